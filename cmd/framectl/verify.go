@@ -1,0 +1,41 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/kernelframe/kernelframe/internal/trace"
+	"github.com/kernelframe/kernelframe/internal/verify"
+)
+
+type verifyCommand struct {
+	Frames   string `arg:"" help:"A file of responses, as replay --json prints them, or - for standard input."`
+	Trace    string `help:"The trace that the frames came from. Each kernel must then have its state's numbers."`
+	Requests bool   `help:"The trace holds whole requests, as protojson."`
+}
+
+func (c *verifyCommand) Run() error {
+	if c.Frames == "-" && c.Trace == "-" {
+		return errors.New("the frames and the trace cannot both come from standard input")
+	}
+	frames, err := trace.OpenValues(c.Frames)
+	if err != nil {
+		return err
+	}
+	defer frames.Close()
+	var wakes *trace.Trace
+	if c.Trace != "" {
+		if wakes, err = trace.Open(c.Trace, c.Requests); err != nil {
+			return err
+		}
+		defer wakes.Close()
+	}
+	result, err := verify.Run(frames, wakes)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "all %d frames compose\n", result.Frames)
+	_, err = os.Stdout.Write(result.Complete)
+	return err
+}

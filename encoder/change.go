@@ -1,0 +1,66 @@
+package encoder
+
+import "github.com/kernelframe/kernelframe/kernel"
+
+// change is how one node differs from the reader's. Both encodings are written from a tree of them.
+type change struct {
+	action action
+	node   *kernel.Node // as it is now
+	held   *kernel.Node // as the reader has it
+	steps  []step       // of an edit: the changes to which members there are, and their order
+	within []change     // of an edit: the members that changed in themselves
+}
+
+type action uint8
+
+const (
+	keep    action = iota
+	set            // a cell has a new value
+	replace        // a container is given whole
+	edit           // a container changes in parts
+)
+
+// step adds, removes or moves some members.
+type step struct {
+	verb    verb
+	place   place
+	after   *kernel.Node // with the place afterMember
+	members []kernel.Node
+}
+
+type verb string
+
+const (
+	added      verb = "added"
+	removed    verb = "removed"
+	moved      verb = "moved"
+	reordered  verb = "new order"
+	unreported verb = "no longer reported"
+)
+
+type place uint8
+
+const (
+	anywhere place = iota
+	atStart
+	atEnd
+	afterMember
+)
+
+// slab hands out slices that stay valid until it is reset, from memory that is reused.
+type slab[T any] struct{ items []T }
+
+func (s *slab[T]) reset()     { s.items = s.items[:0] }
+func (s *slab[T]) mark() int  { return len(s.items) }
+func (s *slab[T]) add(item T) { s.items = append(s.items, item) }
+
+// since returns what was added after a mark.
+func (s *slab[T]) since(mark int) []T { return s.items[mark:len(s.items):len(s.items)] }
+
+// moveTo hands what was added after a mark over to another slab.
+func (s *slab[T]) moveTo(other *slab[T], mark int) []T {
+	start := other.mark()
+	other.items = append(other.items, s.items[mark:]...)
+	s.items = s.items[:mark]
+	return other.since(start)
+}

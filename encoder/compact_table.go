@@ -1,0 +1,138 @@
+package encoder
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kernelframe/kernelframe/kernel"
+)
+
+// tableRow is a changed row. Rows that moved the same columns share a table.
+type tableRow struct {
+	change   *change
+	position int    // among the changes within its container
+	columns  uint64 // a hash of the columns' names
+	width    int
+	table    int // the position of the table's first row
+}
+
+// inColumns reports whether a change within a row fits on the row's line in a table.
+func inColumns(c *change) bool {
+	if c.action != edit {
+		return c.action == set
+	}
+	if !isRow(c) {
+		return false
+	}
+	for i := range c.within {
+		if !inColumns(&c.within[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func isRow(c *change) bool {
+	return c.action == edit && len(c.steps) == 0 && c.node.Kind == kernel.Object && !c.node.IsGrid()
+}
+
+// hashColumns stands in for comparing names. Should two sets of columns ever collide, the composed
+// guard refuses the delta.
+func hashColumns(hash uint64, c *change) (_ uint64, width int) {
+	for i := range c.within {
+		inner := &c.within[i]
+		switch {
+		case inner.action == set:
+			hash, width = kernel.HashName(hash, inner.node.Name), width+1
+		case inColumns(inner):
+			innerHash, innerWidth := hashColumns(kernel.HashName(hash+1, inner.node.Name), inner)
+			hash, width = kernel.HashName(innerHash, ""), width+innerWidth
+		}
+	}
+	return hash, width
+}
+
+// findTables returns the rows within c that stand in tables, table by table.
+func (w *compactWriter) findTables(c *change, scope scope) (rows []tableRow, tabled []bool) {
+	rowsMark, tabledMark := w.rows.mark(), w.tabled.mark()
+	for i := range c.within {
+		w.tabled.add(false)
+		if inner := &c.within[i]; isRow(inner) && (scope == everyChange || !inColumns(inner)) {
+			if columns, width := hashColumns(0, inner); width > 0 {
+				w.rows.add(tableRow{change: inner, position: i, columns: columns, width: width})
+			}
+		}
+	}
+	candidates, tabled := w.rows.since(rowsMark), w.tabled.since(tabledMark)
+	slices.SortFunc(candidates, func(a, b tableRow) int {
+		return cmp.Or(cmp.Compare(a.columns, b.columns), a.position-b.position)
+	})
+	rows = candidates[:0]
+	for len(candidates) > 0 {
+		first, size := candidates[0], 1
+		for size < len(candidates) && candidates[size].columns == first.columns {
+			size++
+		}
+		for _, row := range candidates[:size] {
+			if worthAHeader(size, first.width) {
+				row.table, tabled[row.position] = first.position, true
+				rows = append(rows, row)
+			}
+		}
+		candidates = candidates[size:]
+	}
+	slices.SortFunc(rows, func(a, b tableRow) int { return cmp.Or(a.table-b.table, a.position-b.position) })
+	return rows, tabled
+}
+
+func worthAHeader(rows, columns int) bool { return rows > 1 && rows*columns >= 4 }
+
+func (w *compactWriter) tables(rows []tableRow, indent int) {
+	for _, row := range rows {
+		if row.position == row.table {
+			w.Indent(indent)
+			start := len(w.Buf)
+			w.columnNames(row.change)
+			w.Buf[start] = '[' // in place of the space before the first name
+			w.Text("]\n")
+		}
+		w.Indent(indent)
+		w.Text(row.change.node.Name)
+		if whole := w.columnValues(row.change); whole {
+			w.Byte('\n')
+		} else {
+			w.edits(row.change, indent, outsideColumns)
+		}
+	}
+}
+
+func (w *compactWriter) columnNames(c *change) {
+	for i := range c.within {
+		switch inner := &c.within[i]; {
+		case inner.action == set:
+			w.Byte(' ')
+			w.Path(w.path, inner.node.Name)
+		case inColumns(inner):
+			w.path = append(w.path, inner.node.Name)
+			w.columnNames(inner)
+			w.path = w.path[:len(w.path)-1]
+		}
+	}
+}
+
+// columnValues reports whether the columns hold every change in the row.
+func (w *compactWriter) columnValues(c *change) (whole bool) {
+	whole = true
+	for i := range c.within {
+		switch inner := &c.within[i]; {
+		case inner.action == set:
+			w.Byte(' ')
+			w.Value(inner.node)
+		case inColumns(inner):
+			w.columnValues(inner)
+		default:
+			whole = false
+		}
+	}
+	return whole
+}

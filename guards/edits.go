@@ -1,0 +1,79 @@
+package guards
+
+import (
+	"slices"
+
+	"github.com/kernelframe/kernelframe/kernel"
+)
+
+// edits applies the lines of a compact delta that stand under target, a node at the given depth.
+func (r *Reader) edits(target *kernel.Node, depth, indent int) {
+	roster := &r.level(depth).roster
+	roster.active = false
+	table := len(r.columns)
+	for r.line(indent) {
+		switch {
+		case r.header(table), r.membership(target, depth, indent):
+		case r.skip("replaced "):
+			node, _ := r.path(target, depth)
+			*node = r.entry(node.Name, indent)
+		default:
+			r.edit(target, depth, indent, r.columns[table:])
+		}
+	}
+	r.columns = r.columns[:table]
+	if roster.active && r.err == nil {
+		r.settle(target, depth)
+	}
+}
+
+// edit applies a line that begins with a path.
+func (r *Reader) edit(target *kernel.Node, depth, indent int, columns []string) {
+	node, nodeDepth := r.path(target, depth)
+	size := -1
+	switch {
+	case r.skip("="):
+		r.set(node)
+		r.setFields(target, depth)
+		return
+	case r.atTableValues():
+		r.setColumns(node, nodeDepth, columns)
+	default:
+		if r.skip(" (now ") {
+			size, _ = r.size()
+			r.expect(")")
+		}
+		r.expect(":")
+		r.setFields(node, nodeDepth)
+	}
+	r.edits(node, nodeDepth, indent+1)
+	if size >= 0 && size != len(node.Members) {
+		r.fail("the new size is not the one stated")
+	}
+}
+
+func (r *Reader) set(node *kernel.Node) { *node = named(node.Name, r.value(0)) }
+
+// setFields applies the path=value pairs on the rest of the line.
+func (r *Reader) setFields(target *kernel.Node, depth int) {
+	for r.skip(" ") {
+		node, _ := r.path(target, depth)
+		r.expect("=")
+		r.set(node)
+	}
+	r.expect("\n")
+}
+
+func (r *Reader) setColumns(row *kernel.Node, depth int, columns []string) {
+	for len(columns) > 0 && r.err == nil {
+		end := slices.Index(columns, "")
+		node := row
+		for i, name := range columns[:end] {
+			node = r.mustFind(node, name, depth+i)
+		}
+		r.expect(" ")
+		r.set(node)
+		columns = columns[end+1:]
+	}
+	r.expect("\n")
+}

@@ -1,0 +1,207 @@
+package guards
+
+import (
+	"slices"
+
+	"github.com/kernelframe/kernelframe/kernel"
+)
+
+// This file reads whole values: a keyframe, and what a delta adds or replaces. Members gather on
+// r.pending until their container is complete.
+
+func (r *Reader) keyframe() kernel.Node {
+	if r.skip(kernel.None + "\n") {
+		return kernel.NewRoot(nil)
+	}
+	r.namedLines(0)
+	root := kernel.NewRoot(r.take(0))
+	if r.index(&root, 0).HasRepeats {
+		r.fail("a section stands twice")
+	}
+	return root
+}
+
+// take returns the members gathered since start, in memory of their own.
+func (r *Reader) take(start int) []kernel.Node {
+	members := slices.Clone(r.pending[start:])
+	r.pending = r.pending[:start]
+	if len(members) == 0 {
+		r.fail("expected at least one member")
+	}
+	return members
+}
+
+func (r *Reader) object(name string, start int) kernel.Node {
+	members := r.take(start)
+	if kernel.Sort(members) != "" {
+		r.fail("a name stands twice")
+	}
+	return kernel.Node{Name: name, Kind: kernel.Object, Members: members}
+}
+
+func (r *Reader) push(node kernel.Node) { r.pending = append(r.pending, node) }
+
+// value reads a value that stands on one line.
+func (r *Reader) value(depth int) kernel.Node {
+	start := len(r.pending)
+	switch {
+	case r.tooDeep(depth):
+		return kernel.Node{}
+	case r.skip("["):
+		for more := true; more; more = r.skip(",") {
+			r.push(r.value(depth + 1))
+		}
+		r.expect("]")
+		return kernel.Node{Kind: kernel.List, Members: r.take(start)}
+	case r.skip("{"):
+		for more := true; more; more = r.skip(" ") {
+			r.cell(depth + 1)
+		}
+		r.expect("}")
+		return r.object("", start)
+	}
+	return kernel.Node{Text: r.keep(r.word(endsValue))}
+}
+
+func (r *Reader) cell(depth int) {
+	name := r.keep(r.name())
+	r.expect("=")
+	r.push(named(name, r.value(depth)))
+}
+
+func named(name string, node kernel.Node) kernel.Node {
+	node.Name = name
+	return node
+}
+
+// body reads the cells on the rest of a line, and the entries beneath it.
+func (r *Reader) body(indent int) {
+	for r.skip(" ") {
+		r.cell(0)
+	}
+	r.expect("\n")
+	r.namedLines(indent + 1)
+}
+
+// entry reads all that follows a name.
+func (r *Reader) entry(name string, indent int) kernel.Node {
+	start := len(r.pending)
+	if r.skip("=") {
+		defer r.expect("\n")
+		return named(name, r.value(0))
+	}
+	if r.skip(":") {
+		r.body(indent)
+		return r.object(name, start)
+	}
+	r.expect(" (")
+	count, unnamed := r.size()
+	rows := kernel.Node{Name: name, Kind: kernel.List}
+	if !unnamed && r.skip(" by ") {
+		rows.Kind, rows.Text = kernel.Rows, r.keep(r.name())
+	}
+	r.expect("):\n")
+	if unnamed {
+		r.unnamedLines(indent + 1)
+	} else {
+		r.namedLines(indent + 1)
+	}
+	if len(r.pending)-start != count {
+		r.fail("the number of rows is not the one stated")
+	}
+	if !unnamed && rows.Kind != kernel.Rows {
+		return r.object(name, start)
+	}
+	rows.Members = r.take(start)
+	return rows
+}
+
+func (r *Reader) namedLines(indent int) {
+	table := len(r.columns)
+	for !r.tooDeep(indent) && r.line(indent) {
+		if r.header(table) {
+			continue
+		}
+		name := r.keep(r.name())
+		if !r.atTableValues() {
+			r.push(r.entry(name, indent))
+			continue
+		}
+		start := len(r.pending)
+		r.expect(" ")
+		r.tableValues(r.columns[table:])
+		r.namedLines(indent + 1)
+		r.push(r.object(name, start))
+	}
+	r.columns = r.columns[:table]
+}
+
+func (r *Reader) unnamedLines(indent int) {
+	table := len(r.columns)
+	for r.line(indent) {
+		switch start := len(r.pending); {
+		case r.header(table):
+		case r.peek() == '{':
+			r.push(r.value(0))
+			r.expect("\n")
+		default:
+			r.tableValues(r.columns[table:])
+			r.push(r.object("", start))
+		}
+	}
+	r.columns = r.columns[:table]
+}
+
+// header reads a table's header, if one is next, in place of the columns from start on.
+func (r *Reader) header(start int) bool {
+	if !r.skip("[") {
+		return false
+	}
+	r.columns = r.columns[:start]
+	for more := true; more; more = r.skip(" ") {
+		for depth, dotted := 0, true; dotted && !r.tooDeep(depth); depth, dotted = depth+1, r.skip(".") {
+			r.columns = append(r.columns, r.keep(r.name()))
+		}
+		r.columns = append(r.columns, "")
+	}
+	r.expect("]\n")
+	return true
+}
+
+func (r *Reader) atTableValues() bool {
+	rest := r.rest()
+	return len(rest) > 1 && rest[0] == ' ' && rest[1] != '('
+}
+
+// tableValues reads the rest of a table's line. Neighbouring columns that share the start of a
+// dotted name make one nested object.
+func (r *Reader) tableValues(columns []string) {
+	if len(columns) == 0 {
+		r.fail("a table row with no header")
+	}
+	var open []string // the nested objects that the last column lay in
+	var starts []int
+	closeTo := func(depth int) {
+		for i := len(starts) - 1; i >= depth; i-- {
+			r.push(r.object(open[i], starts[i]))
+		}
+		starts = starts[:depth]
+	}
+	for len(columns) > 0 && r.err == nil {
+		last := slices.Index(columns, "") - 1
+		shared := 0
+		for shared < min(last, len(open)) && open[shared] == columns[shared] {
+			shared++
+		}
+		closeTo(shared)
+		for open = columns[:last]; len(starts) < last; {
+			starts = append(starts, len(r.pending))
+		}
+		r.push(named(columns[last], r.value(0)))
+		if columns = columns[last+2:]; len(columns) > 0 {
+			r.expect(" ")
+		}
+	}
+	closeTo(0)
+	r.expect("\n")
+}

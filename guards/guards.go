@@ -1,0 +1,121 @@
+// Package guards reads frame text as a model must, keeps its own copy of the kernel from that text
+// alone, and checks each frame against the kernel that it is meant to show. It knows nothing of how
+// frames are made.
+package guards
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/kernelframe/kernelframe/kernel"
+)
+
+// Guard names a guarantee about every frame.
+type Guard string
+
+const (
+	// Lead holds that the first line is one of the two lead lines, and that no later line is.
+	Lead Guard = "lead"
+	// Sections holds that a keyframe reads back as the kernel, with every section in order.
+	Sections Guard = "sections"
+	// Composed holds that the copy plus a delta renders to the complete kernel, byte for byte.
+	Composed Guard = "composed"
+	// Restated holds that a restated fact is byte-identical to the kernel's.
+	Restated Guard = "restated"
+)
+
+// All lists the guards.
+var All = []Guard{Lead, Sections, Composed, Restated}
+
+// Error is a guard's refusal. It never quotes the frame, so it is safe to log.
+type Error struct {
+	Guard   Guard
+	Line    int // from 1, or 0 if the fault is in no one line
+	Problem string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return fmt.Sprintf("guard %s: %s", e.Guard, e.Problem)
+	}
+	return fmt.Sprintf("guard %s: line %d: %s", e.Guard, e.Line, e.Problem)
+}
+
+// Truth is what a frame has to tell its reader.
+type Truth struct {
+	Kernel   *kernel.Node
+	Complete []byte          // the kernel's complete rendering
+	Restates []kernel.Anchor // of all panes, in order
+}
+
+// Check reads a frame into held, and refuses it unless held is then the truth. After a refusal held
+// is empty, so that only a keyframe can follow.
+func (r *Reader) Check(held *Copy, text string, truth Truth) error {
+	err := r.Read(held, text)
+	if err == nil {
+		err = r.compare(held, text, truth)
+	}
+	if err != nil {
+		*held = Copy{}
+	}
+	return err
+}
+
+func (r *Reader) compare(held *Copy, text string, truth Truth) error {
+	if IsKeyframe(text) {
+		if Block(text) != string(truth.Complete) || !kernel.Equal(held.Kernel(), truth.Kernel) {
+			return &Error{Guard: Sections, Problem: "the keyframe does not read back as the kernel"}
+		}
+	} else {
+		r.writer.Reset(len(truth.Complete))
+		r.writer.Keyframe(held.Kernel())
+		if !bytes.Equal(r.writer.Buf, truth.Complete) {
+			return &Error{Guard: Composed, Problem: "the delta does not compose to the complete kernel"}
+		}
+	}
+	r.writer.Reset(len(r.facts))
+	for _, anchor := range truth.Restates {
+		r.writer.Facts(truth.Kernel, anchor)
+	}
+	if !bytes.Equal(r.writer.Buf, r.facts) {
+		return &Error{Guard: Restated, Problem: "the restated facts are not the ones asked for"}
+	}
+	return nil
+}
+
+// IsKeyframe reports whether a frame begins with the keyframe's lead line.
+func IsKeyframe(text string) bool { return strings.HasPrefix(text, kernel.KeyframeLead) }
+
+// Block returns a frame's kernel block, which is all that stands before its first blank line.
+func Block(text string) string {
+	if end := strings.Index(text, "\n\n"); end >= 0 {
+		return text[:end+1]
+	}
+	return text
+}
+
+func checkLead(text string) error {
+	if !IsKeyframe(text) && !strings.HasPrefix(text, kernel.DeltaLead) {
+		return &Error{Lead, 1, "the first line is not a lead line"}
+	}
+	for at := 1; ; at++ {
+		found := strings.Index(text[at:], "KERNEL ")
+		if found < 0 {
+			return nil
+		}
+		at += found
+		before, _ := utf8.DecodeLastRuneInString(text[:at])
+		if kernel.IsLineBreak(before) && startsWithLead(text[at:]) {
+			return &Error{Lead, lineAt(text, at), "a second lead line"}
+		}
+	}
+}
+
+func startsWithLead(s string) bool {
+	return strings.HasPrefix(s, strings.TrimSpace(kernel.KeyframeLead)) ||
+		strings.HasPrefix(s, strings.TrimSpace(kernel.DeltaLead))
+}
+
+func lineAt(text string, offset int) int { return strings.Count(text[:offset], "\n") + 1 }

@@ -1,0 +1,75 @@
+package guards
+
+import "github.com/kernelframe/kernelframe/kernel"
+
+// level is the working memory for the collection being read at one depth of the kernel.
+type level struct {
+	indexed *kernel.Node // the first member of the collection that index covers
+	index   kernel.Index
+	roster  roster
+}
+
+func (r *Reader) level(depth int) *level {
+	for len(r.levels) <= depth {
+		r.levels = append(r.levels, &level{})
+	}
+	return r.levels[depth]
+}
+
+func (r *Reader) forgetIndexes() {
+	for _, level := range r.levels {
+		level.indexed = nil
+	}
+}
+
+// index returns an index of a collection's members. Members are never reordered in place, so the
+// address of the first tells whether the last index still holds.
+func (r *Reader) index(collection *kernel.Node, depth int) *kernel.Index {
+	level := r.level(depth)
+	if len(collection.Members) == 0 {
+		level.indexed = nil
+		level.index.Reset(nil)
+	} else if first := &collection.Members[0]; level.indexed != first {
+		level.indexed = first
+		level.index.Reset(collection.Members)
+	}
+	return &level.index
+}
+
+func (r *Reader) position(parent *kernel.Node, name string, depth int) int {
+	const worthIndexing = 16
+	switch {
+	case name == "" || parent.Kind == kernel.List:
+		return -1
+	case parent.Kind == kernel.Object || len(parent.Members) < worthIndexing:
+		return parent.Position(name)
+	}
+	return r.index(parent, depth).Find(&kernel.Node{Name: name})
+}
+
+func (r *Reader) find(parent *kernel.Node, name string, depth int) *kernel.Node {
+	if i := r.position(parent, name, depth); i >= 0 {
+		return &parent.Members[i]
+	}
+	return nil
+}
+
+// mustFind returns a member that the delta means to change. If there is none the frame fails, and
+// the change goes to a throwaway node.
+func (r *Reader) mustFind(parent *kernel.Node, name string, depth int) *kernel.Node {
+	node := r.find(parent, name, depth)
+	if node == nil {
+		r.fail("the delta changes an anchor that the reader does not hold")
+		return &kernel.Node{}
+	}
+	return node
+}
+
+// path reads a dotted path, and returns the node that it leads to and that node's depth.
+func (r *Reader) path(node *kernel.Node, depth int) (*kernel.Node, int) {
+	for more := true; more; more = r.skip(".") {
+		node = r.mustFind(node, r.name(), depth)
+		depth++
+	}
+	return node, depth
+}

@@ -1,0 +1,58 @@
+package trace
+
+import (
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/protojson"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+)
+
+// Trace reads a file of wakes as requests.
+type Trace struct {
+	*Values
+	requests bool
+}
+
+// Open opens a file of JSON states, or with requests set, of whole requests as protojson.
+func Open(path string, requests bool) (*Trace, error) {
+	values, err := OpenValues(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Trace{values, requests}, nil
+}
+
+// NextRequest returns the next wake, or io.EOF after the last.
+func (t *Trace) NextRequest() (*pb.FrameStreamRequest, error) {
+	value, err := t.Next()
+	if err != nil {
+		return nil, err
+	}
+	request := &pb.FrameStreamRequest{}
+	if !t.requests {
+		request.State = &pb.FrameStreamRequest_StateJson{StateJson: string(value)}
+	} else if err := protojson.Unmarshal(value, request); err != nil {
+		return nil, t.Errorf("not a request: %w", err)
+	}
+	return request, nil
+}
+
+// ParseOptions reads options from protojson and an encoding's short name, either of which may be
+// empty. With neither it returns nil.
+func ParseOptions(text, encoding string) (*pb.Options, error) {
+	if text == "" && encoding == "" {
+		return nil, nil
+	}
+	options := &pb.Options{}
+	if text != "" {
+		if err := protojson.Unmarshal([]byte(text), options); err != nil {
+			return nil, fmt.Errorf("--options: %w", err)
+		}
+	}
+	if encoding != "" {
+		options.Encoding = pb.Encoding(pb.Encoding_value["ENCODING_"+strings.ToUpper(encoding)])
+	}
+	return options, nil
+}

@@ -1,0 +1,71 @@
+// Package trace reads the files that framectl takes: JSON values, one after another.
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Values reads JSON values from a file, however they are laid out in it.
+type Values struct {
+	name    string
+	file    *os.File
+	size    int64
+	decoder *jsontext.Decoder
+	lines   lineCounter
+	line    int // on which the last value began
+}
+
+// OpenValues opens a file, or standard input for "-".
+func OpenValues(path string) (*Values, error) {
+	v := &Values{name: path, file: os.Stdin}
+	if path == "-" {
+		v.name = "standard input"
+	} else {
+		var err error
+		if v.file, err = os.Open(path); err != nil {
+			return nil, err
+		}
+	}
+	if info, err := v.file.Stat(); err == nil && info.Mode().IsRegular() {
+		v.size = info.Size()
+	}
+	text := transform.NewReader(v.file, unicode.BOMOverride(transform.Nop))
+	// Duplicate keys are left for the service to refuse, as it names them by anchor.
+	v.decoder = jsontext.NewDecoder(io.TeeReader(text, &v.lines), jsontext.AllowDuplicateNames(true))
+	return v, nil
+}
+
+// Next returns the next value, which is valid until the next call, or io.EOF after the last.
+func (v *Values) Next() ([]byte, error) {
+	value, err := v.decoder.ReadValue()
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		v.line = v.lines.lineAt(syntax.ByteOffset)
+		return nil, v.Errorf("broken JSON: %w", syntax.Err)
+	}
+	if errors.Is(err, io.EOF) && v.line == 0 {
+		return nil, fmt.Errorf("%s is empty", v.name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	v.line = v.lines.lineAt(v.decoder.InputOffset() - int64(len(value)))
+	return value, nil
+}
+
+// Errorf returns an error that names the place of the last value.
+func (v *Values) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s, line %d: %w", v.name, v.line, fmt.Errorf(format, args...))
+}
+
+// Progress returns how many bytes have been read, and the file's size, or 0 if it has none.
+func (v *Values) Progress() (read, size int64) { return v.decoder.InputOffset(), v.size }
+
+// Close closes the file.
+func (v *Values) Close() { _ = v.file.Close() }

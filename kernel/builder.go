@@ -1,0 +1,159 @@
+package kernel
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Limits bounds the kernels that a Builder accepts.
+type Limits struct {
+	Depth int // objects and arrays inside one another, the outermost included
+	Cells int // values of every kind, containers included
+}
+
+// MaxDepth is the most that Limits.Depth may be. Readers of frames can rely on it.
+const MaxDepth = 512
+
+// DefaultLimits are the server's defaults.
+var DefaultLimits = Limits{Depth: 64, Cells: 500_000}
+
+// Builder assembles a kernel in one flat, reused slab. A kernel is valid until its builder starts
+// the next. After the first error every call does nothing, and Finish reports it.
+type Builder struct {
+	limits  Limits
+	open    []container
+	pending []Node // the members, so far, of the open containers
+	slab    []Node
+	cells   int
+	hasRows bool // some array is made of objects, and may need names
+	err     error
+
+	root    Node
+	path    Anchor
+	index   Index
+	ids     []Node
+	input   bytes.Buffer
+	decoder jsontext.Decoder
+}
+
+type container struct {
+	name  string
+	kind  Kind
+	start int // of its members in pending
+}
+
+// Start begins a kernel. What is added next are its sections.
+func (b *Builder) Start(limits Limits) {
+	b.limits, b.cells, b.hasRows, b.err = limits, 0, false, nil
+	b.pending, b.slab = b.pending[:0], b.slab[:0]
+	b.open = append(b.open[:0], container{kind: Object})
+}
+
+// Add adds a scalar. Name and text are in written form: see Name, String and Number. In a List the
+// name is empty.
+func (b *Builder) Add(name, text string) {
+	if b.admit(name) {
+		b.pending = append(b.pending, Node{Name: name, Text: text})
+	}
+}
+
+// Open starts an Object or a List, which takes every member up to the matching Close.
+func (b *Builder) Open(name string, kind Kind) {
+	if b.admit(name) && len(b.open) >= b.limits.Depth {
+		b.err = &LimitError{LimitDepth, b.limits.Depth, b.place(name)}
+	}
+	if b.err == nil {
+		b.open = append(b.open, container{name, kind, len(b.pending)})
+	}
+}
+
+// Close ends the innermost container.
+func (b *Builder) Close() {
+	if b.err != nil {
+		return
+	}
+	node := b.seal()
+	if len(node.Members) == 0 {
+		node = Node{Name: node.Name, Text: None}
+	}
+	b.hasRows = b.hasRows || node.Kind == List && node.HoldsRows()
+	b.pending = append(b.pending, node)
+}
+
+// Fail refuses the kernel, for a problem with the named member of the innermost container. With no
+// name, the place is the container.
+func (b *Builder) Fail(name, problem string) {
+	if b.err == nil {
+		b.err = &InputError{b.place(name), problem}
+	}
+}
+
+// Failed reports whether the kernel has been refused, so that a caller can stop early.
+func (b *Builder) Failed() bool { return b.err != nil }
+
+// Finish returns the kernel, arranged as shape says.
+func (b *Builder) Finish(shape *Shape) (*Node, error) {
+	if b.err == nil {
+		b.root = b.seal()
+	}
+	if b.err == nil && b.hasRows {
+		b.path = b.path[:0]
+		b.err = b.nameRowsIn(&b.root, shape)
+	}
+	if b.err == nil && len(shape.sections) > 0 {
+		b.err = b.arrangeSections(shape)
+	}
+	if b.err != nil {
+		return nil, b.err
+	}
+	return &b.root, nil
+}
+
+// Cells returns the number of values in the last kernel.
+func (b *Builder) Cells() int { return b.cells }
+
+func (b *Builder) admit(name string) bool {
+	if b.cells++; b.cells > b.limits.Cells && b.err == nil {
+		b.err = &LimitError{LimitCells, b.limits.Cells, b.place(name)}
+	}
+	return b.err == nil
+}
+
+// seal moves the innermost container's members to the slab.
+func (b *Builder) seal() Node {
+	last := b.open[len(b.open)-1]
+	members := b.keep(b.pending[last.start:]...)
+	if last.kind == Object {
+		if repeated := Sort(members); repeated != "" {
+			b.Fail(repeated, "duplicate key or row id")
+		}
+	}
+	b.open, b.pending = b.open[:len(b.open)-1], b.pending[:last.start]
+	return Node{Name: last.name, Kind: last.kind, Members: members}
+}
+
+func (b *Builder) keep(nodes ...Node) []Node {
+	start := len(b.slab)
+	b.slab = append(b.slab, nodes...)
+	return b.slab[start:len(b.slab):len(b.slab)]
+}
+
+// place spells out where a member of the innermost container stands, with positions for lists.
+func (b *Builder) place(name string) string {
+	var place strings.Builder
+	for i, parent := range b.open {
+		member := container{name: name, start: len(b.pending)}
+		if i+1 < len(b.open) {
+			member = b.open[i+1]
+		}
+		if parent.kind == List {
+			fmt.Fprintf(&place, "[%d]", member.start-parent.start)
+		} else if member.name != "" {
+			place.WriteString("." + member.name)
+		}
+	}
+	return strings.TrimPrefix(place.String(), ".")
+}

@@ -1,0 +1,81 @@
+package kernel
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"slices"
+)
+
+// The seed only spreads entries over slots; no result depends on it.
+var seed = maphash.MakeSeed()
+
+// Index finds a member of a collection: by name, or in a List by value. Unlike a map it costs
+// nothing to reuse for a small collection after a large one.
+type Index struct {
+	members  []Node
+	slots    []int32 // position + 1 of the first member with each identity
+	repeated []bool  // by that position
+	// HasRepeats reports whether two members have the same identity.
+	HasRepeats bool
+}
+
+// Reset indexes members, which must not move while the index is in use.
+func (x *Index) Reset(members []Node) {
+	x.members, x.HasRepeats = members, false
+	x.slots = Zeroed(x.slots, 2<<bits.Len(uint(len(members))))
+	x.repeated = Zeroed(x.repeated, len(members))
+	for i := range members {
+		if slot := x.slot(&members[i]); *slot == 0 {
+			*slot = int32(i + 1)
+		} else {
+			x.repeated[*slot-1], x.HasRepeats = true, true
+		}
+	}
+}
+
+// Find returns the position of the first member like the given one, or -1.
+func (x *Index) Find(like *Node) int { return int(*x.slot(like)) - 1 }
+
+// Repeated reports whether the member at a position that Find returned stands more than once.
+func (x *Index) Repeated(position int) bool { return x.repeated[position] }
+
+func (x *Index) slot(like *Node) *int32 {
+	mask := uint64(len(x.slots) - 1)
+	named := like.Name != ""
+	var hash uint64
+	if named {
+		hash = HashName(0, like.Name)
+	} else {
+		hash = hashValue(0, like)
+	}
+	for ; ; hash++ {
+		slot := &x.slots[hash&mask]
+		if *slot == 0 {
+			return slot
+		}
+		if member := &x.members[*slot-1]; member.Name == like.Name && (named || Equal(member, like)) {
+			return slot
+		}
+	}
+}
+
+// HashName mixes a name into a running hash.
+func HashName(hash uint64, name string) uint64 {
+	const oddMultiplier = 0x9e3779b97f4a7c15
+	return bits.RotateLeft64(hash*oddMultiplier, 29) ^ maphash.String(seed, name)
+}
+
+func hashValue(hash uint64, n *Node) uint64 {
+	hash = HashName(hash+uint64(len(n.Members))<<3+uint64(n.Kind), n.Text)
+	for i := range n.Members {
+		hash = hashValue(HashName(hash, n.Members[i].Name), &n.Members[i])
+	}
+	return hash
+}
+
+// Zeroed returns n zero values, in buffer's memory if they fit.
+func Zeroed[T any](buffer []T, n int) []T {
+	buffer = slices.Grow(buffer[:0], n)[:n]
+	clear(buffer)
+	return buffer
+}

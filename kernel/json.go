@@ -1,0 +1,118 @@
+package kernel
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// ArraySection is the name under which a top-level array is shown.
+const ArraySection = "items"
+
+// FromJSON builds the kernel of one JSON object or array. The kernel shares memory with state.
+func (b *Builder) FromJSON(state string, shape *Shape, limits Limits) (*Node, error) {
+	state = strings.TrimPrefix(state, "\ufeff")
+	b.Start(limits)
+	b.input.Reset()
+	b.input.WriteString(state)
+	// Sorting an object finds its duplicate keys at no cost, so the decoder need not.
+	b.decoder.Reset(&b.input, jsontext.AllowDuplicateNames(true))
+
+	switch b.decoder.PeekKind() {
+	case '{':
+		b.readMembers(state, '}')
+	case '[':
+		b.readValue(state, ArraySection)
+	default:
+		b.readLiteral(state, "")
+		b.Fail("", "the state must be a JSON object or array")
+	}
+	if end := b.decoder.InputOffset(); b.err == nil && strings.Trim(state[end:], " \t\r\n") != "" {
+		b.Fail("", fmt.Sprintf("broken JSON: more text follows the state, which ends at byte %d", end))
+	}
+	return b.Finish(shape)
+}
+
+func (b *Builder) readValue(state, name string) {
+	switch b.decoder.PeekKind() {
+	case '{':
+		b.Open(name, Object)
+		b.readMembers(state, '}')
+		b.Close()
+	case '[':
+		b.Open(name, List)
+		b.readMembers(state, ']')
+		b.Close()
+	case '"':
+		b.Add(name, rewrite(b.readLiteral(state, name), isBareValue))
+	default:
+		b.Add(name, b.readLiteral(state, name))
+	}
+}
+
+func (b *Builder) readMembers(state string, closer jsontext.Kind) {
+	b.readDelimiter()
+	for b.err == nil && b.decoder.PeekKind() != closer {
+		name := ""
+		if closer == '}' {
+			name = rewrite(b.readLiteral(state, ""), isBareName)
+		}
+		b.readValue(state, name)
+	}
+	b.readDelimiter()
+}
+
+func (b *Builder) readDelimiter() {
+	if _, err := b.decoder.ReadToken(); err != nil {
+		b.failSyntax("", err)
+	}
+}
+
+// readLiteral returns the next scalar exactly as state spells it.
+func (b *Builder) readLiteral(state, name string) string {
+	literal, err := b.decoder.ReadValue()
+	if err != nil {
+		b.failSyntax(name, err)
+		return `""`
+	}
+	end := int(b.decoder.InputOffset())
+	return state[end-len(literal) : end]
+}
+
+func (b *Builder) failSyntax(name string, err error) {
+	offset := b.decoder.InputOffset()
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		offset, err = syntax.ByteOffset, syntax.Err
+	}
+	if errors.Is(err, io.EOF) {
+		err = errors.New("there is no value")
+	}
+	b.Fail(name, fmt.Sprintf("broken JSON at byte %d: %v", offset, err))
+}
+
+// rewrite turns a valid JSON string into written form, without copying it unless it has escapes.
+func rewrite(literal string, bare func(string) bool) string {
+	content := literal[1 : len(literal)-1]
+	if bare(content) {
+		return content
+	}
+	if !strings.ContainsFunc(content, needsEscape) {
+		return literal
+	}
+	if content = Unquote(literal); bare(content) {
+		return content
+	}
+	return quote(content)
+}
+
+// Unquote returns the text that a written name or scalar stands for.
+func Unquote(written string) string {
+	if !strings.HasPrefix(written, `"`) {
+		return written
+	}
+	text, _ := jsontext.AppendUnquote(nil, written) // written text is valid JSON
+	return string(text)
+}

@@ -1,0 +1,40 @@
+package service
+
+import "github.com/kernelframe/kernelframe/kernel"
+
+// Limits bounds what one request may ask of the server.
+type Limits struct {
+	RequestBytes  int
+	Depth         int
+	Cells         int
+	RenderedBytes int // the complete kernel together with the panes
+}
+
+// DefaultLimits returns the limits that docs/api.md states.
+func DefaultLimits() Limits {
+	return Limits{
+		RequestBytes:  4 << 20,
+		Depth:         kernel.DefaultLimits.Depth,
+		Cells:         kernel.DefaultLimits.Cells,
+		RenderedBytes: 8 << 20,
+	}
+}
+
+func (l Limits) kernel() kernel.Limits { return kernel.Limits{Depth: l.Depth, Cells: l.Cells} }
+
+// Each of these multiplies the work that a state causes, and no real use comes near them.
+const (
+	maxSections = 1024
+	maxKeys     = 256
+	maxPanes    = 1024
+	maxRestates = 256
+)
+
+const limitEntries kernel.Limit = "entries"
+
+func atMost(place string, count, most int) error {
+	if count > most {
+		return &kernel.LimitError{Limit: limitEntries, Max: most, Place: place}
+	}
+	return nil
+}
