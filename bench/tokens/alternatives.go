@@ -1,0 +1,101 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"slices"
+
+	mergepatch "github.com/evanphx/json-patch/v5"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/wI2L/jsondiff"
+
+	"github.com/kernelframe/kernelframe/encoder"
+	"github.com/kernelframe/kernelframe/internal/trace"
+	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/tokens"
+)
+
+// totals has JSON Patch twice: with arrays compared by position, which is the library's default,
+// and by longest common subsequence.
+type totals struct{ full, patch, patchLCS, merge int }
+
+// alternatives prices a trace like for like: each wake pays for a label as long as our lead line,
+// and a diff gives way to the minified state after 30 in a row, or whenever that is cheaper.
+func alternatives(path string) (totals, error) {
+	counter, err := tokens.CL100K()
+	if err != nil {
+		return totals{}, err
+	}
+	states, err := minifiedStates(path)
+	if err != nil {
+		return totals{}, err
+	}
+	count := func(text []byte) int {
+		n, _ := counter.Count(text)
+		return n
+	}
+	label := count([]byte(kernel.DeltaLead))
+	price := func(diff func(before, after []byte) ([]byte, error)) (total int) {
+		inARow := 0
+		for i, state := range states {
+			cost := count(state)
+			if inARow++; diff == nil || i == 0 || inARow > encoder.DefaultRefreshAfter {
+				inARow = 0
+			} else if text, err := diff(states[i-1], state); err == nil && count(text) < cost {
+				cost = count(text)
+			} else { // dearer, or a change that this kind of diff cannot express
+				inARow = 0
+			}
+			total += label + cost
+		}
+		return total
+	}
+	return totals{full: price(nil), patch: price(jsonPatch()), patchLCS: price(jsonPatch(jsondiff.LCS())), merge: price(mergePatch)}, nil
+}
+
+func minifiedStates(path string) (states [][]byte, err error) {
+	values, err := trace.OpenValues(path)
+	if err != nil {
+		return nil, err
+	}
+	defer values.Close()
+	for {
+		value, err := values.Next()
+		if errors.Is(err, io.EOF) {
+			return states, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		state, err := minify(value, nil)
+		if err != nil {
+			return nil, err
+		}
+		states = append(states, state)
+	}
+}
+
+// minify also undoes escapes such as \u003c, which would count against the other formats.
+func minify(text []byte, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	value := jsontext.Value(slices.Clone(text))
+	err = value.Format()
+	return value, err
+}
+
+func jsonPatch(options ...jsondiff.Option) func(before, after []byte) ([]byte, error) {
+	return func(before, after []byte) ([]byte, error) {
+		patch, err := jsondiff.CompareJSON(before, after, options...)
+		if err != nil {
+			return nil, err
+		}
+		return minify(json.Marshal(patch))
+	}
+}
+
+func mergePatch(before, after []byte) ([]byte, error) {
+	return minify(mergepatch.CreateMergePatch(before, after))
+}

@@ -1,0 +1,71 @@
+// Command tokens prints what whole traces cost in cl100k tokens: as kernelframe's frames, and as
+// full JSON, JSON Patch and merge patch.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/connect"
+	"github.com/kernelframe/kernelframe/internal/replay"
+	"github.com/kernelframe/kernelframe/internal/trace"
+)
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) < 2 {
+		log.Fatal("usage: tokens TRACE...")
+	}
+	if err := run(os.Args[1:], os.Stdout); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(paths []string, out io.Writer) error {
+	service, stop, err := connect.Service("")
+	if err != nil {
+		return err
+	}
+	defer stop()
+	lines := []string{"trace\tfull JSON\tJSON Patch\twith LCS\tmerge patch\tours, fields\tours, compact\tJSON Patch / ours\tbest / ours\t"}
+	var logToPatch, logToBest float64
+	for _, path := range paths {
+		others, err := alternatives(path)
+		fields, fieldsErr := ours(service, path, pb.Encoding_ENCODING_FIELDS)
+		compact, compactErr := ours(service, path, pb.Encoding_ENCODING_COMPACT)
+		if err := errors.Join(err, fieldsErr, compactErr); err != nil {
+			return err
+		}
+		toPatch, toBest := float64(others.patch)/float64(compact), float64(min(others.full, others.patch, others.patchLCS, others.merge))/float64(compact)
+		logToPatch, logToBest = logToPatch+math.Log(toPatch), logToBest+math.Log(toBest)
+		lines = append(lines, fmt.Sprintf("%s\t%d\t%d\t%d\t%d\t%d\t%d\t%.2f\t%.2f\t", strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
+			others.full, others.patch, others.patchLCS, others.merge, fields, compact, toPatch, toBest))
+	}
+	traces := float64(len(paths))
+	lines = append(lines, fmt.Sprintf("geometric mean\t\t\t\t\t\t\t%.2f\t%.2f\t\n", math.Exp(logToPatch/traces), math.Exp(logToBest/traces)))
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
+	if _, err := io.WriteString(table, strings.Join(lines, "\n")); err != nil {
+		return err
+	}
+	return table.Flush()
+}
+
+func ours(service pb.FrameServiceClient, path string, encoding pb.Encoding) (int, error) {
+	wakes, err := trace.Open(path, false)
+	if err != nil {
+		return 0, err
+	}
+	defer wakes.Close()
+	var summary replay.Summary
+	err = replay.Run(context.Background(), service, wakes, &pb.Options{Encoding: encoding}, summary.Add)
+	return summary.All.Sent, err
+}

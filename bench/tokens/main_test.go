@@ -1,0 +1,33 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/kernelframe/kernelframe/tokens"
+)
+
+func TestAlternativesPayForALabelAndTheCheaperText(t *testing.T) {
+	const first, second = `{"a":1,"note":"a text that stands still, and is <long> enough to matter"}`, `{"a":2,"note":"a text that stands still, and is <long> enough to matter"}`
+	path := filepath.Join(t.TempDir(), "trace.jsonl")
+	if err := os.WriteFile(path, []byte(first+"\n"+second+"\n{ \"b\": 1 }\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	counter, err := tokens.CL100K()
+	if err != nil {
+		t.Fatal(err)
+	}
+	cost := func(middle string) (total int) {
+		for _, text := range []string{first, middle, `{"b":1}`} {
+			n, _ := counter.Count([]byte(text))
+			total += 9 + n
+		}
+		return total
+	}
+	patch := cost(`[{"value":2,"op":"replace","path":"/a"}]`)
+	want := totals{full: cost(second), patch: patch, patchLCS: patch, merge: cost(`{"a":2}`)}
+	if got, err := alternatives(path); got != want || err != nil {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
+	}
+}
