@@ -1,0 +1,85 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/kernelframe/kernelframe/internal/servertest"
+	"github.com/kernelframe/kernelframe/service"
+)
+
+// The test binary stands in for framectl when it is run with this variable set.
+const asFramectl = "FRAMECTL_TEST_MAIN"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asFramectl) != "" {
+		main()
+		return
+	}
+	os.Exit(m.Run())
+}
+
+type outcome struct {
+	stdout, stderr string
+	exit           int
+}
+
+func framectl(t *testing.T, stdin string, args ...string) outcome {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	command := exec.CommandContext(t.Context(), os.Args[0], args...)
+	command.Env = append(os.Environ(), asFramectl+"=1", "GORACE=atexit_sleep_ms=0")
+	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	if err := command.Run(); command.ProcessState == nil {
+		t.Fatal(err)
+	}
+	return outcome{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
+}
+
+func (o outcome) expect(t *testing.T, exit int, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if o.exit != exit || !strings.Contains(o.stdout+o.stderr, text) {
+			t.Errorf("want exit %d and %q, got %+v", exit, text, o)
+		}
+	}
+}
+
+func TestReplayShowsFramesAndASummary(t *testing.T) {
+	framectl(t, "", "replay", servertest.ExamplePath("pat"), "--encoding", "fields").expect(t, 0,
+		"wake 1: keyframe (open)", "  budget.wakes_left 11\n", "wake 3: keyframe (structural_change at resting)",
+		"keyframes  2 (open 1, structural_change 1)", "tokens     704 sent, 1966 in full: 64.2% saved")
+}
+
+func TestReplayOnARunningServer(t *testing.T) {
+	addr := servertest.Start(t, service.Config{}).Addr
+	replay := func(stdin string, args ...string) outcome {
+		return framectl(t, stdin, append([]string{"replay", "--addr", addr}, args...)...)
+	}
+	replay("", servertest.ExamplePath("day"), "--options", `{"refreshAfter":100}`).expect(t, 0, "not shown", "(open 1, refresh 1)")
+
+	clean := replay(`{"a":1,"b":[2]}`+"\n"+`{"a":2,"b":[2]}`, "-", "--json")
+	if saved := replay("\ufeff{\r\n \"a\": 1,\r\n \"b\": [2]\r\n}\r\n\r\n{\"b\":[2],\"a\":2}\r\n", "-", "--json"); saved != clean || clean.exit != 0 {
+		t.Errorf("as saved on Windows: %+v\nclean: %+v", saved, clean)
+	}
+	replay("{}\n\n{\"a\":1,\"a\":2}", "-").expect(t, 1, "line 3: wake 2: state_json: a: duplicate key")
+	replay("{}\n{\"a\":\n}", "-").expect(t, 1, "standard input, line 3: broken JSON")
+	replay("\n", "-").expect(t, 1, "standard input is empty")
+	replay(`{"a":1}`, "-", "--requests").expect(t, 1, "line 1: not a request")
+}
+
+func TestVerify(t *testing.T) {
+	path := servertest.ExamplePath("pat.requests")
+	frames := framectl(t, "", "replay", path, "--requests", "--json").stdout
+	lines := strings.SplitAfter(frames, "\n")
+	framectl(t, frames, "verify", "-", "--trace", path, "--requests").expect(t, 0, "all 9 frames compose", "KERNEL (complete", "wakes_left=4\n")
+
+	framectl(t, strings.Replace(frames, "wakes_left 8", "wakes_left 80", 1), "verify", "-").expect(t, 1, "frame 5: the composed kernel does not have")
+	framectl(t, strings.Join(lines[1:], ""), "verify", "-").expect(t, 1, "frame 1: guard composed: a delta with no keyframe")
+	framectl(t, lines[0]+lines[3], "verify", "-").expect(t, 1, "frame 2: ")
+	framectl(t, lines[0], "verify", "-", "--trace", servertest.ExamplePath("day")).expect(t, 1, "frame 1: the number ")
+	framectl(t, lines[0], "verify", "-", "--trace", path, "--requests").expect(t, 1, "the frames end after 1")
+}

@@ -1,0 +1,9 @@
+package encoder
+
+import "testing"
+
+// Sabotage makes the encoder faulty until the test ends.
+func Sabotage(t *testing.T, corrupt func(draft []byte) []byte) {
+	sabotage = corrupt
+	t.Cleanup(func() { sabotage = nil })
+}

@@ -1,0 +1,128 @@
+package guards_test
+
+import (
+	"errors"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/kernelframe/kernelframe/guards"
+	"github.com/kernelframe/kernelframe/kernel"
+)
+
+const (
+	before = `{"budget":{"left":3,"limit":5},"log":[1,1,2],"rows":[{"id":"a","x":1},{"id":"b","x":2}],"wake":"open"}`
+	// moved differs from before in values, and reshaped in members too.
+	moved    = `{"budget":{"left":2,"limit":5},"log":[1,1,2],"rows":[{"id":"a","x":1},{"id":"b","x":9}],"wake":"open"}`
+	reshaped = `{"budget":{"left":3,"limit":5},"log":[1,2,7],"rows":[{"id":"c","x":3},{"id":"b","x":2}]}`
+
+	keyframe = kernel.KeyframeLead + "budget: left=2 limit=5\nlog=[1,1,2]\nrows (2 rows by id):\n [x]\n a 1\n b 9\nwake=open\n" + pane
+	fields   = kernel.DeltaLead + "  budget.left 2\n  rows.b.x 9\n" + pane
+	compact  = kernel.DeltaLead + "no longer reported: wake\nlog (now 3 items):\n removed at start: 1\n added at end: 7\n" +
+		"rows (now 2 rows):\n removed: a\n added at start:\n  c: x=3\n" + pane
+	pane = "\nPANE news\n> text\n  budget.limit 5\n"
+)
+
+func truthOf(t testing.TB, state string, restates ...kernel.Anchor) guards.Truth {
+	root, err := new(kernel.Builder).FromJSON(state, &kernel.Shape{}, kernel.DefaultLimits)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return guards.Truth{Kernel: root, Complete: complete(root), Restates: restates}
+}
+
+func complete(root *kernel.Node) []byte {
+	w := kernel.Writer{Limit: math.MaxInt}
+	w.Keyframe(root)
+	return w.Buf
+}
+
+func holding(t testing.TB, state string) *guards.Copy {
+	var held guards.Copy
+	if err := new(guards.Reader).Read(&held, string(truthOf(t, state).Complete)); err != nil {
+		t.Fatal(err)
+	}
+	return &held
+}
+
+func TestEachGuardRefusesCorruptedText(t *testing.T) {
+	for _, test := range []struct {
+		name, frame, old, new string
+		want                  guards.Guard
+	}{
+		{"no lead line", fields, kernel.DeltaLead, "", guards.Lead},
+		{"text before the lead", keyframe, "KERNEL", "Hello\nKERNEL", guards.Lead},
+		{"a second lead line", fields, "  rows", kernel.KeyframeLead + "  rows", guards.Lead},
+		{"a lead line in a pane", keyframe, "> text\n", "> text\u2028" + kernel.DeltaLead, guards.Lead},
+
+		{"a missing section", keyframe, "wake=open\n", "", guards.Sections},
+		{"sections out of order", keyframe, "budget: left=2 limit=5\nlog=[1,1,2]\n", "log=[1,1,2]\nbudget: left=2 limit=5\n", guards.Sections},
+		{"a dropped row", keyframe, " a 1\n", "", guards.Sections},
+		{"a wrong value in a keyframe", keyframe, " b 9", " b 8", guards.Sections},
+		{"a ragged table", keyframe, " b 9", " b 9 9", guards.Sections},
+
+		{"a dropped line", fields, "  rows.b.x 9\n", "", guards.Composed},
+		{"an unknown anchor", fields, "  rows.b.x 9\n", "  rows.b.x 9\n  rows.z.x 9\n", guards.Composed},
+		{"a wrong value", fields, "left 2", "left 1", guards.Composed},
+		{"a cut-off line", fields, "9\n" + pane, "9", guards.Composed},
+		{"a silent removal", compact, " removed: a\n", "", guards.Composed},
+		{"a silent section", compact, "no longer reported: wake\n", "", guards.Composed},
+		{"a wrong size", compact, "now 2 rows", "now 3 rows", guards.Composed},
+		{"a wrong place", compact, "added at start", "added at end", guards.Composed},
+		{"an addition without its word", compact, " added at start:\n  c", " c", guards.Composed},
+		{"an unknown row removed", compact, "removed: a", "removed: a z", guards.Composed},
+		{"an ambiguous member", compact, "removed at start: 1", "removed: 1", guards.Composed},
+		{"another member at that place", compact, "removed at start: 1", "removed at start: 2", guards.Composed},
+
+		{"a wrong fact", fields, "limit 5", "limit 6", guards.Restated},
+		{"a dropped fact", keyframe, "  budget.limit 5\n", "", guards.Restated},
+		{"a fact three times", fields, "  budget.limit 5\n", "  budget.limit 5\n  budget.limit 5\n", guards.Restated},
+		{"an unquoted line", fields, "> text\n", "> text\rmore\n", guards.Restated},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			truth := truthOf(t, moved, kernel.Anchor{"budget", "limit"})
+			if test.frame == compact {
+				truth = truthOf(t, reshaped, truth.Restates...)
+			}
+			var reader guards.Reader
+			if err := reader.Check(holding(t, before), test.frame, truth); err != nil {
+				t.Fatalf("the sound frame is refused: %v", err)
+			}
+			held := holding(t, before)
+			err := reader.Check(held, strings.Replace(test.frame, test.old, test.new, 1), truth)
+			if refusal, ok := errors.AsType[*guards.Error](err); !ok || refusal.Guard != test.want {
+				t.Errorf("got %v, want a refusal by %s", err, test.want)
+			}
+			if err := reader.Read(held, kernel.DeltaLead); err == nil {
+				t.Error("a delta is accepted after a refusal")
+			}
+		})
+	}
+}
+
+// A fault in the renderer would be in the frame and in the complete rendering alike.
+func TestAKeyframeMustReadBackAsTheKernelItself(t *testing.T) {
+	truth := truthOf(t, moved)
+	truth.Complete = truthOf(t, before).Complete
+	if err := new(guards.Reader).Check(&guards.Copy{}, string(truth.Complete), truth); err == nil {
+		t.Error("the keyframe of another kernel is accepted")
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, frame := range []string{
+		keyframe, fields, compact,
+		kernel.DeltaLead + "rows:\n moved to start: b\n new order: a b\n [x]\n a 5\nreplaced log (2 unnamed rows):\n [p.q r]\n 1 {s=[2]}\n {t=3}\n",
+	} {
+		f.Add(frame)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var reader guards.Reader
+		held := holding(t, before)
+		if err := reader.Read(held, text); err == nil {
+			complete(held.Kernel()) // whatever is accepted can be rendered
+		} else if _, typed := errors.AsType[*guards.Error](err); !typed || held.Kernel() != nil {
+			t.Fatalf("after %v the copy is %v", err, held.Kernel())
+		}
+	})
+}

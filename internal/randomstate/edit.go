@@ -1,0 +1,92 @@
+package randomstate
+
+import (
+	"maps"
+	"slices"
+)
+
+// Edit changes a state in place. With reshape it also adds, removes, moves and retypes members;
+// without, it changes only scalars.
+func (s Source) Edit(state map[string]any, reshape bool) {
+	for range 1 + s.IntN(3) {
+		s.editObject(state, reshape)
+	}
+}
+
+func (s Source) edit(value any, reshape bool) any {
+	if reshape && s.IntN(15) == 0 {
+		return s.Value(2)
+	}
+	switch v := value.(type) {
+	case map[string]any:
+		s.editObject(v, reshape)
+		return v
+	case []any:
+		return s.editList(v, reshape)
+	}
+	return s.scalar()
+}
+
+func (s Source) editObject(object map[string]any, reshape bool) {
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(object)), func(key string) bool { return key == "ballast" })
+	switch choice := s.IntN(10); {
+	case len(keys) == 0 || reshape && choice == 0:
+		if reshape {
+			object[s.key()] = s.Value(2)
+		}
+	case reshape && choice == 1:
+		delete(object, Pick(s, keys))
+	case reshape && choice == 2:
+		object[s.Text()] = s.like(object[Pick(s, keys)])
+	case choice < 6:
+		for _, key := range keys {
+			object[key] = s.tick(object[key])
+		}
+	default:
+		key := Pick(s, keys)
+		object[key] = s.edit(object[key], reshape)
+	}
+}
+
+// tick moves the same fields in every row, as a market does.
+func (s Source) tick(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			if len(key)%2 == 0 && !slices.Contains(idKeys, key) {
+				v[key] = s.tick(v[key])
+			}
+		}
+		return v
+	case []any:
+		for _, member := range v {
+			s.tick(member)
+		}
+		return v
+	}
+	return s.scalar()
+}
+
+func (s Source) editList(list []any, reshape bool) []any {
+	for edits := 1 + s.IntN(3); edits > 0 && len(list) > 0; edits-- {
+		at, other, last := s.IntN(len(list)), s.IntN(len(list)), len(list)-1
+		member, choice := list[at], s.IntN(9)
+		switch {
+		case !reshape || choice > 5:
+			list[at] = s.edit(member, reshape)
+		case choice == 0:
+			list = slices.Insert(list, other, s.like(member))
+		case choice == 1:
+			list = slices.Delete(list, at, at+1)
+		case choice == 2:
+			list = append(list[1:], s.like(member))
+		case choice == 3:
+			list = slices.Insert(list[:last], 0, s.like(member))
+		case choice == 4:
+			list = slices.Insert(slices.Delete(list, at, at+1), other, member)
+		default:
+			s.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
+		}
+	}
+	return list
+}

@@ -1,0 +1,131 @@
+// Package servertest runs the real server on loopback for tests.
+package servertest
+
+import (
+	"errors"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/trace"
+	"github.com/kernelframe/kernelframe/service"
+)
+
+// Server is a running server and a connection to it. Both end with the test.
+type Server struct {
+	*service.Server
+	Addr string
+	Conn *grpc.ClientConn
+	t    testing.TB
+}
+
+// Start starts a server on a free port.
+func Start(t testing.TB, config service.Config) *Server {
+	t.Helper()
+	server, err := service.NewServer(config)
+	must(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(server.Stop)
+	conn, err := grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+	must(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
+	return &Server{server, listener.Addr().String(), conn, t}
+}
+
+// Get returns the status and the body of a page on the metrics address.
+func (s *Server) Get(path string) (status int, body string) {
+	page := httptest.NewRecorder()
+	s.AdminHandler().ServeHTTP(page, httptest.NewRequest(http.MethodGet, path, nil))
+	return page.Code, page.Body.String()
+}
+
+// Metric returns the value of a series, spelled as /metrics spells it.
+func (s *Server) Metric(series string) float64 {
+	s.t.Helper()
+	_, page := s.Get("/metrics")
+	for line := range strings.Lines(page) {
+		if text, found := strings.CutPrefix(line, series+" "); found {
+			value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+			must(s.t, err)
+			return value
+		}
+	}
+	s.t.Fatalf("no series %s", series)
+	return 0
+}
+
+// Stream is one conversation, in lock step.
+type Stream struct {
+	pb.FrameService_FrameStreamClient
+	t testing.TB
+}
+
+// Open opens a stream that ends with t.
+func (s *Server) Open(t testing.TB) *Stream {
+	t.Helper()
+	stream, err := pb.NewFrameServiceClient(s.Conn).FrameStream(t.Context())
+	must(t, err)
+	return &Stream{stream, t}
+}
+
+// Try sends a request, and returns its response or the status that ended the stream.
+func (s *Stream) Try(request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
+	_ = s.Send(request) // Recv reports whatever went wrong
+	return s.Recv()
+}
+
+// Frame sends a request that has to succeed.
+func (s *Stream) Frame(request *pb.FrameStreamRequest) *pb.FrameStreamResponse {
+	s.t.Helper()
+	response, err := s.Try(request)
+	must(s.t, err)
+	return response
+}
+
+// JSON returns a request for a JSON state.
+func JSON(state string) *pb.FrameStreamRequest {
+	return &pb.FrameStreamRequest{State: &pb.FrameStreamRequest_StateJson{StateJson: state}}
+}
+
+// ExamplePath returns the path of a trace in examples/traces, such as "day" or "day.requests".
+func ExamplePath(name string) string {
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(here), "..", "..", "examples", "traces", name+".jsonl")
+}
+
+// Example returns the wakes of a trace in examples/traces.
+func Example(t testing.TB, name string) (requests []*pb.FrameStreamRequest) {
+	t.Helper()
+	wakes, err := trace.Open(ExamplePath(name), strings.HasSuffix(name, ".requests"))
+	must(t, err)
+	defer wakes.Close()
+	for {
+		request, err := wakes.NextRequest()
+		if errors.Is(err, io.EOF) {
+			return requests
+		}
+		must(t, err)
+		requests = append(requests, request)
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
