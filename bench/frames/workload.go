@@ -1,0 +1,145 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/protojson"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/trace"
+)
+
+// workload is a trace, and a way to send it.
+type workload struct {
+	name     string
+	wakes    []string
+	typed    bool
+	options  *pb.Options
+	panes    bool // each wake has a pane of prose that the server has not seen
+	reopen   bool // each wake is the first of a new stream
+	compared bool // the two diffing servers do the same job, and are timed too
+}
+
+func loadWorkloads(paths []string) (workloads []*workload, err error) {
+	for i, path := range paths {
+		name := strings.TrimSuffix(filepath.Base(path), ".jsonl")
+		wakes, err := readWakes(path)
+		if err != nil {
+			return nil, err
+		}
+		workloads = append(workloads, &workload{name: name, wakes: wakes, compared: true})
+		if i == 0 {
+			workloads = append(workloads, variants(name, wakes)...)
+		}
+		typed, err := readWakes(strings.TrimSuffix(path, ".jsonl") + ".requests.jsonl")
+		if err == nil {
+			workloads = append(workloads, &workload{name: name + ", typed", wakes: typed, typed: true})
+		} else if !errors.Is(err, os.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return workloads, nil
+}
+
+// variants are the other things that users ask for. They are timed on the first trace.
+func variants(name string, wakes []string) []*workload {
+	return []*workload{
+		{name: name + ", fields", wakes: wakes, options: &pb.Options{Encoding: pb.Encoding_ENCODING_FIELDS}},
+		{name: name + ", o200k", wakes: wakes, options: &pb.Options{Tokenizer: pb.Tokenizer_TOKENIZER_O200K}},
+		{name: name + ", keyframes", wakes: wakes, options: &pb.Options{Policy: pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW}},
+		{name: name + ", first frames", wakes: wakes, reopen: true},
+		{name: name + ", 1 KB pane", wakes: wakes, panes: true},
+	}
+}
+
+func readWakes(path string) (wakes []string, err error) {
+	values, err := trace.OpenValues(path)
+	if err != nil {
+		return nil, err
+	}
+	defer values.Close()
+	for {
+		value, err := values.Next()
+		if errors.Is(err, io.EOF) {
+			return wakes, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		wakes = append(wakes, string(value))
+	}
+}
+
+// lap returns the trace's requests with their digits and capitals swapped at random. A lap has the
+// trace's shape and changes, but numbers and names that no memo has met.
+func (w *workload) lap(random *rand.Rand) ([]*pb.FrameStreamRequest, error) {
+	disguise := newDisguise(random)
+	requests := make([]*pb.FrameStreamRequest, len(w.wakes))
+	for i, wake := range w.wakes {
+		request := &pb.FrameStreamRequest{}
+		if !w.typed {
+			request.State = &pb.FrameStreamRequest_StateJson{StateJson: disguise.apply(wake)}
+		} else if err := protojson.Unmarshal([]byte(disguise.apply(wake)), request); err != nil {
+			return nil, err
+		}
+		if w.panes {
+			request.Panes = []*pb.Pane{{Title: "news", Body: prose(random, 1000)}}
+		}
+		if i == 0 || w.reopen {
+			request.Options = w.options
+		}
+		requests[i] = request
+	}
+	return requests, nil
+}
+
+type disguise [256]byte
+
+func newDisguise(random *rand.Rand) (d *disguise) {
+	d = new(disguise)
+	for c := range d {
+		d[c] = byte(c)
+	}
+	// 0 and E stay, or a number might no longer be one.
+	for _, class := range []string{"123456789", "ABCDFGHIJKLMNOPQRSTUVWXYZ"} {
+		for i, j := range random.Perm(len(class)) {
+			d[class[i]] = class[j]
+		}
+	}
+	return d
+}
+
+func (d *disguise) apply(state string) string {
+	text := []byte(state)
+	for i := 0; i < len(text); i++ {
+		switch {
+		case text[i] != '\\':
+			text[i] = d[text[i]]
+		case text[i+1] == 'u':
+			i += len("u0000")
+		default:
+			i++
+		}
+	}
+	return string(text)
+}
+
+// prose makes text from an endless vocabulary of invented words, a few common and most rare, as in
+// any language. About one word in ten is new to a server that has read a hundred thousand.
+func prose(random *rand.Rand, size int) string {
+	const consonants, vowels = "tnshrdlcmwfgpb", "eaoiu"
+	ranks := rand.NewZipf(random, 1.25, 2.7, 1<<40)
+	var text []byte
+	for len(text) < size {
+		for rank := ranks.Uint64() + 1; rank > 0; rank /= uint64(len(consonants) * len(vowels)) {
+			text = append(text, consonants[rank%uint64(len(consonants))], vowels[rank/uint64(len(consonants))%uint64(len(vowels))])
+		}
+		text = append(text, []string{".\n", ". ", ", ", " "}[min(random.IntN(24), 3)]...)
+	}
+	return string(text)
+}
