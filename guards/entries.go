@@ -23,20 +23,32 @@ func (r *Reader) keyframe() kernel.Node {
 
 // take returns the members gathered since start, in memory of their own.
 func (r *Reader) take(start int) []kernel.Node {
-	members := slices.Clone(r.pending[start:])
+	return slices.Clone(r.borrow(start))
+}
+
+// borrow returns the members gathered since start, which last until the next is pushed.
+func (r *Reader) borrow(start int) []kernel.Node {
+	members := r.pending[start:]
 	r.pending = r.pending[:start]
 	if len(members) == 0 {
 		r.fail("expected at least one member")
+	}
+	if r.err != nil {
+		return nil
+	}
+	return members
+}
+
+func (r *Reader) sorted(members []kernel.Node) []kernel.Node {
+	members, repeated := r.sorter.Append(make([]kernel.Node, 0, len(members)), members)
+	if repeated != "" {
+		r.fail("a name stands twice")
 	}
 	return members
 }
 
 func (r *Reader) object(name string, start int) kernel.Node {
-	members := r.take(start)
-	if kernel.Sort(members) != "" {
-		r.fail("a name stands twice")
-	}
-	return kernel.Node{Name: name, Kind: kernel.Object, Members: members}
+	return kernel.Node{Name: name, Kind: kernel.Object, Members: r.sorted(r.borrow(start))}
 }
 
 func (r *Reader) push(node kernel.Node) { r.pending = append(r.pending, node) }
@@ -87,8 +99,9 @@ func (r *Reader) body(indent int) {
 func (r *Reader) entry(name string, indent int) kernel.Node {
 	start := len(r.pending)
 	if r.skip("=") {
-		defer r.expect("\n")
-		return named(name, r.value(0))
+		cell := named(name, r.value(0))
+		r.expect("\n")
+		return cell
 	}
 	if r.skip(":") {
 		r.body(indent)

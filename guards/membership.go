@@ -89,18 +89,6 @@ func (r *Reader) identities(target *kernel.Node, indent int) []kernel.Node {
 	return r.borrow(start)
 }
 
-func (r *Reader) borrow(start int) []kernel.Node {
-	members := r.pending[start:]
-	r.pending = r.pending[:start]
-	if len(members) == 0 {
-		r.fail("expected at least one member")
-	}
-	if r.err != nil {
-		return nil
-	}
-	return members
-}
-
 // seatOf finds a member that target had before this delta, has only once, and still has.
 func (r *Reader) seatOf(roster *roster, target *kernel.Node, depth int, member *kernel.Node) int {
 	var position int
@@ -184,13 +172,19 @@ func (r *Reader) reordered(roster *roster, target *kernel.Node, _, indent int) {
 // settle gives target the members that its roster has ended with.
 func (r *Reader) settle(target *kernel.Node, depth int) {
 	roster := &r.level(depth).roster
-	target.Members = roster.members(target)
+	start := len(r.pending)
+	r.pending = roster.appendMembers(r.pending, target)
 	switch {
-	case len(target.Members) == 0 && depth > 0:
-		r.fail("an emptied collection must be set to none")
-	case target.Kind == kernel.Object && kernel.Sort(target.Members) != "",
-		target.Kind == kernel.Rows && r.index(target, depth).HasRepeats:
-		r.fail("the delta adds a name that the reader already holds")
+	case len(r.pending) == start && depth == 0: // any other emptied collection is set to none
+		target.Members = nil
+	case target.Kind == kernel.Object:
+		target.Members = r.sorted(r.borrow(start))
+	default:
+		target.Members = r.take(start)
+	}
+	switch {
+	case target.Kind == kernel.Rows && r.index(target, depth).HasRepeats:
+		r.fail("a name stands twice")
 	case len(roster.order) > 0:
 		r.reorder(target, roster.order, depth)
 	}

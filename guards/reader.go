@@ -29,6 +29,7 @@ type Reader struct {
 	levels  []*level      // by depth in the kernel
 	facts   []byte        // the last frame's restated lines
 	writer  kernel.Writer
+	sorter  kernel.Sorter
 }
 
 // Read applies one frame to held. After an error held is empty.

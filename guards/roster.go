@@ -57,13 +57,8 @@ func (r *roster) member(collection *kernel.Node, at int) *kernel.Node {
 	return &collection.Members[at-1]
 }
 
-// members returns the seated members in order, in memory of their own.
-func (r *roster) members(collection *kernel.Node) []kernel.Node {
-	count := 0
-	for at := r.after(headSeat); at != headSeat; at = r.after(at) {
-		count++
-	}
-	members := make([]kernel.Node, 0, count)
+// appendMembers appends the seated members in order.
+func (r *roster) appendMembers(members []kernel.Node, collection *kernel.Node) []kernel.Node {
 	for at := r.after(headSeat); at != headSeat; at = r.after(at) {
 		members = append(members, *r.member(collection, at))
 	}

@@ -33,6 +33,7 @@ type Builder struct {
 
 	root    Node
 	path    Anchor
+	sorter  Sorter
 	index   Index
 	ids     []Node
 	input   bytes.Buffer
@@ -125,19 +126,18 @@ func (b *Builder) admit(name string) bool {
 // seal moves the innermost container's members to the slab.
 func (b *Builder) seal() Node {
 	last := b.open[len(b.open)-1]
-	members := b.keep(b.pending[last.start:]...)
-	if last.kind == Object {
-		if repeated := Sort(members); repeated != "" {
-			b.Fail(repeated, "duplicate key or row id")
-		}
-	}
+	members := b.keep(last.kind, b.pending[last.start:])
 	b.open, b.pending = b.open[:len(b.open)-1], b.pending[:last.start]
 	return Node{Name: last.name, Kind: last.kind, Members: members}
 }
 
-func (b *Builder) keep(nodes ...Node) []Node {
-	start := len(b.slab)
-	b.slab = append(b.slab, nodes...)
+func (b *Builder) keep(kind Kind, members []Node) []Node {
+	start, repeated := len(b.slab), ""
+	if kind != Object {
+		b.slab = append(b.slab, members...)
+	} else if b.slab, repeated = b.sorter.Append(b.slab, members); repeated != "" {
+		b.Fail(repeated, "duplicate key or row id")
+	}
 	return b.slab[start:len(b.slab):len(b.slab)]
 }
 

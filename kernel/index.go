@@ -13,10 +13,16 @@ var seed = maphash.MakeSeed()
 // nothing to reuse for a small collection after a large one.
 type Index struct {
 	members  []Node
-	slots    []int32 // position + 1 of the first member with each identity
-	repeated []bool  // by that position
+	slots    []slot
+	repeated []bool // by the position of the first member with each identity
 	// HasRepeats reports whether two members have the same identity.
 	HasRepeats bool
+}
+
+// slot has part of its member's hash, so that a search seldom has to look at other members.
+type slot struct {
+	hash  uint32
+	first int32 // position + 1, or 0 in a free slot
 }
 
 // Reset indexes members, which must not move while the index is in use.
@@ -25,21 +31,24 @@ func (x *Index) Reset(members []Node) {
 	x.slots = Zeroed(x.slots, 2<<bits.Len(uint(len(members))))
 	x.repeated = Zeroed(x.repeated, len(members))
 	for i := range members {
-		if slot := x.slot(&members[i]); *slot == 0 {
-			*slot = int32(i + 1)
+		if found, hash := x.search(&members[i]); found.first == 0 {
+			*found = slot{hash, int32(i + 1)}
 		} else {
-			x.repeated[*slot-1], x.HasRepeats = true, true
+			x.repeated[found.first-1], x.HasRepeats = true, true
 		}
 	}
 }
 
 // Find returns the position of the first member like the given one, or -1.
-func (x *Index) Find(like *Node) int { return int(*x.slot(like)) - 1 }
+func (x *Index) Find(like *Node) int {
+	found, _ := x.search(like)
+	return int(found.first) - 1
+}
 
 // Repeated reports whether the member at a position that Find returned stands more than once.
 func (x *Index) Repeated(position int) bool { return x.repeated[position] }
 
-func (x *Index) slot(like *Node) *int32 {
+func (x *Index) search(like *Node) (_ *slot, shortHash uint32) {
 	mask := uint64(len(x.slots) - 1)
 	named := like.Name != ""
 	var hash uint64
@@ -48,13 +57,16 @@ func (x *Index) slot(like *Node) *int32 {
 	} else {
 		hash = hashValue(0, like)
 	}
-	for ; ; hash++ {
-		slot := &x.slots[hash&mask]
-		if *slot == 0 {
-			return slot
+	for shortHash = uint32(hash >> 32); ; hash++ {
+		at := &x.slots[hash&mask]
+		if at.first == 0 {
+			return at, shortHash
 		}
-		if member := &x.members[*slot-1]; member.Name == like.Name && (named || Equal(member, like)) {
-			return slot
+		if at.hash != shortHash {
+			continue
+		}
+		if member := &x.members[at.first-1]; member.Name == like.Name && (named || Equal(member, like)) {
+			return at, shortHash
 		}
 	}
 }

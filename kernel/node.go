@@ -110,21 +110,8 @@ func (n *Node) IsGrid() bool {
 
 // NewRoot returns the root that has these sections, in this order.
 func NewRoot(sections []Node) Node {
-	if slices.IsSortedFunc(sections, byName) {
+	if slices.IsSortedFunc(sections, func(a, b Node) int { return strings.Compare(a.Name, b.Name) }) {
 		return Node{Kind: Object, Members: sections}
 	}
 	return Node{Kind: Sections, Members: sections}
 }
-
-// Sort puts an object's members in order. It returns a name that stands twice, or "".
-func Sort(members []Node) (repeated string) {
-	slices.SortFunc(members, byName)
-	for i := 1; i < len(members); i++ {
-		if members[i].Name == members[i-1].Name {
-			return members[i].Name
-		}
-	}
-	return ""
-}
-
-func byName(a, b Node) int { return strings.Compare(a.Name, b.Name) }

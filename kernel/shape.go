@@ -80,6 +80,6 @@ func (b *Builder) arrangeSections(shape *Shape) error {
 		}
 		b.pending = append(b.pending, *section)
 	}
-	b.root = NewRoot(b.keep(b.pending...))
+	b.root = NewRoot(b.keep(Sections, b.pending))
 	return nil
 }
