@@ -5,6 +5,8 @@ import "github.com/kernelframe/kernelframe/kernel"
 // change is how one node differs from the reader's. Both encodings are written from a tree of them.
 type change struct {
 	action action
+	// flat says that the change fits on a row's line in a table: it sets cells, and nothing else.
+	flat   bool
 	node   *kernel.Node // as it is now
 	held   *kernel.Node // as the reader has it
 	steps  []step       // of an edit: the changes to which members there are, and their order

@@ -29,7 +29,7 @@ const (
 // line has no name, and is left out if no cell stands on it.
 func (w *compactWriter) edits(c *change, indent int, scope scope) {
 	rows, tabled := w.findTables(c, scope)
-	left := func(i int) bool { return !tabled[i] && (scope == everyChange || !inColumns(&c.within[i])) }
+	left := func(i int) bool { return !tabled[i] && (scope == everyChange || !c.within[i].flat) }
 
 	started := indent >= 0
 	for i := range c.within {

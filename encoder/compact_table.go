@@ -16,22 +16,6 @@ type tableRow struct {
 	table    int // the position of the table's first row
 }
 
-// inColumns reports whether a change within a row fits on the row's line in a table.
-func inColumns(c *change) bool {
-	if c.action != edit {
-		return c.action == set
-	}
-	if !isRow(c) {
-		return false
-	}
-	for i := range c.within {
-		if !inColumns(&c.within[i]) {
-			return false
-		}
-	}
-	return true
-}
-
 func isRow(c *change) bool {
 	return c.action == edit && len(c.steps) == 0 && c.node.Kind == kernel.Object && !c.node.IsGrid()
 }
@@ -44,7 +28,7 @@ func hashColumns(hash uint64, c *change) (_ uint64, width int) {
 		switch {
 		case inner.action == set:
 			hash, width = kernel.HashName(hash, inner.node.Name), width+1
-		case inColumns(inner):
+		case inner.flat:
 			innerHash, innerWidth := hashColumns(kernel.HashName(hash+1, inner.node.Name), inner)
 			hash, width = kernel.HashName(innerHash, ""), width+innerWidth
 		}
@@ -57,7 +41,7 @@ func (w *compactWriter) findTables(c *change, scope scope) (rows []tableRow, tab
 	rowsMark, tabledMark := w.rows.mark(), w.tabled.mark()
 	for i := range c.within {
 		w.tabled.add(false)
-		if inner := &c.within[i]; isRow(inner) && (scope == everyChange || !inColumns(inner)) {
+		if inner := &c.within[i]; isRow(inner) && (scope == everyChange || !inner.flat) {
 			if columns, width := hashColumns(0, inner); width > 0 {
 				w.rows.add(tableRow{change: inner, position: i, columns: columns, width: width})
 			}
@@ -112,7 +96,7 @@ func (w *compactWriter) columnNames(c *change) {
 		case inner.action == set:
 			w.Byte(' ')
 			w.Path(w.path, inner.node.Name)
-		case inColumns(inner):
+		case inner.flat:
 			w.path = append(w.path, inner.node.Name)
 			w.columnNames(inner)
 			w.path = w.path[:len(w.path)-1]
@@ -128,7 +112,7 @@ func (w *compactWriter) columnValues(c *change) (whole bool) {
 		case inner.action == set:
 			w.Byte(' ')
 			w.Value(inner.node)
-		case inColumns(inner):
+		case inner.flat:
 			w.columnValues(inner)
 		default:
 			whole = false

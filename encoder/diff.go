@@ -56,7 +56,11 @@ func (d *differ) diff(held, now *kernel.Node) change {
 		}
 	}
 	if c.within = d.pending.moveTo(&d.changes, start); len(c.within)+len(c.steps) == 0 {
-		c.action = keep
+		return change{node: now}
+	}
+	c.flat = isRow(&c)
+	for i := range c.within {
+		c.flat = c.flat && c.within[i].flat
 	}
 	return c
 }
@@ -84,7 +88,7 @@ func (d *differ) diffList(c change) change {
 
 func restate(c change) change {
 	if c.action = replace; c.node.IsCell() {
-		c.action = set
+		c.action, c.flat = set, true
 	}
 	return c
 }

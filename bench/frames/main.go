@@ -13,11 +13,12 @@ import (
 )
 
 type compareCommand struct {
-	Server string        `required:"" type:"existingfile" help:"The frame-server binary."`
-	Traces []string      `arg:"" type:"existingfile" help:"Traces of JSON states. A NAME.requests.jsonl beside one is timed too."`
-	Time   time.Duration `default:"2s" help:"How long to time each server on each workload."`
-	Rounds int           `default:"4" help:"In how many turns the servers share that time."`
-	Only   string        `help:"Time only the workloads whose names match this pattern."`
+	Server  string        `required:"" type:"existingfile" help:"The frame-server binary."`
+	Traces  []string      `arg:"" type:"existingfile" help:"Traces of JSON states. A NAME.requests.jsonl beside one is timed too."`
+	Time    time.Duration `default:"2s" help:"How long to time each server on each workload."`
+	Rounds  int           `default:"4" help:"In how many turns the servers share that time."`
+	Streams int           `default:"1" help:"How many streams run at once, each in lock step."`
+	Only    string        `help:"Time only the workloads whose names match this pattern."`
 }
 
 func main() {
@@ -74,7 +75,7 @@ func (c *compareCommand) compare(w *workload, all servers) ([]*result, error) {
 			if round == 0 { // warms up the connection and the heap, on laps that are not used again
 				r = &result{server: r.server}
 			}
-			if err := r.measure(w, uint64(round), c.Time/time.Duration(c.Rounds)); err != nil {
+			if err := r.measure(w, round, c.Streams, c.Time/time.Duration(c.Rounds)); err != nil {
 				return nil, fmt.Errorf("%s: %w", r.server.name, err)
 			}
 		}

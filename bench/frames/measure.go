@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
@@ -18,38 +20,28 @@ import (
 type result struct {
 	server    *server
 	used      usage
+	elapsed   time.Duration
 	latencies []time.Duration
 }
 
 // measure takes one turn. Every server gets the same laps for the same round.
-func (r *result) measure(w *workload, round uint64, turn time.Duration) error {
-	random := rand.New(rand.NewPCG(round, uint64(crc32.ChecksumIEEE([]byte(w.name)))))
+func (r *result) measure(w *workload, round, streams int, turn time.Duration) error {
+	random := rand.New(rand.NewPCG(uint64(round), uint64(crc32.ChecksumIEEE([]byte(w.name)))))
+	clients := make([]lockStep, streams)
 	before, err := r.server.usage()
 	if err != nil {
 		return err
 	}
-	client := lockStep{service: r.server.client}
-	for spent := time.Duration(0); spent < turn; {
-		requests, err := w.lap(random)
-		if err != nil {
+	for until := r.elapsed + turn; r.elapsed < until; {
+		if err := r.runLaps(w, random, clients); err != nil {
 			return err
 		}
-		for _, request := range requests {
-			start := time.Now()
-			if err := client.exchange(request); err != nil {
-				return err
-			}
-			took := time.Since(start)
-			r.latencies, spent = append(r.latencies, took), spent+took
-			if w.reopen {
-				if err := client.close(); err != nil {
-					return err
-				}
-			}
-		}
 	}
-	if err := client.close(); err != nil {
-		return err
+	for i := range clients {
+		r.latencies = append(r.latencies, clients[i].latencies...)
+		if err := clients[i].close(); err != nil {
+			return err
+		}
 	}
 	after, err := r.server.usage()
 	r.used.cpuSeconds += after.cpuSeconds - before.cpuSeconds
@@ -57,14 +49,46 @@ func (r *result) measure(w *workload, round uint64, turn time.Duration) error {
 	return err
 }
 
-type lockStep struct {
-	service pb.FrameServiceClient
-	stream  pb.FrameService_FrameStreamClient
+// runLaps gives each client a lap of its own. Making the laps is not timed.
+func (r *result) runLaps(w *workload, random *rand.Rand, clients []lockStep) (err error) {
+	laps := make([][]*pb.FrameStreamRequest, len(clients))
+	for i := range laps {
+		if laps[i], err = w.lap(random); err != nil {
+			return err
+		}
+	}
+	var running errgroup.Group
+	start := time.Now()
+	for i, lap := range laps {
+		running.Go(func() error { return clients[i].run(r.server.client, lap, w.reopen) })
+	}
+	err = running.Wait()
+	r.elapsed += time.Since(start)
+	return err
 }
 
-func (c *lockStep) exchange(request *pb.FrameStreamRequest) (err error) {
+type lockStep struct {
+	stream    pb.FrameService_FrameStreamClient
+	latencies []time.Duration
+}
+
+func (c *lockStep) run(service pb.FrameServiceClient, lap []*pb.FrameStreamRequest, reopen bool) error {
+	for _, request := range lap {
+		start := time.Now()
+		err := c.exchange(service, request)
+		if c.latencies = append(c.latencies, time.Since(start)); err == nil && reopen {
+			err = c.close()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *lockStep) exchange(service pb.FrameServiceClient, request *pb.FrameStreamRequest) (err error) {
 	if c.stream == nil {
-		if c.stream, err = c.service.FrameStream(context.Background()); err != nil {
+		if c.stream, err = service.FrameStream(context.Background()); err != nil {
 			return err
 		}
 	}
@@ -97,12 +121,9 @@ func tableRows(workload string, results []*result) string {
 	var rows strings.Builder
 	for _, r := range results {
 		slices.Sort(r.latencies)
-		frames, total := len(r.latencies), time.Duration(0)
-		for _, took := range r.latencies {
-			total += took
-		}
+		frames := len(r.latencies)
 		fmt.Fprintf(&rows, "| %s | %s | %.1f | %.3f | %.0f | %d | %d | %.0f |\n", workload, r.server.name,
-			r.cpuPerFrame(), results[0].cpuPerFrame()/r.cpuPerFrame(), float64(frames)/total.Seconds(),
+			r.cpuPerFrame(), results[0].cpuPerFrame()/r.cpuPerFrame(), float64(frames)/r.elapsed.Seconds(),
 			r.latencies[frames/2].Microseconds(), r.latencies[frames*99/100].Microseconds(), r.used.allocations/float64(frames))
 	}
 	return rows.String()
