@@ -1,0 +1,105 @@
+// Package client gets frames from a kernelframe service, and works out from the messages about to be
+// sent whether the model still holds what a delta would build on.
+//
+//	frames, err := client.New("127.0.0.1:50051")
+//	conversation := frames.Conversation()
+//	// Before each model call:
+//	frame, err := conversation.Append(ctx, state, &messages)
+//
+// A Client and its Conversations are safe for concurrent use.
+package client
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+)
+
+// Client carries any number of conversations on one connection to each replica.
+type Client struct {
+	conn    *grpc.ClientConn
+	service pb.FrameServiceClient
+	timeout time.Duration
+	log     *slog.Logger
+	pool    *pool
+	legend  atomic.Pointer[string]
+
+	alive context.Context // the parent of every stream
+	end   context.CancelFunc
+}
+
+// New returns a client for addr: host:port, several of those with commas between, or a gRPC target.
+// New streams are spread over all the addresses that it stands for. Nothing connects until the first call.
+func New(addr string, options ...Option) (*Client, error) {
+	config, err := newConfig(options)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := dial(addr, config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{conn: conn, service: pb.NewFrameServiceClient(conn), timeout: config.timeout, log: config.log, pool: newPool(config.poolSize)}
+	c.alive, c.end = context.WithCancel(context.Background())
+	go c.pool.closeIdleStreams(c.alive, config.poolIdle)
+	return c, nil
+}
+
+// Conversation starts a conversation, which keeps its stream until it is closed.
+func (c *Client) Conversation(options ...StreamOption) *Conversation {
+	conversation := &Conversation{link: link{client: c}, turn: make(chan struct{}, 1), options: &pb.Options{}}
+	for _, option := range options {
+		option(conversation.options)
+	}
+	return conversation
+}
+
+// ConversationFor returns the pool's conversation for id, and starts it with options if there is none.
+// It needs no closing: the pool closes idle streams, and forgets the least recently used.
+func (c *Client) ConversationFor(id string, options ...StreamOption) *Conversation {
+	return c.pool.get(id, func() *Conversation { return c.Conversation(options...) })
+}
+
+// Keyframe returns one complete frame, for a caller with no process that outlives the turn.
+// Send it last, and do not store it.
+func (c *Client) Keyframe(ctx context.Context, state any, options ...KeyframeOption) (*Frame, error) {
+	request, err := newRequest(state, options)
+	if err != nil {
+		return nil, err
+	}
+	once := link{client: c}
+	defer func() { once.detach().close(ctx) }()
+	response, err := once.exchange(ctx, c.deadline(ctx), request, request.GetOptions())
+	if err != nil {
+		return nil, err
+	}
+	return newFrame(response, ""), nil
+}
+
+// Legend returns the note on the notation that belongs in the system prompt.
+func (c *Client) Legend(ctx context.Context) (string, error) {
+	if c.legend.Load() == nil {
+		if _, err := c.Keyframe(ctx, "{}"); err != nil {
+			return "", err
+		}
+	}
+	return *c.legend.Load(), nil
+}
+
+// Close ends every stream and the connections. Calls in flight, and later ones, return ErrClosed.
+func (c *Client) Close() {
+	c.end()
+	_ = c.conn.Close() // it fails only when called twice
+}
+
+func (c *Client) deadline(ctx context.Context) time.Time {
+	if deadline, ok := ctx.Deadline(); ok {
+		return deadline
+	}
+	return time.Now().Add(c.timeout)
+}

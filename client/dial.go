@@ -1,0 +1,88 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/resolver"
+	"google.golang.org/grpc/resolver/manual"
+)
+
+func dial(addr string, config *config) (*grpc.ClientConn, error) {
+	addrs := strings.Split(addr, ",")
+	for i := range addrs {
+		addrs[i] = strings.TrimSpace(addrs[i])
+	}
+	if slices.ContainsFunc(addrs, func(a string) bool {
+		return a == "" || strings.HasPrefix(a, "http://") || strings.HasPrefix(a, "https://")
+	}) {
+		return nil, fmt.Errorf("kernelframe: the address %q is not host:port, or a list of those", addr)
+	}
+	transport := insecure.NewCredentials()
+	if config.tls != nil {
+		transport = credentials.NewTLS(config.tls)
+	}
+	options := []grpc.DialOption{
+		grpc.WithTransportCredentials(transport),
+		grpc.WithDisableServiceConfig(),
+		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig":[{"round_robin":{}}]}`),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)), // the server's limits bound a frame
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 15 * time.Second, Timeout: 10 * time.Second}),
+		// gRPC's own backoff grows to two minutes, for which a restarted server would go unused.
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+			MinConnectTimeout: 5 * time.Second,
+		}),
+	}
+	if config.token != nil {
+		if config.tls == nil && !config.plaintextToken && slices.ContainsFunc(addrs, isRemote) {
+			return nil, errors.New("kernelframe: a token would leave this machine unencrypted: add WithTLS, or WithPlaintextToken")
+		}
+		options = append(options, grpc.WithPerRPCCredentials(bearer(*config.token)))
+	}
+	target := addrs[0]
+	if len(addrs) > 1 {
+		target = "replicas:///" + target
+		options = append(options, grpc.WithResolvers(fixedReplicas(addrs)))
+	}
+	conn, err := grpc.NewClient(target, append(options, config.dialOptions...)...)
+	if err != nil {
+		return nil, fmt.Errorf("kernelframe: %w", err)
+	}
+	return conn, nil
+}
+
+func fixedReplicas(addrs []string) resolver.Builder {
+	var state resolver.State
+	for _, addr := range addrs {
+		state.Addresses = append(state.Addresses, resolver.Address{Addr: addr, ServerName: addr})
+	}
+	replicas := manual.NewBuilderWithScheme("replicas")
+	replicas.InitialState(state)
+	return replicas
+}
+
+func isRemote(addr string) bool {
+	host, _, _ := net.SplitHostPort(strings.TrimPrefix(addr, "dns:///"))
+	return !strings.HasPrefix(addr, "unix:") && host != "localhost" && !net.ParseIP(host).IsLoopback()
+}
+
+type bearer string
+
+func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{"authorization": "Bearer " + string(b)}, nil
+}
+
+// RequireTransportSecurity is false because dial has settled that already.
+func (bearer) RequireTransportSecurity() bool { return false }

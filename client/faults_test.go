@@ -1,0 +1,147 @@
+package client_test
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kernelframe/kernelframe/client"
+	"github.com/kernelframe/kernelframe/guards"
+	"github.com/kernelframe/kernelframe/internal/randomstate"
+	"github.com/kernelframe/kernelframe/kernel"
+)
+
+// run is an agent and its server, for faults to happen to.
+type run struct {
+	*agent
+	server *process
+	random randomstate.Source
+}
+
+func newRun(t *testing.T) (*run, *client.Client) {
+	server := startProcess(t, "127.0.0.1:0")
+	frames := connect(t, server.addr, client.WithLogger(slog.New(slog.DiscardHandler)))
+	return &run{newAgent(t, frames.Conversation()), server, randomstate.New(4)}, frames
+}
+
+// frames returns the places of the last keyframe and of the frames after it.
+func (r *run) frames() (places []int) {
+	for i, m := range r.messages {
+		if guards.IsKeyframe(m.Content) {
+			places = nil
+		}
+		if strings.HasPrefix(m.Content, "KERNEL") {
+			places = append(places, i)
+		}
+	}
+	return places
+}
+
+// Each fault needs a keyframe and at least two deltas, whose places it is given.
+var faults = []struct {
+	name   string
+	miss   client.Miss
+	reason string
+	happen func(r *run, frames []int)
+}{
+	{"history summarised", client.NoKeyframe, "not_held", func(r *run, _ []int) {
+		r.messages = []message{r.messages[0], {"user", "Summary: nothing was traded."}}
+	}},
+	{"the keyframe trimmed off", client.NoKeyframe, "not_held", func(r *run, frames []int) {
+		r.messages = slices.Delete(r.messages, 1, frames[0]+1)
+	}},
+	{"a delta missing from the middle", client.FrameMissing, "not_held", func(r *run, frames []int) {
+		at := randomstate.Pick(r.random, frames[1:len(frames)-1])
+		r.messages = slices.Delete(r.messages, at, at+1)
+	}},
+	{"a frame edited", client.ForeignFrame, "not_held", func(r *run, frames []int) {
+		edited := &r.messages[randomstate.Pick(r.random, frames)]
+		edited.Content = strings.Replace(edited.Content, "turn=", "turn=9", 1)
+	}},
+	{"a frame never appended", client.FrameMissing, "not_held", func(r *run, _ []int) {
+		r.turns++
+		_, err := r.Frame(r.t.Context(), stateAt(r.turns), r.messages)
+		must(r.t, err)
+	}},
+	{"a fork from an earlier turn", client.FrameMissing, "not_held", func(r *run, frames []int) {
+		r.messages = r.messages[:randomstate.Pick(r.random, frames[1:])]
+	}},
+	{"the server killed and restarted", "", "open", func(r *run, _ []int) {
+		r.server.kill()
+		r.server = startProcess(r.t, r.server.addr)
+	}},
+}
+
+func TestEachFaultGivesAKeyframeAndThenDeltas(t *testing.T) {
+	r, _ := newRun(t)
+	r.turn("open")
+	for _, fault := range faults {
+		t.Log(fault.name)
+		for range 3 {
+			r.turn("")
+		}
+		fault.happen(r, r.frames())
+		if fault.miss != "" {
+			wantError(t, r.Check(r.messages), client.ErrNotHeld, string(fault.miss))
+		}
+		if frame := r.turn(fault.reason); frame.Miss != fault.miss {
+			t.Errorf("%s: got the miss %q, want %q", fault.name, frame.Miss, fault.miss)
+		}
+	}
+	r.turn("")
+}
+
+// compose reads the messages as a model would, with the guards' reader, and returns its kernel's digest.
+func (r *run) compose() string {
+	var (
+		reader   guards.Reader
+		held     guards.Copy
+		complete kernel.Writer
+	)
+	for _, at := range r.frames() {
+		must(r.t, reader.Read(&held, r.messages[at].Content))
+	}
+	complete.Reset(math.MaxInt)
+	complete.Keyframe(held.Kernel())
+	return fmt.Sprintf("%x", sha256.Sum256(complete.Buf))
+}
+
+func TestAThousandTurnsWithRandomFaultsAlwaysCompose(t *testing.T) {
+	r, frames := newRun(t)
+	state, happened, deltas := r.random.State(), map[string]int{}, 0
+	for range 1000 {
+		faulty := false
+		if places := r.frames(); len(places) >= 3 && r.random.IntN(10) == 0 {
+			fault := randomstate.Pick(r.random, faults)
+			fault.happen(r, places)
+			happened[fault.name]++
+			faulty = true
+		}
+		r.turns++
+		r.random.Edit(state, true)
+		current := map[string]any{"turn": r.turns, "rules": stateAt(0)["rules"], "world": state}
+		frame, err := r.Append(t.Context(), current, &r.messages, client.Pane{Title: "news", Body: r.random.Text()})
+		must(t, err)
+		fresh, err := frames.Keyframe(t.Context(), current)
+		must(t, err)
+		switch {
+		case r.compose() != fresh.Digest:
+			t.Fatalf("turn %d: the messages do not compose to the state", r.turns)
+		case faulty && frame.IsDelta:
+			t.Fatalf("turn %d: a delta followed a fault", r.turns)
+		case !faulty && frame.Miss != "" && r.turns > 1:
+			t.Fatalf("turn %d: the miss %s followed no fault", r.turns, frame.Miss)
+		case frame.IsDelta:
+			deltas++
+		}
+		r.messages = append(r.messages, message{"assistant", "Holding."})
+	}
+	t.Logf("%d deltas, and the faults %v", deltas, happened)
+	if len(happened) != len(faults) || deltas < 800 {
+		t.Error("the run was too tame, or had too few deltas")
+	}
+}

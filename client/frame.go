@@ -1,0 +1,60 @@
+package client
+
+import (
+	"strings"
+	"time"
+
+	"github.com/kernelframe/kernelframe/client/internal/history"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+)
+
+// Frame is the text to append to the prompt, and what is known about it.
+type Frame struct {
+	Text    string // append it unchanged, at the start of a user or system message
+	IsDelta bool
+	Reason  string // why the server sent a keyframe, such as "not_held"; empty for a delta
+	Miss    Miss   // why the client did not claim that the model holds the kernel; empty if it did
+	Detail  string // the anchor that caused a keyframe, if one did
+	Digest  string // hex SHA-256 of the complete kernel
+	Tokens  Tokens
+	LandsAt time.Time // zero without a Clock
+	Seq     uint64    // the frame's place in its stream, from 1
+}
+
+// Tokens are counts in the conversation's tokenizer.
+type Tokens struct {
+	KernelSent  int  // the kernel block in Text
+	KernelFull  int  // the complete kernel block
+	Text        int  // all of Text, panes included
+	Approximate bool // a very long word was counted in parts
+}
+
+// Miss is what was wrong with the frames in the messages.
+type Miss = history.Miss
+
+// The misses.
+const (
+	NoKeyframe   = history.NoKeyframe   // none was issued yet, or history was summarised or trimmed
+	FrameMissing = history.FrameMissing // an issued frame is not there, in order
+	ForeignFrame = history.ForeignFrame // an edited, misplaced or unknown frame is
+)
+
+func newFrame(response *pb.FrameStreamResponse, miss Miss) *Frame {
+	counts := response.GetTokens()
+	frame := &Frame{
+		Text:    response.GetText(),
+		IsDelta: response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA,
+		Miss:    miss,
+		Detail:  response.GetDetail(),
+		Digest:  response.GetDigest(),
+		Tokens:  Tokens{int(counts.GetKernelSent()), int(counts.GetKernelFull()), int(counts.GetText()), counts.GetApproximate()},
+		Seq:     response.GetSeq(),
+	}
+	if !frame.IsDelta {
+		frame.Reason = strings.ToLower(strings.TrimPrefix(response.GetReason().String(), "KEYFRAME_REASON_"))
+	}
+	if landsAt := response.GetLandsAt(); landsAt != nil {
+		frame.LandsAt = landsAt.AsTime()
+	}
+	return frame
+}

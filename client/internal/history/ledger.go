@@ -1,0 +1,96 @@
+// Package history reads the messages about to be sent to a model: which frames they hold, and whether
+// one can go at their end. sdk/vectors.json states the rules. Of the notation it knows only the lead
+// lines, and that a kernel block ends at the first blank line.
+package history
+
+import (
+	"slices"
+	"strings"
+)
+
+// The first line of a frame is one of these.
+const (
+	KeyframeLead = "KERNEL (complete; replaces all earlier kernel state)"
+	DeltaLead    = "KERNEL DELTA (unlisted fields unchanged)"
+)
+
+// Miss is why messages do not hold the issued frames. It is empty if they do.
+type Miss string
+
+// The misses.
+const (
+	NoKeyframe   Miss = "no_keyframe"
+	FrameMissing Miss = "frame_missing"
+	ForeignFrame Miss = "foreign_frame"
+)
+
+// Ledger is the frames that one conversation has issued since its last keyframe. The zero Ledger has none.
+type Ledger struct {
+	issued []string // kernel blocks less their final newlines, the keyframe first
+	memo   memo
+}
+
+// Issue records a frame.
+func (l *Ledger) Issue(text string) {
+	if strings.HasPrefix(text, KeyframeLead) {
+		l.issued = slices.Delete(l.issued, 0, len(l.issued))
+		clear(l.memo)
+	}
+	block, _, hasPanes := strings.Cut(text, "\n\n")
+	if hasPanes {
+		block = strings.Clone(block) // so that they can be freed
+	}
+	l.issued = append(l.issued, strings.TrimSuffix(block, "\n"))
+}
+
+// Scan looks for the issued frames from the newest message back, and reads none before the keyframe.
+func (l *Ledger) Scan(messages List) Miss {
+	wanted := l.issued
+	for i := messages.Len() - 1; i >= 0 && len(wanted) > 0; i-- {
+		for _, found := range l.memo.read(messages, i).marks {
+			older, newest := wanted[:len(wanted)-1], wanted[len(wanted)-1]
+			switch {
+			case found.miss != "":
+				return found.miss
+			case found.holds(newest):
+				if wanted = older; len(wanted) == 0 {
+					return ""
+				}
+			case slices.ContainsFunc(older, found.holds):
+				return FrameMissing
+			default:
+				return ForeignFrame
+			}
+		}
+	}
+	return NoKeyframe
+}
+
+// mark is something in a message that bears on the scan: a frame at a slot, or else a miss.
+type mark struct {
+	frame string
+	miss  Miss
+}
+
+func (m mark) holds(block string) bool {
+	rest, found := strings.CutPrefix(m.frame, block)
+	return found && (strings.HasPrefix(rest, "\n\n") || strings.TrimLeft(rest, " \t\r\n") == "")
+}
+
+func startsWithLead(text string) bool {
+	return strings.HasPrefix(text, DeltaLead) || strings.HasPrefix(text, KeyframeLead)
+}
+
+// hasLaterLead reports whether any line but the first starts with a lead line.
+func hasLaterLead(text string) bool {
+	for at := 1; at < len(text); at++ {
+		ahead := strings.Index(text[at:], "KERNEL ")
+		if ahead < 0 {
+			break
+		}
+		if at += ahead; (text[at-1] == '\n' || text[at-1] == '\r') && startsWithLead(text[at:]) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,82 @@
+package history
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+)
+
+// List is a slice of messages of any type.
+type List struct{ slice reflect.Value }
+
+// ListOf takes a slice, a pointer to one, or nil.
+func ListOf(messages any) (List, error) {
+	if messages == nil {
+		messages = []any{}
+	}
+	slice := reflect.Indirect(reflect.ValueOf(messages))
+	if slice.Kind() != reflect.Slice || slice.Type().Elem().Kind() == reflect.Uint8 {
+		return List{}, fmt.Errorf("want a slice of messages, got %T", messages)
+	}
+	return List{slice}, nil
+}
+
+// Len returns the number of messages.
+func (l List) Len() int { return l.slice.Len() }
+
+// memo has the readings of messages, by their fingerprints. A message is judged by its JSON form, since
+// that is what the provider gets; but marshalling each one at each turn would cost more than the frame.
+type memo map[uint64]*reading
+
+func (m *memo) read(messages List, i int) *reading {
+	message := messages.slice.Index(i)
+	key, ok := fingerprint(message)
+	if !ok {
+		return readValue(message)
+	}
+	if known := (*m)[key]; known != nil {
+		return known
+	}
+	if *m == nil || len(*m) > 2*messages.Len()+64 { // most are of messages that have since been rewritten
+		*m = memo{}
+	}
+	fresh := readValue(message)
+	(*m)[key] = fresh
+	return fresh
+}
+
+// readValue takes an addressable message. One that has no JSON form could hide anything.
+func readValue(message reflect.Value) *reading {
+	if form := message.Interface(); isPlain(form, 0) {
+		return readMessage(form)
+	}
+	var form any
+	text, err := json.Marshal(message.Addr().Interface())
+	if err != nil || json.Unmarshal(text, &form) != nil {
+		return &reading{marks: []mark{{miss: ForeignFrame}}}
+	}
+	return readMessage(form)
+}
+
+// isPlain reports whether value is its own JSON form.
+func isPlain(value any, depth int) bool {
+	switch value := value.(type) {
+	case nil, string, bool, float64, int:
+		return true
+	case []any:
+		for _, member := range value {
+			if depth > maxDepth || !isPlain(member, depth+1) {
+				return false
+			}
+		}
+		return value != nil
+	case object:
+		for _, member := range value {
+			if depth > maxDepth || !isPlain(member, depth+1) {
+				return false
+			}
+		}
+		return value != nil
+	}
+	return false
+}

@@ -1,0 +1,154 @@
+package history
+
+import (
+	"slices"
+	"strings"
+)
+
+// object is a message or a part, in its JSON form. A nil one has no fields.
+type object = map[string]any
+
+// reading is all that matters about one message.
+type reading struct {
+	marks     []mark   // the newest first
+	calls     []string // ids of the tool calls that it makes
+	results   []string // ids of the tool calls that it answers
+	startsRun bool     // it comes from the caller, not the model or a tool
+	isString  bool
+}
+
+// readMessage takes a message in its JSON form.
+func readMessage(message any) *reading {
+	r := &reading{}
+	if text, ok := message.(string); ok {
+		r.isString, r.startsRun = true, true
+		r.readSlot(text)
+		return r
+	}
+	fields, _ := message.(object)
+	parts, isList := fields["content"].([]any)
+	text, isText := fields["content"].(string)
+	slots := hasSlots(fields)
+	r.readTools(fields, parts)
+	r.startsRun = isCallers(fields) && len(r.results) == 0
+	if isCompaction(fields) {
+		r.marks = []mark{{miss: NoKeyframe}}
+		return r
+	}
+	for _, part := range slices.Backward(parts) {
+		r.readPart(part, slots)
+	}
+	switch {
+	case slots && isText:
+		r.readSlot(text)
+	case !slots || !isList:
+		r.search(message)
+	}
+	return r
+}
+
+func (r *reading) readPart(part any, slots bool) {
+	fields, _ := part.(object)
+	text, isText := part.(string)
+	if kind := fields["type"]; kind == "text" || kind == "input_text" {
+		text, isText = fields["text"].(string)
+	}
+	switch {
+	case isCompaction(fields):
+		r.marks = append(r.marks, mark{miss: NoKeyframe})
+	case slots && isText:
+		r.readSlot(text)
+	default:
+		r.search(part)
+	}
+}
+
+func (r *reading) readSlot(text string) {
+	if hasLaterLead(text) {
+		r.marks = append(r.marks, mark{miss: ForeignFrame})
+	} else if startsWithLead(text) {
+		r.marks = append(r.marks, mark{frame: text})
+	}
+}
+
+// search looks for lead lines where no frame belongs.
+func (r *reading) search(value any) {
+	if hasLead(value) {
+		r.marks = append(r.marks, mark{miss: ForeignFrame})
+	}
+}
+
+func hasLead(value any) bool {
+	switch value := value.(type) {
+	case string:
+		return startsWithLead(value) || hasLaterLead(value)
+	case []any:
+		return slices.ContainsFunc(value, hasLead)
+	case object:
+		for _, member := range value {
+			if hasLead(member) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isCallers(message object) bool {
+	role := message["role"]
+	return role == "user" || role == "system" || role == "developer"
+}
+
+// hasSlots leaves out an Anthropic system message with clear_at, which stays in the list but not in view.
+func hasSlots(message object) bool {
+	kind, clearAt := message["type"], message["clear_at"]
+	return isCallers(message) && (kind == nil || kind == "message") && (clearAt == nil || clearAt == "never")
+}
+
+// isCompaction knows the markers of Anthropic and OpenAI, and the Vercel AI SDK's forms of them.
+// A marker with no content is a failed compaction, which drops nothing.
+func isCompaction(fields object) bool {
+	if fields["type"] == "compaction" {
+		return fields["content"] != nil || fields["encrypted_content"] != nil
+	}
+	providers, _ := fields["providerOptions"].(object)
+	anthropic, _ := providers["anthropic"].(object)
+	return anthropic["type"] == "compaction" || fields["kind"] == "openai.compaction"
+}
+
+func (r *reading) readTools(message object, parts []any) {
+	calls, _ := message["tool_calls"].([]any)
+	for _, call := range calls {
+		fields, _ := call.(object)
+		r.calls = appendID(r.calls, fields["id"])
+	}
+	r.results = appendID(r.results, message["tool_call_id"])
+	if kind, _ := message["type"].(string); strings.HasSuffix(kind, "_call") {
+		r.calls = appendID(r.calls, message["call_id"])
+	} else if strings.HasSuffix(kind, "_output") {
+		r.results = appendID(r.results, message["call_id"], message["id"])
+	}
+	for _, part := range parts {
+		fields, _ := part.(object)
+		switch kind, _ := fields["type"].(string); {
+		case strings.HasSuffix(kind, "tool_use"):
+			r.calls = appendID(r.calls, fields["id"])
+		case kind == "tool-call" && fields["providerExecuted"] != true:
+			r.calls = appendID(r.calls, fields["toolCallId"])
+		case kind == "tool-result":
+			r.results = appendID(r.results, fields["toolCallId"])
+		default:
+			r.results = appendID(r.results, fields["tool_use_id"])
+		}
+	}
+}
+
+// appendID adds the first candidate that is a string.
+func appendID(ids []string, candidates ...any) []string {
+	for _, candidate := range candidates {
+		if id, ok := candidate.(string); ok {
+			return append(ids, id)
+		}
+	}
+	return ids
+}

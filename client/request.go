@@ -1,0 +1,106 @@
+package client
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/kernelframe/kernelframe/client/internal/statejson"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+)
+
+// KeyframeOption is a StreamOption or a FrameOption.
+type KeyframeOption interface{ addTo(*pb.FrameStreamRequest) }
+
+// FrameOption is a Pane or a Clock. It applies to one frame.
+type FrameOption interface {
+	KeyframeOption
+	forOneFrame()
+}
+
+// Pane is text to show after the kernel, with the anchors of the facts to restate beside it.
+type Pane struct {
+	Title    string
+	Body     string
+	Restates []string
+}
+
+func (Pane) forOneFrame() {}
+
+func (p Pane) addTo(request *pb.FrameStreamRequest) {
+	request.Panes = append(request.Panes, &pb.Pane{Title: p.Title, Body: p.Body, Restates: p.Restates})
+}
+
+// Clock asks for Frame.LandsAt, which is the sum of its fields.
+type Clock struct {
+	Vantage  time.Time     // when the state was read
+	Measured time.Duration // how long the model takes
+	Buffer   time.Duration // a margin on top
+}
+
+func (Clock) forOneFrame() {}
+
+func (c Clock) addTo(request *pb.FrameStreamRequest) {
+	request.Clock = &pb.Clock{Measured: durationpb.New(c.Measured), Buffer: durationpb.New(c.Buffer)}
+	if !c.Vantage.IsZero() { // left unset it is refused, where year 1 would not be
+		request.Clock.Vantage = timestamppb.New(c.Vantage)
+	}
+}
+
+// StreamOption says how a conversation's frames are made. It is sent again on each new stream.
+type StreamOption func(*pb.Options)
+
+func (o StreamOption) addTo(request *pb.FrameStreamRequest) {
+	if request.Options == nil {
+		request.Options = &pb.Options{}
+	}
+	o(request.Options)
+}
+
+// Policy says whether the model keeps earlier frames.
+func Policy(policy pb.CachePolicy) StreamOption { return func(o *pb.Options) { o.Policy = policy } }
+
+// Encoding sets the form of deltas.
+func Encoding(encoding pb.Encoding) StreamOption {
+	return func(o *pb.Options) { o.Encoding = encoding }
+}
+
+// Tokenizer sets the vocabulary of the token counts.
+func Tokenizer(tokenizer pb.Tokenizer) StreamOption {
+	return func(o *pb.Options) { o.Tokenizer = tokenizer }
+}
+
+// RefreshAfter sets how many deltas in a row are followed by a keyframe. 0 means never.
+func RefreshAfter(deltas uint32) StreamOption {
+	return func(o *pb.Options) { o.RefreshAfter = &deltas }
+}
+
+// Sections fixes the state's top-level keys and their order. A missing or null one is UNKNOWN.
+func Sections(names ...string) StreamOption {
+	return func(o *pb.Options) { o.Sections = slices.Clone(names) }
+}
+
+// Keys maps the anchors of lists to the fields that identify their rows.
+func Keys(idFields map[string]string) StreamOption {
+	return func(o *pb.Options) { o.Keys = maps.Clone(idFields) }
+}
+
+func newRequest[O KeyframeOption](state any, options []O) (*pb.FrameStreamRequest, error) {
+	request := &pb.FrameStreamRequest{}
+	if kernel, ok := state.(*pb.Kernel); ok && kernel != nil {
+		request.State = &pb.FrameStreamRequest_Kernel{Kernel: kernel}
+	} else {
+		text, err := statejson.Marshal(state)
+		if err != nil {
+			return nil, because(ErrState, err)
+		}
+		request.State = &pb.FrameStreamRequest_StateJson{StateJson: text}
+	}
+	for _, option := range options {
+		option.addTo(request)
+	}
+	return request, nil
+}

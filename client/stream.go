@@ -1,0 +1,94 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/kernelframe/kernelframe/client/internal/history"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+)
+
+const closeTimeout = time.Second
+
+var (
+	errSilent    = errors.New("the server did not answer")
+	errMalformed = errors.New("the server's answer is not the frame that was asked for")
+)
+
+// stream is one gRPC stream, used in lock step. After any error it must be cancelled, never reused.
+type stream struct {
+	rpc      pb.FrameService_FrameStreamClient // nil until the first request
+	ctx      context.Context
+	cancel   context.CancelFunc
+	watchdog *time.Timer // cancels the stream; one timer serves all of its calls
+	seq      uint64
+}
+
+func newStream(parent context.Context) *stream {
+	s := &stream{}
+	s.ctx, s.cancel = context.WithCancel(parent)
+	s.watchdog = time.AfterFunc(time.Hour, s.cancel)
+	return s
+}
+
+// ask waits for the answer to request, until ctx ends or patience runs out.
+func (s *stream) ask(ctx context.Context, patience time.Duration, service pb.FrameServiceClient, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
+	if ctx.Done() != nil {
+		defer context.AfterFunc(ctx, s.cancel)()
+	}
+	s.watchdog.Reset(patience)
+	response, err := s.roundTrip(service, request)
+	if inTime := s.watchdog.Stop(); err != nil && !inTime {
+		return nil, errSilent
+	}
+	return response, err
+}
+
+func (s *stream) roundTrip(service pb.FrameServiceClient, request *pb.FrameStreamRequest) (response *pb.FrameStreamResponse, err error) {
+	if s.rpc == nil {
+		if s.rpc, err = service.FrameStream(s.ctx); err != nil {
+			return nil, err
+		}
+	}
+	// Send reports a request that cannot be encoded, as with invalid UTF-8. Recv reports all else.
+	if err := s.rpc.Send(request); status.Code(err) == codes.Internal {
+		return nil, status.Error(codes.InvalidArgument, status.Convert(err).Message())
+	}
+	if response, err = s.rpc.Recv(); err != nil {
+		return nil, err
+	}
+	if s.seq++; !s.isAnswer(request, response) {
+		return nil, errMalformed
+	}
+	return response, nil
+}
+
+// isAnswer keeps a faulty server or proxy from passing off an empty, stale or baseless frame.
+func (s *stream) isAnswer(request *pb.FrameStreamRequest, response *pb.FrameStreamResponse) bool {
+	lead := history.KeyframeLead + "\n"
+	if response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
+		if s.seq == 1 || request.GetHolds() == "" {
+			return false
+		}
+		lead = history.DeltaLead + "\n"
+	}
+	return response.GetSeq() == s.seq && response.GetDigest() != "" && strings.HasPrefix(response.GetText(), lead)
+}
+
+// close lets the server see a normal end, if it is quick about it. A nil stream is closed already.
+func (s *stream) close(ctx context.Context) {
+	if s == nil {
+		return
+	}
+	defer s.cancel()
+	defer context.AfterFunc(ctx, s.cancel)()
+	s.watchdog.Reset(closeTimeout)
+	defer s.watchdog.Stop()
+	_ = s.rpc.CloseSend()
+	_, _ = s.rpc.Recv()
+}
