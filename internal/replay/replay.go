@@ -11,14 +11,19 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/trace"
 )
 
 // Observer is told of each frame, in order.
 type Observer func(*pb.FrameStreamResponse) error
 
+// Source gives wakes in order, and names the place of the last one in an error.
+type Source interface {
+	NextRequest() (*pb.FrameStreamRequest, error)
+	Errorf(format string, args ...any) error
+}
+
 // Run sends every wake on one stream. What is set in options overrides the trace's own options.
-func Run(ctx context.Context, service pb.FrameServiceClient, wakes *trace.Trace, options *pb.Options, observers ...Observer) error {
+func Run(ctx context.Context, service pb.FrameServiceClient, wakes Source, options *pb.Options, observers ...Observer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := service.FrameStream(ctx)

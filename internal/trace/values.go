@@ -5,18 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Values reads JSON values from a file, however they are laid out in it.
 type Values struct {
-	name    string
-	file    *os.File
-	size    int64
+	text    *Text
 	decoder *jsontext.Decoder
 	lines   lineCounter
 	line    int // on which the last value began
@@ -24,19 +19,11 @@ type Values struct {
 
 // OpenValues opens a file, or standard input for "-".
 func OpenValues(path string) (*Values, error) {
-	v := &Values{name: path, file: os.Stdin}
-	if path == "-" {
-		v.name = "standard input"
-	} else {
-		var err error
-		if v.file, err = os.Open(path); err != nil {
-			return nil, err
-		}
+	text, err := OpenText(path)
+	if err != nil {
+		return nil, err
 	}
-	if info, err := v.file.Stat(); err == nil && info.Mode().IsRegular() {
-		v.size = info.Size()
-	}
-	text := transform.NewReader(v.file, unicode.BOMOverride(transform.Nop))
+	v := &Values{text: text}
 	// Duplicate keys are left for the service to refuse, as it names them by anchor.
 	v.decoder = jsontext.NewDecoder(io.TeeReader(text, &v.lines), jsontext.AllowDuplicateNames(true))
 	return v, nil
@@ -50,7 +37,7 @@ func (v *Values) Next() ([]byte, error) {
 		return nil, v.Errorf("broken JSON: %w", syntax.Err)
 	}
 	if errors.Is(err, io.EOF) && v.line == 0 {
-		return nil, fmt.Errorf("%s is empty", v.name)
+		return nil, fmt.Errorf("%s is empty", v.text.Name)
 	}
 	if err != nil {
 		return nil, err
@@ -61,11 +48,11 @@ func (v *Values) Next() ([]byte, error) {
 
 // Errorf returns an error that names the place of the last value.
 func (v *Values) Errorf(format string, args ...any) error {
-	return fmt.Errorf("%s, line %d: %w", v.name, v.line, fmt.Errorf(format, args...))
+	return fmt.Errorf("%s, line %d: %w", v.text.Name, v.line, fmt.Errorf(format, args...))
 }
 
 // Progress returns how many bytes have been read, and the file's size, or 0 if it has none.
-func (v *Values) Progress() (read, size int64) { return v.decoder.InputOffset(), v.size }
+func (v *Values) Progress() (read, size int64) { return v.decoder.InputOffset(), v.text.size }
 
 // Close closes the file.
-func (v *Values) Close() { _ = v.file.Close() }
+func (v *Values) Close() { v.text.Close() }

@@ -1,0 +1,80 @@
+package recall
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const instructions = `Answer from the state as it is now, after the last KERNEL block above. A dotted path names a section, then any row, then a field.
+Reply with one line for each question: its number, a full stop, and the value alone. Write absent if the state has no such row or field now, and UNKNOWN if the value, or what holds it, is UNKNOWN.
+`
+
+// Prompt is one whole conversation that ends in a batch of questions.
+type Prompt struct {
+	Arm       Arm
+	Number    int // from 1, within the arm
+	Questions []Question
+	// Tag names the prompt and has a hash of its text, so that a reply cannot be graded against another.
+	Tag string
+	*conversation
+}
+
+// Turn is one message of a conversation.
+type Turn struct{ Role, Text string }
+
+// The roles of turns.
+const (
+	System    = "system"
+	User      = "user"
+	Assistant = "assistant"
+)
+
+func newPrompt(arm Arm, number int, c *conversation, questions []Question) Prompt {
+	p := Prompt{Arm: arm, Number: number, Questions: questions, conversation: c}
+	hash := sha256.New()
+	for _, turn := range p.Turns() {
+		hash.Write([]byte(turn.Text))
+	}
+	p.Tag = fmt.Sprintf("%s-%x", p.name(), hash.Sum(nil)[:3])
+	return p
+}
+
+func (p *Prompt) name() string { return fmt.Sprintf("%s-%02d", p.Arm, p.Number) }
+
+// Turns returns the conversation. Many chat templates need an assistant turn between two user turns.
+func (p *Prompt) Turns() []Turn {
+	turns := []Turn{{System, p.legend}}
+	for _, frame := range p.frames {
+		turns = append(turns, Turn{User, frame}, Turn{Assistant, "Noted.\n"})
+	}
+	var questions strings.Builder
+	for _, question := range p.Questions {
+		fmt.Fprintf(&questions, "%d. %s\n", question.Number, question.text())
+	}
+	return append(turns, Turn{User, instructions + "\n" + questions.String()})
+}
+
+// Export writes each prompt as a text file, in a folder for each arm. It writes no answers.
+func (q *Quiz) Export(dir string) error {
+	if entries, err := os.ReadDir(dir); err == nil && len(entries) > 0 {
+		return fmt.Errorf("%s is not empty: export to a new folder, so that two quizzes cannot get mixed", dir)
+	}
+	for _, prompt := range q.Prompts {
+		var text strings.Builder
+		for _, turn := range prompt.Turns() {
+			fmt.Fprintf(&text, "=== %s ===\n%s\n", strings.ToUpper(turn.Role), turn.Text)
+		}
+		fmt.Fprintf(&text, "Begin your reply with this line:\nANSWERS %s\n", prompt.Tag)
+		folder := filepath.Join(dir, prompt.Arm.String())
+		if err := os.MkdirAll(folder, 0o777); err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(folder, fmt.Sprintf("%02d.txt", prompt.Number)), []byte(text.String()), 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
+}
