@@ -20,6 +20,7 @@ const (
 type link struct {
 	client *Client
 	stream *stream // nil while none is open
+	silent string  // the replica that last let a request go unanswered
 }
 
 // exchange gets the answer to request, on new streams if need be. Each new stream is sent options.
@@ -48,10 +49,13 @@ func (l *link) exchange(ctx context.Context, deadline time.Time, request *pb.Fra
 
 func (l *link) try(ctx context.Context, patience time.Duration, request *pb.FrameStreamRequest, options *pb.Options) (*pb.FrameStreamResponse, error) {
 	if l.stream == nil {
-		l.stream, request.Options = newStream(l.client.alive), options
+		l.stream, request.Options = newStream(l.client, l.silent), options
 	}
-	response, err := l.stream.ask(ctx, patience, l.client.service, request)
+	response, err := l.stream.ask(ctx, patience, request)
 	if err != nil {
+		if errors.Is(err, errSilent) {
+			l.silent = l.stream.replica
+		}
 		l.detach().cancel() // with the stream goes any answer that is still on its way
 		if ctx.Err() != nil {
 			return nil, errSilent
@@ -59,6 +63,7 @@ func (l *link) try(ctx context.Context, patience time.Duration, request *pb.Fram
 		return nil, err
 	}
 	if response.GetSeq() == 1 {
+		l.silent = ""
 		l.client.legend.Store(new(response.GetLegend()))
 	}
 	return response, nil

@@ -7,13 +7,17 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"github.com/kernelframe/kernelframe/client/internal/history"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
-const closeTimeout = time.Second
+const (
+	closeTimeout = time.Second
+	maxDraws     = 8 // of a replica, to get another than the one that is shunned
+)
 
 var (
 	errSilent    = errors.New("the server did not answer")
@@ -22,36 +26,58 @@ var (
 
 // stream is one gRPC stream, used in lock step. After any error it must be cancelled, never reused.
 type stream struct {
+	service  pb.FrameServiceClient
+	shunned  string
 	rpc      pb.FrameService_FrameStreamClient // nil until the first request
 	ctx      context.Context
 	cancel   context.CancelFunc
-	watchdog *time.Timer // cancels the stream; one timer serves all of its calls
+	abandon  context.CancelFunc // ends rpc alone
+	watchdog *time.Timer        // cancels the stream; one timer serves all of its calls
 	seq      uint64
+	replica  string // the address that it reached
 }
 
-func newStream(parent context.Context) *stream {
-	s := &stream{}
-	s.ctx, s.cancel = context.WithCancel(parent)
+func newStream(client *Client, shunned string) *stream {
+	s := &stream{service: client.service, shunned: shunned}
+	s.ctx, s.cancel = context.WithCancel(client.alive)
 	s.watchdog = time.AfterFunc(time.Hour, s.cancel)
 	return s
 }
 
+// open keeps away from the replica that is shunned if it can, since the balancer knows nothing of hangs.
+func (s *stream) open() (err error) {
+	for draw := 1; ; draw++ {
+		var ctx context.Context
+		ctx, s.abandon = context.WithCancel(s.ctx)
+		if s.rpc, err = s.service.FrameStream(ctx); err != nil {
+			return err
+		}
+		if reached, ok := peer.FromContext(s.rpc.Context()); ok {
+			s.replica = reached.Addr.String()
+		}
+		if s.shunned == "" || s.replica != s.shunned || draw == maxDraws {
+			return nil
+		}
+		s.abandon()
+	}
+}
+
 // ask waits for the answer to request, until ctx ends or patience runs out.
-func (s *stream) ask(ctx context.Context, patience time.Duration, service pb.FrameServiceClient, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
+func (s *stream) ask(ctx context.Context, patience time.Duration, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
 	if ctx.Done() != nil {
 		defer context.AfterFunc(ctx, s.cancel)()
 	}
 	s.watchdog.Reset(patience)
-	response, err := s.roundTrip(service, request)
+	response, err := s.roundTrip(request)
 	if inTime := s.watchdog.Stop(); err != nil && !inTime {
 		return nil, errSilent
 	}
 	return response, err
 }
 
-func (s *stream) roundTrip(service pb.FrameServiceClient, request *pb.FrameStreamRequest) (response *pb.FrameStreamResponse, err error) {
+func (s *stream) roundTrip(request *pb.FrameStreamRequest) (response *pb.FrameStreamResponse, err error) {
 	if s.rpc == nil {
-		if s.rpc, err = service.FrameStream(s.ctx); err != nil {
+		if err := s.open(); err != nil {
 			return nil, err
 		}
 	}

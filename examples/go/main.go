@@ -1,0 +1,100 @@
+// An agent loop with a stand-in for the model. Start bin/frame-server, then: go run ./examples/go
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"math/big"
+	"time"
+
+	"github.com/kernelframe/kernelframe/client"
+)
+
+type state struct {
+	WakesLeft int                 `json:"wakes_left"`
+	Positions map[string]position `json:"positions"`
+	Orders    any                 `json:"orders"`
+}
+
+type position struct {
+	Qty  int      `json:"qty"`
+	Mark *big.Rat `json:"mark"`
+}
+
+// message could as well be the message type of Anthropic's or OpenAI's SDK.
+type message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+func main() {
+	addr := flag.String("addr", "127.0.0.1:50051", "the frame service")
+	timeout := flag.Duration("timeout", 3*time.Second, "how long to wait for a frame")
+	flag.Parse()
+	if err := run(context.Background(), *addr, *timeout); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, addr string, timeout time.Duration) error {
+	frames, err := client.New(addr, client.WithTimeout(timeout))
+	if err != nil {
+		return err
+	}
+	defer frames.Close()
+	conversation := frames.Conversation()
+	defer conversation.Close()
+
+	var messages []message
+	for wake := range 5 {
+		if len(messages) > 5 { // The history is summarised. The client notices, and asks for a keyframe.
+			messages = append(messages[:1], message{"user", "Summary: you have held all morning."})
+		}
+		err := takeTurn(ctx, frames, conversation, readState(wake), &messages)
+		if errors.Is(err, client.ErrUnavailable) {
+			// The model's copy of the state is out of date, so it must not act. The next wake tries again.
+			fmt.Printf("wake %d skipped, and the model was not called: %v\n", wake, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func takeTurn(ctx context.Context, frames *client.Client, conversation *client.Conversation, now state, messages *[]message) error {
+	if len(*messages) == 0 {
+		legend, err := frames.Legend(ctx)
+		if err != nil {
+			return err
+		}
+		*messages = []message{{"system", "You manage a portfolio.\n\n" + legend}}
+	}
+	frame, err := conversation.Append(ctx, now, messages,
+		client.Pane{Title: "news", Body: "Markets are calm.", Restates: []string{client.Anchor("positions", "BRK.B", "qty")}})
+	if err != nil {
+		return err
+	}
+	// Anything that trims or rewrites the messages goes before the check.
+	if err := conversation.Check(*messages); err != nil {
+		return err
+	}
+	fmt.Printf("--- delta=%t reason=%s\n%s", frame.IsDelta, frame.Reason, frame.Text)
+	*messages = append(*messages, callModel(*messages))
+	return nil
+}
+
+func readState(wake int) state {
+	return state{
+		WakesLeft: 12 - wake,
+		Positions: map[string]position{
+			"BRK.B": {Qty: 5, Mark: big.NewRat(48310+int64(wake), 100)},
+			"SPY":   {Qty: -2, Mark: big.NewRat(61205, 100)},
+		},
+		Orders: client.Unknown, // The broker did not answer. client.None would say that there are none.
+	}
+}
+
+func callModel([]message) message { return message{"assistant", "Holding."} }
