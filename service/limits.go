@@ -2,23 +2,31 @@ package service
 
 import "github.com/kernelframe/kernelframe/kernel"
 
-// Limits bounds what one request may ask of the server.
+// Limits bounds what one request, and all clients together, may ask of the server.
 type Limits struct {
 	RequestBytes  int
 	Depth         int
 	Cells         int
 	RenderedBytes int // the complete kernel together with the panes
+	Streams       int
+	MemoryBytes   int // held for connections, streams and frames in progress
 }
 
-// DefaultLimits returns the limits that docs/api.md states.
+// DefaultLimits returns the limits that docs/server.md states.
 func DefaultLimits() Limits {
 	return Limits{
 		RequestBytes:  4 << 20,
 		Depth:         kernel.DefaultLimits.Depth,
 		Cells:         kernel.DefaultLimits.Cells,
 		RenderedBytes: 8 << 20,
+		Streams:       20_000,
+		MemoryBytes:   640 << 20,
 	}
 }
+
+// ProcessBytes is a fit limit for the Go runtime: the memory held for clients, a quarter more for
+// garbage, and the vocabularies.
+func (l Limits) ProcessBytes() int64 { return int64(l.MemoryBytes)*5/4 + 64<<20 }
 
 func (l Limits) kernel() kernel.Limits { return kernel.Limits{Depth: l.Depth, Cells: l.Cells} }
 

@@ -2,11 +2,15 @@ package service
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
+	grpcprom "github.com/grpc-ecosystem/go-grpc-middleware/providers/prometheus"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/kernelframe/kernelframe/encoder"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
@@ -18,11 +22,18 @@ type metrics struct {
 	frames                 [encoder.GuardTripped + 1]prometheus.Counter // by reason
 	tokensSent, tokensFull prometheus.Counter
 	deltaRatio, duration   prometheus.Histogram
-	streams                prometheus.Gauge
 	trips, rejections      *prometheus.CounterVec
+	reloadFailing          *prometheus.GaugeVec
+	callers                *callerLabels
+	rpcs                   *grpcprom.ServerMetrics
+
+	registry *prometheus.Registry
+	register promauto.Factory
 }
 
-func newMetrics(registry prometheus.Registerer) *metrics {
+func newMetrics() *metrics {
+	registry, rpcs := prometheus.NewRegistry(), grpcprom.NewServerMetrics()
+	registry.MustRegister(rpcs, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	register := promauto.With(prometheus.WrapRegistererWithPrefix("kernelframe_", registry))
 	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return register.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -30,11 +41,17 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 	frames := counters("frames_total", "Frames made, by kind and by the reason for a keyframe.", "kind", "reason")
 	tokens := counters("kernel_tokens_total", "Tokens of kernel blocks, as sent and as they would be in full.", "form")
 	m := &metrics{
+		registry:   registry,
+		register:   register,
+		rpcs:       rpcs,
+		callers:    newCallerLabels(),
 		tokensSent: tokens.WithLabelValues("sent"),
 		tokensFull: tokens.WithLabelValues("full"),
 		trips:      counters("guard_trips_total", "Drafts that a guard refused.", "guard"),
-		rejections: counters("rejections_total", "Streams that the server ended with an error.", "cause"),
-		streams:    register.NewGauge(prometheus.GaugeOpts{Name: "streams_active", Help: "Open frame streams."}),
+		rejections: counters("rejections_total", "Streams and connections that the server refused or ended.", "cause"),
+		reloadFailing: register.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "reload_failing", Help: "1 while changed files cannot be loaded, and the old ones stay in use.",
+		}, []string{"files"}),
 		deltaRatio: register.NewHistogram(prometheus.HistogramOpts{
 			Name: "delta_ratio", Help: "A delta's tokens over those of the complete kernel.",
 			Buckets: []float64{.01, .02, .05, .1, .15, .2, .3, .4, .6, .8, 1},
@@ -54,7 +71,24 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 	for why := range refusals {
 		m.rejections.WithLabelValues(string(why))
 	}
+	m.reloadFailing.WithLabelValues(filesTLS)
+	m.reloadFailing.WithLabelValues(filesTokens)
 	return m
+}
+
+// Gather leaves out the middleware's counts of messages, which perCall keeps at 0.
+func (m *metrics) Gather() ([]*dto.MetricFamily, error) {
+	families, err := m.registry.Gather()
+	return slices.DeleteFunc(families, func(family *dto.MetricFamily) bool {
+		return strings.HasPrefix(family.GetName(), "grpc_server_msg_")
+	}), err
+}
+
+func (m *metrics) countRejection(caller string, why cause) {
+	m.rejections.WithLabelValues(string(why)).Inc()
+	if m.callers.label(caller) {
+		m.callers.rejections.WithLabelValues(caller, string(why)).Inc()
+	}
 }
 
 // ReasonName returns a keyframe's reason as metrics and reports spell it, such as "not_held".

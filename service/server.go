@@ -1,88 +1,123 @@
 package service
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"log/slog"
 	"net"
-	"runtime/debug"
+	"time"
 
-	grpcprom "github.com/grpc-ecosystem/go-grpc-middleware/providers/prometheus"
-	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
-	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/recovery"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/admission"
+	"github.com/kernelframe/kernelframe/internal/auth"
+	"github.com/kernelframe/kernelframe/internal/certs"
 	"github.com/kernelframe/kernelframe/tokens"
 )
 
-// Config sets up a Server. The zero Config has the default limits and logs nothing.
-type Config struct {
-	Limits Limits
-	Log    *slog.Logger
-}
+const (
+	handshakeTimeout = 10 * time.Second
+	// minPingPeriod is half of the 10 s that clients are promised, since pings can bunch up.
+	minPingPeriod = 5 * time.Second
+)
 
-// Server is the frame service with health, reflection, logs and metrics around it.
+// Server is the frame service with admission, security, health, reflection, logs and metrics around it.
 type Server struct {
-	grpc     *grpc.Server
-	health   *health.Server
-	registry *prometheus.Registry
+	config  Config
+	grpc    *grpc.Server
+	gate    *admission.Gate
+	health  *health.Server
+	metrics *metrics
+	policy  auth.Policy
+	certs   *certs.Files // nil without TLS
+
+	stopBackground context.CancelFunc
 }
 
-// NewServer returns a server that is ready for its first frame.
+// NewServer returns a server that is ready for its first frame. Stop or Drain releases it.
 func NewServer(config Config) (*Server, error) {
+	config = config.withDefaults()
+	s := &Server{config: config, health: health.NewServer(), metrics: newMetrics()}
+	if err := s.loadSecurity(config.Security); err != nil {
+		return nil, err
+	}
 	if _, err := tokens.CL100K(); err != nil {
 		return nil, err
 	}
-	registry, rpcMetrics := prometheus.NewRegistry(), grpcprom.NewServerMetrics()
-	registry.MustRegister(rpcMetrics, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	frames := &frameService{
-		limits:  cmp.Or(config.Limits, DefaultLimits()),
-		log:     cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
-		metrics: newMetrics(registry),
-	}
-	s := &Server{health: health.NewServer(), registry: registry}
-	s.grpc = grpc.NewServer(
-		grpc.MaxRecvMsgSize(frames.limits.RequestBytes),
-		grpc.ChainStreamInterceptor(
-			rpcMetrics.StreamServerInterceptor(),
-			logging.StreamServerInterceptor(streamLogger(frames.log), logging.WithLogOnEvents(logging.FinishCall)),
-			recovery.StreamServerInterceptor(recovery.WithRecoveryHandler(frames.recovered)),
-		),
-	)
-	pb.RegisterFrameServiceServer(s.grpc, frames)
+	s.gate = admission.New(admission.Config{
+		RequestBytes: config.Limits.RequestBytes,
+		Streams:      config.Limits.Streams,
+		MemoryBytes:  config.Limits.MemoryBytes,
+		IdleTimeout:  config.Timeouts.Idle,
+		SendTimeout:  config.Timeouts.Send,
+		MaxAge:       config.Timeouts.StreamAge,
+		Refuse:       s.refuse,
+	})
+	s.grpc = grpc.NewServer(s.options()...)
+	pb.RegisterFrameServiceServer(s.grpc, &frameService{limits: config.Limits, log: config.Log, metrics: s.metrics})
 	grpc_health_v1.RegisterHealthServer(s.grpc, s.health)
 	reflection.Register(s.grpc)
 	s.health.SetServingStatus(pb.FrameService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
-	rpcMetrics.InitializeMetrics(s.grpc)
+	s.metrics.rpcs.InitializeMetrics(s.grpc)
+	s.registerGauges()
+
+	var background context.Context
+	background, s.stopBackground = context.WithCancel(context.Background())
+	go s.gate.Watch(background)
+	go s.followFiles(background)
 	return s, nil
 }
 
-// Serve answers gRPC on a listener until Stop.
-func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(listener) }
+func (s *Server) options() []grpc.ServerOption {
+	timeouts := s.config.Timeouts
+	options := append(s.gate.ServerOptions(pb.FrameService_FrameStream_FullMethodName),
+		grpc.ConnectionTimeout(handshakeTimeout),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingPeriod, PermitWithoutStream: true}),
+		// An old connection takes no new streams, but has no deadline for those that it has.
+		grpc.KeepaliveParams(keepalive.ServerParameters{
+			Time: timeouts.Keepalive, Timeout: timeouts.Keepalive,
+			MaxConnectionIdle: timeouts.Idle, MaxConnectionAge: timeouts.ConnectionAge,
+		}),
+	)
+	if s.certs != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(s.certs.Config())))
+	}
+	return append(options, s.interceptors()...)
+}
 
-// Stop ends every stream and closes the listeners.
+// Serve answers gRPC on a listener until Stop or Drain.
+func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(s.gate.Listener(listener)) }
+
+// Unready makes the health checks fail, so that balancers turn away. Streams are still served.
+func (s *Server) Unready() { s.health.Shutdown() }
+
+// Drain finishes the frames in hand, ends each stream with UNAVAILABLE, and stops the server. When
+// ctx ends it cuts off the clients that are left, and reports that it had to.
+func (s *Server) Drain(ctx context.Context) (clean bool) {
+	s.Unready()
+	stopped := make(chan struct{})
+	go func() {
+		s.grpc.GracefulStop()
+		close(stopped)
+	}()
+	s.gate.Drain()
+	defer s.Stop()
+	select {
+	case <-stopped:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Stop closes the listeners and every connection at once.
 func (s *Server) Stop() {
-	s.health.Shutdown()
+	s.Unready()
+	s.stopBackground()
+	s.gate.CloseConnections() // or gRPC would wait for those in their handshake
 	s.grpc.Stop()
-}
-
-// streamLogger leaves out a status's message, which can quote keys and ids from the state.
-func streamLogger(log *slog.Logger) logging.Logger {
-	return logging.LoggerFunc(func(ctx context.Context, level logging.Level, message string, fields ...any) {
-		kept := logging.Fields(fields)
-		kept.Delete("grpc.error")
-		log.Log(ctx, slog.Level(level), message, kept...)
-	})
-}
-
-// recovered keeps a panic's stack from the client, and its value, which could be state, from the log.
-func (s *frameService) recovered(value any) error {
-	return s.refuse(fmt.Errorf("panic of type %T\n%s", value, debug.Stack()))
 }

@@ -66,7 +66,7 @@ func TestMetricsStartAtZeroAndFollowTheFrames(t *testing.T) {
 	server := servertest.Start(t, service.Config{})
 	_, page := server.Get("/metrics")
 	for line := range strings.Lines(page) {
-		if strings.HasPrefix(line, "kernelframe_") && !strings.HasSuffix(line, " 0\n") {
+		if strings.HasPrefix(line, "kernelframe_") && !strings.Contains(line, "_limit") && !strings.Contains(line, "_info") && !strings.HasSuffix(line, " 0\n") {
 			t.Errorf("at the start: %s", line)
 		}
 	}

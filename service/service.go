@@ -6,12 +6,10 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"sync"
 	"time"
 
-	"github.com/kernelframe/kernelframe/encoder"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/internal/admission"
 )
 
 // frameService runs each stream in one loop that owns its state, so frames take no lock.
@@ -22,42 +20,55 @@ type frameService struct {
 	metrics *metrics
 }
 
-// workspace is the memory for making one frame. Streams borrow one only while they have a request,
-// so a quiet stream costs just its kernel.
-type workspace struct {
-	builder kernel.Builder
-	encoder encoder.Workspace
-}
-
-var workspaces = sync.Pool{New: func() any { return new(workspace) }}
-
+// FrameStream returns plain errors. The gate's interceptor has them counted and made into statuses.
 func (s *frameService) FrameStream(stream pb.FrameService_FrameStreamServer) error {
-	s.metrics.streams.Inc()
-	defer s.metrics.streams.Dec()
-	session := newSession()
+	call := admission.CallOf(stream.Context())
+	session := newSession(call.Grow)
 	for {
-		request, err := stream.Recv()
+		response, err := s.answerNext(call, session)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if err != nil {
-			return err
+		if err == nil {
+			err = stream.Send(response)
 		}
-		response, err := s.respond(session, request)
 		if err != nil {
-			return s.refuse(err)
-		}
-		if err := stream.Send(response); err != nil {
 			return err
 		}
 	}
 }
 
-func (s *frameService) respond(session *session, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
+func (s *frameService) answerNext(call *admission.Call, session *session) (response *pb.FrameStreamResponse, err error) {
+	encoded, err := call.Receive()
+	if err != nil {
+		return nil, err
+	}
+	defer encoded.Free()
+	wire := encoded.ReadOnlyData()
+	size, err := measure(wire, s.limits)
+	if err != nil {
+		return nil, err
+	}
+	work := size.workBytes(session.keptBytes())
+	err = call.Work(work, func() error {
+		request, err := decode(wire, s.limits)
+		if err == nil {
+			response, err = s.respond(session, request, size, work)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return response, call.Keep(session.keptBytes())
+}
+
+func (s *frameService) respond(session *session, request *pb.FrameStreamRequest, size requestSize, work int) (*pb.FrameStreamResponse, error) {
 	start := time.Now()
-	ws := workspaces.Get().(*workspace)
+	ws := borrowWorkspace(work)
+	ws.textBytes = size.textBytes()
 	response, trips, err := session.next(ws, request, s.limits)
-	workspaces.Put(ws)
+	ws.giveBack()
 	for _, trip := range trips {
 		s.metrics.countTrip(trip)
 		s.log.Error("a guard refused a frame", "error", trip)

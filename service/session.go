@@ -12,9 +12,13 @@ type session struct {
 	conversation encoder.Conversation
 	options      *options
 	seq          uint64
+	kept         footprint
+	grow         func(bytes int) error // asks for more working memory
 }
 
-func newSession() *session { return &session{options: defaultOptions} }
+func newSession(grow func(bytes int) error) *session {
+	return &session{options: defaultOptions, grow: grow}
+}
 
 // next answers one request. It also returns the guards' refusals of drafts, if there were any.
 func (s *session) next(ws *workspace, request *pb.FrameStreamRequest, limits Limits) (*pb.FrameStreamResponse, []error, error) {
@@ -30,7 +34,7 @@ func (s *session) next(ws *workspace, request *pb.FrameStreamRequest, limits Lim
 	if err != nil {
 		return nil, nil, err
 	}
-	frame, err := s.conversation.Next(&ws.encoder, wake)
+	frame, err := s.encode(ws, wake)
 	if err != nil {
 		return nil, frame.Trips, err
 	}

@@ -9,17 +9,15 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/kernelframe/kernelframe/internal/admission"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
 // cause says why a stream was ended. It labels the rejections metric, and in capitals it is the
 // reason of the status's ErrorInfo.
-type cause string
+type cause = admission.Cause
 
-const (
-	causeInvalid  cause = "invalid_request"
-	causeInternal cause = "internal"
-)
+const causeInternal cause = "internal"
 
 // What a client should do about a refusal, as the ErrorInfo's "retry" metadata says it.
 const (
@@ -32,11 +30,22 @@ var refusals = map[cause]struct {
 	code  codes.Code
 	retry string
 }{
-	causeInvalid:                {codes.InvalidArgument, retryNever},
+	admission.RequestSize:       {codes.ResourceExhausted, retryNever},
+	admission.Malformed:         {codes.InvalidArgument, retryNever},
 	cause(kernel.LimitDepth):    {codes.ResourceExhausted, retryNever},
 	cause(kernel.LimitCells):    {codes.ResourceExhausted, retryNever},
 	cause(kernel.LimitRendered): {codes.ResourceExhausted, retryNever},
 	cause(limitEntries):         {codes.ResourceExhausted, retryNever},
+	admission.Unauthenticated:   {codes.Unauthenticated, retryNever},
+	admission.Streams:           {codes.ResourceExhausted, retryElsewhere},
+	admission.CallerStreams:     {codes.ResourceExhausted, retryElsewhere},
+	admission.Memory:            {codes.ResourceExhausted, retryElsewhere},
+	admission.Connections:       {codes.ResourceExhausted, retryElsewhere},
+	admission.Idle:              {codes.Unavailable, retryElsewhere},
+	admission.SlowRequest:       {codes.Unavailable, retryElsewhere},
+	admission.SlowReader:        {codes.Unavailable, retryElsewhere},
+	admission.MaxAge:            {codes.Unavailable, retryElsewhere},
+	admission.Draining:          {codes.Unavailable, retryElsewhere},
 	causeInternal:               {codes.Internal, retryElsewhere},
 }
 
@@ -50,17 +59,19 @@ func within(field string, err error) error {
 	return fmt.Errorf("%s: %w", field, err)
 }
 
-// refuse counts an error, and returns the status that ends its stream.
-func (s *frameService) refuse(err error) error {
+// refuse counts an error, and returns the status that ends its stream. Caller may be empty.
+func (s *Server) refuse(caller string, err error) *status.Status {
 	why, message := causeInternal, "the server could not make a proven frame"
 	if limit, ok := errors.AsType[*kernel.LimitError](err); ok {
 		why, message = cause(limit.Limit), err.Error()
 	} else if _, ok := errors.AsType[*kernel.InputError](err); ok {
-		why, message = causeInvalid, err.Error()
+		why, message = admission.Malformed, err.Error()
+	} else if refused, ok := errors.AsType[*admission.Error](err); ok {
+		why, message = refused.Cause, err.Error()
 	} else {
-		s.log.Error("no frame could be made", "error", err)
+		s.config.Log.Error("no frame could be made", "caller", caller, "error", err)
 	}
-	s.metrics.rejections.WithLabelValues(string(why)).Inc()
+	s.metrics.countRejection(caller, why)
 	refusal := status.New(refusals[why].code, message)
 	detailed, err := refusal.WithDetails(&errdetails.ErrorInfo{
 		Domain:   "kernelframe",
@@ -68,7 +79,17 @@ func (s *frameService) refuse(err error) error {
 		Metadata: map[string]string{"retry": refusals[why].retry},
 	})
 	if err != nil {
-		return refusal.Err()
+		return refusal
 	}
-	return detailed.Err()
+	return detailed
+}
+
+// causeIn returns the cause of a status that refuse made, or "".
+func causeIn(err error) string {
+	for _, detail := range status.Convert(err).Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok {
+			return strings.ToLower(info.GetReason())
+		}
+	}
+	return ""
 }

@@ -3,57 +3,94 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
+	"golang.org/x/net/netutil"
+	"google.golang.org/grpc/grpclog"
 
 	"github.com/kernelframe/kernelframe/service"
 )
 
-type flags struct {
-	Listen        string `default:"127.0.0.1:50051" help:"Address for gRPC."`
-	MetricsListen string `default:"127.0.0.1:9464" help:"Address for /metrics, /healthz and /readyz."`
-}
+// maxAdminConnections bounds the memory of the metrics address, which asks for no credentials.
+const maxAdminConnections = 256
 
 func main() {
 	var f flags
-	cli := kong.Parse(&f, kong.Name("frame-server"), kong.DefaultEnvars("KERNELFRAME"),
+	cli := kong.Parse(&f, kong.Name("frame-server"), kong.DefaultEnvars("KERNELFRAME"), defaults(),
 		kong.Description("Serves keyframes and proven deltas of agents' state over gRPC."))
-	cli.FatalIfErrorf(run(f))
+	if f.CheckReady {
+		cli.FatalIfErrorf(checkReady(f.MetricsListen))
+		return
+	}
+	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: f.LogLevel}))
+	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, slog.NewLogLogger(log.Handler(), slog.LevelError).Writer()))
+	if err := run(&f, log); err != nil {
+		log.Error("cannot serve", "error", err)
+		os.Exit(1)
+	}
 }
 
-func run(f flags) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
-	server, err := service.NewServer(service.Config{Log: log})
+func run(f *flags, log *slog.Logger) error {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	address, err := f.grpcAddress()
+	if err != nil {
+		return err
+	}
+	config := f.config(log)
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(config.Limits.ProcessBytes())
+	}
+	server, err := service.NewServer(config)
 	if err != nil {
 		return err
 	}
 	defer server.Stop()
-	listener, err := net.Listen("tcp", f.Listen)
+	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
-		return err
+		return fmt.Errorf("--listen: %w", err)
 	}
 	adminListener, err := net.Listen("tcp", f.MetricsListen)
 	if err != nil {
-		return err
+		return fmt.Errorf("--metrics-listen: %w", err)
 	}
-	admin := &http.Server{Handler: server.AdminHandler(), ReadHeaderTimeout: 10 * time.Second}
+	admin := newAdminServer(server.AdminHandler(), f.Pprof, log)
 	failed := make(chan error, 2)
 	go func() { failed <- server.Serve(listener) }()
-	go func() { failed <- admin.Serve(adminListener) }()
-	log.Info("serving", "grpc", listener.Addr().String(), "metrics", adminListener.Addr().String())
+	go func() { failed <- admin.Serve(netutil.LimitListener(adminListener, maxAdminConnections)) }()
+	log.Info("serving", "grpc", listener.Addr().String(), "metrics", adminListener.Addr().String(), "version", config.Version,
+		"tls", f.TLSCert != "", "client_certificates", f.TLSClientCA != "", "tokens", f.TokensFile != "")
 	select {
 	case err := <-failed:
 		return err
-	case <-ctx.Done():
+	case <-signals:
+		drain(server, f, signals, log)
 		return nil
 	}
+}
+
+// drain stops the server in good order. Another signal cuts it short.
+func drain(server *service.Server, f *flags, signals <-chan os.Signal, log *slog.Logger) {
+	ctx, cancel := context.WithTimeout(context.Background(), f.DrainDelay+f.DrainTimeout)
+	defer cancel()
+	go func() {
+		<-signals
+		cancel()
+	}()
+	server.Unready()
+	log.Info("draining", "delay", f.DrainDelay.String(), "timeout", f.DrainTimeout.String())
+	select {
+	case <-time.After(f.DrainDelay):
+	case <-ctx.Done():
+	}
+	log.Info("stopped", "clean", server.Drain(ctx))
 }

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/dustin/go-humanize"
+
+	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/service"
+)
+
+type flags struct {
+	Listen        string `default:"127.0.0.1:50051" help:"Address for gRPC. Any but loopback needs TLS and authentication, or --insecure."`
+	MetricsListen string `default:"127.0.0.1:9464" help:"Address for /metrics, /healthz and /readyz."`
+
+	MaxRequestBytes  byteCount `group:"Limits" default:"${request}" help:"Size of one request."`
+	MaxDepth         int       `group:"Limits" default:"${depth}" help:"Nesting in a state."`
+	MaxCells         int       `group:"Limits" default:"${cells}" help:"Cells in a kernel."`
+	MaxRenderedBytes byteCount `group:"Limits" default:"${rendered}" help:"Size of the complete kernel and the panes, as text."`
+	MaxStreams       int       `group:"Limits" default:"${streams}" help:"Open streams."`
+	MaxMemoryBytes   byteCount `group:"Limits" default:"${memory}" help:"Memory held for clients. Give the process a quarter more, and 128 MiB."`
+
+	IdleTimeout      time.Duration `group:"Time" default:"${idle}" help:"Close a stream that has had no request for this long."`
+	SendTimeout      time.Duration `group:"Time" default:"${send}" help:"Cut off a client that takes this long to read a response, or to finish a request."`
+	Keepalive        time.Duration `group:"Time" default:"${keepalive}" help:"Ping a peer that is silent for this long, and give it as long to answer."`
+	MaxStreamAge     time.Duration `group:"Time" default:"0" help:"Ask a stream to move after about this long. 0 is never."`
+	MaxConnectionAge time.Duration `group:"Time" default:"5m" help:"Have clients put new streams on a new connection after about this long. 0 is never."`
+	DrainDelay       time.Duration `group:"Time" default:"0" help:"On SIGTERM, go on serving for this long while not ready."`
+	DrainTimeout     time.Duration `group:"Time" default:"10s" help:"Then wait at most this long for streams to end."`
+
+	TLSCert     string `group:"Security" placeholder:"FILE" help:"PEM certificate chain. Turns on TLS."`
+	TLSKey      string `group:"Security" placeholder:"FILE" help:"PEM key of the certificate."`
+	TLSClientCA string `group:"Security" placeholder:"FILE" name:"tls-client-ca" help:"PEM authorities. Callers need a certificate from one."`
+	TokensFile  string `group:"Security" placeholder:"FILE" help:"Lines of NAME TOKEN [MAX_STREAMS]. Callers need one of the tokens."`
+	Insecure    bool   `group:"Security" help:"Serve any address without TLS or authentication, as inside a mesh."`
+	Pprof       bool   `group:"Security" help:"Serve /debug/pprof on the metrics address. Profiles are open to whoever can reach it."`
+
+	LogLevel   slog.Level       `default:"info" help:"debug, info, warn or error."`
+	CheckReady bool             `env:"-" help:"Ask the server on --metrics-listen whether it is ready, and exit 0 or 1."`
+	Version    kong.VersionFlag `env:"-" help:"Print the version."`
+}
+
+// byteCount is a number of bytes, with or without a unit such as MiB.
+type byteCount int
+
+func (b *byteCount) UnmarshalText(text []byte) error {
+	count, err := humanize.ParseBytes(string(text))
+	if err != nil || count > math.MaxInt/2 {
+		return fmt.Errorf("expected a size such as 4194304 or 4MiB, but got %q", text)
+	}
+	*b = byteCount(count)
+	return nil
+}
+
+func defaults() kong.Vars {
+	limits, timeouts := service.DefaultLimits(), service.DefaultTimeouts()
+	mebibytes := func(bytes int) string { return fmt.Sprintf("%dMiB", bytes>>20) }
+	return kong.Vars{
+		"request": mebibytes(limits.RequestBytes), "rendered": mebibytes(limits.RenderedBytes), "memory": mebibytes(limits.MemoryBytes),
+		"depth": strconv.Itoa(limits.Depth), "cells": strconv.Itoa(limits.Cells), "streams": strconv.Itoa(limits.Streams),
+		"idle": timeouts.Idle.String(), "send": timeouts.Send.String(), "keepalive": timeouts.Keepalive.String(),
+		"version": "frame-server " + buildVersion(),
+	}
+}
+
+// version is for builds without git: -ldflags "-X main.version=v1.2.3".
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+// Validate is called by kong.
+func (f *flags) Validate() error {
+	const forever = time.Duration(math.MaxInt64 / 2)
+	return errors.Join(
+		between("max-request-bytes", f.MaxRequestBytes, 1, math.MaxInt32),
+		between("max-depth", f.MaxDepth, 1, kernel.MaxDepth),
+		between("max-cells", f.MaxCells, 1, math.MaxInt32),
+		between("max-rendered-bytes", f.MaxRenderedBytes, 1, 1<<30),
+		between("max-streams", f.MaxStreams, 1, 1<<30),
+		between("max-memory-bytes", f.MaxMemoryBytes, 1<<20, math.MaxInt),
+		between("idle-timeout", f.IdleTimeout, time.Millisecond, forever),
+		between("send-timeout", f.SendTimeout, time.Millisecond, forever),
+		between("keepalive", f.Keepalive, time.Second, forever),
+		between("max-stream-age", f.MaxStreamAge, 0, forever),
+		between("max-connection-age", f.MaxConnectionAge, 0, forever),
+		between("drain-delay", f.DrainDelay, 0, forever),
+		between("drain-timeout", f.DrainTimeout, 0, forever),
+	)
+}
+
+func between[T ~int | ~int64](flag string, value, least, most T) error {
+	switch {
+	case value < least:
+		return fmt.Errorf("--%s must be at least %v", flag, least)
+	case value > most:
+		return fmt.Errorf("--%s must be at most %v", flag, most)
+	}
+	return nil
+}
+
+func (f *flags) config(log *slog.Logger) service.Config {
+	return service.Config{
+		Limits: service.Limits{
+			RequestBytes: int(f.MaxRequestBytes), Depth: f.MaxDepth, Cells: f.MaxCells,
+			RenderedBytes: int(f.MaxRenderedBytes), Streams: f.MaxStreams, MemoryBytes: int(f.MaxMemoryBytes),
+		},
+		Timeouts: service.Timeouts{
+			Idle: f.IdleTimeout, Send: f.SendTimeout, Keepalive: f.Keepalive,
+			StreamAge: f.MaxStreamAge, ConnectionAge: f.MaxConnectionAge,
+		},
+		Security: f.security(),
+		Log:      log,
+		Version:  buildVersion(),
+	}
+}
+
+func (f *flags) security() service.Security {
+	return service.Security{CertFile: f.TLSCert, KeyFile: f.TLSKey, ClientCAFile: f.TLSClientCA, TokensFile: f.TokensFile}
+}
+
+// grpcAddress resolves --listen once, so that the address which is checked is the one that is bound.
+func (f *flags) grpcAddress() (*net.TCPAddr, error) {
+	address, err := net.ResolveTCPAddr("tcp", f.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("--listen: %w", err)
+	}
+	if !address.IP.IsLoopback() && !f.security().Protects() && !f.Insecure {
+		return nil, fmt.Errorf("--listen %s is not loopback, so it needs TLS (--tls-cert, --tls-key) and "+
+			"authentication (--tokens-file or --tls-client-ca), or else --insecure", f.Listen)
+	}
+	return address, nil
+}

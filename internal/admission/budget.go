@@ -1,0 +1,65 @@
+package admission
+
+import "sync/atomic"
+
+// What the things that cannot be measured one by one are taken to cost.
+const (
+	connBytes   = 64 << 10 // three goroutines, the read buffer, header tables and TLS records
+	callBytes   = 12 << 10 // a goroutine, and gRPC's own record of the stream
+	windowBytes = 2 * Window
+	queueBytes  = 256 // gRPC's record of a queued response
+)
+
+// Window is the static flow-control window of a stream: the most that a client can send ahead while
+// nothing reads it. It is the least that gRPC allows. Buffers round it up to windowBytes.
+const Window = 64 << 10
+
+// priority is how many sixteenths of the budget a demand may fill. A flood of new demands therefore
+// leaves room for the streams that are already being served.
+type priority int64
+
+const (
+	forNew    priority = 14 // connections, streams, and requests unlike their stream's last
+	forSteady priority = 15 // a stream that goes on as before
+	forWork   priority = 16 // memory that waits on no client, and so is soon given back
+)
+
+// budget counts the bytes held for clients.
+type budget struct {
+	limit int64
+	used  atomic.Int64
+}
+
+func (b *budget) take(bytes int64, p priority) error {
+	for {
+		used := b.used.Load()
+		if used+bytes > b.ceiling(p) {
+			return b.exhausted()
+		}
+		if b.used.CompareAndSwap(used, used+bytes) {
+			return nil
+		}
+	}
+}
+
+func (b *budget) exhausted() error {
+	return refusal(Memory, "the server has no room under its memory limit of %d bytes", b.limit)
+}
+
+// force counts memory that is held already, and cannot be refused.
+func (b *budget) force(bytes int64) { b.used.Add(bytes) }
+
+func (b *budget) give(bytes int64) { b.used.Add(-bytes) }
+
+func (b *budget) ceiling(p priority) int64 { return b.limit / 16 * int64(p) }
+
+func (b *budget) above(p priority) bool { return b.used.Load() > b.ceiling(p) }
+
+// workShare is how much large frames may use at once. One that is larger still runs alone.
+func (b *budget) workShare() int64 { return b.limit / 4 }
+
+// unreadShare is how much the ended calls of one connection may hold.
+func (b *budget) unreadShare() int64 { return b.limit / 8 }
+
+// sideCalls bounds health and reflection, since anyone may call health.
+func (b *budget) sideCalls() int { return int(b.limit / 4 / callBytes) }

@@ -1,0 +1,134 @@
+package admission
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+
+	"google.golang.org/grpc/mem"
+)
+
+const (
+	// chunkSize is how much of a request gRPC gathers at a time. Asking for all of it would widen the
+	// window, and keep a record for every fragment.
+	chunkSize = 4 << 10
+	// backlogAfter is how much may be queued before a client counts as behind.
+	backlogAfter = 8 << 10
+	// SmallWork is the most working memory that a frame gets without queueing for it.
+	SmallWork = 2 << 20
+)
+
+// Buffers has close sizes, since gRPC's default pool can hold 32 times what was asked for.
+var Buffers, _ = mem.NewBinaryTieredBufferPool(8, 11, 12, 13, 14, 15, 16)
+
+// Receive returns the next request, undecoded, or io.EOF. Its size is checked and charged from its
+// header, before any of it is buffered. The caller frees it.
+func (c *Call) Receive() (mem.Buffer, error) {
+	if err := c.await(); err != nil {
+		return nil, err
+	}
+	if err := c.stream.ReadMessageHeader(c.header[:]); err != nil {
+		return nil, readError(err)
+	}
+	c.enter(receiving)
+	size := int64(binary.BigEndian.Uint32(c.header[1:]))
+	if most := c.gate.config.RequestBytes; size > int64(most) {
+		return nil, refusal(RequestSize, "the request has %d bytes: over the request_size limit of %d", size, most)
+	}
+	if c.header[0] != 0 {
+		return nil, refusal(Malformed, "the request is compressed, and the server takes no compression")
+	}
+	if err := c.chargeRequest(int(size)); err != nil {
+		return nil, err
+	}
+	request, err := c.read(int(size))
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	c.enter(working)
+	return request, readError(err)
+}
+
+func (c *Call) chargeRequest(size int) error {
+	c.priority, c.backlog = forNew, 0
+	if c.queued.Load() > backlogAfter {
+		c.backlog = windowBytes // Send may block, and then requests pile up
+	} else if c.kept > 0 && size <= 2*c.lastSize+chunkSize {
+		c.priority = forSteady
+	}
+	c.lastSize = size
+	return c.charge(c.base+c.kept+c.backlog+int64(size), c.priority)
+}
+
+func (c *Call) read(size int) (mem.Buffer, error) {
+	if size <= chunkSize {
+		fragments, err := c.stream.Read(size)
+		defer fragments.Free()
+		return fragments.MaterializeToBuffer(Buffers), err
+	}
+	var pool mem.BufferPool = mem.NopBufferPool{}
+	if size <= Window {
+		pool = Buffers
+	}
+	whole := pool.Get(size)
+	for rest := *whole; len(rest) > 0; {
+		fragments, err := c.stream.Read(min(len(rest), chunkSize))
+		if err != nil {
+			return nil, err
+		}
+		rest = rest[fragments.CopyTo(rest):]
+		fragments.Free()
+	}
+	return mem.NewBuffer(whole, pool), nil
+}
+
+func readError(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return refusal(Malformed, "the stream ended in the middle of a request")
+	}
+	return err
+}
+
+// Work runs job with working memory for the request in hand. Large jobs take turns, so that a burst
+// of them is served in order and not refused.
+func (c *Call) Work(bytes int, job func() error) error {
+	g, before, p := c.gate, c.charged, forWork
+	if bytes > SmallWork {
+		p = c.priority
+		if err := c.charge(before+windowBytes, p); err != nil { // requests pile up meanwhile
+			return err
+		}
+		turn := min(int64(bytes), g.memory.workShare())
+		if err := c.awaitTurn(turn); err != nil {
+			return err
+		}
+		defer g.work.Release(turn)
+	}
+	if err := c.charge(c.charged+int64(bytes), p); err != nil {
+		return err
+	}
+	return job()
+}
+
+func (c *Call) awaitTurn(turn int64) error {
+	ctx, cancel := context.WithTimeout(c.ctx, c.gate.config.SendTimeout)
+	defer cancel()
+	if c.gate.work.Acquire(ctx, turn) == nil {
+		return nil
+	}
+	if c.ctx.Err() != nil {
+		return contextStatus(c.ctx)
+	}
+	return c.gate.memory.exhausted()
+}
+
+// Grow adds to the working memory of the job that is running.
+func (c *Call) Grow(bytes int) error { return c.charge(c.charged+int64(bytes), c.priority) }
+
+// Keep gives back the request and its working memory, and charges what the stream now keeps.
+func (c *Call) Keep(bytes int) error {
+	_ = c.charge(c.base+c.kept+c.backlog, c.priority) // less than before, so never refused
+	c.kept = int64(bytes)
+	return c.charge(c.base+c.kept+c.backlog, c.priority)
+}
