@@ -1,7 +1,6 @@
 package service_test
 
 import (
-	"bytes"
 	"log/slog"
 	"strings"
 	"testing"
@@ -17,7 +16,7 @@ import (
 )
 
 func TestBadInputEndsOnlyItsOwnStream(t *testing.T) {
-	var log bytes.Buffer
+	var log servertest.Log
 	server := servertest.Start(t, service.Config{Log: slog.New(slog.NewTextHandler(&log, nil))})
 	bystander, wakes := server.Open(t), servertest.Example(t, "day")
 	bystander.Frame(wakes[0])

@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"go.uber.org/goleak"
 	"google.golang.org/grpc/health/grpc_health_v1"
@@ -23,15 +22,6 @@ func liveHeap() int64 {
 	runtime.GC() // the second empties the pools
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never true: %s", what)
-		}
-	}
 }
 
 func TestADroppedStreamLeavesNothingBehind(t *testing.T) {
@@ -52,7 +42,7 @@ func TestADroppedStreamLeavesNothingBehind(t *testing.T) {
 	}
 	held := liveHeap() - before
 	drop()
-	eventually(t, "one stream is left", func() bool { return server.Metric("kernelframe_streams_active") == 1 })
+	server.Await("kernelframe_streams_active", 1)
 	goleak.VerifyNone(t, running)
 	if left := liveHeap() - before; left > held/10 {
 		t.Errorf("the streams held %d bytes, and %d are left", held, left)

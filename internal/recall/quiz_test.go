@@ -36,7 +36,9 @@ func quizOf(t *testing.T, path string, settings Settings) *Quiz {
 	return quiz
 }
 
-func example(t *testing.T, name string) *Quiz { return quizOf(t, servertest.ExamplePath(name), defaults) }
+func example(t *testing.T, name string) *Quiz {
+	return quizOf(t, servertest.ExamplePath(name), defaults)
+}
 
 // compose reads frames from their text alone, calling each with the kernel held after every one.
 func compose(t *testing.T, frames []string, each func(wake int, held *kernel.Node)) *kernel.Node {

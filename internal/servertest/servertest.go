@@ -2,7 +2,9 @@
 package servertest
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"net"
@@ -13,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -25,9 +28,7 @@ import (
 // Server is a running server and a connection to it. Both end with the test.
 type Server struct {
 	*service.Server
-	Addr string
-	Conn *grpc.ClientConn
-	t    testing.TB
+	Client
 }
 
 // Start starts a server on a free port.
@@ -39,22 +40,65 @@ func Start(t testing.TB, config service.Config) *Server {
 	must(t, err)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
-	conn, err := grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
-	must(t, err)
-	t.Cleanup(func() { _ = conn.Close() })
-	return &Server{server, listener.Addr().String(), conn, t}
+	get := func(path string) (status int, body string) {
+		page := httptest.NewRecorder()
+		server.AdminHandler().ServeHTTP(page, httptest.NewRequest(http.MethodGet, path, nil))
+		return page.Code, page.Body.String()
+	}
+	return &Server{server, *Client{Addr: listener.Addr().String(), t: t, get: get}.Dial()}
+}
+
+// Client is a connection to a server, with the server's metrics address at hand.
+type Client struct {
+	Addr string
+	Conn *grpc.ClientConn
+	t    testing.TB
+	get  func(path string) (status int, body string)
+}
+
+// Dial returns another connection to the same server: plain, unless the options say otherwise.
+func (s Client) Dial(options ...grpc.DialOption) *Client {
+	s.t.Helper()
+	conn, err := grpc.NewClient(s.Addr, append([]grpc.DialOption{
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+	}, options...)...)
+	must(s.t, err)
+	s.t.Cleanup(func() { _ = conn.Close() })
+	s.Conn = conn
+	return &s
 }
 
 // Get returns the status and the body of a page on the metrics address.
-func (s *Server) Get(path string) (status int, body string) {
-	page := httptest.NewRecorder()
-	s.AdminHandler().ServeHTTP(page, httptest.NewRequest(http.MethodGet, path, nil))
-	return page.Code, page.Body.String()
+func (s *Client) Get(path string) (status int, body string) { return s.get(path) }
+
+// Rejections returns how many times the server has given a cause.
+func (s *Client) Rejections(cause string) int {
+	s.t.Helper()
+	return int(s.Metric(`kernelframe_rejections_total{cause="` + cause + `"}`))
+}
+
+// Await waits until a series has a value.
+func (s *Client) Await(series string, want float64) {
+	s.t.Helper()
+	Eventually(s.t, fmt.Sprint(series, " is ", want), func() bool { return s.Metric(series) == want })
+}
+
+// patience is long, so that tests pass on a loaded machine.
+const patience = time.Minute
+
+// Eventually waits until something holds.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("never true: %s", what)
+		}
+	}
 }
 
 // Metric returns the value of a series, spelled as /metrics spells it.
-func (s *Server) Metric(series string) float64 {
+func (s *Client) Metric(series string) float64 {
 	s.t.Helper()
 	_, page := s.Get("/metrics")
 	for line := range strings.Lines(page) {
@@ -75,11 +119,18 @@ type Stream struct {
 }
 
 // Open opens a stream that ends with t.
-func (s *Server) Open(t testing.TB) *Stream {
+func (s *Client) Open(t testing.TB) *Stream {
 	t.Helper()
-	stream, err := pb.NewFrameServiceClient(s.Conn).FrameStream(t.Context())
+	stream, err := s.TryOpen(t.Context())
 	must(t, err)
-	return &Stream{stream, t}
+	stream.t = t
+	return stream
+}
+
+// TryOpen opens a stream that ends with ctx.
+func (s *Client) TryOpen(ctx context.Context) (*Stream, error) {
+	stream, err := pb.NewFrameServiceClient(s.Conn).FrameStream(ctx)
+	return &Stream{stream, s.t}, err
 }
 
 // Try sends a request, and returns its response or the status that ended the stream.
