@@ -20,13 +20,13 @@ func DefaultLimits() Limits {
 		Cells:         kernel.DefaultLimits.Cells,
 		RenderedBytes: 8 << 20,
 		Streams:       20_000,
-		MemoryBytes:   640 << 20,
+		MemoryBytes:   704 << 20,
 	}
 }
 
-// ProcessBytes is a fit limit for the Go runtime: the memory held for clients, a quarter more for
+// ProcessBytes is a fit limit for the Go runtime: the memory held for clients, an eighth more for
 // garbage, and the vocabularies.
-func (l Limits) ProcessBytes() int64 { return int64(l.MemoryBytes)*5/4 + 64<<20 }
+func (l Limits) ProcessBytes() int64 { return int64(l.MemoryBytes)/8*9 + 64<<20 }
 
 func (l Limits) kernel() kernel.Limits { return kernel.Limits{Depth: l.Depth, Cells: l.Cells} }
 

@@ -13,8 +13,8 @@ import (
 // What a frame is taken to need. TestTheAccountsCoverTheHeap holds these to the truth.
 const (
 	nodeBytes = int(unsafe.Sizeof(kernel.Node{}))
-	// workPerCell is a cell's node while it is built, in the slab, and in the guards' reader and copy.
-	workPerCell = 5 * nodeBytes
+	// workPerCell is a cell's node in the builder's slab and those it outgrew, and in the guards' copy.
+	workPerCell = 9 * nodeBytes
 	// workPerText is a byte of text in the complete kernel, the draft, the proof and the response.
 	workPerText = 5
 	// workPerByte is a byte of a request as a decoded string, and in the JSON decoder.
@@ -23,11 +23,11 @@ const (
 
 // textBytes is as much text as nearly any request of this size gives. Few give more, by long keys
 // that are repeated, and those are charged again when it shows.
-func (r requestSize) textBytes() int { return r.bytes + r.bytes/4 + 16*r.cells + 4096 }
+func (r requestSize) textBytes() int { return r.bytes + r.bytes/4 + 8*r.cells + 4096 }
 
 // workBytes bounds the memory for making one frame, on a stream that keeps so much to compare it with.
 func (r requestSize) workBytes(kept int) int {
-	return workPerByte*r.bytes + r.decoded + workPerCell*r.cells + workPerText*r.textBytes() + kept
+	return workPerByte*r.bytes + r.decoded + workPerCell*r.cells + workPerText*r.textBytes() + 2*kept
 }
 
 // footprint is what a stream keeps between frames.
@@ -87,9 +87,9 @@ type workspace struct {
 	pool      *sync.Pool // to go back to, if any
 }
 
-// workspaces has a pool for frames of up to 1 MiB, 2 MiB and so on to 32 MiB. In one pool, small
+// workspaces has a pool for frames of up to 1 MiB, 2 MiB and so on to 64 MiB. In one pool, small
 // frames would keep alive for ever a workspace that a large one had grown.
-var workspaces [6]sync.Pool
+var workspaces [7]sync.Pool
 
 func borrowWorkspace(work int) *workspace {
 	class := bits.Len(uint(work >> 20))

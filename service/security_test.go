@@ -174,3 +174,17 @@ func TestBadFilesAreNamedAndNotQuoted(t *testing.T) {
 		}
 	}
 }
+
+func TestOneCallerCannotTakeAllTheMemory(t *testing.T) {
+	server := servertest.Start(t, service.Config{
+		Limits:   service.Limits{MemoryBytes: 16 << 20},
+		Security: service.Security{TokensFile: servertest.File(t, "leaky a\nother b")},
+	})
+	leaky, large := server.Dial(servertest.Bearer("a")), servertest.JSON(servertest.Wide(4000))
+	var err error
+	for err == nil {
+		_, err = leaky.Open(t).Try(large)
+	}
+	wantRefusal(t, err, "ResourceExhausted caller_streams elsewhere")
+	server.Dial(servertest.Bearer("b")).Open(t).Frame(large)
+}

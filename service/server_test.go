@@ -3,7 +3,6 @@ package service_test
 import (
 	"context"
 	"net/http"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -16,18 +15,10 @@ import (
 	"github.com/kernelframe/kernelframe/service"
 )
 
-func liveHeap() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.GC() // the second empties the pools
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
 func TestADroppedStreamLeavesNothingBehind(t *testing.T) {
 	server, wake := servertest.Start(t, service.Config{}), servertest.Example(t, "fund")[0]
 	server.Open(t).Frame(wake)
-	running, before := goleak.IgnoreCurrent(), liveHeap()
+	running, before := goleak.IgnoreCurrent(), service.LiveHeap()
 
 	ctx, drop := context.WithCancel(t.Context())
 	for range 40 {
@@ -40,11 +31,11 @@ func TestADroppedStreamLeavesNothingBehind(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	held := liveHeap() - before
+	held := service.LiveHeap() - before
 	drop()
 	server.Await("kernelframe_streams_active", 1)
 	goleak.VerifyNone(t, running)
-	if left := liveHeap() - before; left > held/10 {
+	if left := service.LiveHeap() - before; left > held/10 {
 		t.Errorf("the streams held %d bytes, and %d are left", held, left)
 	}
 	if frame := server.Open(t).Frame(wake); frame.GetReason() != pb.KeyframeReason_KEYFRAME_REASON_OPEN {

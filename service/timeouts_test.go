@@ -128,8 +128,8 @@ func TestDrainFinishesTheFrameInHand(t *testing.T) {
 	quiet, watch := server.Open(t), watchHealth(t, server)
 	quiet.Frame(tiny)
 	wire, _ := proto.Marshal(servertest.JSON(servertest.Long(60_000)))
-	slow, before := server.DialRaw(t), server.Metric(memoryHeld)
-	finish := slow.Begin(len(wire), wire[:10])
+	before := server.Metric(memoryHeld)
+	finish := server.DialRaw(t).Begin(len(wire), wire[:10])
 	servertest.Eventually(t, "the request has begun", func() bool { return server.Metric(memoryHeld) > before+64<<10+60_000 })
 
 	ctx, giveUp := context.WithCancel(t.Context())

@@ -26,7 +26,7 @@ type flags struct {
 	MaxCells         int       `group:"Limits" default:"${cells}" help:"Cells in a kernel."`
 	MaxRenderedBytes byteCount `group:"Limits" default:"${rendered}" help:"Size of the complete kernel and the panes, as text."`
 	MaxStreams       int       `group:"Limits" default:"${streams}" help:"Open streams."`
-	MaxMemoryBytes   byteCount `group:"Limits" default:"${memory}" help:"Memory held for clients. Give the process a quarter more, and 128 MiB."`
+	MaxMemoryBytes   byteCount `group:"Limits" default:"${memory}" help:"Memory held for clients. Give the process an eighth more, and 128 MiB."`
 
 	IdleTimeout      time.Duration `group:"Time" default:"${idle}" help:"Close a stream that has had no request for this long."`
 	SendTimeout      time.Duration `group:"Time" default:"${send}" help:"Cut off a client that takes this long to read a response, or to finish a request."`

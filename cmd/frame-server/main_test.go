@@ -82,7 +82,7 @@ func TestFlagsAndVariablesReachTheServer(t *testing.T) {
 	}
 	server.Await("kernelframe_streams_limit", 7)
 	server.Await("kernelframe_memory_limit_bytes", 128<<20)
-	server.Await("go_gc_gomemlimit_bytes", (160+64)<<20)
+	server.Await("go_gc_gomemlimit_bytes", (144+64)<<20)
 	if code, _ := server.Get("/debug/pprof/"); code != http.StatusNotFound {
 		t.Errorf("pprof gives %d, though it was not asked for", code)
 	}

@@ -4,6 +4,7 @@
 package admission
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -68,13 +69,19 @@ type Gate struct {
 	calls     map[*Call]struct{}
 	conns     map[*conn]struct{}
 	streams   int
-	byCaller  map[string]int
-	sideCalls int
+	byCaller  map[string]*tally
+	sideBytes int64
+}
+
+// tally is what one caller has open.
+type tally struct {
+	streams int
+	kept    atomic.Int64
 }
 
 // New returns a gate. Its timeouts are kept only while Watch runs.
 func New(config Config) *Gate {
-	g := &Gate{config: config, calls: map[*Call]struct{}{}, conns: map[*conn]struct{}{}, byCaller: map[string]int{}}
+	g := &Gate{config: config, calls: map[*Call]struct{}{}, conns: map[*conn]struct{}{}, byCaller: map[string]*tally{}}
 	g.memory.limit = int64(config.MemoryBytes)
 	g.work = semaphore.NewWeighted(g.memory.workShare())
 	return g
@@ -96,7 +103,10 @@ func (g *Gate) Usage() Usage {
 func (g *Gate) StreamsOf(caller string) int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.byCaller[caller]
+	if open := g.byCaller[caller]; open != nil {
+		return open.streams
+	}
+	return 0
 }
 
 // Drain refuses new calls, and ends each open one as soon as it has no request in hand.
@@ -112,13 +122,16 @@ func (g *Gate) admit(c *Call) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	name, most := c.caller.Name, c.caller.MaxStreams
+	c.tally = cmp.Or(g.byCaller[name], &tally{})
 	switch {
 	case g.draining.Load():
 		return errDraining
-	case c.side && g.sideCalls >= g.memory.sideCalls():
+	case c.side && g.sideBytes >= g.memory.sideShare():
 		return refusal(Streams, "the server has too many health and reflection calls open")
-	case !c.side && most > 0 && g.byCaller[name] >= most:
+	case most > 0 && c.tally.streams >= most:
 		return refusal(CallerStreams, "%s has reached its limit of %d open streams", name, most)
+	case most > 0 && most < g.config.Streams && c.tally.kept.Load() > g.memory.callerShare():
+		return refusal(CallerStreams, "the open streams of %s hold half of the server's memory", name)
 	case !c.side && g.streams >= g.config.Streams:
 		return refusal(Streams, "the server has reached its limit of %d open streams", g.config.Streams)
 	}
@@ -134,11 +147,12 @@ func (g *Gate) admit(c *Call) error {
 func (g *Gate) count(c *Call, change int) {
 	c.conn.openCalls.Add(int64(change))
 	if c.side {
-		g.sideCalls += change
+		g.sideBytes += int64(change) * c.base
 		return
 	}
 	g.streams += change
-	if g.byCaller[c.caller.Name] += change; g.byCaller[c.caller.Name] == 0 {
+	g.byCaller[c.caller.Name] = c.tally
+	if c.tally.streams += change; c.tally.streams == 0 {
 		delete(g.byCaller, c.caller.Name)
 	}
 }

@@ -5,7 +5,7 @@ import "sync/atomic"
 // What the things that cannot be measured one by one are taken to cost.
 const (
 	connBytes   = 64 << 10 // three goroutines, the read buffer, header tables and TLS records
-	callBytes   = 12 << 10 // a goroutine, and gRPC's own record of the stream
+	callBytes   = 20 << 10 // a goroutine's stack, and gRPC's own record of the stream
 	windowBytes = 2 * Window
 	queueBytes  = 256 // gRPC's record of a queued response
 )
@@ -19,7 +19,7 @@ const Window = 64 << 10
 type priority int64
 
 const (
-	forNew    priority = 14 // connections, streams, and requests unlike their stream's last
+	forNew    priority = 14 // connections, streams, and requests far larger than their stream's earlier ones
 	forSteady priority = 15 // a stream that goes on as before
 	forWork   priority = 16 // memory that waits on no client, and so is soon given back
 )
@@ -61,5 +61,9 @@ func (b *budget) workShare() int64 { return b.limit / 4 }
 // unreadShare is how much the ended calls of one connection may hold.
 func (b *budget) unreadShare() int64 { return b.limit / 8 }
 
-// sideCalls bounds health and reflection, since anyone may call health.
-func (b *budget) sideCalls() int { return int(b.limit / 4 / callBytes) }
+// sideShare is how much health and reflection may hold, since anyone may call health.
+func (b *budget) sideShare() int64 { return b.limit / 4 }
+
+// callerShare is how much a capped caller's kernels may hold before it gets no more streams. A cap
+// on their number alone would not stop a leak of large ones.
+func (b *budget) callerShare() int64 { return b.limit / 2 }

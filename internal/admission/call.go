@@ -47,6 +47,7 @@ type Call struct {
 	gate    *Gate
 	conn    *conn
 	caller  Caller
+	tally   *tally
 	ctx     context.Context
 	side    bool // health or reflection, not a frame stream
 	patient bool // it is never idle
@@ -69,7 +70,7 @@ type Call struct {
 	base     int64
 	kept     int64 // between frames
 	backlog  int64
-	lastSize int
+	proven   int      // the largest request that was admitted as a new demand
 	priority priority // of the request in hand
 
 	seenStep, seenDelivery sighting // the watcher's own
@@ -143,6 +144,7 @@ func (c *Call) close() {
 	if c.queued.Load() > 0 {
 		held += windowBytes
 	}
+	c.tally.kept.Add(-c.kept)
 	g.mu.Lock()
 	g.memory.force(held - c.charged)
 	c.charged = held

@@ -15,8 +15,8 @@ const (
 	chunkSize = 4 << 10
 	// backlogAfter is how much may be queued before a client counts as behind.
 	backlogAfter = 8 << 10
-	// SmallWork is the most working memory that a frame gets without queueing for it.
-	SmallWork = 2 << 20
+	// smallWork is the most working memory that a frame gets without queueing for it.
+	smallWork = 2 << 20
 )
 
 // Buffers has close sizes, since gRPC's default pool can hold 32 times what was asked for.
@@ -54,10 +54,11 @@ func (c *Call) chargeRequest(size int) error {
 	c.priority, c.backlog = forNew, 0
 	if c.queued.Load() > backlogAfter {
 		c.backlog = windowBytes // Send may block, and then requests pile up
-	} else if c.kept > 0 && size <= 2*c.lastSize+chunkSize {
+	} else if c.kept > 0 && size <= 2*c.proven+chunkSize {
 		c.priority = forSteady
+	} else {
+		c.proven = size
 	}
-	c.lastSize = size
 	return c.charge(c.base+c.kept+c.backlog+int64(size), c.priority)
 }
 
@@ -94,7 +95,7 @@ func readError(err error) error {
 // of them is served in order and not refused.
 func (c *Call) Work(bytes int, job func() error) error {
 	g, before, p := c.gate, c.charged, forWork
-	if bytes > SmallWork {
+	if bytes > smallWork {
 		p = c.priority
 		if err := c.charge(before+windowBytes, p); err != nil { // requests pile up meanwhile
 			return err
@@ -112,6 +113,9 @@ func (c *Call) Work(bytes int, job func() error) error {
 }
 
 func (c *Call) awaitTurn(turn int64) error {
+	if c.gate.work.TryAcquire(turn) {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(c.ctx, c.gate.config.SendTimeout)
 	defer cancel()
 	if c.gate.work.Acquire(ctx, turn) == nil {
@@ -128,7 +132,12 @@ func (c *Call) Grow(bytes int) error { return c.charge(c.charged+int64(bytes), c
 
 // Keep gives back the request and its working memory, and charges what the stream now keeps.
 func (c *Call) Keep(bytes int) error {
-	_ = c.charge(c.base+c.kept+c.backlog, c.priority) // less than before, so never refused
+	before := c.kept
 	c.kept = int64(bytes)
+	c.tally.kept.Add(c.kept - before)
+	if c.kept > before {
+		// Working memory had a higher priority, so growth cannot simply be taken out of it.
+		_ = c.charge(c.base+before+c.backlog, c.priority)
+	}
 	return c.charge(c.base+c.kept+c.backlog, c.priority)
 }

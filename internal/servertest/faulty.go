@@ -95,9 +95,6 @@ func (c *RawConn) BeginCall(method string, size int, start []byte) (more func([]
 	return more
 }
 
-// Ping sends a keepalive ping.
-func (c *RawConn) Ping() error { return c.framer.WritePing(false, [8]byte{}) }
-
 // Encoded returns a request that is sent as these very bytes, whether or not they are valid.
 func Encoded(wire []byte) *pb.FrameStreamRequest {
 	request := &pb.FrameStreamRequest{}
