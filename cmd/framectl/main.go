@@ -1,4 +1,4 @@
-// Command framectl replays traces through the frame service and checks saved frames.
+// Command framectl replays traces through the frame service, checks saved frames, and quizzes models.
 package main
 
 import (
@@ -16,10 +16,17 @@ type commands struct {
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	cli := kong.Parse(&commands{}, kong.Name("framectl"), kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.Description("Replays traces through kernelframe, and checks saved frames."))
-	err := cli.Run()
-	stop()
-	cli.FatalIfErrorf(err)
+	go exitOnInterrupt()
+	cli := kong.Parse(&commands{}, kong.Name("framectl"), kong.BindTo(context.Background(), (*context.Context)(nil)),
+		kong.Description("Measures kernelframe on a trace: the tokens and the bill, the frames' safety, and a model's recall."))
+	cli.FatalIfErrorf(cli.Run())
+}
+
+// exitOnInterrupt ends the process wherever it waits, as no context can end a read of standard input.
+// It also serves where the signal was inherited as ignored. Nothing has to be cleaned up.
+func exitOnInterrupt() {
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	<-interrupts
+	os.Exit(130)
 }

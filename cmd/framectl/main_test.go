@@ -27,11 +27,16 @@ type outcome struct {
 	exit           int
 }
 
+func framectlCommand(t *testing.T, args ...string) *exec.Cmd {
+	command := exec.CommandContext(t.Context(), os.Args[0], args...)
+	command.Env = append(os.Environ(), asFramectl+"=1", "GORACE=atexit_sleep_ms=0")
+	return command
+}
+
 func framectl(t *testing.T, stdin string, args ...string) outcome {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	command := exec.CommandContext(t.Context(), os.Args[0], args...)
-	command.Env = append(os.Environ(), asFramectl+"=1", "GORACE=atexit_sleep_ms=0")
+	command := framectlCommand(t, args...)
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	if err := command.Run(); command.ProcessState == nil {
 		t.Fatal(err)

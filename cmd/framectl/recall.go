@@ -5,30 +5,39 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
-	"github.com/kernelframe/kernelframe/internal/connect"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/endpoint"
 	"github.com/kernelframe/kernelframe/internal/recall"
 	"github.com/kernelframe/kernelframe/internal/trace"
 )
 
 type recallCommand struct {
-	Trace     string `arg:"" help:"A file of JSON states, one after another, or - for standard input."`
-	Requests  bool   `help:"The trace holds whole requests, as protojson."`
-	Options   string `placeholder:"JSON" help:"The stream's options, as protojson."`
+	traceFlags
 	Seed      uint64 `group:"The quiz" default:"1" help:"Picks the wakes and the questions."`
 	Questions int    `group:"The quiz" default:"30" help:"Questions at each k, and of each other kind."`
 	Batch     int    `group:"The quiz" default:"120" help:"The most questions in one prompt."`
 
-	Export   string   `group:"By files" xor:"mode" placeholder:"DIR" help:"Write the prompts to a new folder."`
-	Grade    []string `group:"By files" xor:"mode" sep:"none" placeholder:"FILE" help:"Grade a file of replies. It may be repeated."`
-	Margin   float64  `group:"Grading" default:"20" placeholder:"POINTS" help:"A pass must rule out a loss of this many points at each k."`
-	Mistakes bool     `group:"Grading" help:"List each wrong answer."`
+	Export string   `group:"By files" xor:"mode" placeholder:"DIR" help:"Write the prompts to a new folder."`
+	Grade  []string `group:"By files" xor:"mode" sep:"none" placeholder:"FILE" help:"Grade a file of replies. It may be repeated."`
+
+	Endpoint  string        `group:"By an endpoint" xor:"mode" and:"endpoint" placeholder:"URL" help:"The base URL of an OpenAI-compatible API. The trace's state is sent to it."`
+	Model     string        `group:"By an endpoint" and:"endpoint" placeholder:"NAME" help:"The model to ask."`
+	Answers   string        `group:"By an endpoint" default:"recall-answers.jsonl" help:"Where replies are saved. A run resumes from it."`
+	MaxCalls  int           `group:"By an endpoint" default:"60" help:"The most requests in this run, retries included."`
+	APIKeyEnv string        `group:"By an endpoint" placeholder:"NAME" help:"The variable that holds the key. Without it, only api.openai.com gets one, from OPENAI_API_KEY."`
+	Params    string        `group:"By an endpoint" placeholder:"JSON" help:"More fields for each request, such as temperature."`
+	Timeout   time.Duration `group:"By an endpoint" default:"10m" help:"The longest wait for one reply."`
+
+	Margin   float64 `group:"Grading" default:"20" placeholder:"POINTS" help:"A pass must rule out a loss of this many points at each k."`
+	Mistakes bool    `group:"Grading" help:"List each wrong answer."`
 }
 
 func (c *recallCommand) Validate() error {
 	switch {
-	case c.Questions < 1 || c.Batch < 1:
-		return errors.New("--questions and --batch must be at least 1")
+	case c.Questions < 1 || c.Batch < 1 || c.MaxCalls < 1 || c.Timeout <= 0:
+		return errors.New("--questions, --batch, --max-calls and --timeout must be above 0")
 	case !(c.Margin > 0 && c.Margin <= 50):
 		return errors.New("--margin must be above 0, and at most 50")
 	}
@@ -36,49 +45,56 @@ func (c *recallCommand) Validate() error {
 }
 
 func (c *recallCommand) Run(ctx context.Context) error {
-	quiz, err := c.build(ctx)
-	if err != nil {
+	var quiz *recall.Quiz
+	if err := c.with("", func(service pb.FrameServiceClient, wakes *trace.Trace, options *pb.Options) (err error) {
+		quiz, err = recall.Build(ctx, service, wakes, recall.Settings{Seed: c.Seed, Questions: c.Questions, Batch: c.Batch, Options: options})
+		return err
+	}); err != nil {
 		return err
 	}
-	answers := recall.NewAnswers(quiz)
+	next := "No model was asked. Add --export DIR, or --endpoint URL --model NAME."
 	switch {
+	case c.Endpoint != "":
+		return c.ask(ctx, quiz)
+	case len(c.Grade) > 0:
+		return c.grade(quiz)
 	case c.Export != "":
 		if err := quiz.Export(c.Export); err != nil {
 			return err
 		}
-		_, err = fmt.Printf("%sGive each file in %s to a reader, put the replies in one file, and run this again with --grade FILE.\n", quiz.Describe(), c.Export)
-		return err
-	case len(c.Grade) == 0:
-		_, err = fmt.Printf("%sNo model was asked. Add --export DIR.\n", quiz.Describe())
+		next = "Give each file in " + c.Export + " to a reader, put the replies in one file, and run this again with --grade FILE in place of --export."
+	}
+	_, err := fmt.Println(quiz.Describe() + next)
+	return err
+}
+
+func (c *recallCommand) ask(ctx context.Context, quiz *recall.Quiz) error {
+	reader, err := endpoint.New(endpoint.Config{
+		URL: c.Endpoint, Model: c.Model, KeyEnv: c.APIKeyEnv, Params: c.Params, MaxCalls: c.MaxCalls, Timeout: c.Timeout,
+	})
+	if err != nil {
 		return err
 	}
+	fmt.Fprint(os.Stderr, quiz.Describe())
+	answers, err := reader.Run(ctx, quiz, c.Answers, os.Stderr)
+	if err != nil {
+		return err
+	}
+	return c.report(answers)
+}
+
+func (c *recallCommand) grade(quiz *recall.Quiz) error {
+	answers := recall.NewAnswers(quiz)
 	for _, path := range c.Grade {
 		if err := answers.ReadFile(path); err != nil {
 			return err
 		}
 	}
-	return c.report(recall.Grade(answers, c.Margin/100))
+	return c.report(answers)
 }
 
-func (c *recallCommand) build(ctx context.Context) (*recall.Quiz, error) {
-	options, err := trace.ParseOptions(c.Options, "")
-	if err != nil {
-		return nil, err
-	}
-	wakes, err := trace.Open(c.Trace, c.Requests)
-	if err != nil {
-		return nil, err
-	}
-	defer wakes.Close()
-	service, closeService, err := connect.Service("")
-	if err != nil {
-		return nil, err
-	}
-	defer closeService()
-	return recall.Build(ctx, service, wakes, recall.Settings{Seed: c.Seed, Questions: c.Questions, Batch: c.Batch, Options: options})
-}
-
-func (c *recallCommand) report(report *recall.Report) error {
+func (c *recallCommand) report(answers *recall.Answers) error {
+	report := recall.Grade(answers, c.Margin/100)
 	if c.Mistakes {
 		if err := report.WriteMistakes(os.Stdout); err != nil {
 			return err

@@ -2,47 +2,71 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
+	"path/filepath"
 
-	"github.com/kernelframe/kernelframe/internal/connect"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/bill"
+	"github.com/kernelframe/kernelframe/internal/page"
 	"github.com/kernelframe/kernelframe/internal/replay"
 	"github.com/kernelframe/kernelframe/internal/trace"
 )
 
 type replayCommand struct {
-	Trace    string `arg:"" help:"A file of JSON states, one after another, or - for standard input."`
-	Requests bool   `help:"The trace holds whole requests, as protojson."`
+	traceFlags
 	Encoding string `enum:",fields,compact" default:"" placeholder:"fields|compact" help:"The form of deltas."`
-	Options  string `placeholder:"JSON" help:"The stream's options, as protojson."`
-	Addr     string `help:"The address of a running server. Without it, one is embedded."`
 	JSON     bool   `help:"Print one response a line, as protojson. The summary goes to standard error."`
 	All      bool   `help:"Show every frame of a long trace too."`
+	HTML     string `placeholder:"FILE" help:"Also write a page of charts and frames."`
+
+	Terms termsFlags `embed:"" group:"The bill"`
+}
+
+// termsFlags is bill.Terms with its flags.
+type termsFlags struct {
+	CacheRead    float64 `default:"0.1" help:"The price of a token read from the cache, over the input price."`
+	CacheWrite   float64 `default:"1.25" help:"The price of a token written to the cache, over the input price."`
+	CacheMin     int     `default:"1024" help:"The shortest prefix that is cached, in tokens."`
+	PromptTokens int     `default:"2000" help:"The rest of the prompt: system prompt, legend and tools."`
+	TurnTokens   int     `default:"0" help:"Replies and tool results that each wake adds to the history."`
+	CompactEvery int     `default:"0" help:"Compact the history after every so many wakes; 0 for never."`
+}
+
+func (c *replayCommand) Validate() error {
+	source, sourceErr := os.Stat(c.Trace)
+	if target, err := os.Stat(c.HTML); sourceErr == nil && err == nil && os.SameFile(source, target) {
+		return errors.New("--html would overwrite the trace")
+	}
+	return bill.Terms(c.Terms).Check()
 }
 
 func (c *replayCommand) Run(ctx context.Context) error {
-	options, err := trace.ParseOptions(c.Options, c.Encoding)
-	if err != nil {
-		return err
-	}
-	wakes, err := trace.Open(c.Trace, c.Requests)
-	if err != nil {
-		return err
-	}
-	defer wakes.Close()
-	service, closeService, err := connect.Service(c.Addr)
-	if err != nil {
-		return err
-	}
-	defer closeService()
-
-	view, report := replay.NewFrameView(os.Stdout, os.Stderr, c.All, wakes), os.Stdout
-	if c.JSON {
-		view, report = replay.NewJSONView(os.Stdout), os.Stderr
-	}
-	var summary replay.Summary
-	err = replay.Run(ctx, service, wakes, options, view.Show, summary.Add)
-	if view.Close(); err != nil {
-		return err
-	}
-	return summary.Write(report)
+	return c.with(c.Encoding, func(service pb.FrameServiceClient, wakes *trace.Trace, options *pb.Options) error {
+		view, report := replay.NewFrameView(os.Stdout, os.Stderr, c.All, wakes), os.Stdout
+		if c.JSON {
+			view, report = replay.NewJSONView(os.Stdout), os.Stderr
+		}
+		var (
+			summary replay.Summary
+			html    page.Page
+		)
+		costs := bill.New(bill.Terms(c.Terms))
+		observers := []replay.Observer{view.Show, summary.Add, costs.Add}
+		if c.HTML != "" {
+			observers = append(observers, html.Add)
+		}
+		err := replay.Run(ctx, service, costs.Compacting(wakes), options, observers...)
+		if view.Close(); err != nil {
+			return err
+		}
+		if err := errors.Join(summary.Write(report), costs.Write(report)); err != nil || c.HTML == "" {
+			return err
+		}
+		content, err := html.Render(filepath.Base(wakes.Name()), &summary, costs)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(c.HTML, content, 0o666)
+	})
 }

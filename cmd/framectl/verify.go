@@ -30,6 +30,7 @@ func (c *verifyCommand) Run() error {
 			return err
 		}
 		defer wakes.Close()
+		defer warnOfDoubt(wakes)
 	}
 	result, err := verify.Run(frames, wakes)
 	if err != nil {

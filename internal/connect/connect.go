@@ -3,6 +3,7 @@ package connect
 
 import (
 	"context"
+	"errors"
 	"math"
 	"net"
 
@@ -16,27 +17,44 @@ import (
 
 // Service connects to the server at addr. With no address it starts one that listens in memory only.
 func Service(addr string) (client pb.FrameServiceClient, stop func(), err error) {
-	options := []grpc.DialOption{
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+	return Remote{Addr: addr}.Service()
+}
+
+// Service connects to the server, or starts the embedded one.
+func (r Remote) Service() (client pb.FrameServiceClient, stop func(), err error) {
+	if r == (Remote{}) {
+		return embedded()
 	}
-	stopServer := func() {}
-	if addr == "" {
-		server, err := service.NewServer(service.Config{})
-		if err != nil {
-			return nil, nil, err
-		}
-		listener := bufconn.Listen(1 << 20)
-		go func() { _ = server.Serve(listener) }() // a failure reaches the caller through its stream
-		addr, stopServer = "passthrough:///embedded", server.Stop
-		options = append(options, grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			return listener.DialContext(ctx)
-		}))
+	if r.Addr == "" {
+		return nil, nil, errors.New("the TLS and token flags need --addr")
 	}
-	conn, err := grpc.NewClient(addr, options...)
+	options, err := r.dialOptions()
 	if err != nil {
-		stopServer()
 		return nil, nil, err
 	}
-	return pb.NewFrameServiceClient(conn), func() { _ = conn.Close(); stopServer() }, nil
+	return dial(r.Addr, options...)
+}
+
+func embedded() (pb.FrameServiceClient, func(), error) {
+	server, err := service.NewServer(service.Config{})
+	if err != nil {
+		return nil, nil, err
+	}
+	listener := bufconn.Listen(1 << 20)
+	client, hangUp, err := dial("passthrough:///embedded", grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
+	if err != nil {
+		server.Stop()
+		return nil, nil, err
+	}
+	go func() { _ = server.Serve(listener) }() // a failure reaches the caller through its stream
+	return client, func() { hangUp(); server.Stop() }, nil
+}
+
+func dial(addr string, options ...grpc.DialOption) (pb.FrameServiceClient, func(), error) {
+	conn, err := grpc.NewClient(addr, append(options, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))...)
+	if err != nil {
+		return nil, nil, err
+	}
+	return pb.NewFrameServiceClient(conn), func() { _ = conn.Close() }, nil
 }

@@ -3,7 +3,6 @@ package recall
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,6 +17,9 @@ type Reply struct {
 	Model  string `json:"model"`
 	Text   string `json:"reply"`
 }
+
+// ReplyLead begins the line of a saved Reply.
+const ReplyLead = `{"prompt"`
 
 // Answers holds what a reader said to a quiz.
 type Answers struct {
@@ -55,16 +57,14 @@ var (
 
 // ReadFile adds the answers in a file, or in standard input for "-".
 func (a *Answers) ReadFile(path string) error {
-	file, err := trace.OpenText(path)
+	text, err := trace.ReadText(path)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	text, err := io.ReadAll(file)
-	if err != nil {
+	if err := a.Read(path, string(text)); err != nil || len(a.replied) > 0 {
 		return err
 	}
-	return a.Read(file.Name, string(text))
+	return fmt.Errorf("%s has no reply to any prompt", path)
 }
 
 // Read adds the answers in a text: replies that each begin with their tag, or saved Reply lines.
@@ -73,7 +73,7 @@ func (a *Answers) Read(name, text string) error {
 	inThought, untagged := false, 0
 	for i, line := range strings.Split(text, "\n") {
 		var err error
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, `{"prompt"`) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, ReplyLead) {
 			var reply Reply
 			if json.Unmarshal([]byte(line), &reply) == nil { // a line that a crash cut short is asked again
 				err = a.Add(reply)

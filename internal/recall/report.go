@@ -50,7 +50,7 @@ func (r *Report) Write(out io.Writer) error {
 	for _, limit := range []int{NearK, FarK} {
 		for _, arm := range Arms[Fields:] {
 			outcome, why := r.Verdict(arm, limit)
-			fmt.Fprintf(&text, "%-18s %s\n", fmt.Sprintf("%s, k up to %d:", arm, limit), strings.TrimSuffix(outcome.String()+": "+why, ": "))
+			fmt.Fprintf(&text, "%-20s %s\n", fmt.Sprintf("%s, k up to %d:", arm, limit), strings.TrimSuffix(outcome.String()+": "+why, ": "))
 		}
 	}
 	_, err := io.WriteString(out, text.String())

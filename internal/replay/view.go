@@ -4,14 +4,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 	"google.golang.org/protobuf/encoding/protojson"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/progress"
 	"github.com/kernelframe/kernelframe/internal/trace"
 	"github.com/kernelframe/kernelframe/service"
 )
@@ -72,12 +71,7 @@ func (v *frameView) Show(response *pb.FrameStreamResponse) error {
 		if size == 0 {
 			size = -1 // a spinner
 		}
-		v.bar = progressbar.NewOptions64(size,
-			progressbar.OptionSetWriter(v.terminal),
-			progressbar.OptionSetVisibility(term.IsTerminal(int(v.terminal.Fd()))),
-			progressbar.OptionSetDescription("replaying"),
-			progressbar.OptionThrottle(100*time.Millisecond),
-			progressbar.OptionClearOnFinish())
+		v.bar = progress.Bar(v.terminal, "replaying", size)
 	}
 	_ = v.bar.Set64(read) // a bar that cannot be drawn is no reason to stop
 	return nil

@@ -36,3 +36,13 @@ func OpenText(path string) (*Text, error) {
 
 // Close closes the file.
 func (t *Text) Close() { _ = t.file.Close() }
+
+// ReadText returns all of a file, or of standard input for "-".
+func ReadText(path string) ([]byte, error) {
+	text, err := OpenText(path)
+	if err != nil {
+		return nil, err
+	}
+	defer text.Close()
+	return io.ReadAll(text)
+}

@@ -13,6 +13,8 @@ import (
 type Trace struct {
 	*Values
 	requests bool
+	wakes    int
+	objects  int // in the first wake, if it is an array of them
 }
 
 // Open opens a file of JSON states, or with requests set, of whole requests as protojson.
@@ -21,7 +23,7 @@ func Open(path string, requests bool) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Trace{values, requests}, nil
+	return &Trace{Values: values, requests: requests}, nil
 }
 
 // NextRequest returns the next wake, or io.EOF after the last.
@@ -29,6 +31,9 @@ func (t *Trace) NextRequest() (*pb.FrameStreamRequest, error) {
 	value, err := t.Next()
 	if err != nil {
 		return nil, err
+	}
+	if t.wakes++; t.wakes == 1 {
+		t.objects = objectsIn(value)
 	}
 	request := &pb.FrameStreamRequest{}
 	if !t.requests {

@@ -51,6 +51,9 @@ func (v *Values) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s, line %d: %w", v.text.Name, v.line, fmt.Errorf(format, args...))
 }
 
+// Name returns the file's path, or says that it is standard input.
+func (v *Values) Name() string { return v.text.Name }
+
 // Progress returns how many bytes have been read, and the file's size, or 0 if it has none.
 func (v *Values) Progress() (read, size int64) { return v.decoder.InputOffset(), v.text.size }
 

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/connect"
+	"github.com/kernelframe/kernelframe/internal/trace"
+)
+
+// traceFlags are those of every command that sends a trace through the service.
+type traceFlags struct {
+	Trace    string `arg:"" help:"A file of JSON states, one after another, or - for standard input."`
+	Requests bool   `help:"The trace holds whole requests, as protojson."`
+	Options  string `placeholder:"JSON" help:"The stream's options, as protojson."`
+
+	Addr           string `group:"A running server" placeholder:"HOST:PORT" help:"Its address. Without it, a server is embedded."`
+	TLS            bool   `group:"A running server" help:"Use TLS, and trust the system's roots."`
+	TLSCA          string `group:"A running server" name:"tls-ca" placeholder:"FILE" help:"Use TLS, and trust these certificates."`
+	TLSCert        string `group:"A running server" and:"identity" placeholder:"FILE" help:"A client certificate."`
+	TLSKey         string `group:"A running server" and:"identity" placeholder:"FILE" help:"Its key."`
+	TokenFile      string `group:"A running server" placeholder:"FILE" help:"A file that holds the bearer token. The default is $$KERNELFRAME_TOKEN."`
+	PlaintextToken bool   `group:"A running server" help:"Send the token beyond loopback without TLS."`
+}
+
+// with opens the trace and the service for the length of one call.
+func (f *traceFlags) with(encoding string, use func(pb.FrameServiceClient, *trace.Trace, *pb.Options) error) error {
+	options, err := trace.ParseOptions(f.Options, encoding)
+	if err != nil {
+		return err
+	}
+	wakes, err := trace.Open(f.Trace, f.Requests)
+	if err != nil {
+		return err
+	}
+	defer wakes.Close()
+	service, closeService, err := connect.Remote{
+		Addr: f.Addr, TLS: f.TLS, CA: f.TLSCA, Cert: f.TLSCert, Key: f.TLSKey, TokenFile: f.TokenFile, PlaintextToken: f.PlaintextToken,
+	}.Service()
+	if err != nil {
+		return err
+	}
+	defer closeService()
+	defer warnOfDoubt(wakes)
+	return use(service, wakes, options)
+}
+
+func warnOfDoubt(wakes *trace.Trace) {
+	if doubt := wakes.Doubt(); doubt != "" {
+		fmt.Fprintln(os.Stderr, "framectl: warning:", doubt)
+	}
+}
