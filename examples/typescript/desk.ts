@@ -1,0 +1,26 @@
+// The state, the tool and the script that the tool-use examples share.
+import type { Frame } from "kernelframe";
+
+export const address = process.env.KERNELFRAME_ADDR ?? "127.0.0.1:50051";
+export const task = "Buy two lots, one at a time.";
+
+export const desk = {
+  cash: 1000,
+  limits: { maxQty: 20, flatBy: "15:55", mode: "paper" },
+  position: { symbol: "SPXW-5240C", qty: 0, mark: 9.85 },
+};
+
+export function buy(): string {
+  desk.position.qty++;
+  desk.cash -= 10;
+  return "Filled.";
+}
+
+/** Stands in for a model: it calls the tool twice, and then answers. */
+export function wantsToBuy(): boolean {
+  return desk.position.qty < 2;
+}
+
+export function show(frame: Frame): void {
+  console.log(`--- ${frame.isDelta ? "delta" : `keyframe (${frame.reason})`}\n${frame.text}`);
+}

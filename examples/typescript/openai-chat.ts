@@ -1,0 +1,34 @@
+// A tool-use loop on OpenAI's Chat Completions. For the real API, drop the client's options and name a model.
+import { Client } from "kernelframe";
+import OpenAI from "openai";
+
+import { address, buy, desk, show, task } from "./desk.js";
+import { startMockApi } from "./mock-api.js";
+
+const openai = new OpenAI({ baseURL: `${await startMockApi()}/v1`, apiKey: "mock" });
+const client = new Client(address);
+const conversation = client.conversation();
+const tools: OpenAI.ChatCompletionTool[] = [
+  { type: "function", function: { name: "buy", description: "Buys one lot." } },
+];
+const messages: OpenAI.ChatCompletionMessageParam[] = [
+  { role: "developer", content: await client.legend() },
+  { role: "user", content: task },
+];
+
+for (;;) {
+  const frame = await conversation.frame(desk, messages);
+  messages.push({ role: "user", content: frame.text });
+  show(frame);
+
+  // If anything trims or rewrites the messages after this point, check them last.
+  conversation.check(messages);
+  const { choices } = await openai.chat.completions.create({ model: "mock", tools, messages });
+  const { message } = choices[0];
+  messages.push(message);
+  if (!message.tool_calls) {
+    console.log(message.content);
+    break;
+  }
+  for (const { id } of message.tool_calls) messages.push({ role: "tool", tool_call_id: id, content: buy() });
+}

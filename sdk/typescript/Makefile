@@ -1,0 +1,55 @@
+ROOT := ../..
+EXAMPLES := $(ROOT)/examples/typescript
+BIN := $(CURDIR)/node_modules/.bin
+INSTALLED := node_modules/.package-lock.json
+NPM_CI := npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+PRETTIER := $(BIN)/prettier --print-width 120 --log-level warn src test bench *.mjs '!src/gen' $(EXAMPLES)/*.ts
+
+BENCHFLAGS ?=
+
+.PHONY: pack test lint format generate check-generated bench server buf
+
+pack: kernelframe.tgz ## Build the package, for npm install
+
+test: server kernelframe.tgz $(EXAMPLES)/$(INSTALLED) ## Run the tests and the examples against the real server
+	node --test --test-reporter=spec test/*.test.mjs
+
+lint: dist/index.js $(EXAMPLES)/$(INSTALLED) ## Check types, lint and layout
+	$(BIN)/tsc --project $(EXAMPLES)
+	cd $(ROOT) && $(BIN)/eslint --max-warnings 0 --config sdk/typescript/eslint.config.mjs sdk/typescript examples/typescript
+	$(PRETTIER) --check
+
+format: $(INSTALLED)
+	$(PRETTIER) --write
+
+generate: buf $(INSTALLED) ## Write src/gen/ from proto/
+	$(ROOT)/bin/buf generate
+
+check-generated: buf $(INSTALLED)
+	$(ROOT)/bin/buf generate --output $(ROOT)/build/generated-typescript
+	diff -r src/gen $(ROOT)/build/generated-typescript/src/gen
+
+bench: server dist/index.js ## Time a turn against a bare gRPC stub
+	node bench/turn.mjs $(BENCHFLAGS)
+
+server:
+	$(MAKE) -C $(ROOT) build
+
+buf:
+	$(MAKE) -C $(ROOT) bin/buf
+
+dist/index.js: $(INSTALLED) tsconfig.json $(shell find src)
+	rm -rf dist
+	$(BIN)/tsc --noEmitOnError
+
+kernelframe.tgz: dist/index.js LICENSE README.md package.json
+	mv "$$(npm pack --ignore-scripts --silent)" $@
+
+LICENSE: $(ROOT)/LICENSE
+	cp $< $@
+
+$(INSTALLED): package-lock.json
+	$(NPM_CI)
+
+$(EXAMPLES)/$(INSTALLED): $(EXAMPLES)/package-lock.json | dist/index.js
+	cd $(EXAMPLES) && $(NPM_CI)

@@ -1,0 +1,69 @@
+import { Connection } from "./connection.js";
+import { Conversation, type FrameOptions, type Host } from "./conversation.js";
+import type { CallOptions } from "./deadline.js";
+import { InputError } from "./errors.js";
+import type { Frame } from "./frame.js";
+import type { ClientOptions } from "./options.js";
+import { Pool } from "./pool.js";
+import { buildOptions, type State, type StreamOptions } from "./request.js";
+
+/** A connection to the service, shared by any number of conversations. It connects on the first call. */
+export class Client {
+  readonly #host: Host;
+  readonly #pool: Pool;
+  #legend = "";
+
+  /** @param address `host:port`, or any gRPC target. New streams are spread over all that it resolves to. */
+  constructor(address: string, options: ClientOptions = {}) {
+    const { poolSize = 1024, idleMs = 15 * 60_000, onWarning = emitWarning } = options;
+    this.#pool = new Pool(
+      poolSize,
+      idleMs,
+      (streamOptions = buildOptions({})) => new Conversation(this.#host, streamOptions),
+    );
+    this.#host = {
+      connection: new Connection(address, options),
+      warn: onWarning,
+      onLegend: (legend) => (this.#legend = legend),
+    };
+  }
+
+  /** Starts a conversation, which is the caller's to keep and to close. */
+  conversation(options?: StreamOptions): Conversation;
+  /** Returns the pool's conversation of that id, starting it if need be. */
+  conversation(id: string, options?: StreamOptions): Conversation;
+  conversation(...args: [idOrOptions?: unknown, options?: StreamOptions]): Conversation {
+    const [first, options] = args;
+    if (typeof first === "string" && first) return this.#pool.get(first, options && buildOptions(options));
+    if (args.length > 1 || (first !== undefined && (typeof first !== "object" || first === null))) {
+      throw new InputError("id", "must be a string, and not empty");
+    }
+    return new Conversation(this.#host, buildOptions(first ?? {}));
+  }
+
+  /** Returns one keyframe, and keeps nothing. Send it last, and do not store it. */
+  async keyframe(state: State, options: StreamOptions & FrameOptions = {}): Promise<Frame> {
+    const conversation = this.conversation(options);
+    try {
+      return await conversation.frame(state, [], options);
+    } finally {
+      conversation.close();
+    }
+  }
+
+  /** Returns the note on the notation that belongs in the system prompt. */
+  async legend(options?: CallOptions): Promise<string> {
+    if (!this.#legend) await this.keyframe({}, options);
+    return this.#legend;
+  }
+
+  /** Closes every stream and the connection. Calls in flight, and later ones, reject with a ClosedError. */
+  close(): void {
+    this.#pool.clear();
+    this.#host.connection.close();
+  }
+}
+
+function emitWarning(message: string): void {
+  process.emitWarning(message, "KernelframeWarning");
+}

@@ -1,0 +1,61 @@
+import { timestampDate } from "@bufbuild/protobuf/wkt";
+
+import { KernelframeError, type Miss } from "./errors.js";
+import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
+
+/** Why a keyframe was sent. */
+export type Reason = Lowercase<Exclude<keyof typeof pb.KeyframeReason, "UNSPECIFIED">>;
+
+export interface Frame {
+  /** What goes into the prompt, unchanged, at the start of a user or system message. */
+  readonly text: string;
+  readonly isDelta: boolean;
+  /** Why the server sent a keyframe. Empty for a delta. */
+  readonly reason: Reason | "";
+  /** Why the client did not claim that the messages hold the kernel. Empty if it did. */
+  readonly miss: Miss | "";
+  /** The anchor that caused a keyframe, where one did. */
+  readonly detail: string;
+  /** The SHA-256 of the complete kernel block, in hex. */
+  readonly digest: string;
+  readonly tokens: {
+    /** The kernel block in `text`. */
+    readonly kernelSent: number;
+    /** The complete kernel block. */
+    readonly kernelFull: number;
+    /** All of `text`, panes included. */
+    readonly text: number;
+    readonly approximate: boolean;
+  };
+  /** When the model's answer will take effect, if a clock was given. */
+  readonly landsAt: Date | undefined;
+  /** The frame's place in its stream, from 1. */
+  readonly seq: number;
+}
+
+/** @internal */
+export function toFrame(response: pb.FrameStreamResponse, miss: Miss | "", mayBeDelta: boolean): Frame {
+  const { text, kind, reason, detail, digest, tokens, landsAt, seq } = response;
+  const isDelta = kind === pb.FrameKind.DELTA;
+  if (!text || !tokens || (isDelta ? !mayBeDelta : kind !== pb.FrameKind.KEYFRAME)) {
+    throw new KernelframeError("the server's answer is not a frame that these messages can take");
+  }
+  // A newer server may give a reason that has no name here.
+  const reasonName = (pb.KeyframeReason[reason] as string | undefined) ?? String(reason);
+  return {
+    text,
+    isDelta,
+    reason: isDelta ? "" : (reasonName.toLowerCase() as Reason),
+    miss,
+    detail,
+    digest,
+    tokens: {
+      kernelSent: tokens.kernelSent,
+      kernelFull: tokens.kernelFull,
+      text: tokens.text,
+      approximate: tokens.approximate,
+    },
+    landsAt: landsAt && timestampDate(landsAt),
+    seq: Number(seq),
+  };
+}

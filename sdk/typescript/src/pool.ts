@@ -1,0 +1,74 @@
+import { equals } from "@bufbuild/protobuf";
+
+import type { Conversation } from "./conversation.js";
+import { checkMilliseconds } from "./deadline.js";
+import { InputError } from "./errors.js";
+import { type Options, OptionsSchema } from "./gen/kernelframe/v1/frame_service_pb.js";
+
+interface Member {
+  id: string;
+  idleTimer: NodeJS.Timeout;
+}
+
+/** Conversations by id. Past its size it drops the least recently used, but never one with a call in flight. */
+export class Pool {
+  readonly #byId = new Map<string, Conversation>();
+  /** The least recently used first. */
+  readonly #members = new Map<Conversation, Member>();
+
+  constructor(
+    private readonly size: number,
+    private readonly idleMs: number,
+    private readonly create: (options: Options | undefined) => Conversation,
+  ) {
+    if (!Number.isInteger(size) || size < 1) throw new InputError("poolSize", "must be a whole number, 1 or more");
+    checkMilliseconds("idleMs", idleMs);
+  }
+
+  /** Options that differ from the pooled conversation's start it afresh. */
+  get(id: string, options: Options | undefined): Conversation {
+    const pooled = this.#byId.get(id);
+    const fits = pooled && (!options || equals(OptionsSchema, options, pooled.options));
+    const conversation = fits ? pooled : this.create(options);
+    if (!fits) {
+      pooled?.close();
+      this.#byId.set(id, conversation);
+      // A dropped conversation that its caller goes on using comes back, so that its stream is still bounded.
+      conversation.onUsed = () => {
+        this.#touch(id, conversation);
+      };
+    }
+    this.#touch(id, conversation);
+    return conversation;
+  }
+
+  clear(): void {
+    for (const [conversation, member] of this.#members) this.#drop(conversation, member);
+  }
+
+  #touch(id: string, conversation: Conversation): void {
+    const member = this.#members.get(conversation) ?? {
+      id,
+      idleTimer: setTimeout(closeIfIdle, this.idleMs, conversation).unref(),
+    };
+    member.idleTimer.refresh();
+    this.#members.delete(conversation);
+    this.#members.set(conversation, member);
+    if (!this.#byId.has(id)) this.#byId.set(id, conversation);
+    for (const [oldest, oldestMember] of this.#members) {
+      if (this.#members.size <= this.size) break;
+      if (!oldest.busy && oldest !== conversation) this.#drop(oldest, oldestMember);
+    }
+  }
+
+  #drop(conversation: Conversation, { id, idleTimer }: Member): void {
+    clearTimeout(idleTimer);
+    conversation.close();
+    this.#members.delete(conversation);
+    if (this.#byId.get(id) === conversation) this.#byId.delete(id);
+  }
+}
+
+function closeIfIdle(conversation: Conversation): void {
+  if (!conversation.busy) conversation.close();
+}

@@ -1,0 +1,117 @@
+import { create } from "@bufbuild/protobuf";
+import { timestampFromDate } from "@bufbuild/protobuf/wkt";
+
+import { InputError } from "./errors.js";
+import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
+import { stateJson } from "./state.js";
+import { TypedKernel } from "./typed.js";
+
+/** The whole current state: native data, JSON text, or the result of `kernel`. */
+export type State = object | string;
+
+/** Text to show after the kernel on this wake only. */
+export interface Pane {
+  title?: string;
+  body?: string;
+  /** Anchors of safety facts that the server repeats beside the pane. */
+  restates?: readonly string[];
+}
+
+/** The times from which a frame's `landsAt` is worked out. */
+export interface Clock {
+  /** When the state was read. */
+  vantage: Date;
+  /** How long the model takes to answer. */
+  measuredMs?: number;
+  /** A margin on top of that. */
+  bufferMs?: number;
+}
+
+/** What a frame carries besides the state. */
+export interface Wake {
+  panes?: readonly Pane[] | undefined;
+  clock?: Clock | undefined;
+}
+
+const POLICIES = {
+  "conversation-cached": pb.CachePolicy.CONVERSATION_CACHED,
+  conversation: pb.CachePolicy.CONVERSATION,
+  "stateless-redraw": pb.CachePolicy.STATELESS_REDRAW,
+};
+const ENCODINGS = { fields: pb.Encoding.FIELDS, compact: pb.Encoding.COMPACT };
+const TOKENIZERS = { cl100k: pb.Tokenizer.CL100K, o200k: pb.Tokenizer.O200K };
+
+/** How a conversation's frames are made. The server has a default for each. */
+export interface StreamOptions {
+  policy?: keyof typeof POLICIES;
+  encoding?: keyof typeof ENCODINGS;
+  tokenizer?: keyof typeof TOKENIZERS;
+  /** Deltas in a row before a keyframe; 0 for never. */
+  refreshAfter?: number;
+  /** Fixes the top-level keys of native state, and their order. */
+  sections?: readonly string[];
+  /** Maps the anchor of a list to the field that identifies its rows. */
+  keys?: Readonly<Record<string, string>>;
+}
+
+/** @internal */
+export function buildOptions({
+  policy,
+  encoding,
+  tokenizer,
+  refreshAfter,
+  sections = [],
+  keys = {},
+}: StreamOptions): pb.Options {
+  if (refreshAfter !== undefined && refreshAfter !== refreshAfter >>> 0) {
+    throw new InputError("refreshAfter", "must be a whole number from 0 to 4294967295");
+  }
+  return create(pb.OptionsSchema, {
+    policy: choose("policy", POLICIES, policy),
+    encoding: choose("encoding", ENCODINGS, encoding),
+    tokenizer: choose("tokenizer", TOKENIZERS, tokenizer),
+    refreshAfter,
+    sections: [...sections],
+    keys: { ...keys },
+  });
+}
+
+function choose<Value>(place: string, choices: Record<string, Value>, name: string | undefined): Value | undefined {
+  if (name === undefined) return undefined;
+  if (!Object.hasOwn(choices, name)) throw new InputError(place, `must be one of ${Object.keys(choices).join(", ")}`);
+  return choices[name];
+}
+
+/** @internal */
+export function buildRequest(state: State, { panes, clock }: Wake): pb.FrameStreamRequest {
+  const request = create(pb.FrameStreamRequestSchema);
+  request.state =
+    state instanceof TypedKernel
+      ? { case: "kernel", value: state.message }
+      : { case: "stateJson", value: stateJson(state) };
+  if (panes) request.panes = panes.map(buildPane);
+  if (clock) request.clock = buildClock(clock);
+  return request;
+}
+
+function buildPane({ title = "", body = "", restates = [] }: Pane, index: number): pb.Pane {
+  if (!Array.isArray(restates) || [title, body, ...(restates as unknown[])].some((text) => typeof text !== "string")) {
+    throw new InputError(`panes[${index}]`, "title and body must be strings, and restates an array of them");
+  }
+  return create(pb.PaneSchema, { title, body, restates: [...(restates as string[])] });
+}
+
+function buildClock({ vantage, measuredMs = 0, bufferMs = 0 }: Clock): pb.Clock {
+  if (!(vantage instanceof Date) || Number.isNaN(vantage.getTime()))
+    throw new InputError("clock.vantage", "must be a valid Date");
+  const duration = (name: string, ms: number) => {
+    if (!(ms >= 0 && ms <= Number.MAX_SAFE_INTEGER))
+      throw new InputError(`clock.${name}`, "must be a finite number, 0 or more");
+    return { seconds: BigInt(Math.floor(ms / 1000)), nanos: Math.floor((ms % 1000) * 1e6) };
+  };
+  return create(pb.ClockSchema, {
+    vantage: timestampFromDate(vantage),
+    measured: duration("measuredMs", measuredMs),
+    buffer: duration("bufferMs", bufferMs),
+  });
+}
