@@ -12,7 +12,7 @@ BENCHFLAGS ?=
 pack: kernelframe.tgz ## Build the package, for npm install
 
 test: server kernelframe.tgz $(EXAMPLES)/$(INSTALLED) ## Run the tests and the examples against the real server
-	node --test --test-reporter=spec test/*.test.mjs
+	node --expose-gc --test --test-reporter=spec test/*.test.mjs
 
 lint: dist/index.js $(EXAMPLES)/$(INSTALLED) ## Check types, lint and layout
 	$(BIN)/tsc --project $(EXAMPLES)

@@ -13,9 +13,9 @@ export class Client {
   readonly #pool: Pool;
   #legend = "";
 
-  /** @param address `host:port`, or any gRPC target. New streams are spread over all that it resolves to. */
+  /** @param address `host:port`, several of those with commas between, or a gRPC target. */
   constructor(address: string, options: ClientOptions = {}) {
-    const { poolSize = 1024, idleMs = 15 * 60_000, onWarning = emitWarning } = options;
+    const { poolSize = 256, idleMs = 10 * 60_000, onWarning = emitWarning } = options;
     this.#pool = new Pool(
       poolSize,
       idleMs,

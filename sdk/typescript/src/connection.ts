@@ -1,5 +1,6 @@
 import { ChannelCredentials, type ChannelOptions, Client, Metadata } from "@grpc/grpc-js";
 
+import { isLoopback, targetOf } from "./address.js";
 import { BackgroundCredentials } from "./credentials.js";
 import { type CallOptions, checkMilliseconds, Deadline } from "./deadline.js";
 import { ClosedError, InputError } from "./errors.js";
@@ -22,8 +23,6 @@ const CHANNEL_OPTIONS: ChannelOptions = {
   "grpc.use_local_subchannel_pool": 1,
 };
 
-const LOOPBACK = /^(unix:|(dns:(\/\/\/)?|ipv[46]:)?((localhost|127(\.\d+){3}|\[::1\])(:\d+)?(,|$))+$)/i;
-
 /** The channel that all of a client's streams share, and the calls in flight on it. */
 export class Connection {
   readonly #channel: Client;
@@ -34,21 +33,21 @@ export class Connection {
   readonly #waitingToConnect: (() => void)[] = [];
   #closed = false;
 
-  constructor(address: string, { tls, token, insecure, timeoutMs = 10_000 }: ClientOptions) {
-    if (!address) throw new InputError("address", "must be given, as in 127.0.0.1:50051");
+  constructor(address: string, { tls, token, plaintextToken, timeoutMs = 10_000 }: ClientOptions) {
+    const target = targetOf(address);
     this.#timeoutMs = checkMilliseconds("timeoutMs", timeoutMs);
     if (token !== undefined) {
       // Checked here because grpc-js would quote a bad token in its error.
       if (!/^[!-~]+$/.test(token.trim())) throw new InputError("token", "must be printable ASCII with no spaces");
-      if (!tls && !insecure && !LOOPBACK.test(address)) {
-        throw new InputError("token", "would cross the network in the clear; set tls, or insecure to allow it");
+      if (!tls && !plaintextToken && !isLoopback(address)) {
+        throw new InputError("token", "would cross the network in the clear; set tls, or plaintextToken to allow it");
       }
       this.#metadata.set("authorization", `Bearer ${token.trim()}`);
     }
     const settings = tls === true ? {} : tls;
     const credentials = new BackgroundCredentials(credentialsFor(settings), () => this.#needed());
     const serverName = settings ? settings.serverName : undefined;
-    this.#channel = new Client(address, credentials, {
+    this.#channel = new Client(target, credentials, {
       ...CHANNEL_OPTIONS,
       ...(serverName && { "grpc.ssl_target_name_override": serverName, "grpc.default_authority": serverName }),
     });
@@ -68,13 +67,20 @@ export class Connection {
     this.#calls.delete(deadline);
   }
 
-  openStream(): Stream {
-    if (this.#closed) throw new ClosedError();
-    const stream: Stream = new Stream(startCall(this.#channel, this.#metadata.clone()), () =>
-      this.#streams.delete(stream),
-    );
-    this.#streams.add(stream);
-    return stream;
+  openStream(): Promise<Stream> {
+    return new Promise((resolve, reject) => {
+      // grpc-js keeps the stack from which a stream was started, and so would keep its conversation from being collected.
+      process.nextTick(() => {
+        if (this.#closed) {
+          reject(new ClosedError());
+          return;
+        }
+        const call = startCall(this.#channel, this.#metadata.clone());
+        const stream: Stream = new Stream(call, () => this.#streams.delete(stream));
+        this.#streams.add(stream);
+        resolve(stream);
+      });
+    });
   }
 
   close(): void {

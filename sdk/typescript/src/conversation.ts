@@ -96,7 +96,7 @@ export class Conversation {
   }
 
   /** Gets a frame, and returns it with a copy of `messages` that ends in it. */
-  append(state: State, messages: readonly [string, ...string[]], options?: FrameOptions): Promise<Appended<string>>;
+  append(state: State, messages: readonly string[], options?: FrameOptions): Promise<Appended<string>>;
   append<Message>(
     state: State,
     messages: readonly Message[],
@@ -140,7 +140,7 @@ export class Conversation {
   async #exchange(request: pb.FrameStreamRequest, miss: Miss | "", deadline: Deadline): Promise<Frame> {
     for (let backoffMs = 0; ; backoffMs = Math.min(2 * backoffMs || FIRST_BACKOFF_MS, MAX_BACKOFF_MS)) {
       const reused = this.#stream?.open ? this.#stream : undefined;
-      const stream = reused ?? this.#openStream();
+      const stream = reused ?? (await this.#openStream());
       request.options = reused ? undefined : this.options;
       request.holds = reused && !miss ? this.#digest : "";
       let response: pb.FrameStreamResponse | undefined;
@@ -157,8 +157,8 @@ export class Conversation {
     }
   }
 
-  #openStream(): Stream {
-    this.#stream = this.#host.connection.openStream();
+  async #openStream(): Promise<Stream> {
+    this.#stream = await this.#host.connection.openStream();
     abandoned.unregister(this);
     abandoned.register(this, this.#stream, this);
     return this.#stream;

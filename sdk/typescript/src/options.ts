@@ -13,15 +13,15 @@ export interface TlsOptions {
 export interface ClientOptions {
   /** Turns TLS on. */
   tls?: boolean | TlsOptions | undefined;
-  /** The bearer token. Beyond loopback it needs `tls` or `insecure`. */
+  /** The bearer token. Beyond loopback it needs `tls` or `plaintextToken`. */
   token?: string | undefined;
   /** Allows the token to be sent without TLS, as inside a service mesh. */
-  insecure?: boolean | undefined;
+  plaintextToken?: boolean | undefined;
   /** The deadline of a call that sets none. Unset: 10 seconds. */
   timeoutMs?: number | undefined;
-  /** How many conversations `conversation(id)` keeps. Unset: 1,024. */
+  /** How many conversations `conversation(id)` keeps. Unset: 256. */
   poolSize?: number | undefined;
-  /** How long a pooled conversation may be idle before its stream is closed. Unset: 15 minutes. */
+  /** How long a pooled conversation may be idle before its stream is closed. Unset: 10 minutes. */
   idleMs?: number | undefined;
   /** Takes the warning about repeated misses. Unset: `process.emitWarning`. */
   onWarning?: ((message: string) => void) | undefined;

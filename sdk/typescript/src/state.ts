@@ -118,28 +118,16 @@ class Converter {
 
   /** An instance gives its fields and its class's getters, which is how private fields are published. */
   #instance(instance: object): Json {
-    this.#refuseSymbolKeys(instance);
-    const names = new Set<string>();
-    let isClass = false;
-    for (const name in instance)
-      if (typeof Reflect.get(instance, name) !== "function" || Object.hasOwn(instance, name)) names.add(name);
-    for (
-      let owner = Reflect.getPrototypeOf(instance);
-      owner && Reflect.getPrototypeOf(owner);
-      owner = Reflect.getPrototypeOf(owner)
-    ) {
-      isClass = true;
-      for (const name of Object.getOwnPropertyNames(owner)) {
-        if (Reflect.getOwnPropertyDescriptor(owner, name)?.get) names.add(name);
-      }
-    }
+    const owners = prototypesOf(instance);
+    const names = new Set([...Object.keys(instance), ...owners.flatMap(dataNames)]);
     // Built-in types such as Promise, RegExp and Error keep their content where no field shows it.
-    const opaque = Object.prototype.toString.call(instance) !== "[object Object]";
-    if (opaque || (isClass && names.size === 0)) {
+    const builtIn = Object.prototype.toString.call(instance) !== "[object Object]";
+    if (builtIn || (owners.length > 0 && names.size === 0)) {
       throw this.#error(
         `an instance of ${instance.constructor.name} cannot be serialised: convert it, or give it a toJSON`,
       );
     }
+    this.#refuseSymbolKeys(instance);
     return this.#entries(Array.from(names, (name) => [name, Reflect.get(instance, name)]));
   }
 
@@ -167,4 +155,16 @@ class Converter {
     const steps = this.#path.map((step) => (typeof step === "number" ? `[${step}]` : `.${anchor(step)}`));
     return new InputError(this.root + steps.join(""), problem);
   }
+}
+
+/** The prototype chain, less the Object.prototype of whichever realm made the value. */
+function prototypesOf(value: object): object[] {
+  const prototype = Reflect.getPrototypeOf(value);
+  return prototype && Reflect.getPrototypeOf(prototype) ? [prototype, ...prototypesOf(prototype)] : [];
+}
+
+function dataNames(prototype: object): string[] {
+  return Object.entries(Object.getOwnPropertyDescriptors(prototype))
+    .filter(([, field]) => field.get !== undefined || (field.enumerable && typeof field.value !== "function"))
+    .map(([name]) => name);
 }

@@ -1,0 +1,164 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import * as ai6 from "ai";
+import { MockLanguageModelV3 } from "ai/test";
+import * as ai7 from "ai7";
+import { MockLanguageModelV4 } from "ai7/test";
+import { UnavailableError } from "kernelframe";
+import { prepareFrames } from "kernelframe/ai";
+import { z } from "zod";
+
+import { serve, stateAt, verify } from "./server.mjs";
+
+const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };
+const STEPS_IN_A_CALL = 3;
+
+/** An agent on the SDK's own loop and mock model. In each call it uses a tool twice, then answers. */
+class Agent {
+  history = [];
+  frames = [];
+  prompts = [];
+  answer = { type: "text", text: "Done." };
+
+  constructor({ ai, Model, streaming }, conversation, firstTurn = 0) {
+    Object.assign(this, { ai, streaming, turn: firstTurn });
+    this.model = new Model({
+      doGenerate: async ({ prompt }) => this.reply(prompt),
+      doStream: async ({ prompt }) => {
+        const {
+          content: [part],
+          finishReason,
+        } = this.reply(prompt);
+        const { text, providerMetadata } = part;
+        const parts = text
+          ? [
+              { type: "text-start", id: "t", providerMetadata },
+              { type: "text-delta", id: "t", delta: text },
+              { type: "text-end", id: "t" },
+            ]
+          : [part];
+        return { stream: ai.simulateReadableStream({ chunks: [...parts, { type: "finish", finishReason, usage }] }) };
+      },
+    });
+    this.options = { onFrame: (frame) => this.frames.push(frame) };
+    this.prepareStep = (step) => prepareFrames(conversation(), () => stateAt(this.turn), this.options)(step);
+  }
+
+  reply(prompt) {
+    if (this.failure) throw this.failure;
+    const step = this.prompts.push({ prompt, turn: this.turn });
+    const done = step % STEPS_IN_A_CALL === 0;
+    const part = done ? this.answer : { type: "tool-call", toolCallId: `c${step}`, toolName: "tick", input: "{}" };
+    return { content: [part], finishReason: { unified: done ? "stop" : "tool-calls" }, usage, warnings: [] };
+  }
+
+  /** Makes one call, and returns the reason for each of its frames. */
+  async ask(content) {
+    const { ai, model, prepareStep, frames } = this;
+    const framesBefore = frames.length;
+    const messages = [...this.history, { role: "user", content }];
+    const tools = { tick: ai.tool({ inputSchema: z.object({}), execute: () => ++this.turn }) };
+    const agent = new ai.ToolLoopAgent({ model, tools, prepareStep, maxRetries: 0 });
+    const result = await (this.streaming ? agent.stream({ messages }) : agent.generate({ messages }));
+    if (this.streaming) for await (const part of result.fullStream) if (part.type === "error") throw part.error;
+    const added = (await result.responseMessages) ?? (await result.response).messages;
+    this.history = JSON.parse(JSON.stringify([...messages, ...added]));
+    return frames.slice(framesBefore).map(({ reason }) => reason || "delta");
+  }
+
+  /** Holds every prompt that the model saw to the state of its moment. */
+  async verifyPrompts(client) {
+    // A delta's digest depends on the frames before it, so each is filed under all of them.
+    const digests = new Map();
+    const toVerify = [];
+    for (const { prompt, turn } of this.prompts) {
+      const texts = prompt.filter(({ role }) => role === "user").map(({ content }) => content[0].text);
+      const keyframe = texts.findLastIndex((text) => text.startsWith("KERNEL (complete"));
+      const frames = texts.slice(keyframe).filter((text) => text.startsWith("KERNEL "));
+      assert.ok(keyframe >= 0);
+      assert.equal(prompt.at(-1).content[0].text, frames.at(-1));
+      digests.set(frames.join(), (await client.keyframe(stateAt(turn))).digest);
+      toVerify.push(...frames.map((text, i) => ({ text, digest: digests.get(frames.slice(0, i + 1).join()) })));
+    }
+    verify(toVerify);
+  }
+}
+
+const DELTAS = ["delta", "delta", "delta"];
+const RECOVERED = ["not_held", "delta", "delta"];
+
+const setups = [false, true].flatMap((streaming) => [
+  { name: `AI SDK 6, ${streaming ? "" : "not "}streaming`, ai: ai6, Model: MockLanguageModelV3, streaming },
+  { name: `AI SDK 7, ${streaming ? "" : "not "}streaming`, ai: ai7, Model: MockLanguageModelV4, streaming },
+]);
+
+for (const setup of setups) {
+  async function start(t) {
+    const { server, client } = await serve(t);
+    // The SDK prints the errors of a stream.
+    t.mock.method(console, "error", () => {});
+    const agent = new Agent(setup, () => client.conversation("thread"));
+    assert.deepEqual(await agent.ask("Start."), ["open", "delta", "delta"]);
+    return { server, client, agent };
+  }
+
+  test(`${setup.name}: deltas go on across calls, and each prompt extends the last`, async (t) => {
+    const { client, agent } = await start(t);
+    agent.options.wake = () => ({ panes: [{ title: "news", body: "Fed holds." }] });
+    assert.deepEqual(await agent.ask("Go on."), DELTAS);
+    assert.match(agent.frames.at(-1).text, /> Fed holds/);
+    assert.doesNotMatch(JSON.stringify(agent.history), /KERNEL/);
+    const prompts = agent.prompts.map(({ prompt }) => JSON.parse(JSON.stringify(prompt)));
+    for (const [i, prompt] of prompts.slice(1).entries())
+      assert.deepEqual(prompt.slice(0, prompts[i].length), prompts[i]);
+    await agent.verifyPrompts(client);
+  });
+
+  test(`${setup.name}: a summary, a fork, a failed call and compaction each cost one keyframe`, async (t) => {
+    const { client, agent } = await start(t);
+    agent.history = [{ role: "user", content: "Summary: it ticked." }];
+    assert.deepEqual(await agent.ask("Go on."), RECOVERED);
+
+    const forkPoint = agent.history;
+    await agent.ask("One way.");
+    agent.history = forkPoint;
+    assert.deepEqual(await agent.ask("Another way."), RECOVERED);
+
+    agent.failure = new Error("overloaded");
+    await assert.rejects(agent.ask("Again."), /overloaded/);
+    agent.failure = undefined;
+    agent.answer = { type: "text", text: "So far.", providerMetadata: { anthropic: { type: "compaction" } } };
+    assert.deepEqual(await agent.ask("Again."), RECOVERED);
+    assert.deepEqual(await agent.ask("After compaction."), RECOVERED);
+    await agent.verifyPrompts(client);
+  });
+
+  test(`${setup.name}: the caller's own prepareStep may trim first`, async (t) => {
+    const { client, agent } = await start(t);
+    const addFrames = agent.prepareStep;
+    const question = "Only this.";
+    agent.prepareStep = ({ messages }) =>
+      addFrames({
+        messages: structuredClone(messages.slice(messages.findIndex(({ content }) => content === question))),
+      });
+    assert.deepEqual(await agent.ask(question), RECOVERED);
+    await agent.verifyPrompts(client);
+  });
+
+  test(`${setup.name}: concurrent threads never share a base`, async (t) => {
+    const { client } = await serve(t);
+    const agents = [100, 200, 300].map((turn) => new Agent(setup, () => client.conversation(`${turn}`), turn));
+    await Promise.all(agents.map((agent) => agent.ask("Start.")));
+    assert.deepEqual(await Promise.all(agents.map((agent) => agent.ask("Go on."))), [DELTAS, DELTAS, DELTAS]);
+    for (const agent of agents) await agent.verifyPrompts(client);
+  });
+
+  test(`${setup.name}: with the service down, the model is not called`, async (t) => {
+    const { server, agent } = await start(t);
+    await server.kill();
+    agent.options.timeoutMs = 50;
+    await assert.rejects(agent.ask("Go on."), UnavailableError);
+    assert.equal(agent.prompts.length, STEPS_IN_A_CALL);
+  });
+}

@@ -1,0 +1,56 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+
+import { anchor, InputError } from "kernelframe";
+
+import { findMiss, kernelBlock } from "../dist/holding.js";
+import { inRepository, serve } from "./server.mjs";
+
+const vectors = JSON.parse(readFileSync(inRepository("sdk/vectors.json"), "utf8"));
+const { texts } = vectors;
+
+const withTexts = (messages) =>
+  JSON.parse(JSON.stringify(messages), (_, value) =>
+    typeof value === "string" ? value.replace(/<(\w+)>/g, (whole, name) => texts[name] ?? whole) : value,
+  );
+
+test("holding vectors", () => {
+  assert.ok(vectors.holding.length > 100);
+  for (const { name, issued, messages, miss } of vectors.holding) {
+    const blocks = issued.map((key) => kernelBlock(texts[key]));
+    assert.equal(findMiss(blocks, withTexts(messages)), miss, name);
+  }
+});
+
+test("append vectors", async (t) => {
+  const { client } = await serve(t);
+  const conversation = client.conversation();
+  for (const { name, messages, adds } of vectors.append) {
+    const given = withTexts(messages);
+    if (adds === "refused") {
+      await assert.rejects(conversation.append({ a: 1 }, given), InputError, name);
+      continue;
+    }
+    const { messages: sent, frame } = await conversation.append({ a: 1 }, given);
+    const added = { string: frame.text, message: { role: "user", content: frame.text } }[adds];
+    assert.deepEqual(sent, [...withTexts(messages), added], name);
+    assert.deepEqual(given, withTexts(messages), name);
+    conversation.check(sent);
+  }
+});
+
+test("anchor vectors", () => {
+  for (const { names, anchor: expected } of vectors.anchors) assert.equal(anchor(...names), expected);
+});
+
+test("the scan reads nothing before the keyframe, and survives odd messages after it", () => {
+  const issued = [kernelBlock(texts.K)];
+  const unread = new Proxy({}, { get: () => assert.fail("read a message before the keyframe") });
+  const image = { role: "user", content: [{ type: "image", image: new Uint8Array(1 << 24) }] };
+  assert.equal(findMiss(issued, [unread, texts.K, undefined, image]), "");
+
+  const cyclic = { role: "assistant" };
+  cyclic.left = cyclic.right = cyclic;
+  assert.equal(findMiss(issued, [texts.K, cyclic]), "foreign_frame");
+});
