@@ -7,11 +7,13 @@ PRETTIER := $(BIN)/prettier --print-width 120 --log-level warn src test bench *.
 
 BENCHFLAGS ?=
 
-.PHONY: pack test lint format generate check-generated bench server buf
+.PHONY: pack examples test lint format generate check-generated bench server buf
 
 pack: kernelframe.tgz ## Build the package, for npm install
 
-test: server kernelframe.tgz $(EXAMPLES)/$(INSTALLED) ## Run the tests and the examples against the real server
+examples: server dist/index.js $(EXAMPLES)/$(INSTALLED) ## Build and install what the examples need
+
+test: examples kernelframe.tgz ## Run the tests and the examples against the real server
 	node --expose-gc --test --test-reporter=spec test/*.test.mjs
 
 lint: dist/index.js $(EXAMPLES)/$(INSTALLED) ## Check types, lint and layout

@@ -1,6 +1,7 @@
 // Times a turn of the client beside a bare gRPC stub's round trip with the same state. The arms take
 // turns, so that both meet the same machine.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 
@@ -52,8 +53,8 @@ function bareArm(address, { refreshAfter }) {
       options = undefined;
       return performance.now() - start;
     },
-    close() {
-      call.end();
+    async close() {
+      await once(call.end(), "status");
       channel.close();
     },
   };
@@ -95,7 +96,7 @@ async function measure(address, setup) {
       if (turn >= warmUp) times[arm].push(elapsed * 1000);
     }
   }
-  for (const arm of arms) arm.close();
+  for (const arm of arms) await arm.close();
   const [bare, client] = times.map((list) => ({
     median: list.toSorted((a, b) => a - b)[list.length >> 1],
     mean: list.reduce((sum, time) => sum + time) / list.length,

@@ -1,4 +1,4 @@
-import { ChannelCredentials, type ChannelOptions, Client, Metadata } from "@grpc/grpc-js";
+import { ChannelCredentials, type ChannelOptions, Client, connectivityState, Metadata } from "@grpc/grpc-js";
 
 import { isLoopback, targetOf } from "./address.js";
 import { BackgroundCredentials } from "./credentials.js";
@@ -7,14 +7,16 @@ import { ClosedError, InputError } from "./errors.js";
 import type { ClientOptions, TlsOptions } from "./options.js";
 import { startCall, Stream } from "./stream.js";
 
+const MIN_REDIAL_GAP_MS = 2000;
+
+// No keepalive pings: after the server's routine GOAWAY, grpc-js cannot send one, and ends every stream
+// over it. TCP keepalive and `redialAfterSilence` find dead connections instead.
 const CHANNEL_OPTIONS: ChannelOptions = {
   "grpc.service_config": JSON.stringify({ loadBalancingConfig: [{ round_robin: {} }] }),
   "grpc.service_config_disable_resolution": 1,
   "grpc.dns_min_time_between_resolutions_ms": 1000,
   "grpc.initial_reconnect_backoff_ms": 100,
   "grpc.max_reconnect_backoff_ms": 1000,
-  "grpc.keepalive_time_ms": 20_000,
-  "grpc.keepalive_timeout_ms": 10_000,
   // The server bounds its responses, by limits that its operator may raise.
   "grpc.max_receive_message_length": -1,
   // A request is retried here, on a new stream.
@@ -25,10 +27,13 @@ const CHANNEL_OPTIONS: ChannelOptions = {
 
 /** The channel that all of a client's streams share, and the calls in flight on it. */
 export class Connection {
-  readonly #channel: Client;
+  readonly #dial: () => Client;
+  #channel: Client;
+  #redialledAt = -Infinity;
   readonly #metadata = new Metadata();
   readonly #timeoutMs: number;
-  readonly #streams = new Set<Stream>();
+  /** Each open stream, and the channel that it was started on. */
+  readonly #streams = new Map<Stream, Client>();
   readonly #calls = new Set<Deadline>();
   readonly #waitingToConnect: (() => void)[] = [];
   #closed = false;
@@ -47,10 +52,12 @@ export class Connection {
     const settings = tls === true ? {} : tls;
     const credentials = new BackgroundCredentials(credentialsFor(settings), () => this.#needed());
     const serverName = settings ? settings.serverName : undefined;
-    this.#channel = new Client(target, credentials, {
-      ...CHANNEL_OPTIONS,
-      ...(serverName && { "grpc.ssl_target_name_override": serverName, "grpc.default_authority": serverName }),
-    });
+    this.#dial = () =>
+      new Client(target, credentials, {
+        ...CHANNEL_OPTIONS,
+        ...(serverName && { "grpc.ssl_target_name_override": serverName, "grpc.default_authority": serverName }),
+      });
+    this.#channel = this.#dial();
   }
 
   /** Starts a call, which `finish` must end. */
@@ -77,17 +84,30 @@ export class Connection {
         }
         const call = startCall(this.#channel, this.#metadata.clone());
         const stream: Stream = new Stream(call, () => this.#streams.delete(stream));
-        this.#streams.add(stream);
+        this.#streams.set(stream, this.#channel);
         resolve(stream);
       });
     });
+  }
+
+  /**
+   * Puts new streams on new connections, which a hung replica will not accept. The balancer would go on
+   * choosing it. Streams that are open stay where they are.
+   */
+  redialAfterSilence(stream: Stream): void {
+    const channel = this.#channel;
+    if (this.#streams.get(stream) !== channel || performance.now() - this.#redialledAt < MIN_REDIAL_GAP_MS) return;
+    if (this.#closed || channel.getChannel().getConnectivityState(false) !== connectivityState.READY) return;
+    this.#redialledAt = performance.now();
+    this.#channel = this.#dial();
+    channel.close();
   }
 
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
     for (const call of this.#calls) call.end(new ClosedError());
-    for (const stream of this.#streams) stream.close();
+    for (const stream of this.#streams.keys()) stream.close();
     this.#channel.close();
   }
 

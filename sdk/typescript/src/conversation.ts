@@ -1,6 +1,6 @@
 import type { Connection } from "./connection.js";
 import type { CallOptions, Deadline } from "./deadline.js";
-import { type Miss, NotHeldError, RefusedError } from "./errors.js";
+import { type Miss, NotHeldError, RefusedError, UnavailableError } from "./errors.js";
 import { type Frame, toFrame } from "./frame.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
 import { findMiss, kernelBlock } from "./holding.js";
@@ -148,6 +148,7 @@ export class Conversation {
         response = await stream.exchange(request, deadline);
         return this.#record(response, toFrame(response, miss, request.holds !== ""));
       } catch (failure) {
+        if (failure instanceof UnavailableError) this.#host.connection.redialAfterSilence(stream);
         // The answer may still come, and must never be read as the next call's.
         stream.cancel();
         if (response || deadline.ended || failure instanceof RefusedError) throw failure;

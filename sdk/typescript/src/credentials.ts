@@ -2,6 +2,8 @@ import type { Socket } from "node:net";
 
 import { ChannelCredentials, type experimental } from "@grpc/grpc-js";
 
+const KEEPALIVE_MS = 15_000;
+
 /**
  * Credentials whose connections never keep the process alive. grpc-js holds the event loop while any
  * stream is open, and has no option against it; the credentials are its one hook that sees the socket.
@@ -30,7 +32,7 @@ export class BackgroundCredentials extends ChannelCredentials {
     return {
       waitForReady: () => this.needed().then(() => connector.waitForReady()),
       connect: async (socket) => {
-        const connected = await connector.connect(unrefForGood(socket));
+        const connected = await connector.connect(unrefForGood(socket.setKeepAlive(true, KEEPALIVE_MS)));
         unrefForGood(connected.socket);
         return connected;
       },

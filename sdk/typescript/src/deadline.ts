@@ -1,6 +1,7 @@
 import { InputError, UnavailableError } from "./errors.js";
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
+const MIN_PATIENCE_MS = 2000;
 
 /** The bounds of one call. */
 export interface CallOptions {
@@ -26,12 +27,14 @@ export class Deadline {
   lastFailure: Error | undefined;
   #ended: { reason: unknown } | undefined;
   #interrupt: ((reason: unknown) => void) | undefined;
+  readonly #endsAt: number;
   readonly #timer: NodeJS.Timeout;
   readonly #signal: AbortSignal | undefined;
 
   constructor(timeoutMs: number, signal: AbortSignal | undefined) {
     signal?.throwIfAborted();
     this.#timer = setTimeout(expire, checkMilliseconds("timeoutMs", timeoutMs), this, timeoutMs);
+    this.#endsAt = performance.now() + timeoutMs;
     this.#signal = signal;
     signal?.addEventListener("abort", this);
   }
@@ -42,6 +45,12 @@ export class Deadline {
 
   get ended(): boolean {
     return this.#ended !== undefined;
+  }
+
+  /** How long to wait for one replica, so that another can still be tried if it hangs. */
+  get patienceMs(): number {
+    // Whole seconds, because Node keeps a list of timers for each duration.
+    return Math.max(MIN_PATIENCE_MS, Math.round((this.#endsAt - performance.now()) / 2000) * 1000);
   }
 
   end(reason: unknown): void {

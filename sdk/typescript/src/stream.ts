@@ -2,6 +2,7 @@ import { fromBinary, toBinary } from "@bufbuild/protobuf";
 import type { Client, ClientDuplexStream, Metadata, StatusObject } from "@grpc/grpc-js";
 
 import type { Deadline } from "./deadline.js";
+import { UnavailableError } from "./errors.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
 import { failureOf } from "./status.js";
 
@@ -26,6 +27,7 @@ function deserialize(bytes: Buffer): pb.FrameStreamResponse {
 /** One FrameStream call, with at most one request unanswered. */
 export class Stream {
   #open = true;
+  #watchdog: NodeJS.Timeout | undefined;
   #resolve: ((response: pb.FrameStreamResponse) => void) | undefined;
   #reject: ((failure: Error) => void) | undefined;
 
@@ -36,6 +38,7 @@ export class Stream {
     call.on("data", (response: pb.FrameStreamResponse) => {
       const resolve = this.#resolve;
       this.#resolve = this.#reject = undefined;
+      clearTimeout(this.#watchdog);
       // An answer that nobody asked for would be taken for the next request's.
       if (resolve) resolve(response);
       else this.cancel();
@@ -57,6 +60,7 @@ export class Stream {
     return deadline.wait((resolve, reject) => {
       this.#resolve = resolve;
       this.#reject = reject;
+      this.#watchdog = setTimeout(giveUp, deadline.patienceMs, reject).unref();
       this.call.write(request);
     });
   }
@@ -69,6 +73,11 @@ export class Stream {
 
   cancel(): void {
     this.#open = false;
+    clearTimeout(this.#watchdog);
     this.call.cancel();
   }
+}
+
+function giveUp(reject: (failure: Error) => void): void {
+  reject(new UnavailableError("the server did not answer"));
 }

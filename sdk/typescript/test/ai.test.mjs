@@ -41,6 +41,7 @@ class Agent {
         return { stream: ai.simulateReadableStream({ chunks: [...parts, { type: "finish", finishReason, usage }] }) };
       },
     });
+    this.tools = { tick: ai.tool({ inputSchema: z.object({}), execute: () => ++this.turn }) };
     this.options = { onFrame: (frame) => this.frames.push(frame) };
     this.prepareStep = (step) => prepareFrames(conversation(), () => stateAt(this.turn), this.options)(step);
   }
@@ -55,10 +56,9 @@ class Agent {
 
   /** Makes one call, and returns the reason for each of its frames. */
   async ask(content) {
-    const { ai, model, prepareStep, frames } = this;
+    const { ai, model, tools, prepareStep, frames } = this;
     const framesBefore = frames.length;
     const messages = [...this.history, { role: "user", content }];
-    const tools = { tick: ai.tool({ inputSchema: z.object({}), execute: () => ++this.turn }) };
     const agent = new ai.ToolLoopAgent({ model, tools, prepareStep, maxRetries: 0 });
     const result = await (this.streaming ? agent.stream({ messages }) : agent.generate({ messages }));
     if (this.streaming) for await (const part of result.fullStream) if (part.type === "error") throw part.error;
@@ -145,6 +145,29 @@ for (const setup of setups) {
     assert.deepEqual(await agent.ask(question), RECOVERED);
     await agent.verifyPrompts(client);
   });
+
+  if (setup.streaming) {
+    test(`${setup.name}: a history that is kept as UI messages gets deltas`, async (t) => {
+      const { ai } = setup;
+      const { client } = await serve(t);
+      const agent = new Agent(setup, () => client.conversation("thread"));
+      const { model, tools, prepareStep } = agent;
+      const chat = [];
+      for (const text of ["Start.", "Go on."]) {
+        chat.push({ role: "user", parts: [{ type: "text", text }] });
+        const messages = await ai.convertToModelMessages(chat);
+        const result = ai.streamText({ model, tools, messages, prepareStep, stopWhen: ai.stepCountIs(9) });
+        let answer;
+        for await (const message of ai.readUIMessageStream({ stream: result.toUIMessageStream() })) answer = message;
+        chat.push(answer);
+      }
+      assert.deepEqual(
+        agent.frames.map(({ isDelta }) => isDelta),
+        [false, true, true, true, true, true],
+      );
+      await agent.verifyPrompts(client);
+    });
+  }
 
   test(`${setup.name}: concurrent threads never share a base`, async (t) => {
     const { client } = await serve(t);

@@ -1,12 +1,10 @@
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
 import { createConnection } from "node:net";
 import { test } from "node:test";
-import { promisify } from "node:util";
 
 import { UnavailableError } from "kernelframe";
 
-import { connect, inRepository, listen, PATIENT_MS, serve, stateAt } from "./server.mjs";
+import { connect, listen, PATIENT_MS, runToItsEnd, serve, stateAt, until } from "./server.mjs";
 
 /** Relays to the server, and returns the relay's address and the connections made to it. */
 async function relay(t, server) {
@@ -37,6 +35,9 @@ test("many conversations share one connection, and each reopens when it is cut",
   const inFlight = everyReason();
   sockets[0].resetAndDestroy();
   assert.deepEqual(await inFlight, ["open"]);
+
+  client.close();
+  await until(() => sockets.every((socket) => socket.destroyed));
 });
 
 test("a call raises while the server is down, or waits for it within its deadline", async (t) => {
@@ -65,15 +66,63 @@ test("new streams are spread over replicas, and move off one that dies", async (
   await servers[1].untilOpenStreams(ids.length);
 });
 
-/** Runs a program that never calls close, and whose timers are all far longer than the test's patience. */
-async function runToItsEnd(address, body) {
-  const program = `
-    const { Client } = require("kernelframe");
-    const client = new Client(${JSON.stringify(address)}, { timeoutMs: 3_600_000 });
-    (async () => { ${body} })();`;
-  const options = { cwd: inRepository("sdk/typescript"), timeout: PATIENT_MS };
-  return (await promisify(execFile)(process.execPath, ["-e", program], options)).stdout;
-}
+test("a replica that hangs is left for another within the deadline", async (t) => {
+  const servers = [(await serve(t)).server, (await serve(t)).server];
+  const conversation = connect(t, servers.map(({ address }) => address).join()).conversation();
+  await conversation.frame(stateAt(1), []);
+  const inUse = servers[(await servers[0].openStreams()) === 1 ? 0 : 1];
+  await inUse.frozen(async () => {
+    t.mock.timers.enable({ apis: ["setTimeout"] });
+    const call = conversation.frame(stateAt(2), []);
+    t.mock.timers.tick(PATIENT_MS / 2);
+    t.mock.timers.reset();
+    assert.equal((await call).reason, "open");
+  });
+});
+
+test("a connection that dies in silence is replaced, and the other streams keep their deltas", async (t) => {
+  const { server } = await serve(t);
+  const { address, sockets } = await relay(t, server);
+  const client = connect(t, address);
+  const [timedOut, bystander] = [client.conversation(), client.conversation()];
+  const { messages } = await bystander.append(stateAt(1), []);
+  await timedOut.frame(stateAt(1), []);
+
+  sockets[0].pause();
+  await assert.rejects(timedOut.frame(stateAt(2), [], { timeoutMs: 50 }), UnavailableError);
+  assert.equal((await timedOut.frame(stateAt(3), [])).reason, "open");
+  assert.equal(sockets.length, 2);
+  sockets[0].resume();
+  assert.ok((await bystander.frame(stateAt(2), messages)).isDelta);
+});
+
+test("a stream keeps its deltas after the server has retired its connection", async (t) => {
+  const { server } = await serve(t, {}, "--max-connection-age", "200ms");
+  const { address, sockets } = await relay(t, server);
+  const client = connect(t, address);
+  const conversation = client.conversation();
+  const { messages } = await conversation.append(stateAt(1), []);
+  await until(async () => (await client.keyframe({})) && sockets.length > 1);
+  assert.ok((await conversation.frame(stateAt(2), messages)).isDelta);
+});
+
+test("a full server is waited for", async (t) => {
+  const { client } = await serve(t, {}, "--max-streams", "1");
+  const first = client.conversation();
+  await first.frame(stateAt(1), []);
+  await assert.rejects(client.keyframe({}, { timeoutMs: 200 }), UnavailableError);
+  const waiting = client.keyframe({});
+  first.close();
+  assert.equal((await waiting).reason, "open");
+});
+
+test("a stream that the server closes as idle is reopened", async (t) => {
+  const { server, client } = await serve(t, {}, "--idle-timeout", "200ms");
+  const conversation = client.conversation();
+  const { messages } = await conversation.append(stateAt(1), []);
+  await server.untilOpenStreams(0);
+  assert.equal((await conversation.frame(stateAt(2), messages)).reason, "open");
+});
 
 test("a finished process exits with its streams open, and not before its calls end", async (t) => {
   const { server } = await serve(t);

@@ -1,9 +1,10 @@
-import { execFileSync, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 
 import { Client } from "kernelframe";
 
@@ -94,6 +95,16 @@ export async function listen(t, onConnection) {
   await once(listener.listen(0, "127.0.0.1"), "listening");
   t.after(() => listener.close());
   return `127.0.0.1:${listener.address().port}`;
+}
+
+/** Runs a program that never calls close, and whose deadline is far longer than the test's patience. */
+export async function runToItsEnd(address, body, options = {}) {
+  const program = `
+    const { Client } = require("kernelframe");
+    const client = new Client(${JSON.stringify(address)}, ${JSON.stringify({ timeoutMs: 3_600_000, ...options })});
+    (async () => { ${body} })();`;
+  const settings = { cwd: inRepository("sdk/typescript"), timeout: PATIENT_MS };
+  return (await promisify(execFile)(process.execPath, ["-e", program], settings)).stdout;
 }
 
 export async function until(condition) {
