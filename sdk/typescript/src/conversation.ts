@@ -95,8 +95,8 @@ export class Conversation {
     }
   }
 
-  /** Gets a frame, and returns it with a copy of `messages` that ends in it. */
-  append(state: State, messages: readonly string[], options?: FrameOptions): Promise<Appended<string>>;
+  /** Gets a frame, and returns it with a copy of `messages` that ends in it. An empty list gets a message, not a string. */
+  append(state: State, messages: readonly [string, ...string[]], options?: FrameOptions): Promise<Appended<string>>;
   append<Message>(
     state: State,
     messages: readonly Message[],

@@ -56,7 +56,7 @@ const TYPED_USE = `
     const conversation = new Client(process.env.KERNELFRAME_ADDR ?? "").conversation({ encoding: "fields" });
     const state = kernel({ positions: [{ id: "A", qty: 1n, extra: { stop: 2 } }], resting: NONE });
     const frame: Frame = await conversation.frame(state, []);
-    const strings: string[] = (await conversation.append(state, [frame.text] as string[])).messages;
+    const strings: string[] = (await conversation.append(state, [frame.text])).messages;
     console.log(frame.isDelta, strings.length);
   }
   void main();
