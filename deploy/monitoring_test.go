@@ -1,0 +1,185 @@
+//go:build deploy
+
+package deploy_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestMonitoringQueriesHaveDataUnderLoad(t *testing.T) {
+	site := newSite(t)
+	server := site.start()
+	prometheus := startPrometheus(t, server.Metrics)
+	eventually(t, "the first scrape", func() error { return prometheus.hasData("up == 1") })
+
+	// Paced, so that scrapes see streams while they are open.
+	t.Log(output(t, command(t, build(t, "./load"), "--ghz=../bin/ghz", "--trace=../examples/traces/day.jsonl", "--interval=10ms",
+		"--streams="+strconv.Itoa(size(50, 5000)), "--concurrency="+strconv.Itoa(size(25, 200)),
+		"--addr", server.GRPC, "--metrics", server.Metrics, "--ca", site.secret("ca.crt"), "--token-file", site.secret("token"))))
+
+	panels := dashboardQueries(t)
+	var recorded, selected []string
+	for _, rule := range prometheus.rules(t) {
+		if rule.Type == "recording" {
+			recorded = append(recorded, rule.Name)
+		}
+		selected = append(selected, selectors(t, rule.Query)...)
+	}
+	for _, query := range panels {
+		selected = append(selected, selectors(t, query)...)
+	}
+	slices.Sort(selected)
+	selected = slices.Compact(selected)
+	busy := []string{
+		"max_over_time(kernelframe_streams_active[1h]) > 1",
+		"job:kernelframe_delta_share:ratio_rate15m > 0.9",
+		"job:kernelframe_tokens_saved:ratio_rate5m > 0.5",
+		"job:kernelframe_errors:ratio_rate5m == 0",
+	}
+	for _, query := range slices.Concat(panels, recorded, selected, busy) {
+		eventually(t, query, func() error { return prometheus.hasData(query) })
+	}
+	t.Logf("with data: %d dashboard queries, %d recording rules, %d selectors", len(panels), len(recorded), len(selected))
+
+	for _, rule := range prometheus.rules(t) {
+		if rule.Health != "ok" {
+			t.Errorf("%s is %s: %s", rule.Name, rule.Health, rule.LastError)
+		}
+	}
+	// Latency depends on the machine, and the outage was real until the first scrape.
+	if prometheus.hasData(`ALERTS{alertname!~"KernelframeSlowFrames|KernelframeDown|KernelframeReplicaDown"}`) == nil {
+		t.Error("an alert is pending for a healthy server")
+	}
+	server.Kill()
+	eventually(t, "the outage alert", func() error { return prometheus.hasData(`ALERTS{alertname="KernelframeDown"} and on() up == 0`) })
+}
+
+func TestRules(t *testing.T) {
+	output(t, command(t, "promtool", "check", "config", "prometheus/prometheus.yml"))
+	output(t, command(t, "promtool", "test", "rules", "prometheus/rules_test.yml"))
+
+	rules, tests, runbook := read(t, "prometheus/rules.yml"), read(t, "prometheus/rules_test.yml"), read(t, "../docs/runbook.md")
+	alerts := regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(rules, -1)
+	if entries := strings.Count(runbook, "\n## "); len(alerts) != entries {
+		t.Errorf("%d alerts, and %d entries in the runbook", len(alerts), entries)
+	}
+	for _, match := range alerts {
+		alert := match[1]
+		if !strings.Contains(runbook, "\n## "+alert+"\n") || !strings.Contains(rules, "docs/runbook.md#"+strings.ToLower(alert)+"\n") {
+			t.Errorf("%s does not lead to an entry in the runbook", alert)
+		}
+		if !strings.Contains(tests, `ALERTS{alertname="`+alert+`", alertstate="firing"`) {
+			t.Errorf("no rule test fires %s", alert)
+		}
+	}
+}
+
+func dashboardQueries(t *testing.T) (queries []string) {
+	var dashboard struct {
+		Panels []struct {
+			Title, Type string
+			Targets     []struct{ Expr string }
+		}
+	}
+	must(t, json.Unmarshal([]byte(read(t, "grafana/dashboard.json")), &dashboard))
+	variables := strings.NewReplacer("$__rate_interval", "5m", "$__range", "1h", "$instance", ".*")
+	for _, panel := range dashboard.Panels {
+		if len(panel.Targets) == 0 && panel.Type != "row" {
+			t.Errorf("the panel %q has no query", panel.Title)
+		}
+		for _, target := range panel.Targets {
+			queries = append(queries, variables.Replace(target.Expr))
+		}
+	}
+	return queries
+}
+
+var (
+	selector = regexp.MustCompile(`[\w:]+\{[^}]*\}|\w+:\w+:\w+|kernelframe_\w+`)
+	choice   = regexp.MustCompile(`(?:=~|!~|!=)"(\w+(?:\|\w+)*)"`)
+)
+
+// selectors returns the series that a query reads. A choice such as cause=~"a|b" gives one for each value,
+// so that a misspelt value cannot hide behind the others.
+func selectors(t *testing.T, query string) (found []string) {
+	for _, whole := range selector.FindAllString(query, -1) {
+		found = append(found, whole)
+		for _, match := range choice.FindAllStringSubmatch(whole, -1) {
+			for value := range strings.SplitSeq(match[1], "|") {
+				found = append(found, strings.Replace(whole, match[0], "="+strconv.Quote(value), 1))
+			}
+		}
+	}
+	if len(found) == 0 {
+		t.Errorf("found no selector in %s", query)
+	}
+	return found
+}
+
+type prometheus struct{ address string }
+
+// startPrometheus runs the shipped config and rules, with another target and shorter intervals.
+func startPrometheus(t *testing.T, target string) prometheus {
+	dir, p := t.TempDir(), prometheus{freeAddress(t)}
+	config := strings.NewReplacer("kernelframe:9464", target, "15s", "1s").Replace(read(t, "prometheus/prometheus.yml"))
+	write(t, filepath.Join(dir, "rules.yml"), read(t, "prometheus/rules.yml"))
+	background(t, command(t, "prometheus", "--config.file", write(t, filepath.Join(dir, "prometheus.yml"), config),
+		"--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", p.address))
+	return p
+}
+
+func (p prometheus) get(path string, data any) error {
+	response, err := http.Get("http://" + p.address + "/api/v1/" + path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	answer := struct {
+		Data  any
+		Error string
+	}{Data: data}
+	if err := json.NewDecoder(response.Body).Decode(&answer); err != nil || answer.Error == "" {
+		return err
+	}
+	return errors.New(answer.Error)
+}
+
+func (p prometheus) hasData(query string) error {
+	var data struct{ Result []struct{ Value [2]any } }
+	if err := p.get("query?query="+url.QueryEscape(query), &data); err != nil {
+		return err
+	}
+	if len(data.Result) == 0 {
+		return errors.New("no series")
+	}
+	for _, series := range data.Result {
+		if value := series.Value[1]; value == "NaN" || value == "+Inf" {
+			return fmt.Errorf("a series is %s", value)
+		}
+	}
+	return nil
+}
+
+type rule struct{ Name, Type, Query, Health, LastError string }
+
+func (p prometheus) rules(t *testing.T) (rules []rule) {
+	var data struct{ Groups []struct{ Rules []rule } }
+	must(t, p.get("rules", &data))
+	for _, group := range data.Groups {
+		rules = append(rules, group.Rules...)
+	}
+	if len(rules) == 0 {
+		t.Fatal("Prometheus loaded no rules")
+	}
+	return rules
+}
