@@ -52,6 +52,7 @@ var (
 	// A number, perhaps in a bullet, a table, bold or JSON; then a separator; then the answer.
 	answerLine = regexp.MustCompile("(?i)^[-*+>|#\\s\"`(\\[]*(?:(?:question|answer|q|a)\\s*#?)?(\\d{1,9})[*\"`]*(?:\\.[*`]*\\s|\\s*[):\\]=|\\t]|\\s+[-–—]\\s)(?:\\*\\*\\s)?\\s*(.*)$")
 	tagLine    = regexp.MustCompile(`(?i)\b(full|fields|compact)[-/](\d{1,9})(?:-([0-9a-f]{6}))?\b`)
+	lineBreak  = regexp.MustCompile(`\r\n?|\n`)
 	thinking   = regexp.MustCompile(`(?s)<think(?:ing)?>.*?(?:</think(?:ing)?>|$)`)
 )
 
@@ -71,7 +72,7 @@ func (a *Answers) ReadFile(path string) error {
 func (a *Answers) Read(name, text string) error {
 	var current *Prompt
 	inThought, untagged := false, 0
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range lineBreak.Split(text, -1) {
 		var err error
 		if line = strings.TrimSpace(line); strings.HasPrefix(line, ReplyLead) {
 			var reply Reply
@@ -81,7 +82,10 @@ func (a *Answers) Read(name, text string) error {
 		} else if inThought || strings.HasPrefix(line, "<think") {
 			inThought = !strings.Contains(line, "</think")
 		} else if number, answer, ok := parseAnswer(line); ok && current != nil {
-			a.given[current.Arm][number] = answer // numbers run through the quiz, so one tag can serve a whole arm
+			// One tag can serve a whole arm, but a reply that numbers itself wrongly must not spoil another.
+			if _, taken := a.given[current.Arm][number]; !taken || current.asks(number) {
+				a.given[current.Arm][number] = answer
+			}
 		} else if ok && untagged == 0 {
 			untagged = i + 1
 		} else if tag := tagLine.FindStringSubmatch(line); tag != nil {
@@ -113,7 +117,7 @@ func (a *Answers) Add(reply Reply) error {
 		a.given[prompt.Arm][first], _, _ = strings.Cut(text, "\n") // a lone answer needs no number
 	}
 	for line := range strings.Lines(text) {
-		if number, answer, ok := parseAnswer(strings.TrimSpace(line)); ok && first <= number && number < first+len(prompt.Questions) {
+		if number, answer, ok := parseAnswer(strings.TrimSpace(line)); ok && prompt.asks(number) {
 			a.given[prompt.Arm][number] = answer
 		}
 	}

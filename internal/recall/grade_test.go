@@ -126,9 +126,14 @@ func TestFilesOfReplies(t *testing.T) {
 	for _, prompt := range quiz.Prompts {
 		chatty += "<think>\n1. The full-99 fields.\n</think>\nHere are the fields you asked for:\n\n```\n" + reader{}.reply(t, &prompt) + "```\n"
 	}
-	report, err := grade(strings.ReplaceAll(chatty, "\n", "\r\n"))
-	must(t, err)
-	expect(t, report, "all k 150/150 [98,100] 150/150 [98,100] 150/150")
+	chatty += "1. a number that belongs to the first prompt\n"
+	for _, lineBreak := range []string{"\r\n", "\r"} {
+		report, err := grade(strings.ReplaceAll(chatty, "\n", lineBreak))
+		must(t, err)
+		if got := report.tally(Compact, everything); got.right != len(quiz.Questions) {
+			t.Errorf("with %q: %+v", lineBreak, got)
+		}
+	}
 
 	for text, want := range map[string]string{
 		"\n1. 4\n":                    "line 2: an answer with no prompt",

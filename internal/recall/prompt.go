@@ -44,6 +44,10 @@ func newPrompt(arm Arm, number int, c *conversation, questions []Question) Promp
 
 func (p *Prompt) name() string { return fmt.Sprintf("%s-%02d", p.Arm, p.Number) }
 
+func (p *Prompt) asks(number int) bool {
+	return p.Questions[0].Number <= number && number <= p.Questions[len(p.Questions)-1].Number
+}
+
 // Turns returns the conversation. Many chat templates need an assistant turn between two user turns.
 func (p *Prompt) Turns() []Turn {
 	turns := []Turn{{System, p.legend}}

@@ -28,6 +28,9 @@ var (
 	topics = append(slices.Clone(ks), OtherK, TurnedUnknown, RowCount, RemovedRow, InventedRow)
 )
 
+// byTopic holds a count for each topic.
+type byTopic [InventedRow + 1]int
+
 func topicOfAge(age int) Topic {
 	if slices.Contains(ks, Topic(age)) {
 		return Topic(age)

@@ -64,14 +64,14 @@ func Build(ctx context.Context, service pb.FrameServiceClient, trace replay.Sour
 
 // gather adds conversations, longest first, until every k has its questions or the trace has no more.
 func gather(survey *survey, each int, random *rand.Rand) (stretches []stretch, candidates []Question, err error) {
-	wanted := map[Topic]int{}
+	var wanted byTopic
 	for _, topic := range topics {
 		wanted[topic] = each
 	}
 	var builder kernel.Builder
 	for _, k := range slices.Backward(ks) {
 		for wanted[k] > 0 {
-			chosen, found := survey.choose(k, wanted, random)
+			chosen, found := survey.choose(k, &wanted, random)
 			if !found {
 				break
 			}
@@ -108,7 +108,7 @@ func pick(candidates []Question, each int, random *rand.Rand) (picked []Question
 	}
 	shuffle(candidates)
 	slices.SortStableFunc(candidates, func(a, b Question) int { return cmp.Compare(ease(a), ease(b)) })
-	taken := map[Topic]int{}
+	var taken byTopic
 	for _, question := range candidates {
 		if taken[question.Topic]++; taken[question.Topic] <= each {
 			picked = append(picked, question)

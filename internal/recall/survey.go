@@ -102,7 +102,7 @@ func (w *surveyedWake) count(held ages, before, now *state) {
 // choose picks a stretch that opens k wakes before its end, and has many of the questions still
 // wanted. It passes over those in which the compact arm has a second keyframe, which would resend the
 // fields, and overlaps earlier stretches only when it must.
-func (s *survey) choose(k Topic, wanted map[Topic]int, random *rand.Rand) (best stretch, found bool) {
+func (s *survey) choose(k Topic, wanted *byTopic, random *rand.Rand) (best stretch, found bool) {
 	const overlapping = 1e-6
 	var bestScore float64
 	for last := range s.wakes {
@@ -131,9 +131,9 @@ func (s *survey) choose(k Topic, wanted map[Topic]int, random *rand.Rand) (best 
 }
 
 // worth estimates how many wanted questions a stretch has. It is 0 if it has none at its own span.
-func (s *survey) worth(option stretch, wanted map[Topic]int) float64 {
+func (s *survey) worth(option stretch, wanted *byTopic) float64 {
 	end := &s.wakes[option.last]
-	supply := map[Topic]int{}
+	var supply byTopic
 	for age := range maxK + 1 {
 		supply[topicOfAge(min(age, option.span))] += int(end.fields[age])
 		if age < option.span {
@@ -145,12 +145,12 @@ func (s *survey) worth(option stretch, wanted map[Topic]int) float64 {
 		return 0
 	}
 	total := 0
-	for topic, count := range supply {
+	for _, topic := range topics {
 		weight := 1
 		if topic == Topic(option.span) || topic == TurnedUnknown {
 			weight = 4 // a shortfall costs a whole conversation, and UNKNOWNs are rare
 		}
-		total += weight * min(count, max(wanted[topic], 0))
+		total += weight * min(supply[topic], max(wanted[topic], 0))
 	}
 	return float64(total)
 }
