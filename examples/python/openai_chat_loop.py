@@ -1,0 +1,42 @@
+"""A tool-use loop on OpenAI's own SDK, with Chat Completions, against a mock.
+
+python openai_chat_loop.py [ADDR]
+"""
+
+import json
+import sys
+from typing import Any
+
+from openai import OpenAI
+
+import kernelframe
+from desk import BUY_SCHEMA, Desk
+from mock_provider import mock_provider
+
+desk = Desk()
+
+with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051") as client:
+    openai = OpenAI(base_url=f"{url}/v1", api_key="unused")
+    conversation = client.conversation()
+    messages: list[Any] = [
+        {"role": "system", "content": f"You run a trading desk.\n\n{client.legend()}"},
+        {"role": "user", "content": "Buy 10 AAPL, in two lots."},
+    ]
+
+    while True:
+        conversation.append(desk, messages)
+        completion = openai.chat.completions.create(
+            model="mock",
+            tools=[{"type": "function", "function": {"name": "buy", "parameters": BUY_SCHEMA}}],
+            messages=messages,
+        )
+        reply = completion.choices[0].message
+        messages.append(reply)
+        if not reply.tool_calls:
+            break
+        for call in reply.tool_calls:
+            if call.type == "function":
+                result = desk.buy(**json.loads(call.function.arguments))
+                messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+
+    print(reply.content)

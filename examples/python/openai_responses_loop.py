@@ -1,0 +1,39 @@
+"""A tool-use loop on OpenAI's own SDK, with the Responses API, against a mock.
+
+python openai_responses_loop.py [ADDR]
+"""
+
+import json
+import sys
+from typing import Any
+
+from openai import OpenAI
+
+import kernelframe
+from desk import BUY_SCHEMA, Desk
+from mock_provider import mock_provider
+
+desk = Desk()
+
+with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051") as client:
+    openai = OpenAI(base_url=f"{url}/v1", api_key="unused")
+    conversation = client.conversation()
+    items: list[Any] = [{"role": "user", "content": "Buy 10 AAPL, in two lots."}]
+
+    while True:
+        conversation.append(desk, items)
+        response = openai.responses.create(
+            model="mock",
+            instructions=f"You run a trading desk.\n\n{client.legend()}",
+            tools=[{"type": "function", "name": "buy", "parameters": BUY_SCHEMA, "strict": False}],
+            input=items,  # the whole history: with previous_response_id the client could not see it
+        )
+        items += response.output
+        calls = [item for item in response.output if item.type == "function_call"]
+        if not calls:
+            break
+        for call in calls:
+            result = desk.buy(**json.loads(call.arguments))
+            items.append({"type": "function_call_output", "call_id": call.call_id, "output": result})
+
+    print(response.output_text)

@@ -1,0 +1,62 @@
+# Each target sets up what it needs: tools in .venv and build/python, the Go programs in bin/.
+PYTHON ?= python3
+ROOT := $(abspath ../..)
+BUILD := $(ROOT)/build/python
+UV := $(BUILD)/uv/bin/uv
+OURS := . $(ROOT)/examples/python
+RUFF := .venv/bin/ruff --config pyproject.toml
+
+PYTESTFLAGS ?=
+BENCHFLAGS ?=
+
+.PHONY: test lint bench generate check-generated lock programs stubs
+
+test: .venv/ready programs ## Run the tests, the examples and the installs
+	.venv/bin/pytest -q $(PYTESTFLAGS)
+
+lint: .venv/ready ## Run ruff and mypy
+	$(RUFF) check $(OURS)
+	$(RUFF) format --check $(OURS)
+	.venv/bin/mypy src bench $(ROOT)/examples/python
+
+bench: .venv/ready programs ## Time a turn against a bare gRPC stub
+	.venv/bin/python bench/turn.py $(BENCHFLAGS)
+
+generate: stubs ## Write src/kernelframe/gen from proto/
+	rm -rf src/kernelframe/gen
+	cp -r $(BUILD)/gen src/kernelframe/gen
+
+check-generated: stubs
+	diff -r -x __pycache__ src/kernelframe/gen $(BUILD)/gen
+
+lock: $(UV) ## Write requirements-dev.txt
+	$(UV) pip compile -q --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml requirements-dev.in -o requirements-dev.txt
+
+programs:
+	go -C $(ROOT) build -o bin/ ./cmd/frame-server ./cmd/framectl
+
+# protoc names modules after the proto package, kernelframe.v1. Ours move to kernelframe.gen.
+stubs: $(BUILD)/protoc/ready
+	rm -rf $(BUILD)/raw $(BUILD)/gen
+	mkdir -p $(BUILD)/raw $(BUILD)/gen
+	PATH="$(BUILD)/protoc/bin:$$PATH" python -m grpc_tools.protoc -I $(ROOT)/proto \
+		$(foreach kind,python grpc_python,--$(kind)_out=$(BUILD)/raw) \
+		$(foreach kind,mypy mypy_grpc,--$(kind)_out=quiet:$(BUILD)/raw) $(ROOT)/proto/kernelframe/v1/*.proto
+	cd $(BUILD)/raw/kernelframe/v1 && for file in *_pb2.py* frame_service_pb2_grpc.py*; do \
+		sed -E 's/kernelframe\.v1( import|\.[a-z_]+_pb2)/kernelframe.gen\1/g' $$file > $(BUILD)/gen/$$file; done
+	touch $(BUILD)/gen/__init__.py
+
+$(UV):
+	$(PYTHON) -m venv $(BUILD)/uv
+	$(BUILD)/uv/bin/pip install -q --disable-pip-version-check uv==0.14.0
+
+$(BUILD)/protoc/ready: requirements-generate.txt | $(UV)
+	$(UV) venv -q --clear --python $(PYTHON) $(@D)
+	$(UV) pip install -q --python $(@D) -r $<
+	touch $@
+
+.venv/ready: requirements-dev.txt pyproject.toml | $(UV)
+	$(UV) venv -q --clear --python $(PYTHON) $(@D)
+	$(UV) pip install -q --python $(@D) -r $< -e .
+	touch $@

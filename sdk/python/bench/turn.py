@@ -1,0 +1,131 @@
+"""Times a turn of the client against a bare gRPC stub's round trip, on a real server on loopback.
+
+The two take turns, frame by frame, so that both meet the same machine. Medians are reported.
+"""
+
+import argparse
+import asyncio
+import json
+import subprocess
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
+from pathlib import Path
+from queue import SimpleQueue
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+import grpc
+
+import kernelframe
+from kernelframe.gen.frame_service_pb2 import FrameStreamRequest, Options
+from kernelframe.gen.frame_service_pb2_grpc import FrameServiceStub
+
+ROOT = Path(__file__).parents[3]
+WARM_UP = 40
+TALK = "The desk is quiet and the limits are respected, so I will hold the positions and look again. " * 2
+
+Bare = Callable[[object], Awaitable[object]]
+Turn = Callable[[object, list[Any]], Awaitable[kernelframe.Frame]]
+
+
+@contextmanager
+def server() -> Iterator[str]:
+    command = [f"{ROOT}/bin/frame-server", "--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        try:
+            yield next(entry["grpc"] for entry in map(json.loads, process.stdout or ()) if entry["msg"] == "serving")
+        finally:
+            process.kill()
+
+
+async def blocking_arms(stack: AsyncExitStack, addr: str, options: kernelframe.Options) -> tuple[Bare, Turn]:
+    requests = SimpleQueue[FrameStreamRequest | None]()
+    stack.callback(requests.put, None)
+    call = FrameServiceStub(stack.enter_context(grpc.insecure_channel(addr))).FrameStream(iter(requests.get, None))
+    requests.put(FrameStreamRequest(state_json="{}", options=Options(refresh_after=options.refresh_after)))
+    next(call)
+    conversation = stack.enter_context(kernelframe.Client(addr)).conversation(options=options)
+
+    async def bare(state: object) -> object:
+        requests.put(FrameStreamRequest(state_json=json.dumps(state)))
+        return next(call)
+
+    async def turn(state: object, messages: list[Any]) -> kernelframe.Frame:
+        return conversation.append(state, messages)
+
+    return bare, turn
+
+
+async def asyncio_arms(stack: AsyncExitStack, addr: str, options: kernelframe.Options) -> tuple[Bare, Turn]:
+    stub: Any = FrameServiceStub(await stack.enter_async_context(grpc.aio.insecure_channel(addr)))
+    call = stub.FrameStream()
+    await call.write(FrameStreamRequest(state_json="{}", options=Options(refresh_after=options.refresh_after)))
+    await call.read()
+    client = await stack.enter_async_context(kernelframe.AsyncClient(addr))
+
+    async def bare(state: object) -> object:
+        await call.write(FrameStreamRequest(state_json=json.dumps(state)))
+        return await call.read()
+
+    return bare, client.conversation(options=options).append
+
+
+def tool_round(number: int) -> list[dict[str, Any]]:
+    """What a turn of a tool loop adds after its frame."""
+    function = {"name": "quote", "arguments": '{"symbol":"SPXW-5240C"}'}
+    call = {"id": f"call_{number}", "type": "function", "function": function}
+    return [
+        {"role": "assistant", "content": TALK, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": call["id"], "content": TALK},
+    ]
+
+
+async def measure(bare: Bare, turn: Turn, states: list[object], history: int, turns: int) -> tuple[float, float]:
+    messages = [message for number in range(history) for message in tool_round(number)]
+    bare_times, turn_times = [], []
+    for number in range(WARM_UP + turns):
+        del messages[:-history]
+        state = states[number % len(states)]
+        for arm in ("bare", "turn") if number % 2 else ("turn", "bare"):
+            start = perf_counter()
+            if arm == "bare":
+                await bare(state)
+                bare_times.append(perf_counter() - start)
+            else:
+                frame = await turn(state, messages)
+                turn_times.append(perf_counter() - start)
+        if number and frame.miss:
+            raise SystemExit(f"the history lost a frame ({frame.miss}), so this is not an ordinary turn")
+        messages += tool_round(number)
+    return median(bare_times[WARM_UP:]), median(turn_times[WARM_UP:])
+
+
+async def main(turns: int) -> None:
+    print(
+        "| Client | State | Messages | Keyframe after | Bare stub, µs | Turn, µs | Ratio |", "|---" * 7 + "|", sep="\n"
+    )
+    with server() as addr:
+        for name, arms in (("blocking", blocking_arms), ("asyncio", asyncio_arms)):
+            # A turn adds three messages, so 20 hold six frames. The last case keeps a keyframe up to 2,000 back.
+            for trace, history, refresh_after in (
+                ("day", 20, 5),
+                ("day", 2000, 30),
+                ("fund", 20, 5),
+                ("fund", 2000, 30),
+                ("day", 2000, 665),
+            ):
+                lines = (ROOT / f"examples/traces/{trace}.jsonl").read_text().splitlines()
+                async with AsyncExitStack() as stack:
+                    pair = await arms(stack, addr, kernelframe.Options(refresh_after=refresh_after))
+                    bare, turn = await measure(*pair, list(map(json.loads, lines)), history, turns)
+                print(
+                    f"| {name} | {trace} | {history} | {refresh_after} deltas "
+                    f"| {bare * 1e6:.0f} | {turn * 1e6:.0f} | {turn / bare:.2f} |"
+                )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turns", type=int, default=1332, help="timed turns in each case")
+    asyncio.run(main(parser.parse_args().turns))

@@ -1,0 +1,126 @@
+"""The asyncio client. Each method does what the blocking client's does."""
+
+import asyncio
+from collections.abc import Hashable, MutableSequence, Reversible, Sequence
+from contextlib import closing
+from typing import Any, Self
+
+from kernelframe._async_link import Channels, Link
+from kernelframe._base import BaseClient, BaseConversation
+from kernelframe._connection import Connection
+from kernelframe._frame import Frame
+from kernelframe._request import Clock, Options, Pane, new_request, wire_options
+from kernelframe._retry import Attempts
+from kernelframe.gen.frame_service_pb2 import FrameStreamRequest
+
+
+class AsyncConversation(BaseConversation):
+    """The frames of one conversation with one model. Its calls run one at a time."""
+
+    def __init__(self, client: "AsyncClient", id: Hashable | None, options: Options | None) -> None:
+        super().__init__(client, id, options)
+        self._link = Link(client._channels, self._options, self._idle_time)
+        self._turn = asyncio.Lock()
+        self._calls = 0
+
+    async def frame(
+        self,
+        state: object,
+        messages: Reversible[object],
+        *,
+        panes: Sequence[Pane] = (),
+        clock: Clock | None = None,
+        timeout: float | None = None,
+    ) -> Frame:
+        """The frame for state, which the caller must append to messages, the list about to be sent."""
+        return await self._in_turn(self._request(state, panes, clock), messages, timeout, appends=False)
+
+    async def append(
+        self,
+        state: object,
+        messages: MutableSequence[Any],
+        *,
+        panes: Sequence[Pane] = (),
+        clock: Clock | None = None,
+        timeout: float | None = None,
+    ) -> Frame:
+        """Gets the frame and adds it to messages. After an error they are unchanged."""
+        return await self._in_turn(self._request(state, panes, clock), messages, timeout, appends=True)
+
+    async def close(self) -> None:
+        """Ends the stream, once any call in flight is over. A later call opens another, with a keyframe."""
+        async with self._turn:
+            self._link.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _in_turn(
+        self, request: FrameStreamRequest, messages: object, timeout: float | None, appends: bool
+    ) -> Frame:
+        attempts = self._client._attempts(timeout)
+        self._calls += 1
+        try:
+            await (self._wait_for_turn(attempts) if self._calls > 1 else self._turn.acquire())
+            try:
+                miss = self._begin(request, messages, appends)
+                return self._finish(await self._link.exchange(request, attempts), miss, messages, appends)
+            finally:
+                self._turn.release()
+        finally:
+            self._calls -= 1
+            self._touch()
+
+    async def _wait_for_turn(self, attempts: Attempts) -> None:
+        try:
+            async with asyncio.timeout(attempts.left()):
+                await self._turn.acquire()
+        except TimeoutError:
+            raise attempts.expired() from None
+
+    def _evict(self) -> bool:
+        if not self._calls:
+            self._link.close()
+        return not self._calls
+
+
+class AsyncClient(BaseClient[AsyncConversation]):
+    """Carries any number of conversations on one connection to each replica, on one event loop at a time."""
+
+    async def keyframe(
+        self,
+        state: object,
+        *,
+        panes: Sequence[Pane] = (),
+        clock: Clock | None = None,
+        options: Options | None = None,
+        timeout: float | None = None,
+    ) -> Frame:
+        """One complete frame, for a caller with no process that outlives the turn. Send it last; do not store it."""
+        with closing(Link(self._channels, wire_options(options))) as link:
+            return self._keyframe(await link.exchange(new_request(state, panes, clock), self._attempts(timeout)))
+
+    async def legend(self, *, timeout: float | None = None) -> str:
+        """The note on the notation that belongs in the system prompt."""
+        if not self._legend:
+            await self.keyframe({}, timeout=timeout)
+        return self._legend
+
+    async def close(self) -> None:
+        """Ends every stream and connection. Calls in flight, and later ones, raise ClosedError."""
+        await self._channels.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def _prepare(self, connection: Connection) -> None:
+        self._channels = Channels(connection)
+
+    def _start(self, id: Hashable | None, options: Options | None) -> AsyncConversation:
+        return AsyncConversation(self, id, options)

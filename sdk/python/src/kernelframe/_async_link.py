@@ -1,0 +1,144 @@
+"""asyncio streams that replace themselves when they fail."""
+
+import asyncio
+import math
+from contextlib import suppress
+from weakref import WeakSet
+
+import grpc
+
+from kernelframe._connection import Connection
+from kernelframe._errors import ClosedError
+from kernelframe._retry import Attempts, NoAnswerError
+from kernelframe.gen import frame_service_pb2 as pb
+from kernelframe.gen.frame_service_pb2_grpc import FrameServiceStub
+
+# gRPC has no way to wait for a cancelled call, and logs an error if its last event finds the loop closed.
+_SETTLING_TIME = 0.01
+# Reading then gives the server's own reason.
+_ALREADY_ENDED = suppress(asyncio.InvalidStateError, grpc.RpcError)
+
+
+class Stream:
+    def __init__(self, channel: grpc.aio.Channel, connection: Connection) -> None:
+        self.loop = asyncio.get_running_loop()
+        self._call: grpc.aio.StreamStreamCall[pb.FrameStreamRequest, pb.FrameStreamResponse]
+        self._call = FrameServiceStub(channel).FrameStream(metadata=connection.metadata)  # type: ignore[call-arg,assignment]
+        self._deadline: asyncio.Timeout | None = None
+        self._idle_timer: asyncio.TimerHandle | None = None
+
+    async def ask(self, request: pb.FrameStreamRequest, patience: float) -> pb.FrameStreamResponse:
+        if self._idle_timer is not None:
+            self._idle_timer.cancel()
+        if self._call.done() and self._call.cancelled():
+            raise NoAnswerError
+        try:
+            async with asyncio.timeout(patience) as self._deadline:
+                with _ALREADY_ENDED:
+                    await self._call.write(request)
+                response = await self._call.read()
+        except TimeoutError:
+            raise NoAnswerError from None
+        finally:
+            self._deadline = None
+        if not isinstance(response, pb.FrameStreamResponse):
+            raise NoAnswerError
+        return response
+
+    def rest(self, idle_time: float) -> None:
+        if idle_time < math.inf:
+            self._idle_timer = self.loop.call_later(idle_time, self.cancel)
+
+    def cancel(self) -> None:
+        if self._idle_timer is not None:
+            self._idle_timer.cancel()
+        if self._deadline is None:
+            if not self.loop.is_closed():
+                self._call.cancel()
+        elif not self._deadline.expired():
+            # Cancelling the call under its caller would look like the cancelling of that task.
+            self._deadline.reschedule(self.loop.time())
+
+    def __del__(self) -> None:
+        """gRPC's own task keeps the call alive after its conversation is dropped."""
+        if not self._call.done() and not self.loop.is_closed():
+            self.loop.call_soon_threadsafe(self._call.cancel)
+
+
+class Channels:
+    """A channel belongs to one event loop, so a loop that follows a closed one starts afresh."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._targets = connection.rotation()
+        self._is_closed = False
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._open: dict[str, grpc.aio.Channel] = {}
+        self._streams: WeakSet[Stream] = WeakSet()
+
+    def new_stream(self) -> Stream:
+        if self._is_closed:
+            raise ClosedError("the client is closed")
+        self._join_loop()
+        target, connection = next(self._targets), self._connection
+        if target not in self._open:
+            self._open[target] = (
+                grpc.aio.secure_channel(target, connection.credentials, connection.settings)
+                if connection.credentials
+                else grpc.aio.insecure_channel(target, connection.settings)
+            )
+        stream = Stream(self._open[target], connection)
+        self._streams.add(stream)
+        return stream
+
+    async def close(self) -> None:
+        self._join_loop()
+        self._is_closed = True
+        for stream in list(self._streams):
+            stream.cancel()
+        await asyncio.sleep(0)  # calls in flight meet their new deadline before the channels go
+        while self._open:
+            await self._open.popitem()[1].close(None)
+        await asyncio.sleep(_SETTLING_TIME)
+
+    def _join_loop(self) -> None:
+        loop = asyncio.get_running_loop()
+        if loop is not self._loop:
+            if self._loop is not None and not self._loop.is_closed():
+                raise RuntimeError("this AsyncClient is in use on another event loop: make one for each loop")
+            self._loop, self._open, self._streams = loop, {}, WeakSet()
+
+
+class Link:
+    """Serves one call at a time."""
+
+    def __init__(self, channels: Channels, options: pb.Options, idle_time: float = math.inf) -> None:
+        self._channels = channels
+        self._options = options
+        self._idle_time = idle_time
+        self._stream: Stream | None = None
+
+    async def exchange(self, request: pb.FrameStreamRequest, attempts: Attempts) -> pb.FrameStreamResponse:
+        while True:
+            try:
+                return await self._try(request, attempts.patience())
+            except (grpc.RpcError, NoAnswerError) as error:
+                pause = attempts.failed(error)
+            await asyncio.sleep(pause)
+
+    def close(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream is not None:
+            stream.cancel()
+
+    async def _try(self, request: pb.FrameStreamRequest, patience: float) -> pb.FrameStreamResponse:
+        if self._stream is None or self._stream.loop is not asyncio.get_running_loop():
+            request.options.CopyFrom(self._options)
+            self._stream = self._channels.new_stream()
+        try:
+            response = await self._stream.ask(request, patience)
+        except BaseException:
+            self.close()  # with the stream goes any answer that is still on its way
+            raise
+        self._stream.rest(self._idle_time)
+        return response

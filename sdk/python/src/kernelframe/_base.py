@@ -1,0 +1,134 @@
+"""All that the blocking and the asyncio clients share, which is everything but waiting."""
+
+import logging
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Reversible, Sequence
+from typing import Any, Generic, TypeVar
+
+from kernelframe._connection import TLS, Connection
+from kernelframe._errors import NotHeldError
+from kernelframe._frame import Frame, new_frame
+from kernelframe._holding import Miss
+from kernelframe._memo import Memo
+from kernelframe._placing import need_room, place
+from kernelframe._pool import Pool
+from kernelframe._request import Clock, Options, Pane, new_request, wire_options
+from kernelframe._retry import Attempts
+from kernelframe.gen import frame_service_pb2 as pb
+
+_MISSES_BEFORE_WARNING = 3
+_log = logging.getLogger("kernelframe")
+
+
+class BaseConversation(ABC):
+    def __init__(self, client: "BaseClient[Any]", id: Hashable | None, options: Options | None) -> None:
+        self._client = client
+        self._id = id
+        self._options = wire_options(options)
+        self._idle_time = math.inf if id is None else client._pool_idle
+        self._last: Frame | None = None
+        self._is_current = False
+        self._misses = 0
+        self._memo = Memo()
+
+    def check(self, messages: Reversible[object]) -> None:
+        """Raises NotHeldError unless messages hold the current kernel. Call it on the final request."""
+        if self._last is None or not self._is_current:
+            raise NotHeldError("the messages do not hold the current kernel: the latest call gave no frame")
+        self._last.check(messages)
+
+    @abstractmethod
+    def _evict(self) -> bool: ...
+
+    def _request(self, state: object, panes: Sequence[Pane], clock: Clock | None) -> pb.FrameStreamRequest:
+        """From here until a frame is had, the last one is stale."""
+        self._is_current = False
+        return new_request(state, panes, clock)
+
+    def _begin(self, request: pb.FrameStreamRequest, messages: Any, appends: bool) -> Miss:
+        self._is_current = False
+        if appends:
+            need_room(messages)
+        miss = self._memo.scan(self._last._issued if self._last else (), messages)
+        request.holds = self._last.digest if self._last and not miss else ""
+        return miss
+
+    def _finish(self, response: pb.FrameStreamResponse, miss: Miss, messages: Any, appends: bool) -> Frame:
+        frame = new_frame(response, miss, self._last._issued if self._last else ())
+        if appends:
+            place(frame.text, messages)
+        if not frame.is_delta:
+            self._memo = Memo()
+        self._count(miss)
+        self._last, self._is_current = frame, True
+        return frame
+
+    def _touch(self) -> None:
+        if self._id is not None:
+            self._client._pool.touch(self._id, self)
+
+    def _count(self, miss: Miss) -> None:
+        """Warns, once, of a loop that never gets a delta. The first frame has nothing to miss."""
+        if self._misses == _MISSES_BEFORE_WARNING:
+            return
+        is_fault = miss and self._last and self._options.policy != pb.CACHE_POLICY_STATELESS_REDRAW
+        self._misses = self._misses + 1 if is_fault else 0
+        if self._misses == _MISSES_BEFORE_WARNING:
+            _log.warning(
+                "kernelframe: earlier frames keep going missing from the messages (%s), so each frame is a keyframe; "
+                "keep every frame, unchanged, at the start of a user or system message",
+                miss,
+            )
+
+
+C = TypeVar("C", bound=BaseConversation)
+
+
+class BaseClient(ABC, Generic[C]):
+    def __init__(
+        self,
+        addr: str,
+        *,
+        tls: TLS | None = None,
+        token: str | None = None,
+        plaintext_token: bool = False,
+        timeout: float = 10.0,
+        pool_size: int = 256,
+        pool_idle: float = 600.0,
+    ) -> None:
+        """addr is host:port, several of those with commas between, or a gRPC target. Times are in seconds.
+
+        Nothing connects until the first call.
+        """
+        self._timeout = _positive("timeout", timeout)
+        self._pool_idle = _positive("pool_idle", pool_idle)
+        self._pool: Pool[C] = Pool(int(_positive("pool_size", pool_size)))
+        self._legend = ""
+        self._addr = addr
+        self._prepare(Connection(addr, tls, token, plaintext_token))
+
+    def conversation(self, id: Hashable | None = None, *, options: Options | None = None) -> C:
+        """A new conversation or, given an id, the pool's. The options apply if it has to be started."""
+        if id is None:
+            return self._start(None, options)
+        return self._pool.get(id, lambda: self._start(id, options))
+
+    @abstractmethod
+    def _prepare(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def _start(self, id: Hashable | None, options: Options | None) -> C: ...
+
+    def _attempts(self, timeout: float | None) -> Attempts:
+        return Attempts(self._addr, self._timeout if timeout is None else _positive("timeout", timeout))
+
+    def _keyframe(self, response: pb.FrameStreamResponse) -> Frame:
+        self._legend = response.legend
+        return new_frame(response)
+
+
+def _positive(name: str, value: float) -> float:
+    if not 0 < value < math.inf:
+        raise ValueError(f"{name} must be a positive, finite number")
+    return value

@@ -1,0 +1,96 @@
+"""How to reach the replicas: addresses, TLS, the token and gRPC's settings."""
+
+import ipaddress
+import itertools
+import os
+import random
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import grpc
+
+Pem = bytes | str | os.PathLike[str]
+
+_SETTINGS = (
+    ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.service_config_disable_resolution", 1),
+    ("grpc.enable_retries", 0),
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.max_receive_message_length", -1),  # the server's limits bound a frame
+    ("grpc.keepalive_time_ms", 15_000),
+    ("grpc.keepalive_timeout_ms", 10_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    # gRPC's own backoff grows to two minutes, for which a restarted server would go unused.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1_000),
+    ("grpc.dns_min_time_between_resolutions_ms", 1_000),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TLS:
+    """Each is a PEM file's path, or its bytes. With no `ca`, gRPC's roots are trusted."""
+
+    ca: Pem | None = None
+    cert: Pem | None = None
+    key: Pem | None = field(default=None, repr=False)
+    server_name: str | None = None
+    """The name that the server's certificate must have, if not the address's."""
+
+    def __post_init__(self) -> None:
+        if (self.cert is None) != (self.key is None):
+            raise ValueError("TLS needs both cert and key, or neither")
+
+
+class Connection:
+    """Checked settings, from which channels are made when they are first needed."""
+
+    def __init__(self, addr: str, tls: TLS | None, token: str | None, plaintext_token: bool) -> None:
+        self.addr = addr
+        # A gRPC target such as ipv4:a,b has commas of its own.
+        self._targets = [addr] if addr.startswith(("ipv4:", "ipv6:")) else [each.strip() for each in addr.split(",")]
+        if any(not target or target.startswith(("http://", "https://")) for target in self._targets):
+            raise ValueError(f"the address {addr!r} is not host:port, or a list of those")
+        self.settings: list[tuple[str, int | str]] = list(_SETTINGS)
+        self.credentials = None
+        if tls is not None:
+            self.credentials = grpc.ssl_channel_credentials(
+                _read("ca", tls.ca), _read("key", tls.key), _read("cert", tls.cert)
+            )
+            if tls.server_name:
+                self.settings.append(("grpc.ssl_target_name_override", tls.server_name))
+        self.metadata: tuple[tuple[str, str], ...] = ()
+        if token is not None:
+            token = token.removeprefix("\ufeff").strip()
+            if not re.fullmatch("[!-~]+", token):
+                raise ValueError("the token must be made of visible ASCII characters")
+            if tls is None and not plaintext_token and not all(map(_is_local, self._targets)):
+                raise ValueError("the token would leave this machine unencrypted: set tls, or plaintext_token=True")
+            self.metadata = (("authorization", f"Bearer {token}"),)
+
+    def rotation(self) -> Iterator[str]:
+        """The target of each new stream. A random order keeps short-lived processes from favouring one."""
+        return itertools.cycle(random.SystemRandom().sample(self._targets, len(self._targets)))
+
+
+def _read(name: str, pem: Pem | None) -> bytes | None:
+    if pem is None:
+        return None
+    if isinstance(pem, str) and "-----BEGIN" in pem:  # as a path it would be quoted in an error
+        pem = pem.encode()
+    data = pem if isinstance(pem, bytes) else Path(pem).read_bytes()
+    if b"-----BEGIN" not in data:
+        raise ValueError(f"the TLS {name} is not in PEM form")
+    return data.removeprefix(b"\xef\xbb\xbf")
+
+
+def _is_local(target: str) -> bool:
+    if target.startswith("unix:"):
+        return True
+    host = target.removeprefix("dns:///").rpartition(":")[0].strip("[]")
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,66 @@
+"""The answer to one call."""
+
+from collections.abc import Reversible
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from kernelframe._errors import NotHeldError
+from kernelframe._holding import Miss, scan
+from kernelframe.gen import frame_service_pb2 as pb
+
+_REASONS = {
+    number: name.removeprefix("KEYFRAME_REASON_").lower() if number else ""
+    for name, number in pb.KeyframeReason.items()
+}
+
+
+class Tokens(NamedTuple):
+    """Counts for the kernel block as sent, the complete kernel block, and the whole text."""
+
+    kernel_sent: int
+    kernel_full: int
+    text: int
+    approximate: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    text: str = field(repr=False)
+    """What goes into the prompt, unchanged, at the start of a user or system message."""
+    is_delta: bool
+    reason: str
+    """Why the server sent a keyframe, such as "not_held". Empty for a delta."""
+    miss: Miss
+    """Why the client did not claim that the model holds the earlier frames. Empty if it did."""
+    detail: str = field(repr=False)
+    """The anchor that caused a keyframe, where one did."""
+    digest: str
+    tokens: Tokens
+    lands_at: datetime | None
+    seq: int
+    _issued: tuple[str, ...] = field(repr=False, compare=False)
+
+    def check(self, messages: Reversible[object]) -> None:
+        """Raises NotHeldError unless messages hold this frame and all that it builds on."""
+        if miss := scan(self._issued, messages):
+            raise NotHeldError(f"the messages do not hold the current kernel: {miss}")
+
+
+def new_frame(response: pb.FrameStreamResponse, miss: Miss = "", issued: tuple[str, ...] = ()) -> Frame:
+    """issued is the kernel blocks that came before this one, back to a keyframe."""
+    text, tokens = response.text, response.tokens
+    is_delta = response.kind == pb.FRAME_KIND_DELTA
+    block = text[: text.find("\n\n") + 1] or text
+    return Frame(
+        text,
+        is_delta,
+        _REASONS.get(response.reason, "unknown"),
+        miss,
+        response.detail,
+        response.digest,
+        Tokens(tokens.kernel_sent, tokens.kernel_full, tokens.text, tokens.approximate),
+        response.lands_at.ToDatetime(UTC) if response.HasField("lands_at") else None,
+        response.seq,
+        (*issued, block) if is_delta else (block,),
+    )

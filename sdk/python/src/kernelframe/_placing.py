@@ -1,0 +1,58 @@
+"""Where a frame may go: at the end, and never between a tool call and its result."""
+
+from collections.abc import Iterator, Mapping, MutableSequence
+from typing import Any
+
+from kernelframe._errors import MessagesError
+from kernelframe._shapes import SPEAKERS, fields_of
+
+
+def need_room(messages: MutableSequence[Any]) -> None:
+    """Raises unless a frame can follow the last message."""
+    if not isinstance(messages, MutableSequence):
+        raise MessagesError(f"append needs a list that it can add to, not {type(messages).__qualname__}")
+    answered = set()
+    for index in reversed(range(len(messages))):
+        if isinstance(messages[index], str):
+            return
+        message = fields_of(messages[index])
+        has_result = False
+        for is_call, call_id in _tool_events(message):
+            if not isinstance(call_id, str):
+                continue
+            if not is_call:
+                has_result = True
+                answered.add(call_id)
+            elif call_id not in answered:
+                raise MessagesError(f"messages[{index}] has a tool call with no result yet: append the result first")
+        if message.get("role") in SPEAKERS and not has_result:
+            return
+
+
+def place(text: str, messages: MutableSequence[Any]) -> None:
+    """A message of its own is valid for every provider, and edits none that was sent already."""
+    messages.append(text if messages and isinstance(messages[-1], str) else {"role": "user", "content": text})
+
+
+def _tool_events(message: Mapping[str, Any]) -> Iterator[tuple[bool, object]]:
+    """Each call (True) and result (False) with its id, the last first."""
+    yield False, message.get("tool_call_id")
+    kind = str(message.get("type"))
+    if kind.endswith("_call"):
+        yield True, message.get("call_id")
+    elif kind.endswith("_output"):
+        yield False, message.get("call_id") or message.get("id")
+    for part in _members(message, "content"):
+        kind = str(part.get("type"))
+        yield False, part.get("tool_use_id")
+        if kind.endswith("tool_use"):
+            yield True, part.get("id")
+        elif kind == "tool-result" or (kind == "tool-call" and not part.get("providerExecuted")):
+            yield kind == "tool-call", part.get("toolCallId")
+    for call in _members(message, "tool_calls"):
+        yield True, call.get("id")
+
+
+def _members(message: Mapping[str, Any], name: str) -> Iterator[Mapping[str, Any]]:
+    members = message.get(name)
+    return map(fields_of, reversed(members) if isinstance(members, list | tuple) else ())

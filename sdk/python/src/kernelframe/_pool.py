@@ -1,0 +1,47 @@
+"""The conversations that are kept by id."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Generic, Protocol, TypeVar
+
+
+class Member(Protocol):
+    def _evict(self) -> bool:
+        """Closes the stream. Reports False, and does nothing, while a call is in flight."""
+
+
+M = TypeVar("M", bound=Member)
+
+
+class Pool(Generic[M]):
+    """Keeps the most recently used. It exceeds its size only by calls in flight."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._lock = threading.RLock()
+        self._by_id: dict[Hashable, M] = {}
+        self._recent: OrderedDict[M, Hashable] = OrderedDict()
+
+    def get(self, id: Hashable, start: Callable[[], M]) -> M:
+        with self._lock:
+            member = self._by_id.get(id) or start()
+            self.touch(id, member)
+            return member
+
+    def touch(self, id: Hashable, member: M) -> None:
+        """Also takes back an evicted member that its caller kept, so that its stream is counted."""
+        with self._lock:
+            self._by_id.setdefault(id, member)
+            self._recent[member] = id
+            self._recent.move_to_end(member)
+            evicted: list[M] = []
+            for oldest in self._recent:
+                if len(self._recent) - len(evicted) <= self._size or oldest is member:
+                    break
+                if oldest._evict():
+                    evicted.append(oldest)
+            for oldest in evicted:
+                oldest_id = self._recent.pop(oldest)
+                if self._by_id.get(oldest_id) is oldest:
+                    del self._by_id[oldest_id]

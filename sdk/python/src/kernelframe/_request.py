@@ -1,0 +1,113 @@
+"""What a caller can ask for, and its form on the wire."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from kernelframe._errors import StateError
+from kernelframe._state import to_json
+from kernelframe.gen import frame_service_pb2 as pb
+from kernelframe.gen.kernel_pb2 import Kernel
+
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]+")
+
+
+def anchor(*names: str) -> str:
+    """Joins names into an anchor, quoting any that need it: `positions."BRK.B".qty`."""
+    return ".".join(name if _PLAIN_NAME.fullmatch(name) else json.dumps(name, ensure_ascii=False) for name in names)
+
+
+@dataclass(frozen=True)
+class Pane:
+    """Text for this wake alone. The server prints the facts at the anchors in `restates` beside it."""
+
+    title: str
+    body: str = ""
+    restates: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        _need_list("restates", self.restates)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """When the state was read, how long the model takes, and a margin. Their sum is `Frame.lands_at`."""
+
+    vantage: datetime
+    measured: timedelta = timedelta()
+    buffer: timedelta = timedelta()
+
+    def __post_init__(self) -> None:
+        if self.vantage.utcoffset() is None:
+            raise ValueError("vantage needs a time zone, as in datetime.now(UTC)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How a conversation's frames are made. What is left unset takes the server's default."""
+
+    policy: Literal["conversation_cached", "conversation", "stateless_redraw"] | None = None
+    encoding: Literal["fields", "compact"] | None = None
+    tokenizer: Literal["cl100k", "o200k"] | None = None
+    refresh_after: int | None = None
+    sections: Sequence[str] = ()
+    keys: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _need_list("sections", self.sections)
+        if self.refresh_after is not None and self.refresh_after < 0:
+            raise ValueError("refresh_after cannot be negative")
+        wire_options(self)  # so that a wrong name is reported where it was written
+
+
+def wire_options(options: Options | None) -> pb.Options:
+    if options is None:
+        return pb.Options()
+    return pb.Options(
+        policy=_enum_name("policy", options.policy, pb.CachePolicy, "CACHE_POLICY_"),
+        encoding=_enum_name("encoding", options.encoding, pb.Encoding, "ENCODING_"),
+        tokenizer=_enum_name("tokenizer", options.tokenizer, pb.Tokenizer, "TOKENIZER_"),
+        refresh_after=options.refresh_after,
+        sections=options.sections,
+        keys=options.keys,
+    )
+
+
+def snapshot(state: object) -> Kernel | str:
+    """The state as it is now, in a form that later changes do not reach."""
+    return Kernel.FromString(state.SerializeToString()) if isinstance(state, Kernel) else to_json(state)
+
+
+def new_request(state: object, panes: Sequence[Pane], clock: Clock | None) -> pb.FrameStreamRequest:
+    request = pb.FrameStreamRequest()
+    if isinstance(state, Kernel):
+        request.kernel.CopyFrom(state)
+    else:
+        try:
+            request.state_json = to_json(state)
+        except UnicodeEncodeError as error:
+            raise StateError(f"state: character {error.start} of the JSON text is a lone surrogate") from None
+    for pane in panes:
+        request.panes.add(title=pane.title, body=pane.body, restates=pane.restates)
+    if clock is not None:
+        request.clock.vantage.FromDatetime(clock.vantage)
+        request.clock.measured.FromTimedelta(clock.measured)
+        request.clock.buffer.FromTimedelta(clock.buffer)
+    return request
+
+
+def _enum_name(option: str, value: str | None, enum: Any, prefix: str) -> Any:
+    if value is None:
+        return None
+    known = [name.removeprefix(prefix).lower() for name, number in enum.items() if number]
+    if value not in known:
+        raise ValueError(f"{option} must be one of {', '.join(known)}, not {value!r}")
+    return prefix + value.upper()
+
+
+def _need_list(name: str, value: Sequence[str]) -> None:
+    if isinstance(value, str):
+        raise TypeError(f"{name} takes a list of strings, not one string")

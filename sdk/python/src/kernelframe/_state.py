@@ -1,0 +1,214 @@
+"""Native data as JSON text, with every number exact and nothing dropped."""
+
+import dataclasses
+import json
+import marshal
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set, ValuesView
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from functools import cached_property, lru_cache
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
+from json.encoder import encode_basestring_ascii as quote
+from pathlib import PurePath
+from types import ModuleType
+from typing import Any, Final
+from uuid import UUID
+
+from google.protobuf.message import Message
+
+from kernelframe._errors import StateError
+
+UNKNOWN: Final = "UNKNOWN"
+"""A value that could not be read."""
+NONE: Final = "none"
+"""A value that is known to be empty."""
+
+_encode_plain = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
+_TEXT_LIKE = (UUID, PurePath, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
+# What these hold is not in their attributes.
+_OPAQUE = (Iterable, BaseException, Message, ModuleType)
+_LONGEST_PLAIN_EXPONENT = 40
+
+
+def to_json(state: Any) -> str:
+    """A string is taken to be JSON text already."""
+    if isinstance(state, str):
+        return state
+    try:
+        # marshal refuses subclasses at C speed. json would take them, and lose a named tuple's names.
+        marshal.dumps(state)
+        return _encode_plain(state)
+    except (TypeError, ValueError, RecursionError):
+        pass
+    try:
+        return _write(state, set())
+    except _UnwritableError as error:
+        raise StateError(f"state{''.join(reversed(error.steps))}: {error}") from error.__cause__
+    except RecursionError:
+        raise StateError("state: nested too deeply") from None
+
+
+class _UnwritableError(Exception):
+    """Gathers its place on the way out, so that success pays nothing for it."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(problem)
+        self.steps: list[str] = []
+
+
+def _write(value: Any, parents: set[int]) -> str:
+    if write_scalar := _SCALARS.get(type(value)):
+        return write_scalar(value)
+    if id(value) in parents:
+        raise _UnwritableError("contains itself")
+    parents.add(id(value))
+    text = _write_object(value.items(), parents) if type(value) is dict else _write_other(value, parents)
+    parents.remove(id(value))
+    return text
+
+
+def _write_other(value: Any, parents: set[int]) -> str:
+    kind = type(value)
+    if kind is list:
+        return f"[{','.join(_write_members(value, parents))}]"
+    if isinstance(value, Enum):
+        return _write(value.value, parents)
+    if dataclasses.is_dataclass(kind):
+        return _write_object(_attributes(value, _public_names(value)), parents)
+    if hasattr(kind, "__pydantic_serializer__") and hasattr(kind, "model_dump"):
+        return _write(_dump_model(value), parents)
+    if kind.__module__.startswith("numpy") and hasattr(value, "dtype") and value.dtype.kind in "biufUO":
+        return _write(value.tolist(), parents)
+    for scalar, write_scalar in _SCALARS.items():
+        if isinstance(value, scalar):
+            return write_scalar(value)
+    if isinstance(value, _TEXT_LIKE):
+        return quote(str(value))
+    if isinstance(value, Mapping):
+        return _write_object(value.items(), parents)
+    if isinstance(value, tuple) and hasattr(kind, "_fields"):
+        return _write_object(_attributes(value, kind._fields), parents)
+    if isinstance(value, Set):  # sorted, or the same state would read differently in each process
+        return f"[{','.join(sorted(_write_members(value, parents)))}]"
+    if isinstance(value, Sequence | ValuesView) and not isinstance(value, bytes | bytearray | memoryview):
+        return f"[{','.join(_write_members(value, parents))}]"
+    if not callable(value) and not isinstance(value, _OPAQUE) and (names := _public_names(value)):
+        return _write_object(_attributes(value, names), parents)
+    if kind.__module__.startswith("pydantic") and not isinstance(value, Iterable):
+        return quote(str(value))  # a URL, or a secret's mask
+    raise _UnwritableError(f"cannot serialise a value of type {kind.__qualname__}")
+
+
+def _write_members(values: Collection[object], parents: set[int]) -> list[str]:
+    members: list[str] = []
+    try:
+        for value in values:
+            members.append(_write(value, parents))
+    except _UnwritableError as error:
+        error.steps.append(f"[{len(members)}]")
+        raise
+    return members
+
+
+def _write_object(fields: Iterable[tuple[object, object]], parents: set[int]) -> str:
+    members = []
+    for key, value in fields:
+        name = quote(key) if type(key) is str else _write_key(key)
+        try:
+            members.append(f"{name}:{_write(value, parents)}")
+        except _UnwritableError as error:
+            error.steps.append(f".{key}" if type(key) is str and key.isidentifier() else f"[{name}]")
+            raise
+    return f"{{{','.join(members)}}}"
+
+
+def _write_key(key: object) -> str:
+    try:
+        text = _write(key, set())
+    except _UnwritableError:
+        text = None
+    if text is None or text[0] in "[{":
+        raise _UnwritableError(f"cannot serialise a key of type {type(key).__qualname__}")
+    return text if text[0] == '"' else f'"{text}"'
+
+
+def _dump_model(model: Any) -> object:
+    try:
+        # Without serialize_as_any, pydantic drops the fields that a subclass adds to a declared type.
+        return model.model_dump(serialize_as_any=True, warnings=False)
+    except (TypeError, ValueError) as error:
+        raise _UnwritableError(f"pydantic cannot serialise this {type(model).__qualname__}") from error
+
+
+def _public_names(value: object) -> tuple[str, ...]:
+    kind: type = type(value)
+    return _names_of(kind, tuple(getattr(value, "__dict__", ())))
+
+
+@lru_cache(maxsize=1024)
+def _names_of(kind: type, attributes: tuple[str, ...]) -> tuple[str, ...]:
+    """A dataclass's fields, the public attributes, and each property that fronts a private one."""
+    public = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    for base in kind.__mro__:
+        slots = vars(base).get("__slots__", ())
+        attributes += (slots,) if isinstance(slots, str) else tuple(slots)
+    for name in attributes:
+        if name.startswith("_"):
+            bare = name.rpartition("__")[2].lstrip("_")
+            if name not in public and isinstance(getattr(kind, bare, None), property):
+                public.append(bare)
+        elif not isinstance(getattr(kind, name, None), cached_property):  # there only once something has read it
+            public.append(name)
+    return tuple(dict.fromkeys(public))
+
+
+def _attributes(value: object, names: Iterable[str]) -> Iterable[tuple[str, object]]:
+    for name in names:
+        try:
+            yield name, getattr(value, name)
+        except AttributeError as error:
+            raise _UnwritableError(f"the attribute {name} is not set") from error
+
+
+def _write_float(value: float) -> str:
+    if math.isfinite(value):
+        return float.__repr__(value)
+    return _write_decimal(Decimal(value))
+
+
+def _write_int(value: int) -> str:
+    try:
+        return int.__repr__(value)
+    except ValueError:  # over Python's limit on digits, which Decimal does not have
+        return str(Decimal(value))
+
+
+def _write_decimal(value: Decimal) -> str:
+    if not value.is_finite():
+        return quote(UNKNOWN if value.is_nan() else str(value))
+    return format(value, "f" if abs(value.adjusted()) <= _LONGEST_PLAIN_EXPONENT else "E")
+
+
+def _write_moment(value: date | time) -> str:
+    return quote(value.isoformat())
+
+
+def _write_duration(value: timedelta) -> str:
+    seconds, rest = divmod(abs(value), timedelta(seconds=1))
+    fraction = f".{rest.microseconds:06}".rstrip(".0")
+    return f'"{"-" if value.days < 0 else ""}PT{seconds}{fraction}S"'
+
+
+_SCALARS: Final[dict[type, Callable[[Any], str]]] = {
+    str: quote,
+    bool: lambda value: "true" if value else "false",
+    int: _write_int,
+    float: _write_float,
+    type(None): lambda _: "null",
+    Decimal: _write_decimal,
+    date: _write_moment,
+    time: _write_moment,
+    timedelta: _write_duration,
+}

@@ -1,0 +1,108 @@
+"""Blocking streams that replace themselves when they fail."""
+
+import math
+import threading
+from queue import SimpleQueue
+
+import grpc
+
+from kernelframe._connection import Connection
+from kernelframe._errors import ClosedError
+from kernelframe._retry import Attempts, NoAnswerError
+from kernelframe._watchdog import Watchdog
+from kernelframe.gen import frame_service_pb2 as pb
+from kernelframe.gen.frame_service_pb2_grpc import FrameServiceStub
+
+
+class Stream:
+    def __init__(self, channel: grpc.Channel, connection: Connection) -> None:
+        self.expires = math.inf
+        self._is_cancelled = False
+        self._requests = requests = SimpleQueue[pb.FrameStreamRequest | None]()
+        self._call = FrameServiceStub(channel).FrameStream(iter(requests.get, None), metadata=connection.metadata)
+        # gRPC reads the queue on a thread, which must end however the stream does, garbage collection included.
+        if not self._call.add_callback(lambda: requests.put(None)):
+            requests.put(None)
+
+    def ask(self, request: pb.FrameStreamRequest) -> pb.FrameStreamResponse:
+        self._requests.put(request)
+        try:
+            return next(self._call)
+        except StopIteration:
+            raise NoAnswerError from None
+        except grpc.RpcError:
+            if self._is_cancelled:
+                raise NoAnswerError from None
+            raise
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        self._call.cancel()
+
+
+class Channels:
+    def __init__(self, connection: Connection) -> None:
+        self.watchdog = Watchdog()
+        self.closed = threading.Event()
+        self._connection = connection
+        self._targets = connection.rotation()
+        self._lock = threading.Lock()
+        self._open: dict[str, grpc.Channel] = {}
+
+    def new_stream(self) -> Stream:
+        with self._lock:
+            if self.closed.is_set():
+                raise ClosedError("the client is closed")
+            target, connection = next(self._targets), self._connection
+            if target not in self._open:
+                self._open[target] = (
+                    grpc.secure_channel(target, connection.credentials, connection.settings)
+                    if connection.credentials
+                    else grpc.insecure_channel(target, connection.settings)
+                )
+            stream = Stream(self._open[target], connection)
+            self.watchdog.add(stream)
+            return stream
+
+    def close(self) -> None:
+        with self._lock:
+            self.closed.set()
+            self.watchdog.cancel_all()
+            while self._open:
+                self._open.popitem()[1].close()
+
+
+class Link:
+    """Serves one call at a time."""
+
+    def __init__(self, channels: Channels, options: pb.Options, idle_time: float = math.inf) -> None:
+        self._channels = channels
+        self._options = options
+        self._idle_time = idle_time
+        self._stream: Stream | None = None
+
+    def exchange(self, request: pb.FrameStreamRequest, attempts: Attempts) -> pb.FrameStreamResponse:
+        while True:
+            try:
+                return self._try(request, attempts.patience())
+            except (grpc.RpcError, NoAnswerError) as error:
+                pause = attempts.failed(error)
+            self._channels.closed.wait(pause)
+
+    def close(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream is not None:
+            stream.cancel()
+
+    def _try(self, request: pb.FrameStreamRequest, patience: float) -> pb.FrameStreamResponse:
+        try:
+            if self._stream is None or self._channels.closed.is_set():
+                request.options.CopyFrom(self._options)
+                self._stream = self._channels.new_stream()
+            self._channels.watchdog.expire(self._stream, patience)
+            response = self._stream.ask(request)
+            self._channels.watchdog.expire(self._stream, self._idle_time)
+        except BaseException:
+            self.close()  # with the stream goes any answer that is still on its way
+            raise
+        return response

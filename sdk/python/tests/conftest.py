@@ -1,0 +1,66 @@
+import asyncio
+import threading
+from contextlib import ExitStack
+
+import pytest
+
+import kernelframe
+from support import PATIENCE, Blocking, Server
+
+
+@pytest.fixture(scope="session")
+def server():
+    shared = Server()
+    yield shared
+    shared.kill()
+
+
+@pytest.fixture
+def serve():
+    """Starts a server for this test alone."""
+    with ExitStack() as stack:
+
+        def start(*flags):
+            own = Server(*flags)
+            stack.callback(own.kill)
+            return own
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def loop():
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    yield loop
+    loop.call_soon_threadsafe(loop.stop)
+    thread.join()
+    loop.close()
+
+
+@pytest.fixture(params=["blocking", "asyncio"])
+def connect(request, loop):
+    with ExitStack() as stack:
+
+        def make(addr, **settings):
+            settings = {"timeout": PATIENCE} | settings
+            if request.param == "blocking":
+                client = kernelframe.Client(addr, **settings)
+            else:
+                client = Blocking(kernelframe.AsyncClient(addr, **settings), loop)
+            stack.callback(client.close)
+            return client
+
+        yield make
+
+
+@pytest.fixture
+def client(connect, server):
+    return connect(server.addr)
+
+
+@pytest.fixture
+def blocking_client(server):
+    with kernelframe.Client(server.addr, timeout=PATIENCE) as client:
+        yield client

@@ -1,0 +1,107 @@
+"""A real server, framectl, and the asyncio client behind a blocking face, so that one test drives both clients."""
+
+import asyncio
+import inspect
+import json
+import os
+import signal
+import subprocess
+import threading
+import time
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+import kernelframe
+
+ROOT = Path(__file__).parents[3]
+PATIENCE = 60
+
+
+class Server:
+    def __init__(self, *flags):
+        self.flags = flags
+        self.addr = "127.0.0.1:0"
+        self.start()
+
+    def start(self):
+        command = [ROOT / "bin/frame-server", "--listen", self.addr, "--metrics-listen", "127.0.0.1:0", *self.flags]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        serving = next(entry for entry in map(json.loads, self.process.stdout) if entry["msg"] == "serving")
+        self.addr, self.metrics = serving["grpc"], serving["metrics"]
+        self.log_reader = threading.Thread(target=self.process.stdout.read)
+        self.log_reader.start()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.log_reader.join()
+        self.process.stdout.close()
+
+    def restart(self):
+        self.kill()
+        self.start()
+
+    @contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    def streams(self):
+        with urllib.request.urlopen(f"http://{self.metrics}/metrics") as page:
+            return next(int(line.split()[1]) for line in page if line.startswith(b"kernelframe_streams_active"))
+
+
+class Blocking:
+    """Runs each method of an asyncio client or conversation on a loop in another thread."""
+
+    def __init__(self, target, loop):
+        self.target, self.loop = target, loop
+
+    def __getattr__(self, name):
+        async def call(*args, **kwargs):
+            result = getattr(self.target, name)(*args, **kwargs)
+            result = await result if inspect.isawaitable(result) else result
+            return Blocking(result, self.loop) if isinstance(result, kernelframe.AsyncConversation) else result
+
+        return lambda *args, **kwargs: asyncio.run_coroutine_threadsafe(call(*args, **kwargs), self.loop).result()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+
+
+def desk(turn, owner="desk"):
+    return {"owner": owner, "turn": turn, "limits": {"max_qty": 20, "flat_by": "15:55", "mode": "paper"}}
+
+
+def kinds(texts):
+    """K for each keyframe and D for each delta among texts."""
+    return "".join("D" if text.startswith("KERNEL DELTA") else "K" for text in texts if text.startswith("KERNEL "))
+
+
+def since_keyframe(texts):
+    frames = [text for text in texts if kinds([text])]
+    return frames[kinds(frames).rindex("K") :]
+
+
+def verify(frames):
+    """Composes (text, digest) pairs with framectl, which fails unless each digest is that of the composed kernel."""
+    lines = "".join(json.dumps({"text": text, "digest": digest}) + "\n" for text, digest in frames)
+    done = subprocess.run([ROOT / "bin/framectl", "verify", "-"], input=lines, text=True, capture_output=True)
+    assert done.returncode == 0, done.stderr
+
+
+def assert_requests_compose(client, requests):
+    """The texts of the nth request must compose to desk(n)."""
+    digests = [client.keyframe(desk(turn)).digest for turn in range(len(requests))]
+    for turn, texts in enumerate(requests):
+        held = since_keyframe(texts)
+        verify(zip(held, digests[turn + 1 - len(held) : turn + 1], strict=True))

@@ -1,0 +1,205 @@
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import ModelRetryMiddleware, SummarizationMiddleware, wrap_model_call
+from langchain_core.language_models.fake_chat_models import FakeListChatModel, GenericFakeChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langgraph.checkpoint.memory import InMemorySaver
+
+import kernelframe
+from kernelframe.langchain import KernelframeMiddleware, is_frame
+from support import PATIENCE, assert_requests_compose, desk, eventually, kinds
+
+THREAD = {"configurable": {"thread_id": "t1"}}
+
+
+class Model(GenericFakeChatModel):
+    """Calls the tool after each "go", and keeps the requests. LangChain's fake has no tools of its own."""
+
+    requests: list
+    streamed: int = 0
+    failures: int = 0
+
+    def bind_tools(self, tools, **kwargs):
+        return self
+
+    def _generate(self, messages, *args, **kwargs):
+        self.requests.append(messages)
+        if self.failures:
+            self.failures -= 1
+            raise ConnectionError("the provider is down")
+        calls = [{"id": f"c{len(self.requests)}", "name": "quote", "args": {}}] * (messages[-2].text == "go")
+        return ChatResult(generations=[ChatGeneration(message=AIMessage("all done", tool_calls=calls))])
+
+    def _stream(self, *args, **kwargs):
+        self.streamed += 1
+        yield from super()._stream(*args, **kwargs)
+        if self.requests[-1][-2].text == "go":
+            call = {"id": f"c{len(self.requests)}", "name": "quote", "args": "{}", "index": 0}
+            yield ChatGenerationChunk(message=AIMessageChunk("", tool_call_chunks=[call]))
+
+    def texts(self):
+        return [[message.text for message in request] for request in self.requests]
+
+    def newest_frames(self):
+        return kinds(request[-1].text for request in self.requests)
+
+
+def quote():
+    """Quote a price."""
+    return "4.83"
+
+
+def make_agent(client, *, outer=(), inner=(), checkpointer=None, state=None, **settings):
+    model = Model(messages=iter([]), requests=[])
+    frames = KernelframeMiddleware(client, state or (lambda request: desk(len(model.requests))), **settings)
+    middleware = [*outer, frames, *inner]
+    return model, create_agent(model, [quote], system_prompt="Rules.", middleware=middleware, checkpointer=checkpointer)
+
+
+async def drain(events):
+    return [event async for event in events]
+
+
+RUNS = {
+    "invoke": lambda agent, *args: agent.invoke(*args),
+    "ainvoke": lambda agent, *args: asyncio.run(agent.ainvoke(*args)),
+    "stream": lambda agent, *args: list(agent.stream(*args, stream_mode="messages")),
+    "astream": lambda agent, *args: asyncio.run(drain(agent.astream(*args, stream_mode="messages"))),
+}
+
+
+@pytest.mark.parametrize("how", RUNS)
+def test_deltas_within_a_run_and_across_runs(blocking_client, how):
+    model, agent = make_agent(blocking_client, checkpointer=InMemorySaver())
+    for _ in range(2):
+        RUNS[how](agent, {"messages": ["go"]}, THREAD)
+    assert model.newest_frames() == "KDDD"
+    assert model.streamed == (4 if "stream" in how else 0)
+    assert model.requests[0][0].text == f"Rules.\n\n{blocking_client.legend()}"
+    assert_requests_compose(blocking_client, model.texts())
+    history = agent.get_state(THREAD).values["messages"]
+    assert ["frame" if is_frame(m) else m.type for m in history] == ["human", "frame", "ai", "tool", "frame", "ai"] * 2
+
+
+def test_a_history_handed_back_with_no_checkpointer(blocking_client):
+    model, agent = make_agent(blocking_client, legend=False, panes=lambda _: [kernelframe.Pane("News", "Calm.")])
+    history = agent.invoke({"messages": ["go"]})["messages"]
+    agent.invoke({"messages": ["go"]})
+    agent.invoke({"messages": [*history, "go"]})
+    assert model.newest_frames() == "KDKDDD"
+    assert model.requests[-1][0].text == "Rules."
+    assert model.requests[-1][-1].text.endswith("PANE News\n> Calm.\n")
+
+
+def test_summarisation_gives_a_keyframe(blocking_client):
+    summariser = SummarizationMiddleware(
+        FakeListChatModel(responses=["Nothing happened."]), trigger=("messages", 12), keep=("messages", 3)
+    )
+    model, agent = make_agent(blocking_client, inner=[summariser], checkpointer=InMemorySaver())
+    for _ in range(3):
+        agent.invoke({"messages": ["go"]}, THREAD)
+    assert model.newest_frames() == "KDDDKD"
+    assert_requests_compose(blocking_client, model.texts())
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "compaction", "content": "Quiet."},
+        {"type": "non_standard", "value": {"type": "compaction", "content": "Quiet."}},
+    ],
+)
+def test_a_providers_compaction_gives_a_keyframe(blocking_client, block):
+    model, agent = make_agent(blocking_client)
+    history = agent.invoke({"messages": ["go"]})["messages"]
+    agent.invoke({"messages": [*history, AIMessage([block]), "go"]})
+    assert model.newest_frames() == "KDKD"
+
+
+def keeping(select):
+    return wrap_model_call(lambda request, handler: handler(request.override(messages=select(request.messages))))
+
+
+def test_trimming_outside_gives_keyframes(blocking_client):
+    model, agent = make_agent(blocking_client, outer=[keeping(lambda messages: messages[-2:])])
+    agent.invoke({"messages": ["go"]})
+    assert model.newest_frames() == "KK"
+
+
+@pytest.mark.parametrize("how", ["invoke", "stream"])
+def test_trimming_inside_stops_the_call(blocking_client, how):
+    model, agent = make_agent(blocking_client, inner=[keeping(lambda messages: messages[-3:])])
+    with pytest.raises(kernelframe.NotHeldError, match="no_keyframe"):
+        RUNS[how](agent, {"messages": ["go"]})
+    assert model.newest_frames() == "K"
+
+
+def test_an_answer_made_without_the_frame_is_not_used(blocking_client):
+    _, agent = make_agent(blocking_client, inner=[keeping(lambda _: [HumanMessage("hi")])])
+    with pytest.raises(kernelframe.NotHeldError):
+        agent.invoke({"messages": ["go"]})
+
+
+def test_another_middlewares_own_model_call_is_left_alone(blocking_client):
+    @wrap_model_call
+    def consult(request, handler):
+        FakeListChatModel(responses=["fine"]).invoke("Which tools?")
+        return handler(request)
+
+    model, agent = make_agent(blocking_client, inner=[consult])
+    agent.invoke({"messages": ["go"]})
+    assert model.newest_frames() == "KD"
+
+
+def test_a_failed_model_call_is_retried_with_a_keyframe(blocking_client):
+    retry = ModelRetryMiddleware(initial_delay=0, jitter=False)
+    model, agent = make_agent(blocking_client, outer=[retry], checkpointer=InMemorySaver())
+    agent.invoke({"messages": ["go"]}, THREAD)
+    model.failures = 1
+    agent.invoke({"messages": ["go"]}, THREAD)
+    assert model.newest_frames() == "KDDKD"
+    assert_requests_compose(blocking_client, model.texts())
+
+
+@pytest.mark.parametrize("has_threads", [True, False])
+def test_concurrent_threads_never_share_a_base(blocking_client, has_threads):
+    def state(request):
+        return desk(len(request.messages), request.messages[0].text)
+
+    _, agent = make_agent(blocking_client, state=state, checkpointer=InMemorySaver() if has_threads else None)
+
+    def run(owner):
+        config = {"configurable": {"thread_id": owner}} if has_threads else None
+        texts = [message.text for message in agent.invoke({"messages": [owner, "go"]}, config)["messages"]]
+        return kinds(texts), f"owner={owner}\n" in texts[2]
+
+    with ThreadPoolExecutor(6) as threads:
+        assert set(threads.map(run, "abcdef")) == {("KD", True)}
+
+
+def test_idle_threads_are_closed_and_no_frame_means_no_model_call(serve):
+    server = serve()
+    with kernelframe.Client(server.addr, pool_idle=0.05, timeout=PATIENCE) as client:
+        make_agent(client)[1].invoke({"messages": ["go"]})
+        eventually(lambda: server.streams() == 0)
+    server.kill()
+    with kernelframe.Client(server.addr, timeout=0.1) as client:
+        model, agent = make_agent(client)
+        with pytest.raises(kernelframe.UnavailableError):
+            agent.invoke({"messages": ["go"]})
+    assert model.requests == []
+
+
+def test_state_from_a_coroutine(blocking_client):
+    async def state(request):
+        return desk(len(request.messages))
+
+    model, agent = make_agent(blocking_client, state=state)
+    RUNS["ainvoke"](agent, {"messages": ["go"]})
+    assert model.newest_frames() == "KD"
+    with pytest.raises(TypeError, match="ainvoke"):
+        agent.invoke({"messages": ["go"]})

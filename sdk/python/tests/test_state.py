@@ -1,0 +1,178 @@
+import json
+import threading
+from collections import OrderedDict, deque, namedtuple
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum, IntEnum
+from pathlib import PurePosixPath
+from types import MappingProxyType, SimpleNamespace
+from uuid import UUID
+
+import numpy as np
+import pytest
+from pydantic import AnyUrl, BaseModel, ConfigDict, Field, SecretStr, computed_field, field_serializer
+
+import kernelframe
+from kernelframe.gen.kernel_pb2 import Budget, Kernel, Position, Positions, Resting
+
+Side = Enum("Side", {"BUY": "buy"})
+Level = IntEnum("Level", {"HIGH": 3})
+Quote = namedtuple("Quote", "bid ask")
+
+
+@dataclass(slots=True)
+class Lot:
+    qty: int
+    px: object
+
+
+@dataclass
+class Fill:
+    qty: int
+
+    def __post_init__(self):
+        self.cost = self.qty * 2
+
+
+class Order(BaseModel):
+    model_config = ConfigDict(extra="allow")
+    px: Decimal
+
+
+class StopOrder(Order):
+    stop: float
+
+
+class Book(BaseModel):
+    top: Order
+    key: SecretStr = SecretStr("hunter2")
+    pin: int = Field(default=1234, exclude=True)
+    card: str = "4111"
+    home: AnyUrl = AnyUrl("urn:desk")
+
+    @field_serializer("card")
+    def mask(self, card):
+        return "masked"
+
+    @computed_field
+    def depth(self) -> int:
+        return 1
+
+
+class Account:
+    def __init__(self):
+        self.name, self._cash, self._lock = "main", 5, threading.Lock()
+
+    @property
+    def cash(self):
+        return self._cash
+
+
+class Slotted:
+    __slots__ = ("qty",)
+
+    def __init__(self, *qty):
+        if qty:
+            self.qty = qty[0]
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (Decimal("0.10"), "0.10"),
+        (Decimal("1E-8"), "0.00000001"),
+        (Decimal("1.5E+999999"), "1.5E+999999"),
+        (Decimal("123456789012345678901234567890.123456789"), "123456789012345678901234567890.123456789"),
+        (2**80 + 1, "1208925819614629174706177"),
+        pytest.param(10**5000, "1" + "0" * 5000, id="huge"),
+        ([0.1, 1e21, True, None], "[0.1,1e+21,true,null]"),
+        ([0.1, 1e21, True, None, Decimal(1)], "[0.1,1e+21,true,null,1]"),
+        ([float("nan"), Decimal("NaN"), kernelframe.UNKNOWN], '["UNKNOWN","UNKNOWN","UNKNOWN"]'),
+        ([float("inf"), Decimal("-Infinity")], '["Infinity","-Infinity"]'),
+        (kernelframe.NONE, "[]"),
+        (datetime(2026, 1, 2, 3, 4, 5, 6, UTC), '"2026-01-02T03:04:05.000006+00:00"'),
+        ([date(2026, 1, 2), time(15, 55)], '["2026-01-02","15:55:00"]'),
+        ([timedelta(seconds=100), timedelta(milliseconds=-1500), timedelta()], '["PT100S","-PT1.5S","PT0S"]'),
+        ([Side.BUY, Level.HIGH, PurePosixPath("/a")], '["buy",3,"/a"]'),
+        (UUID(int=1), '"00000000-0000-0000-0000-000000000001"'),
+        ({"b", "c", "a"}, '["a","b","c"]'),
+        ([deque([1]), (2,), range(3, 4), {"a": 4}.values()], "[[1],[2],[3],[4]]"),
+        ({1: 1, None: 2, 0.5: 3}, '{"1":1,"null":2,"0.5":3}'),
+        ({date(2026, 1, 2): 1, Side.BUY: 2, Decimal("1.50"): 3}, '{"2026-01-02":1,"buy":2,"1.50":3}'),
+        (OrderedDict(a=MappingProxyType({"b": SimpleNamespace(c=1)})), '{"a":{"b":{"c":1}}}'),
+        (Quote(1, 2), '{"bid":1,"ask":2}'),
+        (Lot(2, Decimal("4.80")), '{"qty":2,"px":4.80}'),
+        (Fill(2), '{"qty":2,"cost":4}'),
+        (Account(), '{"name":"main","cash":5}'),
+        (Slotted(3), '{"qty":3}'),
+        (
+            Book(top=StopOrder(px=Decimal("1.10"), stop=float("nan"), tif="day")),
+            '{"top":{"px":1.10,"stop":"UNKNOWN","tif":"day"},"key":"**********","card":"masked","home":"urn:desk",'
+            '"depth":1}',
+        ),
+        ([np.int64(3), np.float64(0.1), np.bool_(True), np.array([1.5, np.nan])], '[3,0.1,true,[1.5,"UNKNOWN"]]'),
+        ("цена 😀\n", '"цена 😀\\n"'),
+    ],
+)
+def test_native_data_reads_like_its_json(blocking_client, value, expected):
+    assert blocking_client.keyframe({"v": value}).text == blocking_client.keyframe(f'{{"v":{expected}}}').text
+
+
+def test_an_object_met_twice_is_no_cycle(blocking_client):
+    lot = Lot(1, Decimal(2))
+    assert "a 2 1\nb 2 1\n" in blocking_client.keyframe({"a": lot, "b": lot}).text
+
+
+def cycle():
+    rows = []
+    rows.append({"again": rows})
+    return {"rows": rows}
+
+
+def nest():
+    state = []
+    for _ in range(5000):
+        state = [state]
+    return state
+
+
+@pytest.mark.parametrize(
+    ("state", "message"),
+    [
+        ({"orders": [Lot(1, 2), Lot(1, b"x")]}, "state.orders[1].px: cannot serialise a value of type bytes"),
+        ({"BRK.B": {"f": json.dumps}}, 'state["BRK.B"].f: cannot serialise a value of type function'),
+        ({"a": (n for n in [1])}, "state.a: cannot serialise a value of type generator"),
+        ({"a": object()}, "state.a: cannot serialise a value of type object"),
+        ({"a": Lot}, "state.a: cannot serialise a value of type type"),
+        ({"a": json}, "state.a: cannot serialise a value of type module"),
+        ({"a": 1j}, "state.a: cannot serialise a value of type complex"),
+        ({"a": Order(px=1, note=threading.Lock())}, "state.a.note: cannot serialise a value of type lock"),
+        ({"a": Budget()}, "state.a: cannot serialise a value of type Budget"),
+        ({"a": {(1, 2): 3}}, "state.a: cannot serialise a key of type tuple"),
+        ({"a": Slotted()}, "state.a: the attribute qty is not set"),
+        (cycle(), "state.rows[0].again: contains itself"),
+        (nest(), "state: nested too deeply"),
+        ('{"a":"\ud800"}', "state: character 6 of the JSON text is a lone surrogate"),
+    ],
+)
+def test_an_error_names_the_place(blocking_client, state, message):
+    with pytest.raises(kernelframe.StateError) as error:
+        blocking_client.keyframe(state)
+    assert str(error.value) == message
+
+
+@pytest.mark.parametrize("state", [{"a": {1: "x", "1": "y"}}, {"a": "\ud800"}, None, 7])
+def test_the_server_refuses_what_json_cannot_keep(blocking_client, state):
+    with pytest.raises(kernelframe.RefusedError, match="state_json"):
+        blocking_client.keyframe(state)
+
+
+def test_the_typed_kernel(client):
+    conversation, messages = client.conversation(), []
+    kernel = Kernel(positions=Positions(rows=[Position(id="A", qty=2, mark=float("nan"))]), resting=Resting())
+    text = conversation.append(kernel, messages).text
+    assert "wake=UNKNOWN\n" in text
+    assert "resting=none\n" in text
+    kernel.positions.rows[0].mark = 4.5
+    assert conversation.append(kernel, messages).text.endswith(")\n  positions.A.mark 4.5\n")
