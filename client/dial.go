@@ -1,11 +1,9 @@
 package client
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
-	"net"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +15,8 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/resolver"
 	"google.golang.org/grpc/resolver/manual"
+
+	"github.com/kernelframe/kernelframe/internal/bearer"
 )
 
 func dial(addr string, config *config) (*grpc.ClientConn, error) {
@@ -46,10 +46,10 @@ func dial(addr string, config *config) (*grpc.ClientConn, error) {
 		}),
 	}
 	if config.token != nil {
-		if config.tls == nil && !config.plaintextToken && slices.ContainsFunc(addrs, isRemote) {
+		if config.tls == nil && !config.plaintextToken && slices.ContainsFunc(addrs, bearer.LeavesMachine) {
 			return nil, errors.New("kernelframe: a token would leave this machine unencrypted: add WithTLS, or WithPlaintextToken")
 		}
-		options = append(options, grpc.WithPerRPCCredentials(bearer(*config.token)))
+		options = append(options, grpc.WithPerRPCCredentials(bearer.Token(*config.token)))
 	}
 	target := addrs[0]
 	if len(addrs) > 1 {
@@ -72,17 +72,3 @@ func fixedReplicas(addrs []string) resolver.Builder {
 	replicas.InitialState(state)
 	return replicas
 }
-
-func isRemote(addr string) bool {
-	host, _, _ := net.SplitHostPort(strings.TrimPrefix(addr, "dns:///"))
-	return !strings.HasPrefix(addr, "unix:") && host != "localhost" && !net.ParseIP(host).IsLoopback()
-}
-
-type bearer string
-
-func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{"authorization": "Bearer " + string(b)}, nil
-}
-
-// RequireTransportSecurity is false because dial has settled that already.
-func (bearer) RequireTransportSecurity() bool { return false }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -57,22 +56,13 @@ func variants(name string, wakes []string) []*workload {
 	}
 }
 
+// readWakes leaves typed requests as text too, so that each lap can disguise them.
 func readWakes(path string) (wakes []string, err error) {
-	values, err := trace.OpenValues(path)
-	if err != nil {
-		return nil, err
+	values, err := trace.ReadAll(path, false)
+	for _, value := range values {
+		wakes = append(wakes, value.GetStateJson())
 	}
-	defer values.Close()
-	for {
-		value, err := values.Next()
-		if errors.Is(err, io.EOF) {
-			return wakes, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		wakes = append(wakes, string(value))
-	}
+	return wakes, err
 }
 
 // lap returns the trace's requests with their digits and capitals swapped at random. A lap has the

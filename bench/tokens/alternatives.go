@@ -1,8 +1,6 @@
 package main
 
 import (
-	"errors"
-	"io"
 	"slices"
 
 	mergepatch "github.com/evanphx/json-patch/v5"
@@ -55,25 +53,13 @@ func alternatives(path string) (totals, error) {
 }
 
 func minifiedStates(path string) (states [][]byte, err error) {
-	values, err := trace.OpenValues(path)
-	if err != nil {
-		return nil, err
-	}
-	defer values.Close()
-	for {
-		value, err := values.Next()
-		if errors.Is(err, io.EOF) {
-			return states, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		state, err := minify(value, nil)
-		if err != nil {
-			return nil, err
-		}
+	wakes, err := trace.ReadAll(path, false)
+	for i := 0; i < len(wakes) && err == nil; i++ {
+		var state []byte
+		state, err = minify([]byte(wakes[i].GetStateJson()), nil)
 		states = append(states, state)
 	}
+	return states, err
 }
 
 // minify also undoes escapes such as \u003c, which would count against the other formats.

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -54,27 +53,15 @@ func newScenario(f flags) (*scenario, error) {
 }
 
 func readWakes(path string, requests bool) (wakes []json.RawMessage, err error) {
-	source, err := trace.Open(path, requests)
+	all, err := trace.ReadAll(path, requests)
 	if err != nil {
 		return nil, err
 	}
-	defer source.Close()
-	for {
-		request, err := source.NextRequest()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
+	wakes = make([]json.RawMessage, len(all))
+	for i, request := range all {
+		if wakes[i], err = protojson.Marshal(request); err != nil {
 			return nil, err
 		}
-		wake, err := protojson.Marshal(request)
-		if err != nil {
-			return nil, source.Errorf("%w", err)
-		}
-		wakes = append(wakes, wake)
-	}
-	if len(wakes) == 0 {
-		return nil, fmt.Errorf("%s has no wakes", path)
 	}
 	return wakes, nil
 }

@@ -2,12 +2,10 @@ package connect
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"strings"
 
@@ -15,6 +13,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/kernelframe/kernelframe/internal/bearer"
 	"github.com/kernelframe/kernelframe/internal/trace"
 )
 
@@ -29,9 +28,6 @@ type Remote struct {
 	TokenFile      string
 	PlaintextToken bool
 }
-
-// IsLoopback reports whether a host is this machine.
-func IsLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 func (r Remote) dialOptions() ([]grpc.DialOption, error) {
 	if strings.HasPrefix(r.Addr, "http://") || strings.HasPrefix(r.Addr, "https://") {
@@ -50,10 +46,10 @@ func (r Remote) dialOptions() ([]grpc.DialOption, error) {
 	if token == "" || err != nil {
 		return options, err
 	}
-	if host, _, _ := net.SplitHostPort(r.Addr); !encrypted && !r.PlaintextToken && !IsLoopback(host) && !strings.HasPrefix(r.Addr, "unix:") {
+	if !encrypted && !r.PlaintextToken && bearer.LeavesMachine(r.Addr) {
 		return nil, errors.New("the token would leave this machine unencrypted: add --tls, or --plaintext-token")
 	}
-	return append(options, grpc.WithPerRPCCredentials(bearer(token))), nil
+	return append(options, grpc.WithPerRPCCredentials(bearer.Token(token))), nil
 }
 
 func (r Remote) tlsConfig() (*tls.Config, error) {
@@ -94,12 +90,3 @@ func (r Remote) token() (string, error) {
 	}
 	return token, nil
 }
-
-type bearer string
-
-func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{"authorization": "Bearer " + string(b)}, nil
-}
-
-// RequireTransportSecurity is false because a token may go to loopback in the clear.
-func (bearer) RequireTransportSecurity() bool { return false }

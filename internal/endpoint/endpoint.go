@@ -16,7 +16,7 @@ import (
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 
-	"github.com/kernelframe/kernelframe/internal/connect"
+	"github.com/kernelframe/kernelframe/internal/bearer"
 	"github.com/kernelframe/kernelframe/internal/recall"
 )
 
@@ -86,7 +86,7 @@ func keyFor(base *url.URL, variable string) (string, error) {
 	case key == "":
 		// Its name is not repeated, in case the key itself was given in its place.
 		return "", errors.New("no API key: set OPENAI_API_KEY for OpenAI, or the variable that --api-key-env names")
-	case base.Scheme != "https" && !connect.IsLoopback(base.Hostname()):
+	case base.Scheme != "https" && !bearer.IsLoopback(base.Hostname()):
 		return "", errors.New("the API key would leave this machine unencrypted: use an https endpoint")
 	}
 	return key, nil

@@ -3,9 +3,7 @@ package servertest
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"net"
 	"net/http"
@@ -159,19 +157,11 @@ func ExamplePath(name string) string {
 }
 
 // Example returns the wakes of a trace in examples/traces.
-func Example(t testing.TB, name string) (requests []*pb.FrameStreamRequest) {
+func Example(t testing.TB, name string) []*pb.FrameStreamRequest {
 	t.Helper()
-	wakes, err := trace.Open(ExamplePath(name), strings.HasSuffix(name, ".requests"))
+	wakes, err := trace.ReadAll(ExamplePath(name), strings.HasSuffix(name, ".requests"))
 	must(t, err)
-	defer wakes.Close()
-	for {
-		request, err := wakes.NextRequest()
-		if errors.Is(err, io.EOF) {
-			return requests
-		}
-		must(t, err)
-		requests = append(requests, request)
-	}
+	return wakes
 }
 
 func must(t testing.TB, err error) {

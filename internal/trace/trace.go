@@ -1,7 +1,9 @@
 package trace
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protojson"
@@ -42,6 +44,25 @@ func (t *Trace) NextRequest() (*pb.FrameStreamRequest, error) {
 		return nil, t.Errorf("not a request: %w", err)
 	}
 	return request, nil
+}
+
+// ReadAll returns every wake of a file, as Open reads it.
+func ReadAll(path string, requests bool) (wakes []*pb.FrameStreamRequest, err error) {
+	t, err := Open(path, requests)
+	if err != nil {
+		return nil, err
+	}
+	defer t.Close()
+	for {
+		wake, err := t.NextRequest()
+		if errors.Is(err, io.EOF) {
+			return wakes, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		wakes = append(wakes, wake)
+	}
 }
 
 // ParseOptions reads options from protojson and an encoding's short name, either of which may be
