@@ -7,6 +7,7 @@ from langchain.agents.middleware import ModelRetryMiddleware, SummarizationMiddl
 from langchain_core.language_models.fake_chat_models import FakeListChatModel, GenericFakeChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 
 import kernelframe
@@ -203,3 +204,18 @@ def test_state_from_a_coroutine(blocking_client):
     assert model.newest_frames() == "KD"
     with pytest.raises(TypeError, match="ainvoke"):
         agent.invoke({"messages": ["go"]})
+
+
+def test_a_subagent_does_not_disturb_its_parents_thread(blocking_client):
+    frames = KernelframeMiddleware(blocking_client, lambda request: desk(len(request.messages)))
+    child_model, parent_model = (Model(messages=iter([]), requests=[]) for _ in range(2))
+    child = create_agent(child_model, [quote], middleware=[frames])
+
+    @tool("quote")
+    def delegate():
+        """Ask a subagent."""
+        return child.invoke({"messages": ["go"]})["messages"][-1].text
+
+    parent = create_agent(parent_model, [delegate], middleware=[frames], checkpointer=InMemorySaver())
+    parent.invoke({"messages": ["go"]}, THREAD)
+    assert (parent_model.newest_frames(), child_model.newest_frames()) == ("KD", "KD")

@@ -155,3 +155,25 @@ def test_idle_conversations_are_closed_and_no_frame_means_no_request(serve):
 def test_the_asyncio_client_is_turned_away(server):
     with pytest.raises(TypeError, match="for async agents too"):
         Desk(kernelframe.AsyncClient(server.addr))
+
+
+def test_a_request_trimmed_after_the_hooks_gets_a_keyframe_too(blocking_client):
+    class Trims(AbstractCapability):
+        async def prepare_model_request(self, ctx, request_context):
+            return (
+                replace(request_context, messages=request_context.messages[-1:])
+                if ctx.run_step > 1
+                else request_context
+            )
+
+    agent = Desk(blocking_client, Trims())
+    assert kinds(prompts(agent.run())) == "KD"
+    assert kinds(agent.requests[-1]) == "DK"
+    assert_requests_compose(blocking_client, agent.requests)
+
+
+def test_a_paused_turn_is_resumed_as_it_stands(blocking_client):
+    agent = Desk(blocking_client)
+    *history, answer = agent.run()
+    asyncio.run(agent.agent.run(message_history=[*history, replace(answer, state="suspended")]))
+    assert agent.requests[2:] == [agent.requests[1]]

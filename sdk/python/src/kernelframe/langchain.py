@@ -15,8 +15,8 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.config import get_config
 
-from kernelframe import Client, Frame, Options, Pane
-from kernelframe._adapting import View, need_blocking, settle
+from kernelframe import Client, Frame, Pane
+from kernelframe._adapting import Adapter, View, settle
 
 __all__ = ["KernelframeMiddleware", "is_frame"]
 
@@ -29,27 +29,8 @@ def is_frame(message: BaseMessage) -> bool:
     return (message.id or "").startswith(_ID_PREFIX)
 
 
-class KernelframeMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
-    """List it last, so that it sees the messages as the other middleware leaves them.
-
-    `state` and `panes` are called before each model call. In an async run `state` may be a coroutine function.
-    """
-
-    def __init__(
-        self,
-        client: Client,
-        state: Callable[[ModelRequest[Any]], object],
-        *,
-        panes: Callable[[ModelRequest[Any]], Sequence[Pane]] = lambda _: (),
-        options: Options | None = None,
-        legend: bool = True,
-    ) -> None:
-        need_blocking(client)
-        self._client = client
-        self._state = state
-        self._panes = panes
-        self._options = options
-        self._adds_legend = legend
+class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[AgentState[Any], Any, Any]):
+    """List it last, so that it sees the messages as the other middleware leaves them."""
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -76,7 +57,7 @@ class KernelframeMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         self, request: ModelRequest[Any], state: object, panes: Sequence[Pane]
     ) -> tuple[ModelRequest[Any], Frame]:
         lineage = _lineage(request.state["messages"])
-        conversation = self._client.conversation((self, _thread() or lineage), options=self._options)
+        conversation = self._conversation(_thread() or lineage)
         frame = conversation.frame(state, View(request.messages, _translate), panes=panes)
         message = HumanMessage(frame.text, id=f"{_ID_PREFIX}{lineage}:{uuid4().hex}")
         system = _with_legend(request.system_message, self._client) if self._adds_legend else request.system_message

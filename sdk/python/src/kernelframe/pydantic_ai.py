@@ -20,8 +20,8 @@ from pydantic_ai.models import Model, ModelRequestContext, ModelRequestParameter
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
 
-from kernelframe import Client, Frame, NotHeldError, Options, Pane
-from kernelframe._adapting import View, need_blocking, settle
+from kernelframe import Frame, NotHeldError, Pane
+from kernelframe._adapting import Adapter, View, settle
 
 __all__ = ["KernelframeCapability"]
 
@@ -32,26 +32,10 @@ class _Step(NamedTuple):
     frame: Frame
 
 
-class KernelframeCapability(AbstractCapability[Any]):
-    """`state` and `panes` are called before each model request. `state` may be a coroutine function."""
+class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
+    """Each run works on its own copy, which remembers the latest step."""
 
-    def __init__(
-        self,
-        client: Client,
-        state: Callable[[RunContext[Any]], object],
-        *,
-        panes: Callable[[RunContext[Any]], Sequence[Pane]] = lambda _: (),
-        options: Options | None = None,
-        legend: bool = True,
-    ) -> None:
-        need_blocking(client)
-        self._client = client
-        self._state = state
-        self._panes = panes
-        self._options = options
-        self._adds_legend = legend
-        self._scope = object()  # agents that share a client and a conversation id still get a stream each
-        self._step: _Step | None = None
+    _step: _Step | None = None
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -72,7 +56,7 @@ class KernelframeCapability(AbstractCapability[Any]):
         if _resumes(request_context.messages):
             return request_context
         state, panes = await settle(self._state(ctx)), self._panes(ctx)
-        conversation = self._client.conversation((self._scope, ctx.conversation_id), options=self._options)
+        conversation = self._conversation(ctx.conversation_id)
         frame = await asyncio.to_thread(
             conversation.frame, state, View(request_context.messages, _translate), panes=panes
         )
