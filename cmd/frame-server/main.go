@@ -31,12 +31,14 @@ func main() {
 		cli.FatalIfErrorf(checkReady(f.MetricsListen))
 		return
 	}
-	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: f.LogLevel}))
+	queue := newLogQueue(os.Stderr)
+	log := slog.New(slog.NewJSONHandler(queue, &slog.HandlerOptions{Level: f.LogLevel}))
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, slog.NewLogLogger(log.Handler(), slog.LevelError).Writer()))
 	if err := run(&f, log); err != nil {
 		log.Error("cannot serve", "error", err)
-		os.Exit(1)
+		defer os.Exit(1)
 	}
+	queue.close()
 }
 
 func run(f *flags, log *slog.Logger) error {

@@ -6,13 +6,13 @@ import "sync/atomic"
 const (
 	connBytes   = 64 << 10 // three goroutines, the read buffer, header tables and TLS records
 	callBytes   = 20 << 10 // a goroutine's stack, and gRPC's own record of the stream
-	windowBytes = 2 * Window
+	windowBytes = 2 * window
 	queueBytes  = 256 // gRPC's record of a queued response
 )
 
-// Window is the static flow-control window of a stream: the most that a client can send ahead while
-// nothing reads it. It is the least that gRPC allows. Buffers round it up to windowBytes.
-const Window = 64 << 10
+// window is the static flow-control window of a stream: the most that a client can send ahead while
+// nothing reads it. It is the least that gRPC allows. buffers round it up to windowBytes.
+const window = 64 << 10
 
 // priority is how many sixteenths of the budget a demand may fill. A flood of new demands therefore
 // leaves room for the streams that are already being served.

@@ -19,8 +19,8 @@ const (
 	smallWork = 2 << 20
 )
 
-// Buffers has close sizes, since gRPC's default pool can hold 32 times what was asked for.
-var Buffers, _ = mem.NewBinaryTieredBufferPool(8, 11, 12, 13, 14, 15, 16)
+// buffers has close sizes, since gRPC's default pool can hold 32 times what was asked for.
+var buffers, _ = mem.NewBinaryTieredBufferPool(8, 11, 12, 13, 14, 15, 16)
 
 // Receive returns the next request, undecoded, or io.EOF. Its size is checked and charged from its
 // header, before any of it is buffered. The caller frees it.
@@ -66,14 +66,10 @@ func (c *Call) read(size int) (mem.Buffer, error) {
 	if size <= chunkSize {
 		fragments, err := c.stream.Read(size)
 		defer fragments.Free()
-		return fragments.MaterializeToBuffer(Buffers), err
+		return fragments.MaterializeToBuffer(buffers), err
 	}
-	var pool mem.BufferPool = mem.NopBufferPool{}
-	if size <= Window {
-		pool = Buffers
-	}
-	whole := pool.Get(size)
-	for rest := *whole; len(rest) > 0; {
+	whole := newBuffer(size)
+	for rest := whole.ReadOnlyData(); len(rest) > 0; {
 		fragments, err := c.stream.Read(min(len(rest), chunkSize))
 		if err != nil {
 			return nil, err
@@ -81,7 +77,16 @@ func (c *Call) read(size int) (mem.Buffer, error) {
 		rest = rest[fragments.CopyTo(rest):]
 		fragments.Free()
 	}
-	return mem.NewBuffer(whole, pool), nil
+	return whole, nil
+}
+
+func newBuffer(size int) mem.Buffer {
+	if size <= window {
+		return mem.NewBuffer(buffers.Get(size), buffers)
+	}
+	var buffer mem.SliceBuffer
+	makeRoom(size, func() { buffer = make([]byte, size) })
+	return buffer
 }
 
 func readError(err error) error {
@@ -108,6 +113,9 @@ func (c *Call) Work(bytes int, job func() error) error {
 	}
 	if err := c.charge(c.charged+int64(bytes), p); err != nil {
 		return err
+	}
+	if bytes > overshoot {
+		makeRoom(bytes, func() {})
 	}
 	return job()
 }

@@ -25,14 +25,14 @@ const (
 // frameMethod are side calls. The server also needs Listener and both interceptors.
 func (g *Gate) ServerOptions(frameMethod string) []grpc.ServerOption {
 	return []grpc.ServerOption{
-		grpc.StaticStreamWindowSize(Window),
-		grpc.StaticConnWindowSize(16 * Window), // it holds no memory: gRPC reopens it as data arrives
+		grpc.StaticStreamWindowSize(window),
+		grpc.StaticConnWindowSize(16 * window), // it holds no memory: gRPC reopens it as data arrives
 		grpc.ReadBufferSize(16 << 10),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.MaxRecvMsgSize(maxSideRequestBytes), // Receive has its own limit
 		grpc.MaxConcurrentStreams(uint32(g.config.Streams + spareStreams)),
 		grpc.ForceServerCodecV2(newCodec()),
-		experimental.BufferPool(Buffers),
+		experimental.BufferPool(buffers),
 		grpc.InTapHandle(func(ctx context.Context, info *tap.Info) (context.Context, error) {
 			if info.FullMethodName == frameMethod {
 				return ctx, nil

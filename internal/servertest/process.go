@@ -110,3 +110,9 @@ func (l *Log) String() string {
 	defer l.mu.Unlock()
 	return l.text.String()
 }
+
+// Stall stops taking lines, as a log collector that is behind does, until resume is called.
+func (l *Log) Stall() (resume func()) {
+	l.mu.Lock()
+	return l.mu.Unlock
+}

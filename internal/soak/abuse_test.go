@@ -160,6 +160,7 @@ func TestAbuseIsRefusedWithin1GiB(t *testing.T) {
 		}
 	})
 
+	defer server.Log.Stall()() // the log's reader misbehaves too
 	all := faults(wakes[0])
 	report := func(after string) {
 		t.Logf("after %-25s peak resident %4.0f MiB", after+":", peakResident(t, server)/mib)
@@ -184,5 +185,7 @@ func TestAbuseIsRefusedWithin1GiB(t *testing.T) {
 	if failures := server.Rejections("internal"); failures > 0 {
 		t.Errorf("%d streams ended with INTERNAL", failures)
 	}
-	servertest.Eventually(t, "the memory is given back", func() bool { return server.Metric("kernelframe_memory_held_bytes") < mib })
+	servertest.Eventually(t, "the memory and the goroutines are given back", func() bool {
+		return server.Metric("kernelframe_memory_held_bytes") < mib && server.Metric("go_goroutines") < 50
+	})
 }

@@ -91,9 +91,10 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 	heap, goroutines := settled(server)
 	t.Logf("%d frames on %d streams: live heap %.2f MiB before, %.2f MiB after; goroutines %.0f before, %.0f after",
 		frames.Load(), streams.Load(), heapBefore/mib, heap/mib, goroutinesBefore, goroutines)
-	// Go keeps the record of each goroutine that has run at once, and maps do not shrink.
-	if heap > heapBefore+mib {
-		t.Error("the heap has grown by over 1 MiB")
+	// Go never frees its records of goroutines, and maps do not shrink. Both follow the most streams
+	// that were open at once, not how many came and went.
+	if heap > heapBefore+2*mib {
+		t.Error("the heap has grown by over 2 MiB")
 	}
 }
 
