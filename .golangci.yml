@@ -17,4 +17,6 @@ formatters:
       local-prefixes:
         - github.com/kernelframe/kernelframe
 run:
+  build-tags:
+    - deploy
   allow-parallel-runners: true

@@ -7,9 +7,14 @@ INSTALL := GOBIN=$(CURDIR)/bin go install
 
 GOTESTFLAGS ?=
 FUZZTIME ?= 20s
-TRACES ?= $(foreach name,pat day book fund ops,examples/traces/$(name).jsonl)
+TRACES ?= $(foreach name,day pat book fund ops,examples/traces/$(name).jsonl)
 
-.PHONY: demo build test test-go lint lint-go generate check-generated fuzz bench-tokens
+SDKS := sdk/python sdk/typescript
+# The providers' SDKs and the benchmarks' peers are in modules of their own, out of users' builds.
+GO_MODULES := . bench client/providers
+
+.PHONY: demo build test test-go test-sdks lint lint-go generate check-generated fuzz load soak \
+	bench bench-tokens bench-frames bench-core bench-commands bench-clients
 
 demo: build ## Replay a trace through the real server
 	bin/framectl replay examples/traces/pat.jsonl
@@ -17,28 +22,32 @@ demo: build ## Replay a trace through the real server
 build: ## Build bin/frame-server and bin/framectl
 	go build -o bin/ ./cmd/...
 
-test: test-go ## Run every test
+test: test-go test-sdks ## Run the tests of the server, framectl and the three clients
 
 test-go:
 	go test $(GOTESTFLAGS) ./...
-	go -C bench test $(GOTESTFLAGS) ./...
+	go -C bench test ./...
+	go -C client/providers test ./...
+
+test-sdks:
+	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) test &&) true
 
 lint: lint-go ## Run every linter and type checker
+	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) lint &&) true
 
 lint-go: bin/buf bin/golangci-lint
 	bin/buf lint
 	bin/buf format --diff --exit-code
-	go vet ./...
-	go -C bench vet ./...
-	bin/golangci-lint run
-	cd bench && ../bin/golangci-lint run
+	$(foreach module,$(GO_MODULES),(cd $(module) && go vet -tags deploy ./... && $(CURDIR)/bin/golangci-lint run) &&) true
 
-generate: bin/buf bin/protoc-gen-go bin/protoc-gen-go-grpc ## Write gen/ from proto/
+generate: bin/buf bin/protoc-gen-go bin/protoc-gen-go-grpc ## Write each language's code from proto/
 	bin/buf generate
+	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) generate &&) true
 
 check-generated: bin/buf bin/protoc-gen-go bin/protoc-gen-go-grpc
 	bin/buf generate --output build/generated
 	diff -r gen build/generated/gen
+	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) check-generated &&) true
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	go test ./kernel -run '^$$' -fuzz FuzzFromJSON -fuzztime $(FUZZTIME)
@@ -46,8 +55,31 @@ fuzz: ## Run each fuzz target for FUZZTIME
 	go test ./encoder -run '^$$' -fuzz FuzzDelta -fuzztime $(FUZZTIME)
 	go test ./tokens -run '^$$' -fuzz FuzzCount -fuzztime $(FUZZTIME)
 
-bench-tokens: ## Compare tokens with other formats on TRACES
+load: ## Send multi-wake streams with ghz
+	$(MAKE) -C deploy load
+
+soak: ## Hold the server to its memory figures, at full length
+	go test -v -count=1 -timeout 30m ./internal/soak -long
+
+bench: bench-tokens bench-frames bench-core bench-commands bench-clients ## Measure all of docs/performance.md
+
+bench-tokens:
 	go -C bench run ./tokens $(abspath $(TRACES))
+
+bench-frames: build
+	go -C bench run ./frames --server ../bin/frame-server $(abspath $(TRACES))
+	go -C bench run ./frames --server ../bin/frame-server --streams 16 --only '^[^,]*$$' $(abspath $(TRACES))
+
+bench-core:
+	go test ./service -run '^$$' -bench Cores -cpu 1,2 -count 3
+	go test ./service ./encoder ./tokens -run '^$$' -bench 'StateSize|ListEdit|Word'
+
+bench-commands: build
+	go -C bench run ./frames commands --server ../bin/frame-server --framectl ../bin/framectl $(abspath $(TRACES))
+
+bench-clients:
+	go test ./client -run '^$$' -bench Turn
+	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) bench &&) true
 
 bin/buf:
 	$(INSTALL) $(BUF)

@@ -12,6 +12,7 @@ func TestImportRules(t *testing.T) {
 		"kernel":          {module + "guards", module + "gen/"},
 		"guards":          {module + "encoder", module + "gen/"},
 		"encoder":         {module + "gen/", module + "service", module + "tokens", "google.golang.org/", "net", "math/rand"},
+		"client":          {module + "kernel", module + "tokens", module + "service", "github.com/prometheus/"},
 		"internal/verify": {module + "encoder", module + "service"},
 	} {
 		deps, err := exec.Command("go", "list", "-deps", "./"+pkg).Output()

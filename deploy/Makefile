@@ -15,7 +15,7 @@ LOADFLAGS ?=
 need = @for program in $(1); do command -v $$program >/dev/null || \
 	{ echo "$@ needs $$program on PATH: see docs/deploy.md" >&2; exit 1; }; done
 
-.PHONY: test test-long test-kubernetes test-compose lint load up down prometheus-rule
+.PHONY: test test-long test-kubernetes test-compose load up down prometheus-rule
 
 test: $(ROOT)/bin/ghz ## The quick form of each check
 	$(call need,prometheus promtool haproxy openssl)
@@ -32,10 +32,6 @@ test-kubernetes: $(CONDA)/kubernetes ## Dry-run the manifests on a real API serv
 test-compose: $(CONDA)/compose ## Check the compose file; no Docker engine is needed
 	$(call need,openssl)
 	PATH="$</bin:$$PATH" $(GOTEST) -v -run Compose .
-
-lint: ## Lint the tests that the build tag hides
-	$(MAKE) -C $(ROOT) bin/golangci-lint
-	$(ROOT)/bin/golangci-lint run --build-tags deploy ./...
 
 load: $(ROOT)/bin/ghz ## Send multi-wake streams with ghz; LOADFLAGS=--help lists the options
 	cd $(ROOT) && go build -o bin/ ./cmd/frame-server && go run ./deploy/load $(LOADFLAGS)

@@ -24,6 +24,7 @@ type compareCommand struct {
 func main() {
 	var commands struct {
 		Compare   compareCommand   `cmd:"" default:"withargs"`
+		Commands  commandsCommand  `cmd:"" help:"Time the start of frame-server, and framectl."`
 		Reference referenceCommand `cmd:"" hidden:""`
 	}
 	cli := kong.Parse(&commands, kong.BindTo(os.Stdout, (*io.Writer)(nil)))

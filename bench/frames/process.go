@@ -20,7 +20,7 @@ import (
 
 const (
 	freePort = "127.0.0.1:0"
-	window   = 1 << 20
+	window   = 1 << 20 // the client's
 )
 
 // server is a running process, and a connection to it.
@@ -40,23 +40,38 @@ func startServers(frameServer string) (started servers, err error) {
 		return nil, err
 	}
 	for _, name := range []string{ours, echo, merge, stock} {
-		s := &server{name: name, process: exec.Command(self, "reference", name)}
+		command := exec.Command(self, "reference", name)
 		if name == ours {
-			s.process = exec.Command(frameServer, "--listen", freePort, "--metrics-listen", freePort)
+			command = frameServerCommand(frameServer)
 		}
-		log, err := s.process.StderrPipe()
-		if err == nil {
-			err = s.process.Start()
-		}
+		s, err := start(name, command)
 		if err != nil {
 			return started, err
 		}
 		started = append(started, s)
-		if err := s.connect(log); err != nil {
-			return started, fmt.Errorf("start %s: %w", name, err)
-		}
 	}
 	return started, nil
+}
+
+func frameServerCommand(path string) *exec.Cmd {
+	return exec.Command(path, "--listen", freePort, "--metrics-listen", freePort)
+}
+
+// start returns once the process says that it is serving.
+func start(name string, command *exec.Cmd) (*server, error) {
+	log, err := command.StderrPipe()
+	if err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &server{name: name, process: command}
+	if err := s.connect(log); err != nil {
+		servers{s}.stop()
+		return nil, fmt.Errorf("start %s: %w", name, err)
+	}
+	return s, nil
 }
 
 func (s *server) connect(log io.Reader) error {

@@ -1,0 +1,119 @@
+package service
+
+import (
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"runtime"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/trace"
+)
+
+// inProcess makes frames as a stream does, from encoded requests, but with no transport.
+type inProcess struct {
+	service *frameService
+	session *session
+}
+
+func newInProcess(service *frameService) inProcess {
+	return inProcess{service, newSession(func(int) error { return nil })}
+}
+
+func newBareService() *frameService {
+	return &frameService{limits: DefaultLimits(), log: slog.Default(), metrics: newMetrics()}
+}
+
+func (p inProcess) frame(tb testing.TB, wire []byte) {
+	size, err := measure(wire, p.service.limits)
+	var request *pb.FrameStreamRequest
+	if err == nil {
+		request, err = decode(wire, p.service.limits)
+	}
+	if err == nil {
+		_, err = p.service.respond(p.session, request, size, size.workBytes(p.session.keptBytes()))
+	}
+	if err != nil {
+		tb.Error(err)
+	}
+}
+
+func encodeState(state string) []byte {
+	wire, _ := proto.Marshal(&pb.FrameStreamRequest{State: &pb.FrameStreamRequest_StateJson{StateJson: state}})
+	return wire
+}
+
+// Run with -cpu 1,2: each core has a stream of its own, on one service.
+func BenchmarkCores(b *testing.B) {
+	wakes, err := trace.ReadAll("../examples/traces/day.jsonl", false)
+	if err != nil {
+		b.Fatal(err)
+	}
+	var wires [][]byte
+	for _, wake := range wakes {
+		wires = append(wires, encodeState(wake.GetStateJson()))
+	}
+	service := newBareService()
+	newInProcess(service).frame(b, wires[0])
+	b.ResetTimer()
+	b.RunParallel(func(frames *testing.PB) {
+		stream := newInProcess(service)
+		for i := rand.N(len(wires)); frames.Next(); i++ {
+			stream.frame(b, wires[i%len(wires)])
+		}
+	})
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "frames/s")
+}
+
+// Each shape gives the state's brackets, and a member that moves when tick does.
+var stateShapes = []struct {
+	name, open, close string
+	member            func(id, tick int) string
+}{
+	{"keyed", `{"positions":{`, `}}`, func(id, tick int) string {
+		return fmt.Sprintf(`"SPXW-%d":{"qty":%d,"basis":9.83,"mark":%d.25,"unreal":%d,"plan":"close-hedge"}`, id, id%9, 7+tick, tick*40)
+	}},
+	{"rows", `{"alerts":[`, `]}`, func(id, tick int) string {
+		return fmt.Sprintf(`{"id":"A%d","summary":"p99 above %d ms","acked":%v,"owner":{"team":"core"}}`, id, id%900, tick > 0)
+	}},
+	{"scalars", `{"blocked":[`, `]}`, func(id, tick int) string { return fmt.Sprintf(`"%d-%d"`, id, tick) }},
+}
+
+// stateOfSize moves one member in ten for each tick.
+func stateOfSize(shape, bytes, tick int) []byte {
+	s, random := stateShapes[shape], rand.New(rand.NewPCG(1, 1))
+	var members []string
+	for size := 0; size < bytes; size += len(members[len(members)-1]) + 1 {
+		members = append(members, s.member(random.IntN(900)*1e6+1e8+len(members), tick*(len(members)%10/9)))
+	}
+	return encodeState(s.open + strings.Join(members, ",") + s.close)
+}
+
+// The time is of a running stream. The memory is all that a new stream allocates for a keyframe and a
+// delta, with no workspace to borrow.
+func BenchmarkStateSize(b *testing.B) {
+	for shape := range stateShapes {
+		for _, bytes := range []int{4_000, 40_000, 400_000, 4_000_000} {
+			b.Run(fmt.Sprintf("%s/%dKB", stateShapes[shape].name, bytes/1000), func(b *testing.B) {
+				wires := [][]byte{stateOfSize(shape, bytes, 0), stateOfSize(shape, bytes, 1)}
+				newInProcess(newBareService()).frame(b, wires[0]) // loads the vocabulary
+				stream := newInProcess(newBareService())
+				var before, after runtime.MemStats
+				runtime.GC()
+				runtime.GC() // the second empties the pools
+				runtime.ReadMemStats(&before)
+				stream.frame(b, wires[0])
+				stream.frame(b, wires[1])
+				runtime.ReadMemStats(&after)
+				for i := 0; b.Loop(); i++ {
+					stream.frame(b, wires[i%2])
+				}
+				b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/1e6, "MB")
+			})
+		}
+	}
+}
