@@ -54,7 +54,7 @@ type slab[T any] struct{ items []T }
 
 func (s *slab[T]) reset()     { s.items = s.items[:0] }
 func (s *slab[T]) mark() int  { return len(s.items) }
-func (s *slab[T]) add(item T) { s.items = append(s.items, item) }
+func (s *slab[T]) add(item T) { s.items = kernel.Push(s.items, item) }
 
 // since returns what was added after a mark.
 func (s *slab[T]) since(mark int) []T { return s.items[mark:len(s.items):len(s.items)] }

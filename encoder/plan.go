@@ -1,6 +1,7 @@
 package encoder
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/kernelframe/kernelframe/kernel"
@@ -35,7 +36,7 @@ func (p *planner) reset() {
 
 // planSorted plans for an object, whose order needs no telling.
 func (p *planner) planSorted(held, now *kernel.Node, matches *slab[match]) []step {
-	p.shared = p.shared[:0]
+	p.shared = slices.Grow(p.shared[:0], len(now.Members))
 	for i, j := 0, 0; i < len(held.Members) && j < len(now.Members); {
 		switch a, b := held.Members[i].Name, now.Members[j].Name; {
 		case a == b:
@@ -94,7 +95,7 @@ func (p *planner) planList(held, now *kernel.Node) []step {
 func (p *planner) align(held, now *kernel.Node) {
 	p.heldIndex.Reset(held.Members)
 	p.nowIndex.Reset(now.Members)
-	p.shared = p.shared[:0]
+	p.shared = slices.Grow(p.shared[:0], len(now.Members))
 	for j := range now.Members {
 		member := &now.Members[j]
 		i := p.heldIndex.Find(member)
@@ -107,9 +108,12 @@ func (p *planner) align(held, now *kernel.Node) {
 
 // findSteady takes the longest run of shared members whose old positions rise, by patience sorting.
 func (p *planner) findSteady() {
-	p.tails, p.links = p.tails[:0], p.links[:0]
+	p.tails, p.links = slices.Grow(p.tails[:0], len(p.shared)), slices.Grow(p.links[:0], len(p.shared))
 	for i, m := range p.shared {
-		pile := sort.Search(len(p.tails), func(k int) bool { return p.shared[p.tails[k]].held > m.held })
+		pile := len(p.tails)
+		if pile > 0 && p.shared[p.tails[pile-1]].held > m.held { // most members keep their order
+			pile = sort.Search(pile, func(k int) bool { return p.shared[p.tails[k]].held > m.held })
+		}
 		link := -1
 		if pile > 0 {
 			link = p.tails[pile-1]

@@ -51,7 +51,7 @@ func (r *Reader) object(name string, start int) kernel.Node {
 	return kernel.Node{Name: name, Kind: kernel.Object, Members: r.sorted(r.borrow(start))}
 }
 
-func (r *Reader) push(node kernel.Node) { r.pending = append(r.pending, node) }
+func (r *Reader) push(node kernel.Node) { r.pending = kernel.Push(r.pending, node) }
 
 // value reads a value that stands on one line.
 func (r *Reader) value(depth int) kernel.Node {

@@ -6,6 +6,7 @@ package guards
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -69,6 +70,7 @@ func (r *Reader) compare(held *Copy, text string, truth Truth) error {
 			return &Error{Guard: Sections, Problem: "the keyframe does not read back as the kernel"}
 		}
 	} else {
+		r.writer.Buf = slices.Grow(r.writer.Buf[:0], len(truth.Complete))
 		r.writer.Reset(len(truth.Complete))
 		r.writer.Keyframe(held.Kernel())
 		if !bytes.Equal(r.writer.Buf, truth.Complete) {

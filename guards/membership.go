@@ -172,17 +172,12 @@ func (r *Reader) reordered(roster *roster, target *kernel.Node, _, indent int) {
 // settle gives target the members that its roster has ended with.
 func (r *Reader) settle(target *kernel.Node, depth int) {
 	roster := &r.level(depth).roster
-	start := len(r.pending)
-	r.pending = roster.appendMembers(r.pending, target)
+	target.Members = roster.members(target)
 	switch {
-	case len(r.pending) == start && depth == 0: // any other emptied collection is set to none
-		target.Members = nil
+	case len(target.Members) == 0 && depth > 0:
+		r.fail("an emptied collection must be set to none")
 	case target.Kind == kernel.Object:
-		target.Members = r.sorted(r.borrow(start))
-	default:
-		target.Members = r.take(start)
-	}
-	switch {
+		target.Members = r.sorted(target.Members)
 	case target.Kind == kernel.Rows && r.index(target, depth).HasRepeats:
 		r.fail("a name stands twice")
 	case len(roster.order) > 0:

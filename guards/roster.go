@@ -8,6 +8,7 @@ import "github.com/kernelframe/kernelframe/kernel"
 type roster struct {
 	active    bool
 	seats     []seat
+	taken     int // seats, the head aside
 	newcomers []kernel.Node
 	order     []kernel.Node // the names of a "new order" line
 }
@@ -20,9 +21,10 @@ const (
 )
 
 func (r *roster) start(members int) {
-	r.active, r.seats, r.newcomers, r.order = true, r.seats[:0], r.newcomers[:0], r.order[:0]
-	for i := range members + 1 {
-		r.seats = append(r.seats, seat{i - 1, i + 1})
+	r.active, r.taken, r.newcomers, r.order = true, members, r.newcomers[:0], r.order[:0]
+	r.seats = kernel.Zeroed(r.seats, members+1)
+	for i := range r.seats {
+		r.seats[i] = seat{i - 1, i + 1}
 	}
 	r.seats[headSeat].previous, r.seats[members].next = members, headSeat
 }
@@ -35,17 +37,19 @@ func (r *roster) remove(at int) {
 	s := r.seats[at]
 	r.seats[s.previous].next, r.seats[s.next].previous = s.next, s.previous
 	r.seats[at].next = vacant
+	r.taken--
 }
 
 func (r *roster) insert(at, after int) {
 	next := r.seats[after].next
 	r.seats[at] = seat{after, next}
 	r.seats[after].next, r.seats[next].previous = at, at
+	r.taken++
 }
 
 // add seats a newcomer, and returns its seat.
 func (r *roster) add(member kernel.Node, after int) int {
-	r.newcomers, r.seats = append(r.newcomers, member), append(r.seats, seat{})
+	r.newcomers, r.seats = kernel.Push(r.newcomers, member), kernel.Push(r.seats, seat{})
 	r.insert(len(r.seats)-1, after)
 	return len(r.seats) - 1
 }
@@ -57,8 +61,9 @@ func (r *roster) member(collection *kernel.Node, at int) *kernel.Node {
 	return &collection.Members[at-1]
 }
 
-// appendMembers appends the seated members in order.
-func (r *roster) appendMembers(members []kernel.Node, collection *kernel.Node) []kernel.Node {
+// members returns the seated members in order, in memory of their own.
+func (r *roster) members(collection *kernel.Node) []kernel.Node {
+	members := make([]kernel.Node, 0, r.taken)
 	for at := r.after(headSeat); at != headSeat; at = r.after(at) {
 		members = append(members, *r.member(collection, at))
 	}

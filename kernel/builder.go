@@ -57,7 +57,7 @@ func (b *Builder) Start(limits Limits) {
 // name is empty.
 func (b *Builder) Add(name, text string) {
 	if b.admit(name) {
-		b.pending = append(b.pending, Node{Name: name, Text: text})
+		b.pending = Push(b.pending, Node{Name: name, Text: text})
 	}
 }
 
@@ -81,7 +81,7 @@ func (b *Builder) Close() {
 		node = Node{Name: node.Name, Text: None}
 	}
 	b.hasRows = b.hasRows || node.Kind == List && node.HoldsRows()
-	b.pending = append(b.pending, node)
+	b.pending = Push(b.pending, node)
 }
 
 // Fail refuses the kernel, for a problem with the named member of the innermost container. With no
@@ -132,6 +132,10 @@ func (b *Builder) seal() Node {
 }
 
 func (b *Builder) keep(kind Kind, members []Node) []Node {
+	if cap(b.slab)-len(b.slab) < len(members) {
+		// The nodes so far stay where they are. The new slab is for the rest, and for later kernels.
+		b.slab = make([]Node, 0, max(2*cap(b.slab), b.cells))
+	}
 	start, repeated := len(b.slab), ""
 	if kind != Object {
 		b.slab = append(b.slab, members...)

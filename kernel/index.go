@@ -3,7 +3,6 @@ package kernel
 import (
 	"hash/maphash"
 	"math/bits"
-	"slices"
 )
 
 // The seed only spreads entries over slots; no result depends on it.
@@ -83,11 +82,4 @@ func hashValue(hash uint64, n *Node) uint64 {
 		hash = hashValue(HashName(hash, n.Members[i].Name), &n.Members[i])
 	}
 	return hash
-}
-
-// Zeroed returns n zero values, in buffer's memory if they fit.
-func Zeroed[T any](buffer []T, n int) []T {
-	buffer = slices.Grow(buffer[:0], n)[:n]
-	clear(buffer)
-	return buffer
 }

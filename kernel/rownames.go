@@ -68,7 +68,7 @@ func (b *Builder) nameRows(list *Node, declaredKey string) error {
 
 // nameRowsBy makes list into Rows, or leaves it alone and says which row stands in the way.
 func (b *Builder) nameRowsBy(list *Node, field string) (row int, problem string) {
-	b.ids = b.ids[:0]
+	b.ids = slices.Grow(b.ids[:0], len(list.Members))
 	for i := range list.Members {
 		id := list.Members[i].Member(field)
 		if id == nil || !canName(id) {

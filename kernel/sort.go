@@ -17,7 +17,7 @@ type sortKey struct {
 
 // Append appends members to dst, sorted by name. It also returns a name that stands twice, or "".
 func (s *Sorter) Append(dst, members []Node) (_ []Node, repeated string) {
-	keys := s.keys[:0]
+	keys := slices.Grow(s.keys[:0], len(members))
 	for i := range members {
 		keys = append(keys, sortKey{prefixOf(members[i].Name), i})
 	}
