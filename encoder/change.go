@@ -36,6 +36,7 @@ const (
 	added      verb = "added"
 	removed    verb = "removed"
 	moved      verb = "moved"
+	changed    verb = "changed" // the member after gives way to the one in members
 	reordered  verb = "new order"
 	unreported verb = "no longer reported"
 )

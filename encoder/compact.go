@@ -124,6 +124,14 @@ func changesMembers(steps []step) bool {
 func (w *compactWriter) step(s step, collection *kernel.Node, indent int) {
 	w.Indent(indent)
 	w.Text(string(s.verb))
+	if s.verb == changed {
+		w.Byte(' ')
+		w.Value(s.after)
+		w.Text(" to ")
+		w.Value(&s.members[0])
+		w.Byte('\n')
+		return
+	}
 	switch {
 	case s.place == atStart && s.verb == moved:
 		w.Text(" to start")

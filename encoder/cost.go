@@ -10,6 +10,9 @@ const (
 )
 
 func cost(steps []step) (total int) {
+	if changesMembers(steps) {
+		total = sizeCost
+	}
 	for _, s := range steps {
 		total += stepCost
 		if s.after != nil {

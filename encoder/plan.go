@@ -26,6 +26,7 @@ type fate uint8
 const (
 	unshared fate = iota // removed, or added
 	moves
+	changes // gives its place to a new member
 	stays
 )
 
@@ -60,7 +61,7 @@ func (p *planner) planSorted(held, now *kernel.Node, matches *slab[match]) []ste
 func (p *planner) planNamed(held, now *kernel.Node, matches *slab[match]) []step {
 	p.align(held, now)
 	matches.items = append(matches.items, p.shared...)
-	byMoves := p.planDistinct(held, now)
+	byMoves := p.planDistinct(held, now, false)
 
 	start := p.steps.mark()
 	p.gather(removed, held, p.heldFates)
@@ -77,7 +78,7 @@ func (p *planner) planList(held, now *kernel.Node) []step {
 	var best []step
 	least := wholeCost(now.Members)
 	consider := func(steps []step) {
-		if c := sizeCost + cost(steps); c < least {
+		if c := cost(steps); c < least {
 			best, least = steps, c
 		}
 	}
@@ -86,7 +87,8 @@ func (p *planner) planList(held, now *kernel.Node) []step {
 		consider(p.planWindow(held, now, false))
 		consider(p.planWindow(held, now, true))
 	} else {
-		consider(p.planDistinct(held, now))
+		consider(p.planDistinct(held, now, false))
+		consider(p.planDistinct(held, now, true))
 	}
 	return best
 }
@@ -162,9 +164,12 @@ func (p *planner) addStep(s step) {
 
 // planDistinct plans for members that can each be told from the others: removals, then moves, then
 // additions, so that a step only ever follows a member that the reader already had.
-func (p *planner) planDistinct(held, now *kernel.Node) []step {
+func (p *planner) planDistinct(held, now *kernel.Node, inPlace bool) []step {
 	p.assignFates(held, now, p.steady)
 	start := p.steps.mark()
+	if inPlace {
+		p.pairInPlace(held, now)
+	}
 	p.gather(removed, held, p.heldFates)
 
 	run, mark := step{verb: moved, place: atStart}, p.members.mark()
@@ -187,6 +192,26 @@ func (p *planner) planDistinct(held, now *kernel.Node) []step {
 		from = to
 	}
 	return p.steps.since(start)
+}
+
+// pairInPlace finds the stretches between steady members in which as many members came as went and
+// none moved, and has each old one there change into a new one.
+func (p *planner) pairInPlace(held, now *kernel.Node) {
+	var from match
+	for k := 0; k <= len(p.steady); k++ {
+		to := match{len(held.Members), len(now.Members)}
+		if k < len(p.steady) {
+			to = p.steady[k]
+		}
+		went, came := p.heldFates[from.held:to.held], p.nowFates[from.now:to.now]
+		if len(went) == len(came) && !slices.Contains(went, moves) && !slices.Contains(came, moves) {
+			for i := range went {
+				went[i], came[i] = changes, changes
+				p.steps.add(step{verb: changed, after: &held.Members[from.held+i], members: now.Members[from.now+i:][:1]})
+			}
+		}
+		from = match{to.held + 1, to.now + 1}
+	}
 }
 
 // stepAt returns a step whose place is just before the given position.

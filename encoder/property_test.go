@@ -2,6 +2,7 @@ package encoder_test
 
 import (
 	"encoding/json"
+	"flag"
 	"math"
 	"reflect"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"github.com/kernelframe/kernelframe/internal/randomstate"
 	"github.com/kernelframe/kernelframe/kernel"
 )
+
+var seeds = flag.Int("seeds", 150, "how many random conversations to check")
 
 // talk is one conversation, with a reader of its own that sees nothing but the text.
 type talk struct {
@@ -101,10 +104,8 @@ func meaning(n *kernel.Node) any {
 	for i := range n.Members {
 		name, member := kernel.Unquote(n.Members[i].Name), meaning(&n.Members[i])
 		if n.Kind == kernel.Rows {
-			if member == "none" {
-				member = map[string]any{}
-			}
-			member.(map[string]any)[kernel.Unquote(n.Text)] = name
+			field, _ := kernel.ParseAnchor(n.Text)
+			member = withID(member, field, name)
 		}
 		object[name], list = member, append(list, member)
 	}
@@ -114,11 +115,24 @@ func meaning(n *kernel.Node) any {
 	return list
 }
 
+func withID(holder any, field kernel.Anchor, id string) any {
+	if len(field) == 0 {
+		return id
+	}
+	object, is := holder.(map[string]any)
+	if !is {
+		object = map[string]any{}
+	}
+	key := kernel.Unquote(field[0])
+	object[key] = withID(object[key], field[1:], id)
+	return object
+}
+
 func TestRandomEditsComposeToTheKeyframe(t *testing.T) {
 	var text strings.Builder
 	deltas := map[encoder.Encoding]int{}
-	const seeds, wakes = 150, 20
-	for seed := range uint64(seeds) {
+	const wakes = 20
+	for seed := range uint64(*seeds) {
 		random := randomstate.New(seed)
 		state := random.State()
 		redraw := newTalk(encoder.Wake{Stateless: true})
@@ -142,15 +156,29 @@ func TestRandomEditsComposeToTheKeyframe(t *testing.T) {
 			random.Edit(state, random.IntN(3) > 0)
 		}
 	}
-	if deltas[encoder.Compact] < seeds*wakes*85/100 || deltas[encoder.Fields] < seeds*wakes/5 {
+	if deltas[encoder.Compact] < *seeds*wakes*85/100 || deltas[encoder.Fields] < *seeds*wakes/5 {
 		t.Errorf("too few deltas for the test to mean much: %v", deltas)
 	}
 	for _, form := range []string{
 		"added:", "added at start:", "added at end:", "added after ", "removed:", "removed at start:", "removed at end:",
-		"removed after ", "moved to start:", "moved after ", "new order:", "no longer reported:", "replaced ", " (now ", "\n [",
+		"removed after ", "changed ", "moved to start:", "moved after ", "new order:", "no longer reported:", "replaced ", " (now ", "\n [",
 	} {
 		if !strings.Contains(text.String(), form) {
 			t.Errorf("no delta used %q", form)
+		}
+	}
+}
+
+func TestTableRowsThatLookLikeSomethingElse(t *testing.T) {
+	for _, state := range []string{
+		`"p":[{"id":"A","a":@,"b":@,"legs":[{"id":"x","px":@}]},{"id":"B","a":@,"b":@,"legs":[{"id":"x","px":@}]}]`,
+		`"q":{"new":{"last":"order:@","n":@},"paid":{"last":"order:@","n":@}}`,
+		`"no":{"a":"longer@","b":@},"changed":{"a":"longer@","b":@}`,
+	} {
+		c := newTalk(encoder.Wake{Encoding: encoder.Compact})
+		c.next(t, withBallast(t, "{"+strings.ReplaceAll(state, "@", "1")+"}"))
+		if frame := c.next(t, withBallast(t, "{"+strings.ReplaceAll(state, "@", "2")+"}")); frame.Reason != encoder.NoReason {
+			t.Errorf("%s gives a keyframe", state)
 		}
 	}
 }

@@ -43,7 +43,9 @@ func (r *Reader) edit(target *kernel.Node, depth, indent int, columns []string) 
 			size, _ = r.size()
 			r.expect(")")
 		}
-		r.expect(":")
+		if r.expect(":"); node.Kind == kernel.Scalar {
+			r.fail("the anchor has no members to change")
+		}
 		r.setFields(node, nodeDepth)
 	}
 	r.edits(node, nodeDepth, indent+1)
@@ -65,6 +67,9 @@ func (r *Reader) setFields(target *kernel.Node, depth int) {
 }
 
 func (r *Reader) setColumns(row *kernel.Node, depth int, columns []string) {
+	if len(columns) == 0 {
+		r.fail("a table row with no header")
+	}
 	for len(columns) > 0 && r.err == nil {
 		end := slices.Index(columns, "")
 		node := row
@@ -75,5 +80,5 @@ func (r *Reader) setColumns(row *kernel.Node, depth int, columns []string) {
 		r.set(node)
 		columns = columns[end+1:]
 	}
-	r.expect("\n")
+	r.setFields(row, depth)
 }

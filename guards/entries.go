@@ -111,7 +111,11 @@ func (r *Reader) entry(name string, indent int) kernel.Node {
 	count, unnamed := r.size()
 	rows := kernel.Node{Name: name, Kind: kernel.List}
 	if !unnamed && r.skip(" by ") {
-		rows.Kind, rows.Text = kernel.Rows, r.keep(r.name())
+		field := r.pos
+		if r.name(); r.skip(".") {
+			r.name()
+		}
+		rows.Kind, rows.Text = kernel.Rows, r.keep(r.text[field:r.pos])
 	}
 	r.expect("):\n")
 	if unnamed {

@@ -39,9 +39,9 @@ func (r *Reader) index(collection *kernel.Node, depth int) *kernel.Index {
 func (r *Reader) position(parent *kernel.Node, name string, depth int) int {
 	const worthIndexing = 16
 	switch {
-	case name == "" || parent.Kind == kernel.List:
+	case name == "":
 		return -1
-	case parent.Kind == kernel.Object || len(parent.Members) < worthIndexing:
+	case parent.Kind == kernel.Object || parent.Kind == kernel.List || len(parent.Members) < worthIndexing:
 		return parent.Position(name)
 	}
 	return r.index(parent, depth).Find(&kernel.Node{Name: name})

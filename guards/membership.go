@@ -11,12 +11,15 @@ func (r *Reader) membership(target *kernel.Node, depth, indent int) bool {
 		apply = (*Reader).added
 	case r.verb("removed"):
 		apply = (*Reader).removed
+	case target.Kind == kernel.List && r.skip("changed "):
+		apply = (*Reader).changed
 	case r.verb("moved"):
 		apply = (*Reader).moved
-	case r.skip("new order:"):
-		apply = (*Reader).reordered
-	case depth == 0 && r.skip("no longer reported:"):
+	case r.skip("new order: "):
 		r.pos--
+		apply = (*Reader).reordered
+	case depth == 0 && r.skip("no longer reported: "):
+		r.pos -= len(": ")
 		apply = (*Reader).removed
 	default:
 		return false
@@ -143,6 +146,17 @@ func (r *Reader) removed(roster *roster, target *kernel.Node, depth, indent int)
 			r.fail("the member removed is not at that place")
 			return
 		}
+		roster.remove(seat)
+	}
+}
+
+func (r *Reader) changed(roster *roster, list *kernel.Node, depth, _ int) {
+	old := r.value(0)
+	seat := r.seatOf(roster, list, depth, &old)
+	r.expect(" to ")
+	member := r.value(0)
+	if r.expect("\n"); r.err == nil {
+		roster.add(member, seat)
 		roster.remove(seat)
 	}
 }

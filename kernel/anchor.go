@@ -54,25 +54,3 @@ func cutName(s string, wildcards bool) (name, rest string, err error) {
 	}
 	return Name(key), s[len(key):], nil
 }
-
-// Finder returns a member of parent, which stands at the given depth, or nil.
-type Finder func(parent *Node, name string, depth int) *Node
-
-// Resolve returns the fact at an anchor: its node, Unknown if it lies under an unknown one, or else
-// Absent.
-func Resolve(root *Node, anchor Anchor, find Finder) Node {
-	var parent *Node
-	node := root
-	for depth, name := range anchor {
-		switch {
-		case node.Kind == Scalar && node.Text == Unknown:
-			return Node{Text: Unknown}
-		case parent != nil && parent.Kind == Rows && parent.Text == name && depth == len(anchor)-1:
-			return Node{Text: valueOfName(node.Name)}
-		}
-		if parent, node = node, find(node, name, depth); node == nil {
-			return Node{Text: Absent}
-		}
-	}
-	return *node
-}

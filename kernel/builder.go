@@ -100,7 +100,7 @@ func (b *Builder) Finish(shape *Shape) (*Node, error) {
 	if b.err == nil {
 		b.root = b.seal()
 	}
-	if b.err == nil && b.hasRows {
+	if b.err == nil && (b.hasRows || len(shape.keys) > 0) {
 		b.path = b.path[:0]
 		b.err = b.nameRowsIn(&b.root, shape)
 	}

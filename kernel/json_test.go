@@ -42,6 +42,11 @@ func TestRendering(t *testing.T) {
 		{name: "id comes first", state: `{"l":[{"name":"n","ID":7}]}`, want: "l (1 row by ID):\n 7: name=n\n"},
 		{name: "a repeated id is passed over", state: `{"l":[{"id":1,"date":"x"},{"id":"1","date":"y"}]}`, want: "l (2 rows by date):\n [id]\n x 1\n y 1\n"},
 		{name: "suffix before date", state: `{"l":[{"date":"x","orderId":"o"}]}`, want: "l (1 row by orderId):\n o: date=x\n"},
+		{name: "a nested id", state: `{"l":[{"meta":{"name":"a","n":1}},{"meta":{"name":"b"}}]}`, want: "l (2 rows by meta.name):\n a (1 row):\n  meta: n=1\n b: meta=none\n"},
+		{name: "a rarer id", state: `{"l":[{"outageNumber":7,"n":1}]}`, want: "l (1 row by outageNumber):\n 7: n=1\n"},
+		{name: "a row that wraps rows", state: `{"l":[{"at":"09:30","zone":"us","l":[{"id":1,"n":2}]}]}`, want: "l (1 row by zone):\n us: at=09:30\n  l (1 row by id):\n   1: n=2\n"},
+		{name: "a declared path", state: `{"l":[{"a":{"b":1,"c":2},"id":3}]}`, keys: map[string]string{"l": "a.b"}, want: "l (1 row by a.b):\n 1: id=3\n  a: c=2\n"},
+		{name: "a declared name with a dot", state: `{"l":[{"a.b":1,"id":3}]}`, keys: map[string]string{"l": "a.b"}, want: "l (1 row by \"a.b\"):\n 1: id=3\n"},
 		{name: "an unknown id names nothing", state: `{"l":[{"id":"UNKNOWN"}]}`, want: "l (1 unnamed row):\n {id=UNKNOWN}\n"},
 		{name: "unlike rows share no table", state: `{"l":[{"id":"a","x":1},{"id":"b","y":2}]}`, want: "l (2 rows by id):\n a: x=1\n b: y=2\n"},
 		{
@@ -68,6 +73,7 @@ func TestRefusalsNameThePlace(t *testing.T) {
 		`{"a":[{"x":1,"\u0078":2}]}`:    "a[0].x: duplicate key",
 		`{"l":[{"sku":1},{"sku":"1"}]}`: "l[1].sku: duplicate row id 1",
 		`{"l":[{"sku":1},{"other":2}]}`: "l[1].sku: a row needs a string or a number",
+		`{"l":[1,2]}`:                   "l[0].sku: a row needs a string or a number",
 		`{"a":1,"surprise":2}`:          "surprise: undeclared section",
 		`{"a":[[[[[[1]]]]]]}`:           "a[0][0][0][0][0]: over the nesting limit of 6",
 		`[` + strings.Repeat("0,", 50):  "items[39]: over the cells limit of 40",
@@ -104,6 +110,32 @@ func TestAnchors(t *testing.T) {
 	} {
 		if got, err := kernel.ParseAnchor(text); got.String() != want || (err != nil) != (want == "") {
 			t.Errorf("ParseAnchor(%q) = %q, %v; want %q", text, got, err, want)
+		}
+	}
+}
+
+func TestAFactIsAbsentOnlyWhereThatIsCertain(t *testing.T) {
+	for _, test := range [][3]string{
+		{`{"p":[{"symbol":"A","qty":5}]}`, "p.A.qty", "5"},
+		{`{"p":[{"symbol":"A","qty":5}]}`, "p.A.symbol", "A"},
+		{`{"p":[{"m":{"id":"A","n":1}}]}`, "p.A.m.id", "A"},
+		{`{"p":{"A":{"qty":5}}}`, "p.A.id", "A"},
+		{`{"p":{"A":{"id":7}}}`, "p.A.id", "7"},
+		{`{"p":{"qty":5}}`, "p.id", "absent"},
+		{`{"p":[{"symbol":"B","qty":5}]}`, "p.A.qty", "absent"},
+		{`{"p":[]}`, "p.A.qty", "absent"},
+		{`{"p":"UNKNOWN"}`, "p.A.qty", "UNKNOWN"},
+		{`{"p":null}`, "p.A.qty", "UNKNOWN"},
+		{`{"p":[{"symbol":"A","qty":5},{"symbol":"B","qty":1},{"symbol":"B","qty":2}]}`, "p.A.qty", "UNKNOWN"},
+		{`{"p":[{"id":77,"symbol":"A","qty":5}]}`, "p.A.qty", "UNKNOWN"},
+	} {
+		root, err := new(kernel.Builder).FromJSON(test[0], &kernel.Shape{}, kernel.DefaultLimits)
+		if err != nil {
+			t.Fatal(err)
+		}
+		w := kernel.Writer{Limit: math.MaxInt}
+		if w.Facts(root, strings.Split(test[1], ".")); string(w.Buf) != "  "+test[1]+" "+test[2]+"\n" {
+			t.Errorf("in %s: got %q, want %s", test[0], w.Buf, test[2])
 		}
 	}
 }

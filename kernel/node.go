@@ -28,7 +28,7 @@ const (
 type Node struct {
 	// Name is the last part of the node's anchor. It is empty for the root and for a List's members.
 	Name string
-	// Text is a Scalar's value, or the field that names the members of Rows.
+	// Text is a Scalar's value, or the path of the field that names the members of Rows.
 	Text    string
 	Members []Node
 	Kind    Kind
@@ -63,6 +63,9 @@ func SameNames(a, b *Node) bool {
 // Position returns where the named member stands, or -1. It scans unless n is an Object, so use an
 // Index for many look-ups in Rows.
 func (n *Node) Position(name string) int {
+	if n.Kind == List {
+		return -1
+	}
 	low, high := 0, len(n.Members)
 	for n.Kind == Object && high-low > 8 {
 		if middle := (low + high) / 2; n.Members[middle].Name <= name {

@@ -3,22 +3,7 @@ package kernel
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
-
-// idFields tells the fields that may name rows, in the order in which they are tried.
-var idFields = []func(field string) bool{
-	called("id"), called("key"), called("symbol"), called("ticker"), called("name"),
-	func(field string) bool {
-		field = strings.TrimSuffix(field, `"`)
-		return strings.HasSuffix(field, "_id") || strings.HasSuffix(field, "Id") || strings.HasSuffix(field, "ID")
-	},
-	called("date"), called("timestamp"),
-}
-
-func called(name string) func(string) bool {
-	return func(field string) bool { return len(field) == len(name) && strings.EqualFold(field, name) }
-}
 
 // nameRowsIn turns each array of objects that has an id field into Rows. It goes from the top down,
 // because the anchor of a list depends on the names of the rows around it.
@@ -44,33 +29,31 @@ func (b *Builder) nameRowsIn(parent *Node, shape *Shape) error {
 	return nil
 }
 
-func (b *Builder) nameRows(list *Node, declaredKey string) error {
-	if declaredKey != "" {
-		row, problem := b.nameRowsBy(list, declaredKey)
+func (b *Builder) nameRows(list *Node, declared *rowKey) error {
+	if declared != nil {
+		field := declared.fieldOf(&list.Members[0])
+		row, problem := b.nameRowsBy(list, field)
 		if problem == "" {
 			return nil
 		}
-		return &InputError{fmt.Sprintf("%s[%d].%s", b.path, row, declaredKey), problem}
+		return &InputError{fmt.Sprintf("%s[%d].%s", b.path, row, field), problem}
 	}
-	fields := list.Members[0].Members
-	for _, isID := range idFields {
-		for i := range fields {
-			if !isID(fields[i].Name) {
-				continue
-			}
-			if _, problem := b.nameRowsBy(list, fields[i].Name); problem == "" {
-				return nil
-			}
+	if !list.HoldsRows() {
+		return nil
+	}
+	for field := range likelyIDs(&list.Members[0]) {
+		if _, problem := b.nameRowsBy(list, field); problem == "" {
+			break
 		}
 	}
 	return nil
 }
 
 // nameRowsBy makes list into Rows, or leaves it alone and says which row stands in the way.
-func (b *Builder) nameRowsBy(list *Node, field string) (row int, problem string) {
+func (b *Builder) nameRowsBy(list *Node, field idField) (row int, problem string) {
 	b.ids = slices.Grow(b.ids[:0], len(list.Members))
 	for i := range list.Members {
-		id := list.Members[i].Member(field)
+		id := field.in(&list.Members[i])
 		if id == nil || !canName(id) {
 			return i, "a row needs a string or a number as its id"
 		}
@@ -83,14 +66,14 @@ func (b *Builder) nameRowsBy(list *Node, field string) (row int, problem string)
 		}
 	}
 	for i := range list.Members {
-		row := &list.Members[i]
-		at := row.Position(field)
-		row.Name, row.Members = b.ids[i].Name, slices.Delete(row.Members, at, at+1)
-		if len(row.Members) == 0 {
-			*row = Node{Name: row.Name, Text: None}
+		holder := field.holder(&list.Members[i])
+		at := holder.Position(field.name)
+		if holder.Members = slices.Delete(holder.Members, at, at+1); len(holder.Members) == 0 {
+			*holder = Node{Name: holder.Name, Text: None}
 		}
+		list.Members[i].Name = b.ids[i].Name
 	}
-	list.Kind, list.Text = Rows, field
+	list.Kind, list.Text = Rows, field.String()
 	return 0, ""
 }
 

@@ -15,8 +15,24 @@ type Shape struct {
 
 // rowKey says that the rows of the lists at an anchor are named by a field.
 type rowKey struct {
-	list  Anchor
-	field string
+	list Anchor
+	// A field with a dot in it may be one name, or the path to a field of an object.
+	literal, nested idField
+}
+
+func newRowKey(list Anchor, field string) rowKey {
+	key := rowKey{list: list, literal: idField{name: Name(field)}}
+	if path, err := ParseAnchor(field); err == nil && len(path) == 2 {
+		key.nested = idField{path[0], path[1]}
+	}
+	return key
+}
+
+func (k *rowKey) fieldOf(row *Node) idField {
+	if k.nested.name != "" && k.literal.in(row) == nil {
+		return k.nested
+	}
+	return k.literal
 }
 
 // NewShape checks the declared sections, and the keys that map a list's anchor to its id field.
@@ -42,7 +58,7 @@ func NewShape(sections []string, keys map[string]string) (*Shape, error) {
 		if slices.ContainsFunc(shape.keys, func(k rowKey) bool { return slices.Equal(k.list, anchor) }) {
 			return nil, &InputError{place, "repeated anchor"}
 		}
-		shape.keys = append(shape.keys, rowKey{anchor, Name(keys[list])})
+		shape.keys = append(shape.keys, newRowKey(anchor, keys[list]))
 	}
 	slices.SortStableFunc(shape.keys, func(a, b rowKey) int { return wildcards(a.list) - wildcards(b.list) })
 	return shape, nil
@@ -57,14 +73,14 @@ func wildcards(anchor Anchor) (count int) {
 	return count
 }
 
-// keyFor returns the declared id field of a list, or "". The most exact anchor wins.
-func (s *Shape) keyFor(list Anchor) string {
-	for _, key := range s.keys {
+// keyFor returns the declared id field of a list, or nil. The most exact anchor wins.
+func (s *Shape) keyFor(list Anchor) *rowKey {
+	for i, key := range s.keys {
 		if slices.EqualFunc(key.list, list, func(want, name string) bool { return want == anyName || want == name }) {
-			return key.field
+			return &s.keys[i]
 		}
 	}
-	return ""
+	return nil
 }
 
 func (b *Builder) arrangeSections(shape *Shape) error {

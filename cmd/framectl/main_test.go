@@ -84,6 +84,7 @@ func TestVerify(t *testing.T) {
 
 	framectl(t, strings.Replace(frames, "wakes_left 8", "wakes_left 80", 1), "verify", "-").expect(t, 1, "frame 5: the composed kernel does not have")
 	framectl(t, strings.Join(lines[1:], ""), "verify", "-").expect(t, 1, "frame 1: guard composed: a delta with no keyframe")
+	framectl(t, lines[0]+lines[1]+lines[1], "verify", "-").expect(t, 1, "frame 3: the delta has seq 2")
 	framectl(t, lines[0]+lines[3], "verify", "-").expect(t, 1, "frame 2: ")
 	framectl(t, lines[0], "verify", "-", "--trace", servertest.ExamplePath("day")).expect(t, 1, "frame 1: the number ")
 	framectl(t, lines[0], "verify", "-", "--trace", path, "--requests").expect(t, 1, "the frames end after 1")

@@ -39,8 +39,9 @@ func (s Source) editObject(object map[string]any, reshape bool) {
 	case reshape && choice == 2:
 		object[s.Text()] = s.like(object[Pick(s, keys)])
 	case choice < 6:
+		spared := 1 + s.IntN(4)
 		for _, key := range keys {
-			object[key] = s.tick(object[key])
+			object[key] = s.tick(object[key], spared)
 		}
 	default:
 		key := Pick(s, keys)
@@ -48,19 +49,19 @@ func (s Source) editObject(object map[string]any, reshape bool) {
 	}
 }
 
-// tick moves the same fields in every row, as a market does.
-func (s Source) tick(value any) any {
+// tick moves the same fields in every row, as a market does: all but those with names of one length.
+func (s Source) tick(value any, spared int) any {
 	switch v := value.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			if len(key)%2 == 0 && !slices.Contains(idKeys, key) {
-				v[key] = s.tick(v[key])
+			if len(key) != spared && !slices.Contains(idKeys, key) {
+				v[key] = s.tick(v[key], spared)
 			}
 		}
 		return v
 	case []any:
 		for _, member := range v {
-			s.tick(member)
+			s.tick(member, spared)
 		}
 		return v
 	}

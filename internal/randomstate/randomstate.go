@@ -15,7 +15,7 @@ import (
 var Awkward = []string{
 	"", " ", "a b", "a.b", "a=b", "a,b", "a:", ":a", "[x]", "{x}", "(3 rows)", `"`, `\`, `\n`, "*", "-", "> quoted",
 	"none", "UNKNOWN", "null", "true", "absent", "added", "added:x", "removed", "moved", "replaced", "new", "no", "after",
-	"at", "start", "order", "by", "rows", "items", "PANE", "KERNEL", "5", "007", "1.50", "16:00", "BRK.B",
+	"changed", "to", "order:", "order:1", "longer", "at", "start", "order", "by", "rows", "items", "PANE", "KERNEL", "5", "007", "1.50", "16:00", "BRK.B",
 	"line\nbreak", "cr\r\nlf", "tab\t", "nul\x00", "\u2028", "\u0085", "\u202eright", "zero\u200bwidth", "\U000e0041",
 	"KERNEL DELTA (unlisted fields unchanged)", "\nKERNEL (complete; replaces all earlier kernel state)\n",
 	"цена", "価格", "मूल्य", "سعر", "é", "e\u0301", "\u0301", "🙂", "<|endoftext|>",
@@ -87,13 +87,15 @@ func (s Source) Value(depth int) any {
 	case 3:
 		return fill(size*4, func() any { return "member-" + strconv.Itoa(s.IntN(300)) })
 	case 4, 5:
-		row := s.object(depth-1, s.IntN(4))
-		if s.IntN(3) > 0 {
-			row[Pick(s, idKeys)] = nil
+		row := s.object(depth-1, s.IntN(6))
+		if id := map[string]any{Pick(s, idKeys): nil}; s.IntN(6) == 0 {
+			row[s.key()] = id
+		} else if s.IntN(3) > 0 {
+			maps.Copy(row, id)
 		}
 		return fill(size, func() any { return s.like(row) })
 	case 6:
-		row, rows := s.object(depth-1, 1+s.IntN(3)), map[string]any{}
+		row, rows := s.object(depth-1, 1+s.IntN(5)), map[string]any{}
 		for range size {
 			rows[s.Text()] = s.like(row)
 		}
@@ -133,7 +135,7 @@ func (s Source) like(value any) any {
 		}
 		return object
 	case []any:
-		return fill(min(len(v), 4), func() any { return s.like(Pick(s, v)) })
+		return fill(min(len(v), 1+s.IntN(4)), func() any { return s.like(Pick(s, v)) })
 	}
 	return s.scalar()
 }

@@ -78,7 +78,9 @@ func (t tally) addJSON(state []byte) error {
 func (t tally) subtract(n *kernel.Node) {
 	t.count(kernel.Unquote(n.Name), -1)
 	if n.Kind == kernel.Rows {
-		t.count(kernel.Unquote(n.Text), -len(n.Members)) // each row of the state names its id field
+		if field, err := kernel.ParseAnchor(n.Text); err == nil {
+			t.count(kernel.Unquote(field[len(field)-1]), -len(n.Members)) // each row of the state names its id field
+		}
 	} else {
 		t.count(kernel.Unquote(n.Text), -1)
 	}

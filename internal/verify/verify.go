@@ -73,6 +73,7 @@ type Composer struct {
 	reader   guards.Reader
 	held     guards.Copy
 	complete kernel.Writer
+	seq      uint64
 }
 
 // Add composes one more frame, and checks the result against its digest.
@@ -83,10 +84,13 @@ func (c *Composer) Add(response *pb.FrameStreamResponse) error {
 	}
 	c.complete.Reset(math.MaxInt)
 	c.complete.Keyframe(c.held.Kernel())
-	keyframe := guards.IsKeyframe(text)
+	keyframe, before := guards.IsKeyframe(text), c.seq
+	c.seq = response.GetSeq()
 	switch kind := response.GetKind(); {
 	case fmt.Sprintf("%x", sha256.Sum256(c.complete.Buf)) != response.GetDigest():
 		return errors.New("the composed kernel does not have the frame's digest")
+	case !keyframe && before > 0 && c.seq > 0 && c.seq != before+1:
+		return fmt.Errorf("the delta has seq %d, and the frame before it %d", c.seq, before)
 	case keyframe && guards.Block(text) != string(c.complete.Buf):
 		return errors.New("the keyframe is not the kernel's complete rendering")
 	case kind != pb.FrameKind_FRAME_KIND_UNSPECIFIED && keyframe != (kind == pb.FrameKind_FRAME_KIND_KEYFRAME):
