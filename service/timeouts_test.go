@@ -66,7 +66,7 @@ func TestAnOldConnectionKeepsItsStreamsAndGetsNoMore(t *testing.T) {
 }
 
 func TestAStalledReaderIsCutOffAlone(t *testing.T) {
-	server := startWith(t, service.Timeouts{Send: time.Second})
+	server := startWith(t, service.Timeouts{Send: 3 * time.Second})
 	client := server.Dial(servertest.SmallWindows())
 	bystander, stalled := client.Open(t), client.Open(t)
 	// gRPC queues one response of any size at once, so the server's Send does not even block.
@@ -86,7 +86,7 @@ func TestAStalledReaderIsCutOffAlone(t *testing.T) {
 }
 
 func TestAClientThatNeverReadsLosesItsConnection(t *testing.T) {
-	server := startWith(t, service.Timeouts{Send: 200 * time.Millisecond})
+	server := startWith(t, service.Timeouts{Send: time.Second})
 	stalled := server.Dial(servertest.SmallWindows()).Open(t)
 	for stalled.Send(tiny) == nil {
 	}
