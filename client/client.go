@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
@@ -52,17 +53,17 @@ func New(addr string, options ...Option) (*Client, error) {
 
 // Conversation starts a conversation, which keeps its stream until it is closed.
 func (c *Client) Conversation(options ...StreamOption) *Conversation {
-	conversation := &Conversation{link: link{client: c}, turn: make(chan struct{}, 1), options: &pb.Options{}}
-	for _, option := range options {
-		option(conversation.options)
-	}
-	return conversation
+	return &Conversation{link: link{client: c}, turn: make(chan struct{}, 1), options: wireOptions(options)}
 }
 
 // ConversationFor returns the pool's conversation for id, and starts it with options if there is none.
+// Options that differ from that one's start it afresh.
 // It needs no closing: the pool closes idle streams, and forgets the least recently used.
 func (c *Client) ConversationFor(id string, options ...StreamOption) *Conversation {
-	return c.pool.get(id, func() *Conversation { return c.Conversation(options...) })
+	fits := func(kept *Conversation) bool {
+		return len(options) == 0 || proto.Equal(kept.options, wireOptions(options))
+	}
+	return c.pool.get(id, fits, func() *Conversation { return c.Conversation(options...) })
 }
 
 // Keyframe returns one complete frame, for a caller with no process that outlives the turn.

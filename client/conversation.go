@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/kernelframe/kernelframe/client/internal/history"
@@ -14,7 +15,8 @@ const missesBeforeWarning = 3
 // Conversation gives the frames of one conversation with one model. Its calls run one at a time.
 type Conversation struct {
 	options *pb.Options
-	seat    *seat // nil unless it came from the pool
+	seat    *seat       // nil unless it came from the pool
+	gaveUp  atomic.Bool // a call stopped waiting for its turn, and none has had one since
 
 	turn    chan struct{} // a lock on the fields below, which a deadline can stop waiting for
 	link    link
@@ -72,7 +74,7 @@ func (c *Conversation) Check(messages any) error {
 	if miss := c.ledger.Scan(list); miss != "" {
 		return fmt.Errorf("%w: %s", ErrNotHeld, miss)
 	}
-	if !c.current {
+	if !c.current || c.gaveUp.Load() {
 		return fmt.Errorf("%w: the latest call gave no frame", ErrNotHeld)
 	}
 	return nil
@@ -95,10 +97,12 @@ func (c *Conversation) inTurn(ctx context.Context, call func(deadline time.Time)
 	}
 	for !c.tryLock() && !c.waitForLock(ctx, deadline) {
 		if err := client.interruption(ctx, time.Until(deadline), nil); err != nil {
+			c.gaveUp.Store(true)
 			return nil, err
 		}
 	}
 	defer c.unlock()
+	c.gaveUp.Store(false)
 	frame, err := call(deadline)
 	c.current = err == nil
 	return frame, err

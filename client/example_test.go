@@ -31,8 +31,9 @@ func TestTheExampleRunsInAnotherModule(t *testing.T) {
 	runIn(t, dir, "go", "mod", "edit", "-require", module+"@v0.0.0", "-replace", module+"="+clone)
 	runIn(t, dir, "go", "mod", "tidy")
 	runIn(t, dir, "go", "build", "-o", "agent")
+	allowed := regexp.MustCompile(`^/(client|gen/|internal/bearer)`)
 	for dependency := range strings.Lines(runIn(t, dir, "go", "list", "-deps")) {
-		if own, ok := strings.CutPrefix(dependency, module); ok && !strings.HasPrefix(own, "/client") && !strings.HasPrefix(own, "/gen/") {
+		if own, ok := strings.CutPrefix(dependency, module); ok && !allowed.MatchString(own) {
 			t.Errorf("the client depends on %s", dependency)
 		}
 	}

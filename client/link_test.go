@@ -40,6 +40,13 @@ func onResponse(see func(*pb.FrameStreamResponse)) client.Option {
 		}))
 }
 
+func countDials(dials *atomic.Int32) client.Option {
+	return client.WithDialOptions(grpc.WithContextDialer(func(ctx context.Context, addr string) (net.Conn, error) {
+		dials.Add(1)
+		return new(net.Dialer).DialContext(ctx, "tcp", addr)
+	}))
+}
+
 // hang stops the server without closing its sockets.
 func (p *process) hang(t *testing.T) (resume func()) {
 	must(t, p.command.Process.Signal(syscall.SIGSTOP))
@@ -102,10 +109,7 @@ func TestServiceDownIsAnErrorWithinTheDefaultDeadline(t *testing.T) {
 func TestStreamsSpreadOverReplicasOnOneConnectionEach(t *testing.T) {
 	first, second := servertest.Start(t, service.Config{}), servertest.Start(t, service.Config{})
 	var dials atomic.Int32
-	frames := connect(t, first.Addr+", "+second.Addr, client.WithDialOptions(grpc.WithContextDialer(func(ctx context.Context, addr string) (net.Conn, error) {
-		dials.Add(1)
-		return new(net.Dialer).DialContext(ctx, "tcp", addr)
-	})))
+	frames := connect(t, first.Addr+", "+second.Addr, countDials(&dials))
 	var agents []*agent
 	for min(first.Metric("kernelframe_streams_active"), second.Metric("kernelframe_streams_active")) < 20 {
 		if len(agents) > 900 {
@@ -207,4 +211,34 @@ func TestBadSettingsAreRefused(t *testing.T) {
 			t.Errorf("took the address %q", addr)
 		}
 	}
+}
+
+func TestAStreamOutlivesItsConnectionsAge(t *testing.T) {
+	var dials atomic.Int32
+	frames := connect(t, startProcess(t, "127.0.0.1:0", "--max-connection-age", "50ms").addr, countDials(&dials))
+	a := newAgent(t, frames.Conversation(client.RefreshAfter(0)))
+	a.turn("open")
+	for deadline := time.Now().Add(time.Minute); dials.Load() < 3; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the connection was never replaced")
+		}
+		_, err := frames.Keyframe(t.Context(), "{}")
+		must(t, err)
+		a.turn("")
+	}
+}
+
+func TestADrainCostsOneKeyframeAndNoError(t *testing.T) {
+	draining, spare := startProcess(t, "127.0.0.1:0"), startProcess(t, "127.0.0.1:0")
+	spare.kill()
+	a := newAgent(t, connect(t, draining.addr+","+spare.addr).Conversation())
+	a.turn("open")
+	startProcess(t, spare.addr)
+	must(t, draining.command.Process.Signal(syscall.SIGTERM))
+	for reason := ""; reason != "open"; {
+		frame, err := a.Append(t.Context(), stateAt(0), &a.messages)
+		must(t, err)
+		reason = frame.Reason
+	}
+	a.turn("")
 }

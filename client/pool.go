@@ -27,13 +27,16 @@ type seat struct {
 
 func newPool(size int) *pool { return &pool{size: size, byID: map[string]*seat{}} }
 
-func (p *pool) get(id string, start func() *Conversation) *Conversation {
+func (p *pool) get(id string, fits func(*Conversation) bool, start func() *Conversation) *Conversation {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.byID[id]
-	if s == nil {
+	if s == nil || !fits(s.conversation) {
+		if s != nil {
+			p.evict(s)
+		}
 		s = &seat{id: id, conversation: start()}
-		s.conversation.seat = s
+		s.conversation.seat, p.byID[id] = s, s
 	}
 	p.touch(s)
 	return s.conversation
@@ -65,13 +68,20 @@ func (p *pool) touch(s *seat) {
 	p.recent.MoveToFront(s.place)
 	for place := p.recent.Back(); p.recent.Len() > p.size && place != s.place; {
 		oldest := place.Value.(*seat)
-		if place = place.Prev(); oldest.closeStream() {
-			p.recent.Remove(oldest.place)
-			oldest.place = nil
-			if p.byID[oldest.id] == oldest {
-				delete(p.byID, oldest.id)
-			}
-		}
+		place = place.Prev()
+		p.evict(oldest)
+	}
+}
+
+// evict leaves a conversation that is in use.
+func (p *pool) evict(s *seat) {
+	if !s.closeStream() {
+		return
+	}
+	p.recent.Remove(s.place)
+	s.place = nil
+	if p.byID[s.id] == s {
+		delete(p.byID, s.id)
 	}
 }
 

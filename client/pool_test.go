@@ -3,6 +3,7 @@ package client_test
 import (
 	"context"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -50,7 +51,11 @@ func TestPoolNeverEvictsACallInFlight(t *testing.T) {
 	busy := newAgent(t, frames.ConversationFor("busy"))
 	busy.turn("open")
 	var call sync.WaitGroup
-	call.Go(func() { busy.turn("") })
+	call.Go(func() {
+		if frame, err := busy.Append(t.Context(), stateAt(2), &busy.messages); err != nil || !frame.IsDelta {
+			t.Errorf("got %+v, %v", frame, err)
+		}
+	})
 	<-answered
 	for id := range 5 {
 		newAgent(t, frames.ConversationFor(strconv.Itoa(id))).turn("open")
@@ -61,6 +66,23 @@ func TestPoolNeverEvictsACallInFlight(t *testing.T) {
 	wantError(t, err, client.ErrUnavailable, "deadline")
 	close(release)
 	call.Wait()
+	busy.turns = 2
+	wantError(t, busy.Check(busy.messages), client.ErrNotHeld, "latest call")
 	busy.turn("")
+	awaitStreams(t, server, 1)
+}
+
+func TestOtherOptionsStartAPooledConversationAfresh(t *testing.T) {
+	frames, server := serve(t)
+	first := frames.ConversationFor("a", client.RefreshAfter(5))
+	newAgent(t, first).turn("open")
+	if frames.ConversationFor("a", client.RefreshAfter(5)) != first || frames.ConversationFor("a") != first {
+		t.Error("the same options, or none, started it afresh")
+	}
+	frames.ConversationFor("a", client.Sections("risk"))
+	frame, err := frames.ConversationFor("a").Frame(t.Context(), "{}", nil)
+	if err != nil || !strings.Contains(frame.Text, "risk=UNKNOWN") {
+		t.Fatalf("got %+v, %v", frame, err)
+	}
 	awaitStreams(t, server, 1)
 }

@@ -60,6 +60,14 @@ func (o StreamOption) addTo(request *pb.FrameStreamRequest) {
 	o(request.Options)
 }
 
+func wireOptions(options []StreamOption) *pb.Options {
+	wire := &pb.Options{}
+	for _, option := range options {
+		option(wire)
+	}
+	return wire
+}
+
 // Policy says whether the model keeps earlier frames.
 func Policy(policy pb.CachePolicy) StreamOption { return func(o *pb.Options) { o.Policy = policy } }
 

@@ -1,15 +1,8 @@
 package client_test
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
-	"net"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -17,39 +10,23 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/kernelframe/kernelframe/client"
+	"github.com/kernelframe/kernelframe/internal/servertest"
 )
-
-func writeFile(t *testing.T, content []byte) string {
-	path := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(path, content, 0o600))
-	return path
-}
 
 // selfSigned makes one certificate that serves as the authority, the server's and the client's.
 func selfSigned(t *testing.T) (certFile, keyFile string, mutual *tls.Config) {
-	public, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "desk"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
-	}
-	certDER, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	must(t, err)
-	keyDER, err := x509.MarshalPKCS8PrivateKey(private)
-	must(t, err)
-	certFile = writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}))
-	keyFile = writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}))
-	pair, err := tls.LoadX509KeyPair(certFile, keyFile)
+	own := servertest.NewAuthority(t)
+	pair, err := tls.LoadX509KeyPair(own.CertFile, own.KeyFile)
 	must(t, err)
 	mutual = &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{pair}}
 	mutual.RootCAs.AddCert(pair.Leaf)
-	return certFile, keyFile, mutual
+	return own.CertFile, own.KeyFile, mutual
 }
 
 func TestTLSAndToken(t *testing.T) {
 	const token = "0123456789abcdef0123456789abcdef"
 	certFile, keyFile, mutual := selfSigned(t)
-	server := startProcess(t, "127.0.0.1:0", "--tls-cert", certFile, "--tls-key", keyFile, "--tokens-file", writeFile(t, []byte("desk "+token+"\n")))
+	server := startProcess(t, "127.0.0.1:0", "--tls-cert", certFile, "--tls-key", keyFile, "--tokens-file", servertest.File(t, "desk "+token+"\n"))
 	trusting := client.WithTLS(&tls.Config{RootCAs: mutual.RootCAs})
 	for _, addr := range []string{server.addr, server.addr + "," + server.addr} {
 		a := newAgent(t, connect(t, addr, trusting, client.WithToken("\uFEFF"+token+"\r\n")).Conversation())
