@@ -55,6 +55,8 @@ export class Connection {
     this.#dial = () =>
       new Client(target, credentials, {
         ...CHANNEL_OPTIONS,
+        // grpc-js would send even loopback to the proxy in http_proxy, token and all.
+        ...(isLoopback(address) && { "grpc.enable_http_proxy": 0 }),
         ...(serverName && { "grpc.ssl_target_name_override": serverName, "grpc.default_authority": serverName }),
       });
     this.#channel = this.#dial();

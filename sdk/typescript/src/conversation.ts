@@ -103,6 +103,8 @@ export class Conversation {
     options?: FrameOptions,
   ): Promise<Appended<Message | FrameMessage>>;
   async append(state: State, messages: readonly unknown[], options?: FrameOptions): Promise<Appended<unknown>> {
+    // A refusal here leaves the last frame out of date too.
+    this.#lastCall++;
     requireArray(messages);
     refuseOpenToolCall(messages);
     const copy = messages.slice();

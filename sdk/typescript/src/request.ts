@@ -3,7 +3,7 @@ import { timestampFromDate } from "@bufbuild/protobuf/wkt";
 
 import { InputError } from "./errors.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
-import { stateJson } from "./state.js";
+import { stateJson, wellFormed } from "./state.js";
 import { TypedKernel } from "./typed.js";
 
 /** The whole current state: native data, JSON text, or the result of `kernel`. */
@@ -98,6 +98,7 @@ function buildPane({ title = "", body = "", restates = [] }: Pane, index: number
   if (!Array.isArray(restates) || [title, body, ...(restates as unknown[])].some((text) => typeof text !== "string")) {
     throw new InputError(`panes[${index}]`, "title and body must be strings, and restates an array of them");
   }
+  for (const text of [title, body, ...(restates as string[])]) wellFormed(text, `panes[${index}]`);
   return create(pb.PaneSchema, { title, body, restates: [...(restates as string[])] });
 }
 

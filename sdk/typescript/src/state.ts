@@ -21,9 +21,15 @@ export function anchor(...names: readonly (string | number | bigint)[]): string 
     .join(".");
 }
 
+/** Refuses half of a character, which UTF-8 would silently turn into U+FFFD. */
+export function wellFormed(text: string, place: string): string {
+  if (/\p{Surrogate}/u.test(text)) throw new InputError(place, "has a lone surrogate");
+  return text;
+}
+
 /** Writes native data as the text of `state_json`. A string is taken to be that text already. */
 export function stateJson(state: unknown): string {
-  if (typeof state === "string") return state.replace(/^\uFEFF/, "");
+  if (typeof state === "string") return wellFormed(state, "state").replace(/^\uFEFF/, "");
   const json = toJson(state, "state");
   if (typeof json !== "object" || json === null) throw new InputError("state", "must be an object or an array");
   return JSON.stringify(json);
@@ -89,6 +95,9 @@ class Converter {
     if (Array.isArray(value)) return this.#list(value);
     const prototype = Object.getPrototypeOf(value) as object | null;
     if (prototype === Object.prototype || prototype === null) return this.#record(value as Record<string, unknown>);
+    if ((types.isMap(value) || types.isSet(value)) && Object.keys(value).length > 0) {
+      throw this.#error("a Map or Set with fields of its own cannot be serialised: convert it, or give it a toJSON");
+    }
     if (types.isMap(value)) return this.#entries(value);
     if (types.isSet(value) || types.isTypedArray(value)) return this.#list(Array.from<unknown>(value));
     if (types.isBoxedPrimitive(value)) return this.value(value.valueOf());

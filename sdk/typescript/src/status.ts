@@ -3,8 +3,16 @@ import { status, type StatusObject } from "@grpc/grpc-js";
 
 import { RefusedError } from "./errors.js";
 
-// What grpc-js makes of a connection or a stream that was cut.
-const DROPPED = new Set([status.OK, status.CANCELLED, status.INTERNAL, status.UNAVAILABLE]);
+// What grpc-js, or a proxy, makes of a connection or a stream that was cut.
+const DROPPED = new Set([
+  status.OK,
+  status.CANCELLED,
+  status.INTERNAL,
+  status.UNAVAILABLE,
+  status.UNKNOWN,
+  status.ABORTED,
+  status.DEADLINE_EXCEEDED,
+]);
 
 /** Returns a RefusedError if a new stream would end in the same way, and otherwise a plain Error. */
 export function failureOf({ code, details, metadata }: StatusObject): Error {

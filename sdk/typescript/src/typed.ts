@@ -2,7 +2,7 @@ import { type DescField, type DescMessage, fromJson, type Message, ScalarType } 
 
 import { InputError } from "./errors.js";
 import { type Kernel, KernelSchema } from "./gen/kernelframe/v1/kernel_pb.js";
-import { anchor, type Json, NONE, toJson, UNKNOWN } from "./state.js";
+import { anchor, type Json, NONE, toJson, UNKNOWN, wellFormed } from "./state.js";
 
 /** A decimal type, or anything else that writes itself as text. */
 interface Textual {
@@ -55,7 +55,7 @@ function messageJson(schema: DescMessage, value: Json, place: string): JsonObjec
     const memberPlace = `${place}.${anchor(name)}`;
     if (!field) throw new InputError(memberPlace, "the typed kernel has no such field; your own fields go in extra");
     if (member === null || member === UNKNOWN) continue;
-    if (name === "extra") json.extra = asObject(member, memberPlace);
+    if (name === "extra") json.extra = asExtra(member, memberPlace);
     else if (field.message) json[name] = messageJson(field.message, member, memberPlace);
     else if (field.scalar === ScalarType.STRING) json[name] = asText(member, memberPlace);
     else if (fitsField(field, member, memberPlace))
@@ -108,7 +108,15 @@ function asObject(value: Json, place: string): JsonObject {
   return value;
 }
 
+function asExtra(value: Json, place: string): JsonObject {
+  JSON.stringify(value, (key, member: Json) => {
+    wellFormed(key, place);
+    return typeof member === "string" ? wellFormed(member, place) : member;
+  });
+  return asObject(value, place);
+}
+
 function asText(value: Json, place: string): string {
   if (typeof value === "object") throw new InputError(place, "must be a string");
-  return String(value);
+  return wellFormed(String(value), place);
 }

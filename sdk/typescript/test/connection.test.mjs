@@ -138,3 +138,22 @@ test("a finished process exits after a server that hangs up, or never answers", 
     assert.equal(await runToItsEnd(await listen(t, onConnection), body), "UnavailableError\n");
   }
 });
+
+test("a drain costs one keyframe and no error", async (t) => {
+  const servers = [(await serve(t)).server, (await serve(t)).server];
+  const conversation = connect(t, servers.map(({ address }) => address).join()).conversation();
+  await conversation.frame(stateAt(0), []);
+  servers[(await servers[0].openStreams()) === 1 ? 0 : 1].process.kill("SIGTERM");
+  let frame;
+  await until(async () => (frame = await conversation.frame(stateAt(1), [])).reason === "open");
+  assert.ok((await conversation.frame(stateAt(2), [frame.text])).isDelta);
+});
+
+test("loopback never goes through a proxy", async (t) => {
+  const { server } = await serve(t);
+  const proxy = await listen(t, (socket) => socket.destroy());
+  const body = `
+    Object.assign(process.env, { grpc_proxy: "http://${proxy}", no_grpc_proxy: "frames.invalid" });
+    console.log((await new Client("${server.address}", { timeoutMs: ${PATIENT_MS / 2} }).keyframe({})).seq);`;
+  assert.equal(await runToItsEnd(server.address, body), "1\n");
+});

@@ -77,6 +77,10 @@ test("check passes only while the messages hold the state last passed in", async
 
   await assert.rejects(conversation.frame({ bad() {} }, messages));
   assert.throws(() => conversation.check(messages), { miss: "frame_missing" });
+
+  const calling = [...(await conversation.append(stateAt(3), [])).messages, { tool_calls: [{ id: "c" }] }];
+  await assert.rejects(conversation.append(stateAt(4), calling));
+  assert.throws(() => conversation.check(calling), NotHeldError);
 });
 
 test("three misses in a row give one warning, with no state in it", async (t) => {
@@ -208,6 +212,7 @@ test("bad arguments are named", async (t) => {
     refreshAfter: () => client.conversation({ refreshAfter: -1 }),
     messages: () => client.conversation().frame({}, "hello"),
     "panes[0]": () => frame({ panes: [{ restates: "budget" }] }),
+    "panes[1]": () => frame({ panes: [{ body: "😀" }, { body: "😀".slice(0, 1) }] }),
     "clock.vantage": () => frame({ clock: { vantage: Date.now() } }),
     "clock.bufferMs": () => frame({ clock: { vantage: new Date(), bufferMs: NaN } }),
   };

@@ -114,6 +114,8 @@ test("what cannot be serialised is an error that names the place", async () => {
       /two keys/,
     ],
     [{ a: kernel({}) }, "state", /whole state/],
+    [{ a: Object.assign(new Map([["A", 1]]), { total: 1 }) }, "state.a", /fields of its own/],
+    ['{"a":"\ud83d"}', "state", /surrogate/],
     [undefined, "state", /object or an array/],
   ];
   for (const [state, place, message] of cases) {
@@ -129,6 +131,10 @@ test("the server's refusal is not retried, and names the place", async () => {
   assert.match(refusal.message, /orders/);
   await assert.rejects(conversation.frame({ big: "x".repeat(5 << 20) }, []), { code: "RESOURCE_EXHAUSTED" });
   assert.equal((await conversation.frame({ orders: [] }, [])).reason, "open");
+});
+
+test("an extra of the typed kernel keeps a field named __proto__", async () => {
+  assert.match((await shown(kernel({ wake: { extra: { ["__proto__"]: "😀" } } })))[0], /__proto__=.?😀/);
 });
 
 test("a frame of over 4 MiB arrives", async () => {
@@ -169,6 +175,8 @@ test("the typed kernel drops no field", () => {
   const cases = [
     [{ positions: [{ id: "A", stop: 1 }] }, "kernel.positions[0].stop"],
     [{ orders: [] }, "kernel.orders"],
+    [{ wake: { reason: "\ud83d" } }, "kernel.wake.reason"],
+    [{ wake: { extra: { notes: ["\ud83d"] } } }, "kernel.wake.extra"],
     [{ positions: { A: {} } }, "kernel.positions"],
     [{ budget: { limitR: "lots" } }, "kernel.budget.limitR"],
     [{ budget: { rUsd: NONE, extra: { r_usd: 1 } } }, "kernel.budget.r_usd"],
