@@ -16,6 +16,7 @@ from time import perf_counter
 from typing import Any
 
 import grpc
+from openai.types.chat import ChatCompletionMessage
 
 import kernelframe
 from kernelframe.gen.frame_service_pb2 import FrameStreamRequest, Options
@@ -81,7 +82,15 @@ def tool_round(number: int) -> list[dict[str, Any]]:
     ]
 
 
-async def measure(bare: Bare, turn: Turn, states: list[object], history: int, turns: int) -> tuple[float, float]:
+def sdk_rounds(number: int) -> list[Any]:
+    """Thirty rounds with no frame between them, and the model's messages as its SDK returns them."""
+    rounds = (tool_round(30 * number + step) for step in range(30))
+    return [each for call, result in rounds for each in (ChatCompletionMessage.model_validate(call), result)]
+
+
+async def measure(
+    bare: Bare, turn: Turn, states: list[object], history: int, talk: Callable[[int], list[Any]], turns: int
+) -> tuple[float, float]:
     messages = [message for number in range(history) for message in tool_round(number)]
     bare_times, turn_times = [], []
     for number in range(WARM_UP + turns):
@@ -97,30 +106,30 @@ async def measure(bare: Bare, turn: Turn, states: list[object], history: int, tu
                 turn_times.append(perf_counter() - start)
         if number and frame.miss:
             raise SystemExit(f"the history lost a frame ({frame.miss}), so this is not an ordinary turn")
-        messages += tool_round(number)
+        messages += talk(number)
     return median(bare_times[WARM_UP:]), median(turn_times[WARM_UP:])
 
 
 async def main(turns: int) -> None:
-    print(
-        "| Client | State | Messages | Keyframe after | Bare stub, µs | Turn, µs | Ratio |", "|---" * 7 + "|", sep="\n"
-    )
+    print("| Client | State | Messages | Each turn adds | Keyframe after | Bare stub, µs | Turn, µs | Ratio |")
+    print("|---" * 8 + "|")
     with server() as addr:
         for name, arms in (("blocking", blocking_arms), ("asyncio", asyncio_arms)):
-            # A turn adds three messages, so 20 hold six frames. The last case keeps a keyframe up to 2,000 back.
-            for trace, history, refresh_after in (
-                ("day", 20, 5),
-                ("day", 2000, 30),
-                ("fund", 20, 5),
-                ("fund", 2000, 30),
-                ("day", 2000, 665),
+            # A turn adds three messages, so 20 hold six frames. The last two cases keep a keyframe up to 2,000 back.
+            for trace, history, talk, refresh_after in (
+                ("day", 20, tool_round, 5),
+                ("day", 2000, tool_round, 30),
+                ("fund", 20, tool_round, 5),
+                ("fund", 2000, tool_round, 30),
+                ("day", 2000, tool_round, 665),
+                ("day", 2000, sdk_rounds, 30),
             ):
                 lines = (ROOT / f"examples/traces/{trace}.jsonl").read_text().splitlines()
                 async with AsyncExitStack() as stack:
                     pair = await arms(stack, addr, kernelframe.Options(refresh_after=refresh_after))
-                    bare, turn = await measure(*pair, list(map(json.loads, lines)), history, turns)
+                    bare, turn = await measure(*pair, list(map(json.loads, lines)), history, talk, turns)
                 print(
-                    f"| {name} | {trace} | {history} | {refresh_after} deltas "
+                    f"| {name} | {trace} | {history} | {len(talk(0))} messages | {refresh_after} deltas "
                     f"| {bare * 1e6:.0f} | {turn * 1e6:.0f} | {turn / bare:.2f} |"
                 )
 

@@ -176,3 +176,17 @@ def test_messages_must_be_a_list(client, messages):
 def test_bad_settings(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+def test_a_message_with_slots_is_read(client):
+    class Message:
+        __slots__ = ("content", "role")
+
+        def __init__(self, role, content):
+            self.role, self.content = role, content
+
+    conversation = client.conversation()
+    messages = [Message("user", conversation.frame(desk(0), []).text)]
+    assert conversation.append(desk(1), messages).is_delta
+    messages.append(Message("tool", messages[0].content))
+    assert conversation.append(desk(2), messages).miss == "foreign_frame"

@@ -4,6 +4,10 @@ import copy
 import random
 from types import SimpleNamespace
 
+import pytest
+from anthropic.types import TextBlock
+from openai.types.chat import ChatCompletionMessage
+
 from kernelframe import _memo
 from kernelframe._holding import scan
 
@@ -59,3 +63,34 @@ def test_an_unchanged_run_is_not_scanned_again(monkeypatch):
     assert memo.scan([KEYFRAME], messages) == ""
     monkeypatch.delattr(_memo, "scan_backwards")
     assert memo.scan([KEYFRAME, DELTAS[0]], [*copy.deepcopy(messages[1:]), DELTAS[0]]) == ""
+
+
+def reply():
+    call = {"id": "c", "type": "function", "function": {"name": "quote", "arguments": "{}"}}
+    return ChatCompletionMessage(role="assistant", content="ok", tool_calls=[call], note=["fine"])
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda message, _: setattr(message, "content", DELTAS[1]),
+        lambda message, _: setattr(message, "reasoning", DELTAS[1]),
+        lambda message, _: setattr(message, "__dict__", {"content": DELTAS[1]}),
+        lambda message, _: setattr(message.tool_calls[0].function, "arguments", DELTAS[1]),
+        lambda message, _: setattr(message.tool_calls[0], "more", DELTAS[1]),
+        lambda message, _: message.tool_calls.append(DELTAS[1]),
+        lambda message, _: message.note.append(DELTAS[1]),
+        lambda _, blocks: setattr(blocks["content"][0], "text", DELTAS[1]),
+        lambda _, blocks: blocks.update(content=(TextBlock(type="text", text=DELTAS[1]),)),
+    ],
+)
+def test_the_providers_objects_are_watched_and_not_scanned_again(monkeypatch, edit):
+    blocks = {"role": "assistant", "content": (TextBlock(type="text", text="ok"),)}
+    memo, messages = _memo.Memo(), [KEYFRAME, blocks, *(reply() for _ in range(200))]
+    assert memo.scan([KEYFRAME], messages) == ""
+    with monkeypatch.context() as patch:
+        patch.delattr(_memo, "scan_backwards")
+        patch.setattr(_memo.Memo, "scan", _memo.Memo._scan)
+        assert memo.scan([KEYFRAME], messages) == ""
+    edit(messages[50], blocks)
+    assert memo.scan([KEYFRAME], messages) == "foreign_frame"

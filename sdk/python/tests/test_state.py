@@ -69,6 +69,20 @@ class Account:
         return self._cash
 
 
+class Holding:
+    LIMIT = 9
+    mode = "paper"
+
+    def __init__(self, **attributes):
+        vars(self).update(attributes)
+
+
+class Ticker(BaseModel):
+    quote: Quote
+    venues: set[str]
+    last_px: Decimal = Field(alias="lastPx")
+
+
 class Slotted:
     __slots__ = ("qty",)
 
@@ -105,6 +119,11 @@ class Slotted:
         (Lot(2, Decimal("4.80")), '{"qty":2,"px":4.80}'),
         (Fill(2), '{"qty":2,"cost":4}'),
         (Account(), '{"name":"main","cash":5}'),
+        (Holding(qty=1), '{"qty":1,"mode":"paper"}'),
+        (
+            Ticker(quote=Quote(1, 2), venues={"c", "a", "b"}, lastPx="1.50"),
+            '{"quote":[1,2],"venues":["a","b","c"],"last_px":1.50}',
+        ),
         (Slotted(3), '{"qty":3}'),
         (
             Book(top=StopOrder(px=Decimal("1.10"), stop=float("nan"), tif="day")),
@@ -151,6 +170,11 @@ def nest():
         ({"a": Budget()}, "state.a: cannot serialise a value of type Budget"),
         ({"a": {(1, 2): 3}}, "state.a: cannot serialise a key of type tuple"),
         ({"a": Slotted()}, "state.a: the attribute qty is not set"),
+        (
+            {"a": Holding(qty=1, _stop=2)},
+            "state.a: Holding has the private attribute _stop: "
+            "give it a property, or pass a dict or a dataclass of what the model should see",
+        ),
         (cycle(), "state.rows[0].again: contains itself"),
         (nest(), "state: nested too deeply"),
         ('{"a":"\ud800"}', "state: character 6 of the JSON text is a lone surrogate"),
@@ -176,3 +200,8 @@ def test_the_typed_kernel(client):
     assert "resting=none\n" in text
     kernel.positions.rows[0].mark = 4.5
     assert conversation.append(kernel, messages).text.endswith(")\n  positions.A.mark 4.5\n")
+
+
+def test_a_pane_with_half_a_character(blocking_client):
+    with pytest.raises(kernelframe.StateError, match=r"panes\[0\]"):
+        blocking_client.keyframe({}, panes=[kernelframe.Pane("News", "\ud83d")])

@@ -5,11 +5,16 @@ import gc
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import grpc
 import pytest
 
 import kernelframe
+from kernelframe.gen import frame_service_pb2 as pb
+from kernelframe.gen.frame_service_pb2_grpc import FrameServiceServicer, add_FrameServiceServicer_to_server
 from support import PATIENCE, desk, eventually
 
 
@@ -180,3 +185,100 @@ def test_an_asyncio_client_serves_one_event_loop_after_another(server):
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=PATIENCE)
     assert (done.returncode, done.stdout) == (0, "open open open\n")
+
+
+def test_other_options_start_a_pooled_conversation_afresh(connect, serve):
+    server = serve()
+    client = connect(server.addr)
+    same = [kernelframe.Options(refresh_after=5), kernelframe.Options(refresh_after=5), None]
+    assert [client.conversation("a", options=options).frame({}, []).seq for options in same] == [1, 2, 3]
+    other = client.conversation("a", options=kernelframe.Options(sections=["risk"]))
+    assert "risk=UNKNOWN" in other.frame({}, []).text
+    assert client.conversation("a").frame({}, []).seq == 2
+    eventually(lambda: server.streams() == 1)
+
+
+def test_check_fails_after_a_call_that_gave_up_waiting_for_its_turn(connect, serve):
+    server = serve()
+    conversation, messages = connect(server.addr).conversation(), []
+    with ThreadPoolExecutor() as threads, server.frozen():
+        threads.submit(conversation.append, desk(1), messages)
+        eventually(lambda: is_in_flight(conversation))
+        with pytest.raises(kernelframe.UnavailableError):
+            conversation.append(desk(2), messages, timeout=0.05)
+    assert len(messages) == 1
+    with pytest.raises(kernelframe.NotHeldError, match="latest call"):
+        conversation.check(messages)
+
+
+def test_a_hung_replica_is_not_tried_twice_running(connect, serve):
+    hung, spare = serve(), serve()
+    client = connect(f"{hung.addr},{spare.addr}")
+    first, second = client.conversation(), client.conversation()
+    first.frame(desk(0), [])
+    if spare.streams():
+        hung, spare = spare, hung
+    second.frame(desk(0), [])  # so that it is the hung one's turn again
+    with hung.frozen():
+        with pytest.raises(kernelframe.UnavailableError):
+            first.frame(desk(1), [], timeout=0.05)
+        with ThreadPoolExecutor() as threads, closing(client):
+            call = threads.submit(first.frame, desk(2), [], timeout=10 * PATIENCE)
+            assert call.result(PATIENCE).reason == "open"
+
+
+def test_a_stream_outlives_its_connections_age(connect, serve):
+    client = connect(serve("--max-connection-age", "50ms").addr)
+    conversation, messages = client.conversation(), []
+    conversation.append(desk(0), messages)
+    for turn in range(1, 6):
+        time.sleep(0.05)  # for the connection to age
+        client.keyframe({})
+        assert conversation.append(desk(turn), messages).is_delta
+
+
+def test_a_drain_costs_one_keyframe_and_no_error(connect, serve):
+    replicas = serve(), serve()
+    conversation, messages = connect(",".join(replica.addr for replica in replicas)).conversation(), []
+    conversation.append(desk(0), messages)
+    draining = next(replica.process for replica in replicas if replica.streams())
+    draining.terminate()
+    eventually(lambda: conversation.append(desk(1), messages).reason == "open")
+    assert conversation.append(desk(2), messages).is_delta
+    assert draining.wait() == 0
+
+
+def test_loopback_never_goes_through_a_proxy(connect, serve, server, monkeypatch):
+    monkeypatch.setenv("grpc_proxy", f"http://{serve().metrics}")
+    monkeypatch.setenv("no_grpc_proxy", "")
+    assert connect(server.addr).keyframe({}).seq == 1
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"text": ""},
+        {"seq": 2},
+        {"digest": ""},
+        {"kind": pb.FRAME_KIND_DELTA, "text": "KERNEL DELTA (unlisted fields unchanged)\n"},
+    ],
+)
+def test_a_wrong_answer_is_never_returned(connect, blocking_client, fault):
+    text = blocking_client.keyframe(desk(0)).text
+    right = {"kind": pb.FRAME_KIND_KEYFRAME, "text": text, "digest": "d", "seq": 1}
+    answers = [right, right | fault]
+
+    class Faulty(FrameServiceServicer):
+        def FrameStream(self, requests, _):
+            return (pb.FrameStreamResponse(**answers.pop()) for _ in requests)
+
+    with ThreadPoolExecutor() as threads:
+        faulty = grpc.server(threads)
+        add_FrameServiceServicer_to_server(Faulty(), faulty)
+        port = faulty.add_insecure_port("127.0.0.1:0")
+        faulty.start()
+        try:
+            assert connect(f"127.0.0.1:{port}").keyframe(desk(0)).text == text
+        finally:
+            faulty.stop(None).wait()
+    assert not answers

@@ -6,12 +6,11 @@ from contextlib import closing
 from typing import Any, Self
 
 from kernelframe._async_link import Channels, Link
-from kernelframe._base import BaseClient, BaseConversation
+from kernelframe._base import BaseClient, BaseConversation, Call
 from kernelframe._connection import Connection
 from kernelframe._frame import Frame
 from kernelframe._request import Clock, Options, Pane, new_request, wire_options
 from kernelframe._retry import Attempts
-from kernelframe.gen.frame_service_pb2 import FrameStreamRequest
 
 
 class AsyncConversation(BaseConversation):
@@ -33,7 +32,7 @@ class AsyncConversation(BaseConversation):
         timeout: float | None = None,
     ) -> Frame:
         """The frame for state, which the caller must append to messages, the list about to be sent."""
-        return await self._in_turn(self._request(state, panes, clock), messages, timeout, appends=False)
+        return await self._in_turn(self._call(state, messages, panes, clock, appends=False), timeout)
 
     async def append(
         self,
@@ -45,7 +44,7 @@ class AsyncConversation(BaseConversation):
         timeout: float | None = None,
     ) -> Frame:
         """Gets the frame and adds it to messages. After an error they are unchanged."""
-        return await self._in_turn(self._request(state, panes, clock), messages, timeout, appends=True)
+        return await self._in_turn(self._call(state, messages, panes, clock, appends=True), timeout)
 
     async def close(self) -> None:
         """Ends the stream, once any call in flight is over. A later call opens another, with a keyframe."""
@@ -58,16 +57,14 @@ class AsyncConversation(BaseConversation):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _in_turn(
-        self, request: FrameStreamRequest, messages: object, timeout: float | None, appends: bool
-    ) -> Frame:
+    async def _in_turn(self, call: Call, timeout: float | None) -> Frame:
         attempts = self._client._attempts(timeout)
         self._calls += 1
         try:
             await (self._wait_for_turn(attempts) if self._calls > 1 else self._turn.acquire())
             try:
-                miss = self._begin(request, messages, appends)
-                return self._finish(await self._link.exchange(request, attempts), miss, messages, appends)
+                miss = self._begin(call)
+                return self._finish(call, miss, await self._link.exchange(call.request, attempts))
             finally:
                 self._turn.release()
         finally:

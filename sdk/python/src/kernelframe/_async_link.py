@@ -7,8 +7,9 @@ from weakref import WeakSet
 
 import grpc
 
-from kernelframe._connection import Connection
+from kernelframe._connection import Connection, Replicas
 from kernelframe._errors import ClosedError
+from kernelframe._link import BaseLink
 from kernelframe._retry import Attempts, NoAnswerError
 from kernelframe.gen import frame_service_pb2 as pb
 from kernelframe.gen.frame_service_pb2_grpc import FrameServiceStub
@@ -70,26 +71,19 @@ class Channels:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._targets = connection.rotation()
+        self._replicas = Replicas[grpc.aio.Channel](connection, grpc.aio)
         self._is_closed = False
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._open: dict[str, grpc.aio.Channel] = {}
         self._streams: WeakSet[Stream] = WeakSet()
 
-    def new_stream(self) -> Stream:
+    def new_stream(self, shunned: str) -> tuple[str, Stream]:
         if self._is_closed:
             raise ClosedError("the client is closed")
         self._join_loop()
-        target, connection = next(self._targets), self._connection
-        if target not in self._open:
-            self._open[target] = (
-                grpc.aio.secure_channel(target, connection.credentials, connection.settings)
-                if connection.credentials
-                else grpc.aio.insecure_channel(target, connection.settings)
-            )
-        stream = Stream(self._open[target], connection)
+        target, channel = self._replicas.take(shunned)
+        stream = Stream(channel, self._connection)
         self._streams.add(stream)
-        return stream
+        return target, stream
 
     async def close(self) -> None:
         self._join_loop()
@@ -97,8 +91,8 @@ class Channels:
         for stream in list(self._streams):
             stream.cancel()
         await asyncio.sleep(0)  # calls in flight meet their new deadline before the channels go
-        while self._open:
-            await self._open.popitem()[1].close(None)
+        while self._replicas.open:
+            await self._replicas.open.popitem()[1].close(None)
         await asyncio.sleep(_SETTLING_TIME)
 
     def _join_loop(self) -> None:
@@ -106,17 +100,13 @@ class Channels:
         if loop is not self._loop:
             if self._loop is not None and not self._loop.is_closed():
                 raise RuntimeError("this AsyncClient is in use on another event loop: make one for each loop")
-            self._loop, self._open, self._streams = loop, {}, WeakSet()
+            self._loop, self._replicas.open, self._streams = loop, {}, WeakSet()
 
 
-class Link:
-    """Serves one call at a time."""
-
+class Link(BaseLink[Stream]):
     def __init__(self, channels: Channels, options: pb.Options, idle_time: float = math.inf) -> None:
+        super().__init__(options, idle_time)
         self._channels = channels
-        self._options = options
-        self._idle_time = idle_time
-        self._stream: Stream | None = None
 
     async def exchange(self, request: pb.FrameStreamRequest, attempts: Attempts) -> pb.FrameStreamResponse:
         while True:
@@ -126,19 +116,15 @@ class Link:
                 pause = attempts.failed(error)
             await asyncio.sleep(pause)
 
-    def close(self) -> None:
-        stream, self._stream = self._stream, None
-        if stream is not None:
-            stream.cancel()
-
     async def _try(self, request: pb.FrameStreamRequest, patience: float) -> pb.FrameStreamResponse:
-        if self._stream is None or self._stream.loop is not asyncio.get_running_loop():
-            request.options.CopyFrom(self._options)
-            self._stream = self._channels.new_stream()
+        stream = self._stream
+        if stream is None or stream.loop is not asyncio.get_running_loop():
+            stream = self._open(self._channels, request)
         try:
-            response = await self._stream.ask(request, patience)
+            response = await stream.ask(request, patience)
+            self._accept(request, response)
         except BaseException:
             self.close()  # with the stream goes any answer that is still on its way
             raise
-        self._stream.rest(self._idle_time)
+        stream.rest(self._idle_time)
         return response

@@ -4,7 +4,7 @@ import logging
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Reversible, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from kernelframe._connection import TLS, Connection
 from kernelframe._errors import NotHeldError
@@ -21,6 +21,13 @@ _MISSES_BEFORE_WARNING = 3
 _log = logging.getLogger("kernelframe")
 
 
+class Call(NamedTuple):
+    request: pb.FrameStreamRequest
+    messages: Any
+    appends: bool
+    ticket: object
+
+
 class BaseConversation(ABC):
     def __init__(self, client: "BaseClient[Any]", id: Hashable | None, options: Options | None) -> None:
         self._client = client
@@ -28,40 +35,41 @@ class BaseConversation(ABC):
         self._options = wire_options(options)
         self._idle_time = math.inf if id is None else client._pool_idle
         self._last: Frame | None = None
-        self._is_current = False
+        self._asked = self._answered = object()  # the tickets of the latest call and of the latest frame
         self._misses = 0
         self._memo = Memo()
 
     def check(self, messages: Reversible[object]) -> None:
         """Raises NotHeldError unless messages hold the current kernel. Call it on the final request."""
-        if self._last is None or not self._is_current:
+        if self._last is None or self._answered is not self._asked:
             raise NotHeldError("the messages do not hold the current kernel: the latest call gave no frame")
         self._last.check(messages)
 
     @abstractmethod
     def _evict(self) -> bool: ...
 
-    def _request(self, state: object, panes: Sequence[Pane], clock: Clock | None) -> pb.FrameStreamRequest:
-        """From here until a frame is had, the last one is stale."""
-        self._is_current = False
-        return new_request(state, panes, clock)
+    def _call(
+        self, state: object, messages: object, panes: Sequence[Pane], clock: Clock | None, *, appends: bool
+    ) -> Call:
+        """From here until this call has a frame, the last one is stale."""
+        self._asked = ticket = object()
+        return Call(new_request(state, panes, clock), messages, appends, ticket)
 
-    def _begin(self, request: pb.FrameStreamRequest, messages: Any, appends: bool) -> Miss:
-        self._is_current = False
-        if appends:
-            need_room(messages)
-        miss = self._memo.scan(self._last._issued if self._last else (), messages)
-        request.holds = self._last.digest if self._last and not miss else ""
+    def _begin(self, call: Call) -> Miss:
+        if call.appends:
+            need_room(call.messages)
+        miss = self._memo.scan(self._last._issued if self._last else (), call.messages)
+        call.request.holds = self._last.digest if self._last and not miss else ""
         return miss
 
-    def _finish(self, response: pb.FrameStreamResponse, miss: Miss, messages: Any, appends: bool) -> Frame:
+    def _finish(self, call: Call, miss: Miss, response: pb.FrameStreamResponse) -> Frame:
         frame = new_frame(response, miss, self._last._issued if self._last else ())
-        if appends:
-            place(frame.text, messages)
+        if call.appends:
+            place(frame.text, call.messages)
         if not frame.is_delta:
             self._memo = Memo()
         self._count(miss)
-        self._last, self._is_current = frame, True
+        self._last, self._answered = frame, call.ticket
         return frame
 
     def _touch(self) -> None:
@@ -109,10 +117,11 @@ class BaseClient(ABC, Generic[C]):
         self._prepare(Connection(addr, tls, token, plaintext_token))
 
     def conversation(self, id: Hashable | None = None, *, options: Options | None = None) -> C:
-        """A new conversation or, given an id, the pool's. The options apply if it has to be started."""
+        """A new conversation or, given an id, the pool's. Options that differ from that one's start it afresh."""
         if id is None:
             return self._start(None, options)
-        return self._pool.get(id, lambda: self._start(id, options))
+        wanted = options and wire_options(options)
+        return self._pool.get(id, lambda: self._start(id, options), lambda kept: not options or kept._options == wanted)
 
     @abstractmethod
     def _prepare(self, connection: Connection) -> None: ...

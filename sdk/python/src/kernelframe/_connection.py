@@ -5,13 +5,15 @@ import itertools
 import os
 import random
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
+from typing import Generic, TypeVar
 
 import grpc
 
 Pem = bytes | str | os.PathLike[str]
+Channel = TypeVar("Channel")
 
 _SETTINGS = (
     ("grpc.lb_policy_name", "round_robin"),
@@ -50,8 +52,8 @@ class Connection:
     def __init__(self, addr: str, tls: TLS | None, token: str | None, plaintext_token: bool) -> None:
         self.addr = addr
         # A gRPC target such as ipv4:a,b has commas of its own.
-        self._targets = [addr] if addr.startswith(("ipv4:", "ipv6:")) else [each.strip() for each in addr.split(",")]
-        if any(not target or target.startswith(("http://", "https://")) for target in self._targets):
+        self.targets = [addr] if addr.startswith(("ipv4:", "ipv6:")) else [each.strip() for each in addr.split(",")]
+        if any(not target or target.startswith(("http://", "https://")) for target in self.targets):
             raise ValueError(f"the address {addr!r} is not host:port, or a list of those")
         self.settings: list[tuple[str, int | str]] = list(_SETTINGS)
         self.credentials = None
@@ -66,13 +68,35 @@ class Connection:
             token = token.removeprefix("\ufeff").strip()
             if not re.fullmatch("[!-~]+", token):
                 raise ValueError("the token must be made of visible ASCII characters")
-            if tls is None and not plaintext_token and not all(map(_is_local, self._targets)):
+            if tls is None and not plaintext_token and not all(map(_is_local, self.targets)):
                 raise ValueError("the token would leave this machine unencrypted: set tls, or plaintext_token=True")
             self.metadata = (("authorization", f"Bearer {token}"),)
 
-    def rotation(self) -> Iterator[str]:
-        """The target of each new stream. A random order keeps short-lived processes from favouring one."""
-        return itertools.cycle(random.SystemRandom().sample(self._targets, len(self._targets)))
+
+class Replicas(Generic[Channel]):
+    """Gives the channel for each new stream. api is grpc or grpc.aio."""
+
+    def __init__(self, connection: Connection, api: ModuleType) -> None:
+        self.open: dict[str, Channel] = {}
+        self._connection = connection
+        self._api = api
+        # A random order keeps short-lived processes from favouring one.
+        self._targets = itertools.cycle(random.SystemRandom().sample(connection.targets, len(connection.targets)))
+
+    def take(self, shunned: str) -> tuple[str, Channel]:
+        """The next in turn, but not shunned if there is another: other streams move the turn too."""
+        if (target := next(self._targets)) == shunned:
+            target = next(self._targets)
+        if target not in self.open:
+            credentials, settings = self._connection.credentials, self._connection.settings
+            if _is_local(target):  # gRPC would send even this to the proxy in http_proxy, token and all
+                settings = [*settings, ("grpc.enable_http_proxy", 0)]
+            self.open[target] = (
+                self._api.secure_channel(target, credentials, settings)
+                if credentials
+                else self._api.insecure_channel(target, settings)
+            )
+        return target, self.open[target]
 
 
 def _read(name: str, pem: Pem | None) -> bytes | None:

@@ -9,7 +9,8 @@ from kernelframe._shapes import SPEAKERS, fields_of, need_messages
 Miss = Literal["", "no_keyframe", "frame_missing", "foreign_frame"]
 
 KEYFRAME_LEAD = "KERNEL (complete; replaces all earlier kernel state)"
-_LEADS = (KEYFRAME_LEAD, "KERNEL DELTA (unlisted fields unchanged)")
+DELTA_LEAD = "KERNEL DELTA (unlisted fields unchanged)"
+_LEADS = (KEYFRAME_LEAD, DELTA_LEAD)
 _LEAD_WORD = "KERNEL "
 _LATER_LEADS = tuple(line_end + lead for line_end in "\n\r" for lead in _LEADS)
 

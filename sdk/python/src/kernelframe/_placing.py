@@ -6,6 +6,8 @@ from typing import Any
 from kernelframe._errors import MessagesError
 from kernelframe._shapes import SPEAKERS, fields_of
 
+_LISTS = (list, tuple)
+
 
 def need_room(messages: MutableSequence[Any]) -> None:
     """Raises unless a frame can follow the last message."""
@@ -36,23 +38,21 @@ def place(text: str, messages: MutableSequence[Any]) -> None:
 
 def _tool_events(message: Mapping[str, Any]) -> Iterator[tuple[bool, object]]:
     """Each call (True) and result (False) with its id, the last first."""
-    yield False, message.get("tool_call_id")
-    kind = str(message.get("type"))
-    if kind.endswith("_call"):
-        yield True, message.get("call_id")
-    elif kind.endswith("_output"):
-        yield False, message.get("call_id") or message.get("id")
-    for part in _members(message, "content"):
-        kind = str(part.get("type"))
-        yield False, part.get("tool_use_id")
-        if kind.endswith("tool_use"):
-            yield True, part.get("id")
-        elif kind == "tool-result" or (kind == "tool-call" and not part.get("providerExecuted")):
-            yield kind == "tool-call", part.get("toolCallId")
-    for call in _members(message, "tool_calls"):
-        yield True, call.get("id")
-
-
-def _members(message: Mapping[str, Any], name: str) -> Iterator[Mapping[str, Any]]:
-    members = message.get(name)
-    return map(fields_of, reversed(members) if isinstance(members, list | tuple) else ())
+    if "tool_call_id" in message:
+        yield False, message["tool_call_id"]
+    if isinstance(kind := message.get("type"), str):
+        if kind.endswith("_call"):
+            yield True, message.get("call_id")
+        elif kind.endswith("_output"):
+            yield False, message.get("call_id") or message.get("id")
+    if isinstance(parts := message.get("content"), _LISTS):
+        for part in map(fields_of, reversed(parts)):
+            kind = str(part.get("type"))
+            yield False, part.get("tool_use_id")
+            if kind.endswith("tool_use"):
+                yield True, part.get("id")
+            elif kind == "tool-result" or (kind == "tool-call" and not part.get("providerExecuted")):
+                yield kind == "tool-call", part.get("toolCallId")
+    if isinstance(calls := message.get("tool_calls"), _LISTS):
+        for call in reversed(calls):
+            yield True, fields_of(call).get("id")

@@ -23,9 +23,13 @@ class Pool(Generic[M]):
         self._by_id: dict[Hashable, M] = {}
         self._recent: OrderedDict[M, Hashable] = OrderedDict()
 
-    def get(self, id: Hashable, start: Callable[[], M]) -> M:
+    def get(self, id: Hashable, start: Callable[[], M], fits: Callable[[M], bool]) -> M:
         with self._lock:
-            member = self._by_id.get(id) or start()
+            member = self._by_id.get(id)
+            if member is None or not fits(member):
+                if member is not None and member._evict():
+                    del self._recent[member]
+                member = self._by_id[id] = start()
             self.touch(id, member)
             return member
 

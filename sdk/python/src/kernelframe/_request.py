@@ -90,8 +90,11 @@ def new_request(state: object, panes: Sequence[Pane], clock: Clock | None) -> pb
             request.state_json = to_json(state)
         except UnicodeEncodeError as error:
             raise StateError(f"state: character {error.start} of the JSON text is a lone surrogate") from None
-    for pane in panes:
-        request.panes.add(title=pane.title, body=pane.body, restates=pane.restates)
+    for index, pane in enumerate(panes):
+        try:
+            request.panes.add(title=pane.title, body=pane.body, restates=pane.restates)
+        except UnicodeEncodeError:
+            raise StateError(f"panes[{index}] has a lone surrogate") from None
     if clock is not None:
         request.clock.vantage.FromDatetime(clock.vantage)
         request.clock.measured.FromTimedelta(clock.measured)

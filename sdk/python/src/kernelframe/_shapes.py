@@ -1,6 +1,6 @@
 """One way to read messages, be they dicts or the providers' own objects."""
 
-from collections.abc import Mapping, Reversible
+from collections.abc import Iterator, Mapping, Reversible
 from typing import Any
 
 from kernelframe._errors import MessagesError
@@ -14,11 +14,17 @@ def fields_of(value: object) -> Mapping[str, Any]:
     if type(value) is dict:
         return value
     if hasattr(value, "__pydantic_extra__"):  # fields newer than the provider's SDK are kept apart
-        return vars(value) | (value.__pydantic_extra__ or {})
+        return vars(value) | value.__pydantic_extra__ if value.__pydantic_extra__ else vars(value)
     if isinstance(value, Mapping):
         return value
-    names = getattr(value, "__dataclass_fields__", None) or getattr(value, "__dict__", ())
+    names = getattr(value, "__dataclass_fields__", None) or (*getattr(value, "__dict__", ()), *slots_of(type(value)))
     return {name: getattr(value, name, None) for name in names if not name.startswith("_")}
+
+
+def slots_of(kind: type) -> Iterator[str]:
+    for base in kind.__mro__:
+        slots = vars(base).get("__slots__", ())
+        yield from (slots,) if isinstance(slots, str) else slots
 
 
 def need_messages(messages: object) -> None:

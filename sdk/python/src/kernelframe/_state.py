@@ -1,9 +1,11 @@
 """Native data as JSON text, with every number exact and nothing dropped."""
 
+import asyncio
 import dataclasses
 import json
 import marshal
 import math
+import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set, ValuesView
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -13,12 +15,13 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from json.encoder import encode_basestring_ascii as quote
 from pathlib import PurePath
 from types import ModuleType
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 from uuid import UUID
 
 from google.protobuf.message import Message
 
 from kernelframe._errors import StateError
+from kernelframe._shapes import slots_of
 
 UNKNOWN: Final = "UNKNOWN"
 """A value that could not be read."""
@@ -29,6 +32,7 @@ _encode_plain = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_c
 _TEXT_LIKE = (UUID, PurePath, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 # What these hold is not in their attributes.
 _OPAQUE = (Iterable, BaseException, Message, ModuleType)
+_LOCKS = (type(threading.Lock()), type(threading.RLock()), asyncio.Lock)
 _LONGEST_PLAIN_EXPONENT = 40
 
 
@@ -76,7 +80,7 @@ def _write_other(value: Any, parents: set[int]) -> str:
     if isinstance(value, Enum):
         return _write(value.value, parents)
     if dataclasses.is_dataclass(kind):
-        return _write_object(_attributes(value, _public_names(value)), parents)
+        return _write_object(_attributes(value, _names(value).public), parents)
     if hasattr(kind, "__pydantic_serializer__") and hasattr(kind, "model_dump"):
         return _write(_dump_model(value), parents)
     if kind.__module__.startswith("numpy") and hasattr(value, "dtype") and value.dtype.kind in "biufUO":
@@ -94,8 +98,15 @@ def _write_other(value: Any, parents: set[int]) -> str:
         return f"[{','.join(sorted(_write_members(value, parents)))}]"
     if isinstance(value, Sequence | ValuesView) and not isinstance(value, bytes | bytearray | memoryview):
         return f"[{','.join(_write_members(value, parents))}]"
-    if not callable(value) and not isinstance(value, _OPAQUE) and (names := _public_names(value)):
-        return _write_object(_attributes(value, names), parents)
+    if not callable(value) and not isinstance(value, _OPAQUE) and (names := _names(value)).public:
+        for name in names.private:
+            # Sending it could leak a secret, and leaving it out could hide state.
+            if not isinstance(getattr(value, name, None), _LOCKS):
+                raise _UnwritableError(
+                    f"{kind.__qualname__} has the private attribute {name}: "
+                    "give it a property, or pass a dict or a dataclass of what the model should see"
+                )
+        return _write_object(_attributes(value, names.public), parents)
     if kind.__module__.startswith("pydantic") and not isinstance(value, Iterable):
         return quote(str(value))  # a URL, or a secret's mask
     raise _UnwritableError(f"cannot serialise a value of type {kind.__qualname__}")
@@ -142,26 +153,39 @@ def _dump_model(model: Any) -> object:
         raise _UnwritableError(f"pydantic cannot serialise this {type(model).__qualname__}") from error
 
 
-def _public_names(value: object) -> tuple[str, ...]:
+class _Names(NamedTuple):
+    public: tuple[str, ...]
+    private: tuple[str, ...]
+
+
+def _names(value: object) -> _Names:
     kind: type = type(value)
     return _names_of(kind, tuple(getattr(value, "__dict__", ())))
 
 
 @lru_cache(maxsize=1024)
-def _names_of(kind: type, attributes: tuple[str, ...]) -> tuple[str, ...]:
-    """A dataclass's fields, the public attributes, and each property that fronts a private one."""
+def _names_of(kind: type, attributes: tuple[str, ...]) -> _Names:
+    """Public are a dataclass's fields, the attributes with no underscore, and the properties that front the rest."""
     public = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
-    for base in kind.__mro__:
-        slots = vars(base).get("__slots__", ())
-        attributes += (slots,) if isinstance(slots, str) else tuple(slots)
+    private = []
+    attributes += tuple(slots_of(kind))
+    if not dataclasses.is_dataclass(kind):
+        attributes += tuple(name for base in kind.__mro__ for name in vars(base) if _is_default(name, vars(base)[name]))
     for name in attributes:
-        if name.startswith("_"):
-            bare = name.rpartition("__")[2].lstrip("_")
-            if name not in public and isinstance(getattr(kind, bare, None), property):
-                public.append(bare)
-        elif not isinstance(getattr(kind, name, None), cached_property):  # there only once something has read it
+        if name in public or isinstance(getattr(kind, name, None), cached_property):  # there only once it is read
+            continue
+        if not name.startswith("_"):
             public.append(name)
-    return tuple(dict.fromkeys(public))
+        elif isinstance(getattr(kind, bare := name.rpartition("__")[2].lstrip("_"), None), property):
+            public.append(bare)
+        elif not name.endswith("__"):
+            private.append(name)
+    return _Names(tuple(dict.fromkeys(public)), tuple(private))
+
+
+def _is_default(name: str, member: object) -> bool:
+    """Whether a class's member is the value of an attribute that an instance has not set."""
+    return not (name.startswith("_") or name.isupper() or callable(member) or hasattr(member, "__get__"))
 
 
 def _attributes(value: object, names: Iterable[str]) -> Iterable[tuple[str, object]]:
@@ -192,7 +216,7 @@ def _write_decimal(value: Decimal) -> str:
 
 
 def _write_moment(value: date | time) -> str:
-    return quote(value.isoformat())
+    return quote(value.isoformat() if value == value else UNKNOWN)  # pandas' NaT is a datetime
 
 
 def _write_duration(value: timedelta) -> str:

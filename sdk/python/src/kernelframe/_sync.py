@@ -5,12 +5,11 @@ from collections.abc import Hashable, MutableSequence, Reversible, Sequence
 from contextlib import closing
 from typing import Any, Self
 
-from kernelframe._base import BaseClient, BaseConversation
+from kernelframe._base import BaseClient, BaseConversation, Call
 from kernelframe._connection import Connection
 from kernelframe._frame import Frame
 from kernelframe._request import Clock, Options, Pane, new_request, wire_options
 from kernelframe._sync_link import Channels, Link
-from kernelframe.gen.frame_service_pb2 import FrameStreamRequest
 
 
 class Conversation(BaseConversation):
@@ -31,7 +30,7 @@ class Conversation(BaseConversation):
         timeout: float | None = None,
     ) -> Frame:
         """The frame for state, which the caller must append to messages, the list about to be sent."""
-        return self._in_turn(self._request(state, panes, clock), messages, timeout, appends=False)
+        return self._in_turn(self._call(state, messages, panes, clock, appends=False), timeout)
 
     def append(
         self,
@@ -43,7 +42,7 @@ class Conversation(BaseConversation):
         timeout: float | None = None,
     ) -> Frame:
         """Gets the frame and adds it to messages. After an error they are unchanged."""
-        return self._in_turn(self._request(state, panes, clock), messages, timeout, appends=True)
+        return self._in_turn(self._call(state, messages, panes, clock, appends=True), timeout)
 
     def close(self) -> None:
         """Ends the stream, once any call in flight is over. A later call opens another, with a keyframe."""
@@ -56,13 +55,13 @@ class Conversation(BaseConversation):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _in_turn(self, request: FrameStreamRequest, messages: object, timeout: float | None, appends: bool) -> Frame:
+    def _in_turn(self, call: Call, timeout: float | None) -> Frame:
         attempts = self._client._attempts(timeout)
         if not self._turn.acquire(timeout=attempts.left()):
             raise attempts.expired()
         try:
-            miss = self._begin(request, messages, appends)
-            return self._finish(self._link.exchange(request, attempts), miss, messages, appends)
+            miss = self._begin(call)
+            return self._finish(call, miss, self._link.exchange(call.request, attempts))
         finally:
             self._turn.release()
             self._touch()

@@ -6,8 +6,9 @@ from queue import SimpleQueue
 
 import grpc
 
-from kernelframe._connection import Connection
+from kernelframe._connection import Connection, Replicas
 from kernelframe._errors import ClosedError
+from kernelframe._link import BaseLink
 from kernelframe._retry import Attempts, NoAnswerError
 from kernelframe._watchdog import Watchdog
 from kernelframe.gen import frame_service_pb2 as pb
@@ -45,41 +46,30 @@ class Channels:
         self.watchdog = Watchdog()
         self.closed = threading.Event()
         self._connection = connection
-        self._targets = connection.rotation()
+        self._replicas = Replicas[grpc.Channel](connection, grpc)
         self._lock = threading.Lock()
-        self._open: dict[str, grpc.Channel] = {}
 
-    def new_stream(self) -> Stream:
+    def new_stream(self, shunned: str) -> tuple[str, Stream]:
         with self._lock:
             if self.closed.is_set():
                 raise ClosedError("the client is closed")
-            target, connection = next(self._targets), self._connection
-            if target not in self._open:
-                self._open[target] = (
-                    grpc.secure_channel(target, connection.credentials, connection.settings)
-                    if connection.credentials
-                    else grpc.insecure_channel(target, connection.settings)
-                )
-            stream = Stream(self._open[target], connection)
+            target, channel = self._replicas.take(shunned)
+            stream = Stream(channel, self._connection)
             self.watchdog.add(stream)
-            return stream
+            return target, stream
 
     def close(self) -> None:
         with self._lock:
             self.closed.set()
             self.watchdog.cancel_all()
-            while self._open:
-                self._open.popitem()[1].close()
+            while self._replicas.open:
+                self._replicas.open.popitem()[1].close()
 
 
-class Link:
-    """Serves one call at a time."""
-
+class Link(BaseLink[Stream]):
     def __init__(self, channels: Channels, options: pb.Options, idle_time: float = math.inf) -> None:
+        super().__init__(options, idle_time)
         self._channels = channels
-        self._options = options
-        self._idle_time = idle_time
-        self._stream: Stream | None = None
 
     def exchange(self, request: pb.FrameStreamRequest, attempts: Attempts) -> pb.FrameStreamResponse:
         while True:
@@ -89,19 +79,15 @@ class Link:
                 pause = attempts.failed(error)
             self._channels.closed.wait(pause)
 
-    def close(self) -> None:
-        stream, self._stream = self._stream, None
-        if stream is not None:
-            stream.cancel()
-
     def _try(self, request: pb.FrameStreamRequest, patience: float) -> pb.FrameStreamResponse:
         try:
-            if self._stream is None or self._channels.closed.is_set():
-                request.options.CopyFrom(self._options)
-                self._stream = self._channels.new_stream()
-            self._channels.watchdog.expire(self._stream, patience)
-            response = self._stream.ask(request)
-            self._channels.watchdog.expire(self._stream, self._idle_time)
+            stream = self._stream
+            if stream is None or self._channels.closed.is_set():
+                stream = self._open(self._channels, request)
+            self._channels.watchdog.expire(stream, patience)
+            response = stream.ask(request)
+            self._accept(request, response)
+            self._channels.watchdog.expire(stream, self._idle_time)
         except BaseException:
             self.close()  # with the stream goes any answer that is still on its way
             raise

@@ -1,0 +1,54 @@
+"""What the blocking and the asyncio links share."""
+
+import math
+from typing import Generic, Protocol, TypeVar
+
+from kernelframe._holding import DELTA_LEAD, KEYFRAME_LEAD
+from kernelframe._retry import NoAnswerError
+from kernelframe.gen import frame_service_pb2 as pb
+
+
+class Cancellable(Protocol):
+    def cancel(self) -> None: ...
+
+
+S = TypeVar("S", bound=Cancellable)
+S_co = TypeVar("S_co", covariant=True)
+
+
+class Source(Protocol[S_co]):
+    def new_stream(self, shunned: str) -> tuple[str, S_co]: ...
+
+
+class BaseLink(Generic[S]):
+    """A stream that replaces itself when it fails. It serves one call at a time."""
+
+    def __init__(self, options: pb.Options, idle_time: float = math.inf) -> None:
+        self._options = options
+        self._idle_time = idle_time
+        self._stream: S | None = None
+        self._target = ""  # of the latest stream
+        self._seq = 0
+
+    def close(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream is not None:
+            stream.cancel()
+
+    def _open(self, source: Source[S], request: pb.FrameStreamRequest) -> S:
+        request.options.CopyFrom(self._options)
+        self._target, self._stream = source.new_stream(self._target)
+        self._seq = 0
+        return self._stream
+
+    def _accept(self, request: pb.FrameStreamRequest, response: pb.FrameStreamResponse) -> None:
+        """Keeps a faulty server or proxy from passing off an empty, stale or baseless frame."""
+        self._seq += 1
+        is_delta = response.kind == pb.FRAME_KIND_DELTA
+        if (
+            response.seq != self._seq
+            or not response.digest
+            or not response.text.startswith(DELTA_LEAD if is_delta else KEYFRAME_LEAD)
+            or (is_delta and (self._seq == 1 or not request.holds))
+        ):
+            raise NoAnswerError
