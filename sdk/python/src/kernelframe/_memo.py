@@ -11,6 +11,7 @@ from kernelframe._holding import KEYFRAME_LEAD, Miss, scan, scan_backwards
 _WORTH_WATCHING = 128
 # Stands for the run, as a keyframe that no message can have.
 _RUN = f"{KEYFRAME_LEAD}\n{uuid4()}\n"
+_fields_of = operator.attrgetter("__dict__")  # twice as fast as vars
 _extra_of = operator.attrgetter("__pydantic_extra__")
 
 
@@ -75,7 +76,7 @@ class _Run:
     def is_unchanged(self) -> bool:
         return (
             self._containers == self._copies
-            and list(map(vars, self._models)) == self._fields
+            and list(map(_fields_of, self._models)) == self._fields
             and list(map(_extra_of, self._models)) == self._extras
         )
 
