@@ -2,8 +2,6 @@ package service
 
 import (
 	"errors"
-	"math/bits"
-	"sync"
 	"unsafe"
 
 	"github.com/kernelframe/kernelframe/encoder"
@@ -13,7 +11,7 @@ import (
 // What a frame is taken to need. TestTheAccountsCoverTheHeap holds these to the truth.
 const (
 	nodeBytes = int(unsafe.Sizeof(kernel.Node{}))
-	// workPerCell is a cell's node in the builder's slab and those it outgrew, and in the guards' copy.
+	// workPerCell is a cell's node in the builder's buffers and those they outgrew, and in the guards' copy.
 	workPerCell = 9 * nodeBytes
 	// workPerText is a byte of text in the complete kernel, the draft, the proof and the response.
 	workPerText = 5
@@ -49,7 +47,7 @@ func (s *session) encode(ws *workspace, wake encoder.Wake) (encoder.Frame, error
 		if err := s.grow(workPerText * more); err != nil {
 			return frame, err
 		}
-		ws.pool, wake.MaxBytes = nil, wake.MaxBytes+more
+		ws.allowance, wake.MaxBytes = 0, wake.MaxBytes+more // it has outgrown its pool
 		frame, err = s.conversation.Next(&ws.encoder, wake)
 	}
 	s.kept.kernel = nodeBytes*ws.builder.Cells()*9/8 + len(frame.Complete) // the allocator rounds up
@@ -76,34 +74,4 @@ func (o *options) keptBytes() (bytes int) {
 		bytes += 12*len(list) + 2*len(field) + 128
 	}
 	return bytes
-}
-
-// workspace is the memory for making one frame. Streams borrow one only while they have a request,
-// so a quiet stream costs just its kernel.
-type workspace struct {
-	builder   kernel.Builder
-	encoder   encoder.Workspace
-	textBytes int        // that the frame in hand has been charged for
-	pool      *sync.Pool // to go back to, if any
-}
-
-// workspaces has a pool for frames of up to 1 MiB, 2 MiB and so on to 64 MiB. In one pool, small
-// frames would keep alive for ever a workspace that a large one had grown.
-var workspaces [7]sync.Pool
-
-func borrowWorkspace(work int) *workspace {
-	class := bits.Len(uint(work >> 20))
-	if class >= len(workspaces) {
-		return new(workspace)
-	}
-	if ws, ok := workspaces[class].Get().(*workspace); ok {
-		return ws
-	}
-	return &workspace{pool: &workspaces[class]}
-}
-
-func (ws *workspace) giveBack() {
-	if ws.pool != nil {
-		ws.pool.Put(ws)
-	}
 }

@@ -3,6 +3,7 @@ package service
 import (
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -74,4 +75,26 @@ func TestTheAccountsCoverTheHeap(t *testing.T) {
 		}
 		runtime.KeepAlive(wires)
 	}
+}
+
+// A queue that drains leaves one more stale node in the workspace at each frame, each of them pointing
+// into another request.
+func TestAShrinkingStateDoesNotPinItsOldRequests(t *testing.T) {
+	// A busy server's workspace is always in use when a collection comes, and so is never freed by one.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	stream, padding := newInProcess(newBareService()), strings.Repeat("x ", 100_000)
+	_, _ = defaultOptions.counter()
+	before := LiveHeap()
+	var wire []byte
+	for size := 200; size > 0; size-- {
+		wire = encodeState(`{"padding":"` + padding + `","queue":[` + repeat("#", size, 0) + `]}`)
+		stream.frame(t, wire)
+	}
+	size, _ := measure(wire, DefaultLimits())
+	inUse := borrowWorkspace(size.workBytes(stream.session.keptBytes()))
+	if grown := LiveHeap() - before; grown > 2*leastAllowance {
+		t.Errorf("the heap has grown by %d bytes", grown)
+	}
+	runtime.KeepAlive(inUse)
 }

@@ -68,7 +68,7 @@ func (s *frameService) respond(session *session, request *pb.FrameStreamRequest,
 	ws := borrowWorkspace(work)
 	ws.textBytes = size.textBytes()
 	response, trips, err := session.next(ws, request, s.limits)
-	ws.giveBack()
+	ws.giveBack(size.bytes + session.keptBytes())
 	for _, trip := range trips {
 		s.metrics.countTrip(trip)
 		s.log.Error("a guard refused a frame", "error", trip)

@@ -57,7 +57,7 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
             failureThreshold: 6
-          # The default --max-memory-bytes, a quarter more, and 128 MiB.
+          # The default --max-memory-bytes, an eighth more, and 128 MiB.
           resources:
             requests: {cpu: 500m, memory: 1Gi}
             limits: {memory: 1Gi}
