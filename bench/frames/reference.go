@@ -14,7 +14,6 @@ import (
 	"google.golang.org/grpc"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/admission"
 )
 
 // The servers' names.
@@ -48,7 +47,8 @@ func (c *referenceCommand) Run() error {
 		return err
 	}
 	// Static windows spare each frame a ping. frame-server has them, so these get them too.
-	server := grpc.NewServer(grpc.StaticStreamWindowSize(admission.Window), grpc.StaticConnWindowSize(16*admission.Window))
+	const serverWindow = 64 << 10
+	server := grpc.NewServer(grpc.StaticStreamWindowSize(serverWindow), grpc.StaticConnWindowSize(16*serverWindow))
 	pb.RegisterFrameServiceServer(server, reference)
 	go func() { _ = http.Serve(metrics, promhttp.Handler()) }() // the client fails if this does
 	slog.New(slog.NewJSONHandler(os.Stderr, nil)).Info("serving", "grpc", listener.Addr().String(), "metrics", metrics.Addr().String())
