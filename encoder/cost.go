@@ -9,12 +9,15 @@ const (
 	sizeCost = 16 // "(now 3 rows):" and the end of its line
 )
 
-func cost(steps []step) (total int) {
+// cost stops counting once it has reached enough.
+func cost(steps []step, enough int) (total int) {
 	if changesMembers(steps) {
 		total = sizeCost
 	}
 	for _, s := range steps {
-		total += stepCost
+		if total += stepCost; total >= enough {
+			break
+		}
 		if s.after != nil {
 			total += identityCost(s.after)
 		}

@@ -1,6 +1,7 @@
 package encoder
 
 import (
+	"math"
 	"slices"
 	"sort"
 
@@ -61,16 +62,17 @@ func (p *planner) planSorted(held, now *kernel.Node, matches *slab[match]) []ste
 func (p *planner) planNamed(held, now *kernel.Node, matches *slab[match]) []step {
 	p.align(held, now)
 	matches.items = append(matches.items, p.shared...)
-	byMoves := p.planDistinct(held, now, false)
-
+	p.assignFates(held, now, p.steady)
 	start := p.steps.mark()
 	p.gather(removed, held, p.heldFates)
 	p.gather(added, now, p.nowFates)
 	p.steps.add(step{verb: reordered, members: now.Members})
-	if byOrder := p.steps.since(start); cost(byOrder) <= cost(byMoves) {
-		return byOrder
+	byOrder := p.steps.since(start)
+	least := cost(byOrder, math.MaxInt)
+	if byMoves := p.planDistinct(held, now); cost(byMoves, least) < least {
+		return byMoves
 	}
-	return byMoves
+	return byOrder
 }
 
 // planList plans for members without names. It returns no steps if restating the list is shorter.
@@ -78,7 +80,7 @@ func (p *planner) planList(held, now *kernel.Node) []step {
 	var best []step
 	least := wholeCost(now.Members)
 	consider := func(steps []step) {
-		if c := cost(steps); c < least {
+		if c := cost(steps, least); c < least {
 			best, least = steps, c
 		}
 	}
@@ -87,8 +89,7 @@ func (p *planner) planList(held, now *kernel.Node) []step {
 		consider(p.planWindow(held, now, false))
 		consider(p.planWindow(held, now, true))
 	} else {
-		consider(p.planDistinct(held, now, false))
-		consider(p.planDistinct(held, now, true))
+		consider(p.planDistinct(held, now))
 	}
 	return best
 }
@@ -96,7 +97,11 @@ func (p *planner) planList(held, now *kernel.Node) []step {
 // align finds the shared and the steady members.
 func (p *planner) align(held, now *kernel.Node) {
 	p.heldIndex.Reset(held.Members)
-	p.nowIndex.Reset(now.Members)
+	if now.Kind == kernel.List {
+		p.nowIndex.Reset(now.Members)
+	} else {
+		p.nowIndex.Reset(nil) // names are distinct
+	}
 	p.shared = slices.Grow(p.shared[:0], len(now.Members))
 	for j := range now.Members {
 		member := &now.Members[j]
@@ -164,10 +169,10 @@ func (p *planner) addStep(s step) {
 
 // planDistinct plans for members that can each be told from the others: removals, then moves, then
 // additions, so that a step only ever follows a member that the reader already had.
-func (p *planner) planDistinct(held, now *kernel.Node, inPlace bool) []step {
+func (p *planner) planDistinct(held, now *kernel.Node) []step {
 	p.assignFates(held, now, p.steady)
 	start := p.steps.mark()
-	if inPlace {
+	if now.Kind == kernel.List {
 		p.pairInPlace(held, now)
 	}
 	p.gather(removed, held, p.heldFates)
@@ -194,6 +199,10 @@ func (p *planner) planDistinct(held, now *kernel.Node, inPlace bool) []step {
 	return p.steps.since(start)
 }
 
+// mostInPlace is the longest run of members that are changed one by one. A longer one is shorter as a
+// removal and an addition, whose rows share tables.
+const mostInPlace = 3
+
 // pairInPlace finds the stretches between steady members in which as many members came as went and
 // none moved, and has each old one there change into a new one.
 func (p *planner) pairInPlace(held, now *kernel.Node) {
@@ -204,7 +213,7 @@ func (p *planner) pairInPlace(held, now *kernel.Node) {
 			to = p.steady[k]
 		}
 		went, came := p.heldFates[from.held:to.held], p.nowFates[from.now:to.now]
-		if len(went) == len(came) && !slices.Contains(went, moves) && !slices.Contains(came, moves) {
+		if len(went) == len(came) && len(went) <= mostInPlace && !slices.Contains(went, moves) && !slices.Contains(came, moves) {
 			for i := range went {
 				went[i], came[i] = changes, changes
 				p.steps.add(step{verb: changed, after: &held.Members[from.held+i], members: now.Members[from.now+i:][:1]})

@@ -66,6 +66,7 @@ func TestEachGuardRefusesCorruptedText(t *testing.T) {
 		{"a wrong value", fields, "left 2", "left 1", guards.Composed},
 		{"a cut-off line", fields, "9\n" + pane, "9", guards.Composed},
 		{"an edit of a scalar", compact, "no longer", "wake (now 0 rows):\nno longer", guards.Composed},
+		{"an order that repeats a row", compact, "c: x=3\n", "c: x=3\n new order: c b b\n", guards.Composed},
 		{"a silent removal", compact, " removed: a\n", "", guards.Composed},
 		{"a silent section", compact, "no longer reported: wake\n", "", guards.Composed},
 		{"a wrong size", compact, "now 2 rows", "now 3 rows", guards.Composed},

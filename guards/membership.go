@@ -192,7 +192,7 @@ func (r *Reader) settle(target *kernel.Node, depth int) {
 		r.fail("an emptied collection must be set to none")
 	case target.Kind == kernel.Object:
 		target.Members = r.sorted(target.Members)
-	case target.Kind == kernel.Rows && r.index(target, depth).HasRepeats:
+	case target.Kind == kernel.Rows && len(roster.newcomers) > 0 && r.index(target, depth).HasRepeats:
 		r.fail("a name stands twice")
 	case len(roster.order) > 0:
 		r.reorder(target, roster.order, depth)
@@ -200,12 +200,14 @@ func (r *Reader) settle(target *kernel.Node, depth int) {
 }
 
 func (r *Reader) reorder(target *kernel.Node, order []kernel.Node, depth int) {
-	members := make([]kernel.Node, len(order))
+	members, placed := make([]kernel.Node, 0, len(order)), make([]bool, len(target.Members))
 	for i := range order {
-		members[i] = *r.mustFind(target, order[i].Name, depth)
+		if at := r.position(target, order[i].Name, depth); at >= 0 && !placed[at] {
+			members, placed[at] = append(members, target.Members[at]), true
+		}
 	}
-	held := len(target.Members)
-	if target.Members = members; len(members) != held || r.index(target, depth).HasRepeats {
+	if len(members) != len(order) || len(members) != len(target.Members) {
 		r.fail("a new order must name every row once")
 	}
+	target.Members = members
 }

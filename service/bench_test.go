@@ -5,12 +5,14 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/randomstate"
 	"github.com/kernelframe/kernelframe/internal/trace"
 )
 
@@ -93,27 +95,44 @@ func stateOfSize(shape, bytes, tick int) []byte {
 	return encodeState(s.open + strings.Join(members, ",") + s.close)
 }
 
-// The time is of a running stream. The memory is all that a new stream allocates for a keyframe and a
-// delta, with no workspace to borrow.
 func BenchmarkStateSize(b *testing.B) {
 	for shape := range stateShapes {
 		for _, bytes := range []int{4_000, 40_000, 400_000, 4_000_000} {
 			b.Run(fmt.Sprintf("%s/%dKB", stateShapes[shape].name, bytes/1000), func(b *testing.B) {
-				wires := [][]byte{stateOfSize(shape, bytes, 0), stateOfSize(shape, bytes, 1)}
-				newInProcess(newBareService()).frame(b, wires[0]) // loads the vocabulary
-				stream := newInProcess(newBareService())
-				var before, after runtime.MemStats
-				runtime.GC()
-				runtime.GC() // the second empties the pools
-				runtime.ReadMemStats(&before)
-				stream.frame(b, wires[0])
-				stream.frame(b, wires[1])
-				runtime.ReadMemStats(&after)
-				for i := 0; b.Loop(); i++ {
-					stream.frame(b, wires[i%2])
-				}
-				b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/1e6, "MB")
+				alternate(b, stateOfSize(shape, bytes, 0), stateOfSize(shape, bytes, 1))
 			})
 		}
 	}
+}
+
+func BenchmarkListEdit(b *testing.B) {
+	for _, form := range randomstate.ListForms {
+		for _, edit := range []string{"shuffle", "replace"} {
+			for _, size := range []int{5_000, 50_000} {
+				b.Run(fmt.Sprintf("%s/%s/%d", form, edit, size), func(b *testing.B) {
+					states := randomstate.EditedList(form, edit, size)
+					alternate(b, encodeState(states[0]), encodeState(states[1]))
+				})
+			}
+		}
+	}
+}
+
+// alternate times a running stream that goes back and forth between two requests. The memory is all
+// that a new stream allocates for the two, with no workspace to borrow.
+func alternate(b *testing.B, wires ...[]byte) {
+	newInProcess(newBareService()).frame(b, wires[0]) // loads the vocabulary
+	stream := newInProcess(newBareService())
+	var before, after runtime.MemStats
+	runtime.GC() // empties the pools
+	percent := debug.SetGCPercent(-1) // or the second frame might lose the first one's workspace
+	runtime.ReadMemStats(&before)
+	stream.frame(b, wires[0])
+	stream.frame(b, wires[1])
+	runtime.ReadMemStats(&after)
+	debug.SetGCPercent(percent)
+	for i := 0; b.Loop(); i++ {
+		stream.frame(b, wires[i%2])
+	}
+	b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/1e6, "MB")
 }
