@@ -4,9 +4,13 @@ import globals from "globals";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  globalIgnores(["**/dist/", "**/gen/"]),
+  globalIgnores(["**/dist/", "**/gen/", "**/uplot/"]),
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
+  {
+    files: ["internal/page/*.js"],
+    languageOptions: { sourceType: "script", globals: { ...globals.browser, uPlot: "readonly" } },
+  },
   {
     files: ["**/*.ts"],
     extends: [typescript.configs.strictTypeChecked],
