@@ -90,6 +90,8 @@ def _write_other(value: Any, parents: set[int]) -> str:
             return write_scalar(value)
     if isinstance(value, _TEXT_LIKE):
         return quote(str(value))
+    if isinstance(value, dict | list | set | frozenset | tuple):
+        _refuse_own_attributes(value)
     if isinstance(value, Mapping):
         return _write_object(value.items(), parents)
     if isinstance(value, tuple) and hasattr(kind, "_fields"):
@@ -110,6 +112,13 @@ def _write_other(value: Any, parents: set[int]) -> str:
     if kind.__module__.startswith("pydantic") and not isinstance(value, Iterable):
         return quote(str(value))  # a URL, or a secret's mask
     raise _UnwritableError(f"cannot serialise a value of type {kind.__qualname__}")
+
+
+def _refuse_own_attributes(collection: object) -> None:
+    """A subclass of a collection is sent as its members, which leaves no place for anything else."""
+    for name in getattr(collection, "__dict__", ()):
+        if not name.startswith("_") and not (isinstance(collection, dict) and name in collection):
+            raise _UnwritableError(f"{type(collection).__qualname__} has the attribute {name} beside its members")
 
 
 def _write_members(values: Collection[object], parents: set[int]) -> list[str]:
