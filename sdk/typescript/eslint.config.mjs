@@ -9,7 +9,7 @@ export default defineConfig(
   { languageOptions: { globals: globals.node } },
   {
     files: ["internal/page/*.js"],
-    languageOptions: { sourceType: "script", globals: { ...globals.browser, uPlot: "readonly" } },
+    languageOptions: { sourceType: "script", globals: globals.browser },
   },
   {
     files: ["**/*.ts"],
