@@ -124,7 +124,7 @@ func alternate(b *testing.B, wires ...[]byte) {
 	newInProcess(newBareService()).frame(b, wires[0]) // loads the vocabulary
 	stream := newInProcess(newBareService())
 	var before, after runtime.MemStats
-	runtime.GC() // empties the pools
+	runtime.GC()                      // empties the pools
 	percent := debug.SetGCPercent(-1) // or the second frame might lose the first one's workspace
 	runtime.ReadMemStats(&before)
 	stream.frame(b, wires[0])
