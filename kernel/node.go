@@ -111,6 +111,12 @@ func (n *Node) IsGrid() bool {
 	return n.Kind == Object && len(n.Members) > 1 && n.HoldsRows() && SameNames(&n.Members[0], &n.Members[1])
 }
 
+// IsCollection reports whether a reader sees n's members as rows. Inside a row, an object of unlike
+// objects, such as metadata and status, is only a group of that row's columns.
+func (n *Node) IsCollection(inRow bool) bool {
+	return n.IsGrid() || n.HoldsRows() && (n.Kind != Object || !inRow)
+}
+
 // NewRoot returns the root that has these sections, in this order.
 func NewRoot(sections []Node) Node {
 	if slices.IsSortedFunc(sections, func(a, b Node) int { return strings.Compare(a.Name, b.Name) }) {

@@ -88,7 +88,8 @@ func (c *costs) weighMembers(held, now *kernel.Node, anchor string) {
 	var index kernel.Index
 	index.Reset(held.Members)
 	kept, previous := make([]bool, len(held.Members)), -1
-	rows, inRow := anchor != "" && now.HoldsRows(), strings.Contains(anchor+".", ".*.")
+	inRow := strings.Contains(anchor+".", ".*.")
+	rows := anchor != "" && now.IsCollection(inRow)
 	within := func(name string) string {
 		if rows {
 			name = "*"

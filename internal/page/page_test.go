@@ -178,3 +178,13 @@ func TestSpliceRebuildsTheText(t *testing.T) {
 		}
 	}
 }
+
+func TestTheGroupsOfARowKeepTheirNames(t *testing.T) {
+	page, _ := render(t, "", []*pb.FrameStreamRequest{servertest.JSON(
+		`{"pods":[{"metadata":{"name":"a","n":1},"status":{"up":1}},{"metadata":{"name":"b","n":2},"status":{"up":0}}]}`)})
+	for _, anchor := range []string{"pods.*.metadata.n", "pods.*.status.up"} {
+		if page.costs.byAnchor[anchor] == nil {
+			t.Errorf("%s is not among %v", anchor, page.costs.byAnchor)
+		}
+	}
+}

@@ -172,3 +172,28 @@ func TestFoilsAreWhatTheyClaim(t *testing.T) {
 		}
 	}
 }
+
+func TestTheGroupsOfARowAreNotAskedAboutAsRows(t *testing.T) {
+	var states strings.Builder
+	for wake := range 12 {
+		var pods []string
+		for pod := wake; pod < wake+20; pod++ {
+			pods = append(pods, fmt.Sprintf(`{"metadata":{"name":"web-%d","version":%[1]d},"status":{"restarts":%d}}`, pod, wake/4))
+		}
+		fmt.Fprintf(&states, `{"pods":[%s]}`+"\n", strings.Join(pods, ","))
+	}
+	quiz := quizOf(t, servertest.File(t, states.String()), defaults)
+	var asked byTopic
+	for _, q := range quiz.Questions {
+		asked[q.Topic]++
+		if q.Topic == RowCount && q.Anchor != "pods" || q.Topic.isFoil() && !strings.HasSuffix(q.Anchor, ".metadata.version") && !strings.HasSuffix(q.Anchor, ".status.restarts") {
+			t.Errorf("%s is asked as %s", q.Anchor, q.Topic)
+		}
+	}
+	if asked[RowCount] == 0 || asked[RemovedRow] == 0 || asked[InventedRow] == 0 {
+		t.Errorf("questions by topic: %v", asked)
+	}
+	if got := (reader{}).sit(t, quiz).tally(Compact, everything); got.right != len(quiz.Questions) {
+		t.Errorf("a perfect reader has %+v", got)
+	}
+}

@@ -31,7 +31,7 @@ type collection struct {
 
 type row struct {
 	name   string
-	fields []field // the row's own, with anchors that start from it
+	fields []field // with anchors that start from the row
 }
 
 func readState(builder *kernel.Builder, request *pb.FrameStreamRequest) (*state, error) {
@@ -41,7 +41,7 @@ func readState(builder *kernel.Builder, request *pb.FrameStreamRequest) (*state,
 	}
 	s := &state{nodes: map[string]string{}}
 	for i := range root.Members {
-		s.add(&root.Members[i], root.Members[i].Name, "")
+		s.add(&root.Members[i], root.Members[i].Name, "", false)
 	}
 	return s, nil
 }
@@ -63,14 +63,15 @@ func stateTree(builder *kernel.Builder, request *pb.FrameStreamRequest) (*kernel
 	return builder.FromJSON(request.GetStateJson(), shape, limits)
 }
 
-func (s *state) add(node *kernel.Node, anchor, layout string) {
+func (s *state) add(node *kernel.Node, anchor, layout string, inRow bool) {
 	if node.Kind == kernel.Scalar {
 		s.nodes[anchor] = node.Text
 		s.fields = append(s.fields, field{anchor, node.Text, layout})
 		return
 	}
 	s.nodes[anchor] = ""
-	if node.HoldsRows() {
+	if node.IsCollection(inRow) {
+		inRow = true
 		s.collections = append(s.collections, collection{anchor, len(node.Members), namedRows(node)})
 	}
 	if node.Kind == kernel.List {
@@ -78,7 +79,7 @@ func (s *state) add(node *kernel.Node, anchor, layout string) {
 	}
 	layout = fmt.Sprintf("%s%d%s", layout, node.Kind, node.Text)
 	for i := range node.Members {
-		s.add(&node.Members[i], anchor+"."+node.Members[i].Name, layout)
+		s.add(&node.Members[i], anchor+"."+node.Members[i].Name, layout, inRow)
 	}
 }
 
@@ -87,15 +88,27 @@ func namedRows(node *kernel.Node) (rows []row) {
 		return nil
 	}
 	for _, member := range node.Members {
-		r := row{name: member.Name}
-		for _, cell := range member.Members {
-			if cell.Kind == kernel.Scalar {
-				r.fields = append(r.fields, field{anchor: cell.Name, text: cell.Text})
-			}
-		}
-		rows = append(rows, r)
+		rows = append(rows, row{member.Name, nearestFields(&member, "")})
 	}
 	return rows
+}
+
+// nearestFields returns an object's scalars or, if it has none, those of the objects in it.
+func nearestFields(object *kernel.Node, prefix string) (fields []field) {
+	for _, member := range object.Members {
+		if member.Kind == kernel.Scalar {
+			fields = append(fields, field{anchor: prefix + member.Name, text: member.Text})
+		}
+	}
+	if len(fields) > 0 {
+		return fields
+	}
+	for _, member := range object.Members {
+		if member.Kind == kernel.Object {
+			fields = append(fields, nearestFields(&member, prefix+member.Name+".")...)
+		}
+	}
+	return fields
 }
 
 func (s *state) has(anchor string) bool {
