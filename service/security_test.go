@@ -160,6 +160,7 @@ func TestBadFilesAreNamedAndNotQuoted(t *testing.T) {
 		"file:2: expected NAME TOKEN":              tokens("a b\ns3cret"),
 		"file:1: MAX_STREAMS must be":              tokens("a b s3cret"),
 		"file:1: a name is":                        tokens("s3cret= a"),
+		"file:1: the name looks like a token":      tokens(strings.Repeat("9f", 32) + " s3cret"),
 		"file:1: a token must be printable":        tokens("a s3cretß"),
 		"file:2: an earlier line has the same":     tokens("a s3cret\nb s3cret"),
 		"file:2: an earlier line gives this name":  tokens("a s3cret 1\na c 2"),

@@ -83,6 +83,9 @@ func buildVersion() string {
 
 // Validate is called by kong.
 func (f *flags) Validate() error {
+	if f.MetricsListen == "" { // Go would take it for a random port on every address
+		return errors.New("--metrics-listen needs an address, such as 127.0.0.1:9464")
+	}
 	const forever = time.Duration(math.MaxInt64 / 2)
 	return errors.Join(
 		between("max-request-bytes", f.MaxRequestBytes, 1, math.MaxInt32),

@@ -44,6 +44,7 @@ func main() {
 func run(f *flags, log *slog.Logger) error {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	signal.Ignore(syscall.SIGPIPE) // or the next line after a log collector exits would end the server
 	address, err := f.grpcAddress()
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
 	"net"
 	"net/http"
@@ -63,6 +64,28 @@ func TestBadFlagsAreNamed(t *testing.T) {
 	}
 	if output, ok := runOnce("--version"); !ok || !strings.HasPrefix(output, "frame-server ") {
 		t.Errorf("--version: %s", output)
+	}
+}
+
+func TestAnEmptyMetricsAddressIsNotEveryAddress(t *testing.T) {
+	// With no address for gRPC either, a flag that slipped through would bind nothing.
+	if output, ok := runOnce("--listen=none", "--metrics-listen="); ok || !strings.Contains(output, "--metrics-listen needs") {
+		t.Error(output)
+	}
+}
+
+func TestTheServerOutlivesTheReaderOfItsLog(t *testing.T) {
+	t.Parallel()
+	command := exec.CommandContext(t.Context(), string(binary), "--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0")
+	log, err := command.StderrPipe()
+	if err != nil || command.Start() != nil {
+		t.Fatal("frame-server did not start")
+	}
+	_, _ = bufio.NewReader(log).ReadString('\n')
+	_ = log.Close()
+	_ = command.Process.Signal(syscall.SIGTERM) // which it logs
+	if err := command.Wait(); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -64,6 +64,8 @@ func parseTokens(path, text string, serverStreams int) (*Tokens, error) {
 var (
 	validName  = regexp.MustCompile(`^[\pL\pN._@:/-]{1,64}$`)
 	validToken = regexp.MustCompile(`^[!-~]+$`)
+	// Names go into logs and open metrics, so a line with its fields swapped would publish the token.
+	likeAToken = regexp.MustCompile(`^[[:xdigit:]]{32,}$`)
 )
 
 // add quotes nothing in its errors, since any field of a mistyped line could be a token.
@@ -76,6 +78,8 @@ func (t *Tokens) add(fields []string) error {
 	switch {
 	case !validName.MatchString(name):
 		return errors.New("a name is up to 64 letters, digits and . _ @ : / -")
+	case likeAToken.MatchString(name):
+		return errors.New("the name looks like a token: expected NAME TOKEN [MAX_STREAMS]")
 	case !validToken.MatchString(fields[1]):
 		return errors.New("a token must be printable ASCII, to fit in a header")
 	case t.names[token] != "":
