@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 
 	"github.com/alecthomas/kong"
 )
@@ -13,11 +14,15 @@ type commands struct {
 	Replay replayCommand `cmd:"" help:"Send a trace through the service, and show its frames and the tokens saved."`
 	Verify verifyCommand `cmd:"" help:"Compose saved frames from their text alone, and check each digest."`
 	Recall recallCommand `cmd:"" help:"Quiz a model on a trace, to see whether it reads deltas as well as complete kernels."`
+
+	Version kong.VersionFlag `help:"Print the version."`
 }
 
 func main() {
 	go exitOnInterrupt()
-	cli := kong.Parse(&commands{}, kong.Name("framectl"), kong.BindTo(context.Background(), (*context.Context)(nil)),
+	build, _ := debug.ReadBuildInfo() // every binary of a module has it
+	cli := kong.Parse(&commands{}, kong.Name("framectl"), kong.Vars{"version": "framectl " + build.Main.Version},
+		kong.BindTo(context.Background(), (*context.Context)(nil)),
 		kong.Description("Measures kernelframe on a trace: the tokens and the bill, the frames' safety, and a model's recall."))
 	cli.FatalIfErrorf(cli.Run())
 }

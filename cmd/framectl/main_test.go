@@ -53,6 +53,10 @@ func (o outcome) expect(t *testing.T, exit int, texts ...string) {
 	}
 }
 
+func TestVersion(t *testing.T) {
+	framectl(t, "", "--version").expect(t, 0, "framectl ")
+}
+
 func TestReplayShowsFramesAndASummary(t *testing.T) {
 	framectl(t, "", "replay", servertest.ExamplePath("pat"), "--encoding", "fields").expect(t, 0,
 		"wake 1: keyframe (open)", "  budget.wakes_left 11\n", "wake 3: keyframe (structural_change at resting)",

@@ -35,7 +35,7 @@ func (b *Bill) Verdict() []string {
 		}
 	}
 	for i, lead := range slices.Backward(b.Leads[:len(b.Leads)-1]) {
-		if len(lines) == leadsShown {
+		if len(lines) == leadsShown && i > 0 { // a last one takes no more room than this note
 			lines = append(lines, fmt.Sprintf("%d earlier leads are not shown", i+1))
 			break
 		}
