@@ -21,7 +21,7 @@ Level = IntEnum("Level", {"HIGH": 3})
 Quote = namedtuple("Quote", "bid ask")
 
 
-class Book(dict):
+class Ledger(dict):
     def __init__(self, **rows):
         super().__init__(rows)
         self.halted = True
@@ -183,7 +183,7 @@ def nest():
         ),
         (cycle(), "state.rows[0].again: contains itself"),
         (nest(), "state: nested too deeply"),
-        ({"book": Book(A=1)}, "state.book: Book has the attribute halted beside its members"),
+        ({"book": Ledger(A=1)}, "state.book: Ledger has the attribute halted beside its members"),
         ('{"a":"\ud800"}', "state: character 6 of the JSON text is a lone surrogate"),
     ],
 )
