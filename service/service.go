@@ -50,17 +50,14 @@ func (s *frameService) answerNext(call *admission.Call, session *session) (respo
 		return nil, err
 	}
 	work := size.workBytes(session.keptBytes())
-	err = call.Work(work, func() error {
+	err = call.Work(work, func() (kept int, err error) {
 		request, err := decode(wire, s.limits)
 		if err == nil {
 			response, err = s.respond(session, request, size, work)
 		}
-		return err
+		return session.keptBytes(), err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return response, call.Keep(session.keptBytes())
+	return response, err
 }
 
 func (s *frameService) respond(session *session, request *pb.FrameStreamRequest, size requestSize, work int) (*pb.FrameStreamResponse, error) {

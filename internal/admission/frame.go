@@ -96,9 +96,9 @@ func readError(err error) error {
 	return err
 }
 
-// Work runs job with working memory for the request in hand. Large jobs take turns, so that a burst
-// of them is served in order and not refused.
-func (c *Call) Work(bytes int, job func() error) error {
+// Work runs job with working memory for the request in hand, and then charges only what job says the
+// stream keeps. Large jobs take turns, so that a burst of them is served in order and not refused.
+func (c *Call) Work(bytes int, job func() (kept int, err error)) error {
 	g, before, p := c.gate, c.charged, forWork
 	if bytes > smallWork {
 		p = c.priority
@@ -117,7 +117,13 @@ func (c *Call) Work(bytes int, job func() error) error {
 	if bytes > overshoot {
 		makeRoom(bytes, func() {})
 	}
-	return job()
+	// The memory goes back before the turn does, or the next job might find no room.
+	kept, err := job()
+	if err != nil {
+		_ = c.charge(before, p)
+		return err
+	}
+	return c.keep(kept)
 }
 
 func (c *Call) awaitTurn(turn int64) error {
@@ -138,8 +144,8 @@ func (c *Call) awaitTurn(turn int64) error {
 // Grow adds to the working memory of the job that is running.
 func (c *Call) Grow(bytes int) error { return c.charge(c.charged+int64(bytes), c.priority) }
 
-// Keep gives back the request and its working memory, and charges what the stream now keeps.
-func (c *Call) Keep(bytes int) error {
+// keep gives back the request and its working memory, and charges what the stream now keeps.
+func (c *Call) keep(bytes int) error {
 	before := c.kept
 	c.kept = int64(bytes)
 	c.tally.kept.Add(c.kept - before)
