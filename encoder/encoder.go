@@ -114,15 +114,14 @@ func (c *Conversation) Next(ws *Workspace, wake Wake) (Frame, error) {
 			return Frame{Trips: frame.Trips}, fmt.Errorf("no keyframe could be proven: %w", err)
 		}
 	}
-	frame.Digest = Digest(frame.Complete)
+	frame.Digest = digestOf(frame.Complete)
 	if c.digest, c.deltas = frame.Digest, c.deltas+1; frame.Reason != NoReason {
 		c.deltas = 0
 	}
 	return frame, nil
 }
 
-// Digest returns the digest of a complete kernel block.
-func Digest(complete []byte) string {
+func digestOf(complete []byte) string {
 	sum := sha256.Sum256(complete)
 	var digits [2 * sha256.Size]byte
 	return string(hex.AppendEncode(digits[:0], sum[:]))

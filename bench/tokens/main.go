@@ -31,7 +31,7 @@ func main() {
 }
 
 func run(paths []string, out io.Writer) error {
-	service, stop, err := connect.Service("")
+	service, stop, err := connect.Remote{}.Service()
 	if err != nil {
 		return err
 	}

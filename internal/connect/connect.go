@@ -15,11 +15,6 @@ import (
 	"github.com/kernelframe/kernelframe/service"
 )
 
-// Service connects to the server at addr. With no address it starts one that listens in memory only.
-func Service(addr string) (client pb.FrameServiceClient, stop func(), err error) {
-	return Remote{Addr: addr}.Service()
-}
-
 // Service connects to the server, or starts the embedded one.
 func (r Remote) Service() (client pb.FrameServiceClient, stop func(), err error) {
 	if r == (Remote{}) {
