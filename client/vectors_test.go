@@ -20,7 +20,8 @@ type vectors struct {
 		Messages json.RawMessage
 		Miss     client.Miss
 	}
-	Append []struct {
+	Lookalike struct{ Caught, Ignored []string }
+	Append    []struct {
 		Name, Adds string
 		Messages   []any
 	}
@@ -42,7 +43,7 @@ func loadVectors(t *testing.T) (v vectors) {
 		expanded = strings.ReplaceAll(expanded, "<"+name+">", string(quoted[1:len(quoted)-1]))
 	}
 	must(t, json.Unmarshal([]byte(expanded), &v))
-	if len(v.Holding) == 0 || len(v.Append) == 0 || len(v.Anchors) == 0 {
+	if len(v.Holding) == 0 || len(v.Lookalike.Caught) == 0 || len(v.Lookalike.Ignored) == 0 || len(v.Append) == 0 || len(v.Anchors) == 0 {
 		t.Fatal("some vectors are missing")
 	}
 	return v
@@ -64,6 +65,21 @@ func TestHoldingVectors(t *testing.T) {
 				if got := ledger.Scan(list); got != c.Miss {
 					t.Errorf("%s (%T, %s): got %q, want %q", c.Name, messages, pass, got, c.Miss)
 				}
+			}
+		}
+	}
+}
+
+func TestLookalikeVectors(t *testing.T) {
+	v := loadVectors(t)
+	var ledger history.Ledger
+	ledger.Issue(v.Texts["K"])
+	for want, texts := range map[client.Miss][]string{history.ForeignFrame: v.Lookalike.Caught, "": v.Lookalike.Ignored} {
+		for _, text := range texts {
+			list, err := history.ListOf([]string{v.Texts["K"], text})
+			must(t, err)
+			if got := ledger.Scan(list); got != want {
+				t.Errorf("%+q: got %q, want %q", text, got, want)
 			}
 		}
 	}

@@ -80,17 +80,3 @@ func (m mark) holds(block string) bool {
 func startsWithLead(text string) bool {
 	return strings.HasPrefix(text, DeltaLead) || strings.HasPrefix(text, KeyframeLead)
 }
-
-// hasLaterLead reports whether any line but the first starts with a lead line.
-func hasLaterLead(text string) bool {
-	for at := 1; at < len(text); at++ {
-		ahead := strings.Index(text[at:], "KERNEL ")
-		if ahead < 0 {
-			break
-		}
-		if at += ahead; (text[at-1] == '\n' || text[at-1] == '\r') && startsWithLead(text[at:]) {
-			return true
-		}
-	}
-	return false
-}

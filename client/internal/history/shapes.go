@@ -64,29 +64,31 @@ func (r *reading) readPart(part any, slots bool) {
 }
 
 func (r *reading) readSlot(text string) {
-	if hasLaterLead(text) {
+	if !startsWithLead(text) {
+		r.search(text)
+	} else if looksLikeFrame(afterFrame(text)) {
 		r.marks = append(r.marks, mark{miss: ForeignFrame})
-	} else if startsWithLead(text) {
+	} else {
 		r.marks = append(r.marks, mark{frame: text})
 	}
 }
 
-// search looks for lead lines where no frame belongs.
+// search looks for look-alikes where no frame belongs.
 func (r *reading) search(value any) {
-	if hasLead(value) {
+	if hasLookalike(value) {
 		r.marks = append(r.marks, mark{miss: ForeignFrame})
 	}
 }
 
-func hasLead(value any) bool {
+func hasLookalike(value any) bool {
 	switch value := value.(type) {
 	case string:
-		return startsWithLead(value) || hasLaterLead(value)
+		return looksLikeFrame(value)
 	case []any:
-		return slices.ContainsFunc(value, hasLead)
+		return slices.ContainsFunc(value, hasLookalike)
 	case object:
 		for _, member := range value {
-			if hasLead(member) {
+			if hasLookalike(member) {
 				return true
 			}
 		}
