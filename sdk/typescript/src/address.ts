@@ -28,7 +28,7 @@ function hostAndPort(replica: string): { host: string; port: number } | undefine
   return host && port ? { host, port } : undefined;
 }
 
-/** Resolves a fixed list. Those of grpc-js itself take no host names. */
+/** Resolves a fixed list of replicas. The list resolver in grpc-js takes only IP addresses. */
 class ListResolver implements experimental.Resolver {
   #resolved = false;
 

@@ -17,7 +17,7 @@ interface Kept {
   text: string;
   /** How many of the caller's messages came before it. */
   position: number;
-  /** The gist of the last of those. */
+  /** The `gist` of the message just before it. */
   follows: string;
 }
 
@@ -55,7 +55,7 @@ function asMessage({ text }: { text: string }): ModelMessage {
   return { role: "user", content: text };
 }
 
-/** Version 7 hands the frames of earlier steps back, and a caller may have stored some. */
+/** Takes our frames out of the history: AI SDK 7 passes back those of earlier steps, and a caller may store some. */
 function withoutFrames(messages: readonly ModelMessage[], frames: readonly Kept[]): ModelMessage[] {
   const texts = new Set(frames.map(({ text }) => text));
   return messages.filter(({ role, content }) => {

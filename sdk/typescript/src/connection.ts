@@ -9,8 +9,8 @@ import { startCall, Stream } from "./stream.js";
 
 const MIN_REDIAL_GAP_MS = 2000;
 
-// No keepalive pings: after the server's routine GOAWAY, grpc-js cannot send one, and ends every stream
-// over it. TCP keepalive and `redialAfterSilence` find dead connections instead.
+// Keepalive pings stay off: grpc-js cannot ping a connection that the server is retiring (GOAWAY), and
+// would end its streams. TCP keepalive and `redialAfterSilence` find dead connections instead.
 const CHANNEL_OPTIONS: ChannelOptions = {
   "grpc.service_config": JSON.stringify({ loadBalancingConfig: [{ round_robin: {} }] }),
   "grpc.service_config_disable_resolution": 1,
@@ -19,7 +19,7 @@ const CHANNEL_OPTIONS: ChannelOptions = {
   "grpc.max_reconnect_backoff_ms": 1000,
   // The server bounds its responses, by limits that its operator may raise.
   "grpc.max_receive_message_length": -1,
-  // A request is retried here, on a new stream.
+  // A conversation does its own retries, on a new stream.
   "grpc.enable_retries": 0,
   "grpc.enable_channelz": 0,
   "grpc.use_local_subchannel_pool": 1,
@@ -78,7 +78,7 @@ export class Connection {
 
   openStream(): Promise<Stream> {
     return new Promise((resolve, reject) => {
-      // grpc-js keeps the stack from which a stream was started, and so would keep its conversation from being collected.
+      // grpc-js keeps the stack trace of a stream's start. On a fresh stack, that does not keep the conversation alive.
       process.nextTick(() => {
         if (this.#closed) {
           reject(new ClosedError());
@@ -93,8 +93,8 @@ export class Connection {
   }
 
   /**
-   * Puts new streams on new connections, which a hung replica will not accept. The balancer would go on
-   * choosing it. Streams that are open stay where they are.
+   * Moves new streams to a new channel after a replica fails to answer. The old channel's balancer would
+   * keep choosing the hung replica, whereas a new connection to it never becomes ready.
    */
   redialAfterSilence(stream: Stream): void {
     const channel = this.#channel;

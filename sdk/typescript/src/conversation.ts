@@ -1,6 +1,6 @@
 import type { Connection } from "./connection.js";
 import type { CallOptions, Deadline } from "./deadline.js";
-import { type Miss, NotHeldError, RefusedError, UnavailableError } from "./errors.js";
+import { NotHeldError, RefusedError, UnavailableError } from "./errors.js";
 import { type Frame, toFrame } from "./frame.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
 import { findMiss, kernelBlock } from "./holding.js";
@@ -12,7 +12,7 @@ const MISSES_BEFORE_WARNING = 3;
 const FIRST_BACKOFF_MS = 25;
 const MAX_BACKOFF_MS = 1000;
 
-// A conversation that is dropped without close() would keep its place on the server.
+// A conversation that is dropped without close() would keep its stream open on the server.
 const abandoned = new FinalizationRegistry<Stream>((stream) => {
   stream.close();
 });
@@ -44,10 +44,12 @@ export class Conversation {
   /** The kernel blocks since the last keyframe, that keyframe first. */
   #issued: string[] = [];
   #digest = "";
+  /** Calls are numbered, so that `check` can tell whether the newest one got its frame. */
   #lastCall = 0;
   #lastAnswered = 0;
-  /** Whose turn is next. Undefined while no call is in flight. */
-  #queue: Set<() => void> | undefined;
+  #callsInFlight = 0;
+  /** Resolves when every call made so far has ended. */
+  #allEnded: Promise<undefined> | undefined;
   #closeWhenDone = false;
   #missesInARow = 0;
   #warned = false;
@@ -60,7 +62,7 @@ export class Conversation {
 
   /** @internal */
   get busy(): boolean {
-    return this.#queue !== undefined;
+    return this.#callsInFlight > 0;
   }
 
   /**
@@ -72,26 +74,25 @@ export class Conversation {
     requireArray(messages);
     const request = buildRequest(state, options);
     const deadline = this.#host.connection.begin(options);
-    let hasTurn = !this.#queue;
-    const queue = (this.#queue ??= new Set());
-    let takeTurn: (() => void) | undefined;
+    const earlierCalls = this.#callsInFlight++ > 0 ? this.#allEnded : undefined;
+    const answer = earlierCalls
+      ? deadline
+          .wait((resolve) => void earlierCalls.then(resolve))
+          .then(() => this.#exchange(request, messages, deadline))
+      : this.#exchange(request, messages, deadline);
+    this.#allEnded = answer.then(
+      () => earlierCalls,
+      () => earlierCalls,
+    );
     try {
-      if (!hasTurn) {
-        await deadline.wait((resolve: (value: undefined) => void) => {
-          takeTurn = () => {
-            hasTurn = true;
-            resolve(undefined);
-          };
-          queue.add(takeTurn);
-        });
-      }
-      const frame = await this.#exchange(request, findMiss(this.#issued, messages), deadline);
+      const frame = await answer;
       this.#lastAnswered = call;
       return frame;
     } finally {
       this.#host.connection.finish(deadline);
-      if (takeTurn) queue.delete(takeTurn);
-      if (hasTurn) this.#passTurn(queue);
+      this.#callsInFlight--;
+      if (this.#closeWhenDone) this.close();
+      if (!this.busy) this.onUsed?.();
     }
   }
 
@@ -103,7 +104,7 @@ export class Conversation {
     options?: FrameOptions,
   ): Promise<Appended<Message | FrameMessage>>;
   async append(state: State, messages: readonly unknown[], options?: FrameOptions): Promise<Appended<unknown>> {
-    // A refusal here leaves the last frame out of date too.
+    // Counted first, so that `check` also fails after a call that is refused below.
     this.#lastCall++;
     requireArray(messages);
     refuseOpenToolCall(messages);
@@ -128,18 +129,8 @@ export class Conversation {
     this.#stream = undefined;
   }
 
-  #passTurn(queue: Set<() => void>): void {
-    for (const takeTurn of queue) {
-      queue.delete(takeTurn);
-      takeTurn();
-      return;
-    }
-    this.#queue = undefined;
-    if (this.#closeWhenDone) this.close();
-    this.onUsed?.();
-  }
-
-  async #exchange(request: pb.FrameStreamRequest, miss: Miss | "", deadline: Deadline): Promise<Frame> {
+  async #exchange(request: pb.FrameStreamRequest, messages: readonly unknown[], deadline: Deadline): Promise<Frame> {
+    let miss = findMiss(this.#issued, messages);
     for (let backoffMs = 0; ; backoffMs = Math.min(2 * backoffMs || FIRST_BACKOFF_MS, MAX_BACKOFF_MS)) {
       const reused = this.#stream?.open ? this.#stream : undefined;
       const stream = reused ?? (await this.#openStream());
@@ -148,7 +139,12 @@ export class Conversation {
       let response: pb.FrameStreamResponse | undefined;
       try {
         response = await stream.exchange(request, deadline);
-        return this.#record(response, toFrame(response, miss, request.holds !== ""));
+        // Other code may have changed the messages during the wait. If so, drop the delta and ask for a keyframe.
+        if (response.kind === pb.FrameKind.DELTA) {
+          miss = findMiss(this.#issued, messages);
+          if (miss) continue;
+        }
+        return this.#record(response, toFrame(response, miss));
       } catch (failure) {
         if (failure instanceof UnavailableError) this.#host.connection.redialAfterSilence(stream);
         // The answer may still come, and must never be read as the next call's.

@@ -1,6 +1,6 @@
 import { timestampDate } from "@bufbuild/protobuf/wkt";
 
-import { KernelframeError, type Miss } from "./errors.js";
+import type { Miss } from "./errors.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
 
 /** Why a keyframe was sent. */
@@ -34,12 +34,10 @@ export interface Frame {
 }
 
 /** @internal */
-export function toFrame(response: pb.FrameStreamResponse, miss: Miss | "", mayBeDelta: boolean): Frame {
+export function toFrame(response: pb.FrameStreamResponse, miss: Miss | ""): Frame {
   const { text, kind, reason, detail, digest, tokens, landsAt, seq } = response;
+  const { kernelSent = 0, kernelFull = 0, text: textTokens = 0, approximate = false } = tokens ?? {};
   const isDelta = kind === pb.FrameKind.DELTA;
-  if (!text || !tokens || (isDelta ? !mayBeDelta : kind !== pb.FrameKind.KEYFRAME)) {
-    throw new KernelframeError("the server's answer is not a frame that these messages can take");
-  }
   // A newer server may give a reason that has no name here.
   const reasonName = (pb.KeyframeReason[reason] as string | undefined) ?? String(reason);
   return {
@@ -49,12 +47,7 @@ export function toFrame(response: pb.FrameStreamResponse, miss: Miss | "", mayBe
     miss,
     detail,
     digest,
-    tokens: {
-      kernelSent: tokens.kernelSent,
-      kernelFull: tokens.kernelFull,
-      text: tokens.text,
-      approximate: tokens.approximate,
-    },
+    tokens: { kernelSent, kernelFull, text: textTokens, approximate },
     landsAt: landsAt && timestampDate(landsAt),
     seq: Number(seq),
   };

@@ -1,8 +1,8 @@
 import type { Miss } from "./errors.js";
 import { isFromCaller, isItem, type Item } from "./messages.js";
 
-const KEYFRAME_LEAD = "KERNEL (complete; replaces all earlier kernel state)";
-const DELTA_LEAD = "KERNEL DELTA (unlisted fields unchanged)";
+export const KEYFRAME_LEAD = "KERNEL (complete; replaces all earlier kernel state)";
+export const DELTA_LEAD = "KERNEL DELTA (unlisted fields unchanged)";
 const LEAD_START = "KERNEL ";
 const MAX_DEPTH = 1000;
 

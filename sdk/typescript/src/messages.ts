@@ -1,22 +1,9 @@
 import { InputError } from "./errors.js";
 
-/** The fields that the providers' messages, items and content parts are told apart by. */
+/** A message, item or content part, in any provider's shape. */
 export interface Item {
-  role?: unknown;
-  type?: unknown;
-  kind?: unknown;
-  id?: unknown;
-  text?: unknown;
-  content?: unknown;
-  clear_at?: unknown;
-  encrypted_content?: unknown;
+  [field: string]: unknown;
   providerOptions?: { anthropic?: { type?: unknown } | null } | null;
-  providerExecuted?: unknown;
-  tool_calls?: unknown;
-  call_id?: unknown;
-  tool_call_id?: unknown;
-  tool_use_id?: unknown;
-  toolCallId?: unknown;
 }
 
 /** A frame as a message. OpenAI's Chat and Responses APIs, Anthropic and the AI SDK all take it. */

@@ -33,7 +33,7 @@ export class Pool {
     if (!fits) {
       pooled?.close();
       this.#byId.set(id, conversation);
-      // A dropped conversation that its caller goes on using comes back, so that its stream is still bounded.
+      // A caller may keep using a conversation that was dropped. It then rejoins, so the pool's limits still apply.
       conversation.onUsed = () => {
         this.#touch(id, conversation);
       };

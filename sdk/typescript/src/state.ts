@@ -1,6 +1,7 @@
 import { types } from "node:util";
 
 import { InputError } from "./errors.js";
+import { className, doubtAbout, doubtAboutFields, userPrototypes } from "./instances.js";
 
 /** A value that could not be read. NaN, an invalid Date and `undefined` say the same. */
 export const UNKNOWN = "UNKNOWN";
@@ -8,9 +9,14 @@ export const UNKNOWN = "UNKNOWN";
 export const NONE = "none";
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
-type Step = string | number;
 
-// Far past the server's limit. It stops a toJSON or a getter that makes new objects for ever.
+/** A Date, a decimal type, or anything else that says how it is to be written. */
+export interface Serialisable {
+  toJSON(key?: string): unknown;
+  isNaN?: () => unknown;
+}
+
+// Stops a toJSON or a getter that makes new objects for ever. The server's own limit is far lower.
 const MAX_DEPTH = 1000;
 
 /** Joins names into an anchor, quoting those that need it: `positions."BRK.B".qty`. */
@@ -23,7 +29,7 @@ export function anchor(...names: readonly (string | number | bigint)[]): string 
 
 /** Refuses half of a character, which UTF-8 would silently turn into U+FFFD. */
 export function wellFormed(text: string, place: string): string {
-  if (/\p{Surrogate}/u.test(text)) throw new InputError(place, "has a lone surrogate");
+  if (!text.isWellFormed()) throw new InputError(place, "has a lone surrogate");
   return text;
 }
 
@@ -44,8 +50,10 @@ export function toJson(value: unknown, place: string): Json {
 }
 
 class Converter {
-  readonly #path: Step[] = [];
+  readonly #path: (string | number)[] = [];
   readonly #ancestors: object[] = [];
+  /** Prototypes that hide nothing, so that a list of instances has its class examined once. */
+  readonly #cleared = new Set<object>();
 
   constructor(private readonly root: string) {}
 
@@ -64,11 +72,11 @@ class Converter {
       case "object":
         return value === null ? null : this.#guarded(value);
       default:
-        throw this.#error(`a ${typeof value} cannot be serialised`);
+        throw this.#error(`a ${typeof value} cannot be serialised: leave it out, or give its owner a toJSON`);
     }
   }
 
-  #member(step: Step, value: unknown): Json {
+  #member(step: string | number, value: unknown): Json {
     if (typeof value === "string" || Number.isFinite(value)) return value as Json;
     this.#path.push(step);
     const json = this.value(value);
@@ -85,23 +93,22 @@ class Converter {
   }
 
   #object(value: object): Json {
-    const { toJSON, isNaN } = value as { toJSON?: unknown; isNaN?: unknown };
-    if (typeof toJSON === "function") {
-      const unreadable = types.isDate(value)
-        ? Number.isNaN(value.getTime())
-        : typeof isNaN === "function" && isNaN.call(value) === true;
-      return unreadable ? UNKNOWN : this.value(toJSON.call(value));
-    }
-    if (Array.isArray(value)) return this.#list(value);
-    const prototype = Object.getPrototypeOf(value) as object | null;
-    if (prototype === Object.prototype || prototype === null) return this.#record(value as Record<string, unknown>);
-    if ((types.isMap(value) || types.isSet(value)) && Object.keys(value).length > 0) {
-      throw this.#error("a Map or Set with fields of its own cannot be serialised: convert it, or give it a toJSON");
-    }
-    if (types.isMap(value)) return this.#entries(value);
-    if (types.isSet(value) || types.isTypedArray(value)) return this.#list(Array.from<unknown>(value));
-    if (types.isBoxedPrimitive(value)) return this.value(value.valueOf());
+    if (hasToJSON(value)) return this.#serialised(value);
+    const prototype = Reflect.getPrototypeOf(value);
+    if (prototype === Array.prototype && Array.isArray(value)) return this.#list(value);
+    if (prototype === Object.prototype) return this.#record(value as Record<string, unknown>);
     return this.#instance(value);
+  }
+
+  #serialised(value: Serialisable): Json {
+    if (types.isDate(value) ? Number.isNaN(value.getTime()) : isDecimalNaN(value)) return UNKNOWN;
+    const result = value.toJSON(String(this.#path.at(-1) ?? ""));
+    const json = this.value(result);
+    // JSON.stringify would not call a second toJSON, which could show fields that the first one masked.
+    if (hasToJSON(result) && typeof json === "object") {
+      throw this.#error("toJSON returned an object with a toJSON of its own: return plain data");
+    }
+    return json;
   }
 
   #list(list: readonly unknown[]): Json {
@@ -115,9 +122,8 @@ class Converter {
   }
 
   #record(record: Record<string, unknown>): Json {
-    this.#refuseSymbolKeys(record);
     let copy: Record<string, unknown> | undefined;
-    for (const key in record) {
+    for (const key of Object.keys(record)) {
       const member = record[key];
       const json = this.#member(key, member);
       if (json !== member) (copy ??= { ...record })[key] = json;
@@ -125,19 +131,28 @@ class Converter {
     return (copy ?? record) as Json;
   }
 
-  /** An instance gives its fields and its class's getters, which is how private fields are published. */
-  #instance(instance: object): Json {
-    const owners = prototypesOf(instance);
-    const names = new Set([...Object.keys(instance), ...owners.flatMap(dataNames)]);
-    // Built-in types such as Promise, RegExp and Error keep their content where no field shows it.
-    const builtIn = Object.prototype.toString.call(instance) !== "[object Object]";
-    if (builtIn || (owners.length > 0 && names.size === 0)) {
-      throw this.#error(
-        `an instance of ${instance.constructor.name} cannot be serialised: convert it, or give it a toJSON`,
-      );
+  /** Converts a built-in collection, an instance of a class, or plain data from another realm, such as a test runner's. */
+  #instance(value: object): Json {
+    const prototypes = userPrototypes(value);
+    for (const prototype of prototypes) {
+      if (!this.#cleared.has(prototype)) this.#refuseIf(doubtAbout(prototype), value);
+      this.#cleared.add(prototype);
     }
-    this.#refuseSymbolKeys(instance);
-    return this.#entries(Array.from(names, (name) => [name, Reflect.get(instance, name)]));
+    if (Array.isArray(value)) return this.#list(value);
+    if (types.isFloat32Array(value)) return this.#list(Array.from(value, shortestFloat32));
+    if (types.isTypedArray(value)) return this.#list(Array.from<unknown>(value));
+    if (types.isBoxedPrimitive(value)) return this.value(value.valueOf());
+    const fields = Object.entries(value).filter(([name]) => !name.startsWith("_"));
+    if (types.isMap(value) || types.isSet(value)) {
+      if (fields.length > 0) this.#refuseIf("fields of its own beside its members", value);
+      return types.isMap(value) ? this.#entries(value) : this.#list([...value]);
+    }
+    // Such as Promise, RegExp and Error.
+    if (Object.prototype.toString.call(value) !== "[object Object]") this.#refuseIf("built-in content", value);
+    // Plain data has no prototype, or a single one.
+    if (!Reflect.getPrototypeOf(Reflect.getPrototypeOf(value) ?? value)) return this.#record({ ...value });
+    this.#refuseIf(doubtAboutFields(value) ?? (fields.length === 0 ? "no public field" : undefined), value);
+    return this.#entries(fields);
   }
 
   #entries(entries: Iterable<readonly [unknown, unknown]>): Json {
@@ -153,11 +168,11 @@ class Converter {
     return record;
   }
 
-  #refuseSymbolKeys(value: object): void {
-    for (const key of Object.getOwnPropertySymbols(value)) {
-      if (Object.prototype.propertyIsEnumerable.call(value, key))
-        throw this.#error(`the key ${String(key)} cannot be serialised`);
-    }
+  #refuseIf(doubt: string | undefined, value: object): void {
+    if (!doubt) return;
+    throw this.#error(
+      `an instance of ${className(value)} has ${doubt}: give it a toJSON, or pass plain data, with only what the model may see`,
+    );
   }
 
   #error(problem: string): InputError {
@@ -166,14 +181,19 @@ class Converter {
   }
 }
 
-/** The prototype chain, less the Object.prototype of whichever realm made the value. */
-function prototypesOf(value: object): object[] {
-  const prototype = Reflect.getPrototypeOf(value);
-  return prototype && Reflect.getPrototypeOf(prototype) ? [prototype, ...prototypesOf(prototype)] : [];
+function hasToJSON(value: unknown): value is Serialisable {
+  return typeof (value as Partial<Serialisable> | null | undefined)?.toJSON === "function";
 }
 
-function dataNames(prototype: object): string[] {
-  return Object.entries(Object.getOwnPropertyDescriptors(prototype))
-    .filter(([, field]) => field.get !== undefined || (field.enumerable && typeof field.value !== "function"))
-    .map(([name]) => name);
+function isDecimalNaN(value: Serialisable): boolean {
+  return typeof value.isNaN === "function" && value.isNaN() === true;
+}
+
+/** Returns 0.1, not 0.10000000149011612, for the float32 nearest to 0.1. Nine digits always suffice. */
+function shortestFloat32(value: number): number {
+  for (let digits = 1; digits <= 9; digits++) {
+    const rounded = Number(value.toPrecision(digits));
+    if (Math.fround(rounded) === value) return rounded;
+  }
+  return value;
 }

@@ -3,7 +3,7 @@ import { status, type StatusObject } from "@grpc/grpc-js";
 
 import { RefusedError } from "./errors.js";
 
-// What grpc-js, or a proxy, makes of a connection or a stream that was cut.
+// The codes that grpc-js or a proxy reports when a connection or a stream is cut.
 const DROPPED = new Set([
   status.OK,
   status.CANCELLED,

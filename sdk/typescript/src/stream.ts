@@ -4,13 +4,14 @@ import type { Client, ClientDuplexStream, Metadata, StatusObject } from "@grpc/g
 import type { Deadline } from "./deadline.js";
 import { UnavailableError } from "./errors.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
+import { DELTA_LEAD, KEYFRAME_LEAD } from "./holding.js";
 import { failureOf } from "./status.js";
 
 export type Call = ClientDuplexStream<pb.FrameStreamRequest, pb.FrameStreamResponse>;
 
 const PATH = `/${pb.FrameService.typeName}/${pb.FrameService.method.frameStream.name}`;
 
-/** The bare gRPC stub. */
+/** Starts a FrameStream call, with no checks or retries. */
 export function startCall(channel: Client, metadata: Metadata): Call {
   return channel.makeBidiStreamRequest(PATH, serialize, deserialize, metadata);
 }
@@ -27,6 +28,7 @@ function deserialize(bytes: Buffer): pb.FrameStreamResponse {
 /** One FrameStream call, with at most one request unanswered. */
 export class Stream {
   #open = true;
+  #seq = 0n;
   #watchdog: NodeJS.Timeout | undefined;
   #resolve: ((response: pb.FrameStreamResponse) => void) | undefined;
   #reject: ((failure: Error) => void) | undefined;
@@ -56,13 +58,15 @@ export class Stream {
     return this.#open;
   }
 
-  exchange(request: pb.FrameStreamRequest, deadline: Deadline): Promise<pb.FrameStreamResponse> {
-    return deadline.wait((resolve, reject) => {
+  async exchange(request: pb.FrameStreamRequest, deadline: Deadline): Promise<pb.FrameStreamResponse> {
+    const response = await deadline.wait<pb.FrameStreamResponse>((resolve, reject) => {
       this.#resolve = resolve;
       this.#reject = reject;
       this.#watchdog = setTimeout(giveUp, deadline.patienceMs, reject).unref();
       this.call.write(request);
     });
+    if (!isAnswer(request, response, ++this.#seq)) throw new Error("the server's response does not answer the request");
+    return response;
   }
 
   /** Ends a stream that has no request unanswered. */
@@ -76,6 +80,13 @@ export class Stream {
     clearTimeout(this.#watchdog);
     this.call.cancel();
   }
+}
+
+/** Keeps a faulty server or proxy from passing off an empty or stale frame, or a delta that the model has no base for. */
+function isAnswer({ holds }: pb.FrameStreamRequest, response: pb.FrameStreamResponse, seq: bigint): boolean {
+  const isDelta = response.kind === pb.FrameKind.DELTA;
+  if (response.seq !== seq || !response.digest || (isDelta && !holds)) return false;
+  return response.text.startsWith(`${isDelta ? DELTA_LEAD : KEYFRAME_LEAD}\n`);
 }
 
 function giveUp(reject: (failure: Error) => void): void {

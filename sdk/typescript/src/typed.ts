@@ -2,12 +2,7 @@ import { type DescField, type DescMessage, fromJson, type Message, ScalarType } 
 
 import { InputError } from "./errors.js";
 import { type Kernel, KernelSchema } from "./gen/kernelframe/v1/kernel_pb.js";
-import { anchor, type Json, NONE, toJson, UNKNOWN, wellFormed } from "./state.js";
-
-/** A decimal type, or anything else that writes itself as text. */
-interface Textual {
-  toJSON(): unknown;
-}
+import { anchor, type Json, NONE, type Serialisable, toJson, UNKNOWN, wellFormed } from "./state.js";
 
 type Fields<T> = {
   readonly [K in Exclude<keyof T, keyof Message | "id">]?:
@@ -19,9 +14,9 @@ type Input<T> = T extends { rows: (infer Row)[] } | { items: (infer Row)[] }
   : T extends Message
     ? Fields<T>
     : T extends number
-      ? number | bigint | Textual | typeof NONE
+      ? number | bigint | Serialisable | typeof NONE
       : T extends string
-        ? string | Textual
+        ? string | Serialisable
         : T;
 
 /** The eight sections of the trading kernel, with lists as plain arrays. Whatever is left out is UNKNOWN. */
@@ -93,6 +88,7 @@ function shownName(field: DescField): string {
   return field.name.replace(/_r$/, "_R");
 }
 
+/** Adds to `extra` the values that their own fields could not hold exactly. */
 function withSpilled(json: JsonObject, spilled: JsonObject, place: string): JsonObject {
   const names = Object.keys(spilled);
   if (names.length === 0) return json;
@@ -108,6 +104,7 @@ function asObject(value: Json, place: string): JsonObject {
   return value;
 }
 
+/** Walks the value only to refuse lone surrogates, which protobuf strings cannot carry. */
 function asExtra(value: Json, place: string): JsonObject {
   JSON.stringify(value, (key, member: Json) => {
     wellFormed(key, place);

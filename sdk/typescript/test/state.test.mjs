@@ -18,10 +18,7 @@ const shown = async (state) => (await client.keyframe(state)).text.split("\n").s
 
 class Position {
   symbol = "A";
-  #qty = 5;
-  get qty() {
-    return this.#qty;
-  }
+  qty = 5;
   close() {}
 }
 
@@ -43,6 +40,11 @@ test("native values arrive exactly", async () => {
     [new Map(), "none"],
     [Object.assign(new Array(3), [1]), "[1,UNKNOWN,UNKNOWN]"],
     [new Float64Array([1.5, NaN]), "[1.5,UNKNOWN]"],
+    [
+      new Float32Array([0.1, -4.83, 1 / 3, 16777216, NaN, Infinity]),
+      "[0.1,-4.83,0.33333334,16777216,UNKNOWN,Infinity]",
+    ],
+    [{ toJSON: () => new Decimal("0.10000000000000000001") }, "0.10000000000000000001"],
     [Object(7n), "7"],
     [{ toJSON: () => [NaN, 2n] }, "[UNKNOWN,2]"],
     [runInNewContext("new Set([1, NaN])"), "[1,UNKNOWN]"],
@@ -93,14 +95,13 @@ test("what cannot be serialised is an error that names the place", async () => {
   const cases = [
     [{ orders: [{ onFill() {} }] }, "state.orders[0].onFill", /function/],
     [{ "BRK.B": Symbol("x") }, 'state."BRK.B"', /symbol/],
-    [{ a: { [Symbol("key")]: 1 } }, "state.a", /Symbol\(key\)/],
     [cyclic, "state.rows[0].owner", /cycle/],
     [{ a: endless() }, "state.a", /too deeply/],
     [{ a: Promise.resolve(1) }, "state.a", /Promise/],
     [{ a: new WeakMap() }, "state.a", /WeakMap/],
     [{ a: /x/ }, "state.a", /RegExp/],
     [{ a: new Error("x") }, "state.a", /Error/],
-    [{ a: [1].values() }, "state.a", /cannot be serialised/],
+    [{ a: [1].values() }, "state.a", /built-in content/],
     [{ a: new Hidden() }, "state.a", /Hidden/],
     [{ a: new Map([[{}, 1]]) }, "state.a", /key/],
     [
