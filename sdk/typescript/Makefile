@@ -4,6 +4,7 @@ BIN := $(CURDIR)/node_modules/.bin
 INSTALLED := node_modules/.package-lock.json
 NPM_CI := npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 PRETTIER := $(BIN)/prettier --print-width 120 --log-level warn src test bench *.mjs '!src/gen' $(EXAMPLES)/*.ts
+LOOKALIKE := node -p 'JSON.stringify(require("$(ROOT)/sdk/vectors.json").lookalike, (key, value) => ["caught", "ignored"].includes(key) ? undefined : value, 2)'
 
 BENCHFLAGS ?=
 
@@ -24,11 +25,13 @@ lint: dist/index.js $(EXAMPLES)/$(INSTALLED) ## Check types, lint and layout
 format: $(INSTALLED)
 	$(PRETTIER) --write
 
-generate: buf $(INSTALLED) ## Write src/gen/ from proto/
+generate: buf $(INSTALLED) ## Write src/gen/ from proto/ and sdk/vectors.json
 	$(ROOT)/bin/buf generate
+	$(LOOKALIKE) > src/gen/lookalike.json
 
 check-generated: buf $(INSTALLED)
 	$(ROOT)/bin/buf generate --output $(ROOT)/build/generated-typescript
+	$(LOOKALIKE) > $(ROOT)/build/generated-typescript/src/gen/lookalike.json
 	diff -r src/gen $(ROOT)/build/generated-typescript/src/gen
 
 bench: server dist/index.js ## Time a turn against a bare gRPC stub

@@ -49,7 +49,7 @@ export class Conversation {
   #lastAnswered = 0;
   #callsInFlight = 0;
   /** Resolves when every call made so far has ended. */
-  #allEnded: Promise<undefined> | undefined;
+  #allEnded = Promise.resolve();
   #closeWhenDone = false;
   #missesInARow = 0;
   #warned = false;
@@ -74,16 +74,11 @@ export class Conversation {
     requireArray(messages);
     const request = buildRequest(state, options);
     const deadline = this.#host.connection.begin(options);
-    const earlierCalls = this.#callsInFlight++ > 0 ? this.#allEnded : undefined;
-    const answer = earlierCalls
-      ? deadline
-          .wait((resolve) => void earlierCalls.then(resolve))
-          .then(() => this.#exchange(request, messages, deadline))
-      : this.#exchange(request, messages, deadline);
-    this.#allEnded = answer.then(
-      () => earlierCalls,
-      () => earlierCalls,
-    );
+    const earlierCalls = this.#allEnded;
+    const turn = deadline.wait((resolve) => void earlierCalls.then(resolve));
+    const answer = turn.then(() => this.#exchange(request, messages, deadline));
+    this.#allEnded = answer.catch(() => undefined).then(() => earlierCalls);
+    this.#callsInFlight++;
     try {
       const frame = await answer;
       this.#lastAnswered = call;
@@ -140,11 +135,11 @@ export class Conversation {
       try {
         response = await stream.exchange(request, deadline);
         // Other code may have changed the messages during the wait. If so, drop the delta and ask for a keyframe.
-        if (response.kind === pb.FrameKind.DELTA) {
-          miss = findMiss(this.#issued, messages);
-          if (miss) continue;
-        }
-        return this.#record(response, toFrame(response, miss));
+        const isDelta = response.kind === pb.FrameKind.DELTA;
+        if (isDelta) miss = findMiss(this.#issued, messages);
+        if (isDelta && miss) continue;
+        if (response.legend) this.#host.onLegend(response.legend);
+        return this.#record(toFrame(response, miss));
       } catch (failure) {
         if (failure instanceof UnavailableError) this.#host.connection.redialAfterSilence(stream);
         // The answer may still come, and must never be read as the next call's.
@@ -163,8 +158,7 @@ export class Conversation {
     return this.#stream;
   }
 
-  #record({ legend }: pb.FrameStreamResponse, frame: Frame): Frame {
-    if (legend) this.#host.onLegend(legend);
+  #record(frame: Frame): Frame {
     const missed = frame.miss && this.#issued.length > 0 && this.options.policy !== pb.CachePolicy.STATELESS_REDRAW;
     this.#missesInARow = missed ? this.#missesInARow + 1 : 0;
     if (frame.isDelta) this.#issued.push(kernelBlock(frame.text));

@@ -1,10 +1,9 @@
 import type { Miss } from "./errors.js";
+import { afterOwnText, containsLookalike } from "./lookalike.js";
 import { isFromCaller, isItem, type Item } from "./messages.js";
 
 export const KEYFRAME_LEAD = "KERNEL (complete; replaces all earlier kernel state)";
 export const DELTA_LEAD = "KERNEL DELTA (unlisted fields unchanged)";
-const LEAD_START = "KERNEL ";
-const MAX_DEPTH = 1000;
 
 /** A miss, "" once the keyframe is matched, or undefined while the scan goes on. */
 type Verdict = Miss | "" | undefined;
@@ -17,63 +16,59 @@ export function kernelBlock(text: string): string {
 
 /**
  * Returns "" if the messages hold the issued blocks, a keyframe and its deltas, in order and with no
- * other frame among or after them. It reads backwards, and nothing before the keyframe.
+ * other frame among or after them. It reads backwards, and nothing before the keyframe. A "slot" is a
+ * text in which a frame counts: a plain string, or the text of a user, system or developer message.
  */
 export function findMiss(issued: readonly string[], messages: readonly unknown[]): Miss | "" {
-  if (issued.length === 0) return "no_keyframe";
-  const scan = new Scan(issued);
-  for (let i = messages.length - 1; i >= 0; i--) {
-    const verdict = scan.message(messages[i]);
-    if (verdict !== undefined) return verdict;
-  }
-  return "no_keyframe";
-}
+  let unmatched = issued.length;
 
-class Scan {
-  #unmatched: number;
-
-  constructor(private readonly issued: readonly string[]) {
-    this.#unmatched = issued.length;
-  }
-
-  message(message: unknown): Verdict {
-    if (typeof message === "string") return this.#slot(message);
+  function readMessage(message: unknown): Verdict {
+    if (typeof message === "string") return readSlot(message);
     if (!isItem(message)) return undefined;
     if (isCompaction(message)) return "no_keyframe";
     const { content } = message;
     const slots = hasSlots(message);
-    if (slots && typeof content === "string") return this.#slot(content);
-    if (!Array.isArray(content)) return outsideSlots(message);
-    for (let i = content.length - 1; i >= 0; i--) {
-      const verdict = this.#part(content[i], slots);
-      if (verdict !== undefined) return verdict;
-    }
-    return slots ? undefined : outsideSlots(message, "content");
+    if (slots && typeof content === "string") return readSlot(content);
+    if (!Array.isArray(content)) return readOther(message);
+    const verdict = lastVerdict(content, (part) => readPart(part, slots));
+    return verdict ?? (slots ? undefined : readOther({ ...message, content: null }));
   }
 
-  #part(part: unknown, slots: boolean): Verdict {
+  function readPart(part: unknown, slots: boolean): Verdict {
     if (isItem(part) && isCompaction(part)) return "no_keyframe";
     const text = isItem(part) && (part.type === "text" || part.type === "input_text") ? part.text : part;
-    return slots && typeof text === "string" ? this.#slot(text) : outsideSlots(part);
+    return slots && typeof text === "string" ? readSlot(text) : readOther(part);
   }
 
-  #slot(text: string): Verdict {
-    const newest = this.issued[this.#unmatched - 1];
-    if (newest !== undefined && startsWithBlock(text, newest)) {
-      if (hasLeadLine(text, newest.length)) return "foreign_frame";
-      return --this.#unmatched === 0 ? "" : undefined;
-    }
-    if (!hasLeadLine(text, 0)) return undefined;
-    const older =
-      !hasLeadLine(text, 1) && this.issued.slice(0, this.#unmatched).some((block) => startsWithBlock(text, block));
-    return older ? "frame_missing" : "foreign_frame";
+  function readSlot(text: string): Verdict {
+    if (!text.startsWith(DELTA_LEAD) && !text.startsWith(KEYFRAME_LEAD)) return readOther(text);
+    if (containsLookalike(afterOwnText(text))) return "foreign_frame";
+    if (startsWithBlock(text, issued[unmatched - 1] ?? "")) return --unmatched === 0 ? "" : undefined;
+    return issued.slice(0, unmatched).some((block) => startsWithBlock(text, block)) ? "frame_missing" : "foreign_frame";
+  }
+
+  try {
+    return (issued.length > 0 ? lastVerdict(messages, readMessage) : undefined) ?? "no_keyframe";
+  } catch (error) {
+    // A regular expression can run out of stack on many megabytes of text. That is a doubt, so a keyframe.
+    if (error instanceof RangeError) return "foreign_frame";
+    throw error;
   }
 }
 
+function lastVerdict(list: readonly unknown[], read: (member: unknown) => Verdict): Verdict {
+  let verdict: Verdict;
+  for (let i = list.length - 1; i >= 0 && verdict === undefined; i--) verdict = read(list[i]);
+  return verdict;
+}
+
+function readOther(value: unknown): Verdict {
+  return containsLookalike(value) ? "foreign_frame" : undefined;
+}
+
 function hasSlots(message: Item): boolean {
-  return (
-    isFromCaller(message) && (message.type ?? "message") === "message" && (message.clear_at ?? "never") === "never"
-  );
+  const isMessage = (message.type ?? "message") === "message";
+  return isMessage && isFromCaller(message) && (message.clear_at ?? "never") === "never";
 }
 
 /** Reports whether the provider drops everything before this item. A compaction with no content has failed. */
@@ -86,33 +81,6 @@ function isCompaction(item: Item): boolean {
 }
 
 function startsWithBlock(text: string, block: string): boolean {
-  // V8 compares equal strings with memcmp, where startsWith goes a character at a time.
-  if (text.charCodeAt(0) !== block.charCodeAt(0) || text.slice(0, block.length) !== block) return false;
-  const rest = text.slice(block.length);
-  return rest === "\n" || /^(\n\n|[ \t\r\n]*$)/.test(rest);
-}
-
-function hasLeadLine(text: string, from: number): boolean {
-  for (let at = text.indexOf(LEAD_START, from); at >= 0; at = text.indexOf(LEAD_START, at + 1)) {
-    const startsLine = at === 0 || text[at - 1] === "\n" || text[at - 1] === "\r";
-    if (startsLine && (text.startsWith(DELTA_LEAD, at) || text.startsWith(KEYFRAME_LEAD, at))) return true;
-  }
-  return false;
-}
-
-function outsideSlots(value: unknown, searchedKey?: string): Verdict {
-  return containsLeadLine(value, 0, searchedKey) ? "foreign_frame" : undefined;
-}
-
-function containsLeadLine(value: unknown, depth: number, searchedKey?: string): boolean {
-  if (typeof value === "string") return hasLeadLine(value, 0);
-  if (typeof value !== "object" || value === null) return false;
-  // A cycle ends here, as a doubt.
-  if (depth > MAX_DEPTH) return true;
-  if (Array.isArray(value)) return value.some((member) => containsLeadLine(member, depth + 1));
-  if (ArrayBuffer.isView(value)) return false;
-  for (const key in value) {
-    if (key !== searchedKey && containsLeadLine((value as Record<string, unknown>)[key], depth + 1)) return true;
-  }
-  return false;
+  // In V8, comparing a slice is many times faster than startsWith.
+  return text.slice(0, block.length) === block && /^(\n\n|[ \t\r\n]*$)/.test(text.slice(block.length));
 }

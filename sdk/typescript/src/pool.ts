@@ -5,16 +5,11 @@ import { checkMilliseconds } from "./deadline.js";
 import { InputError } from "./errors.js";
 import { type Options, OptionsSchema } from "./gen/kernelframe/v1/frame_service_pb.js";
 
-interface Member {
-  id: string;
-  idleTimer: NodeJS.Timeout;
-}
-
 /** Conversations by id. Past its size it drops the least recently used, but never one with a call in flight. */
 export class Pool {
   readonly #byId = new Map<string, Conversation>();
   /** The least recently used first. */
-  readonly #members = new Map<Conversation, Member>();
+  readonly #members = new Map<Conversation, { id: string; idleTimer: NodeJS.Timeout }>();
 
   constructor(
     private readonly size: number,
@@ -43,7 +38,7 @@ export class Pool {
   }
 
   clear(): void {
-    for (const [conversation, member] of this.#members) this.#drop(conversation, member);
+    for (const [conversation, { id }] of this.#members) this.#drop(id, conversation);
   }
 
   #touch(id: string, conversation: Conversation): void {
@@ -55,14 +50,14 @@ export class Pool {
     this.#members.delete(conversation);
     this.#members.set(conversation, member);
     if (!this.#byId.has(id)) this.#byId.set(id, conversation);
-    for (const [oldest, oldestMember] of this.#members) {
+    for (const [oldest, { id: oldestId }] of this.#members) {
       if (this.#members.size <= this.size) break;
-      if (!oldest.busy && oldest !== conversation) this.#drop(oldest, oldestMember);
+      if (!oldest.busy && oldest !== conversation) this.#drop(oldestId, oldest);
     }
   }
 
-  #drop(conversation: Conversation, { id, idleTimer }: Member): void {
-    clearTimeout(idleTimer);
+  #drop(id: string, conversation: Conversation): void {
+    clearTimeout(this.#members.get(conversation)?.idleTimer);
     conversation.close();
     this.#members.delete(conversation);
     if (this.#byId.get(id) === conversation) this.#byId.delete(id);

@@ -18,6 +18,7 @@ export interface Serialisable {
 
 // Stops a toJSON or a getter that makes new objects for ever. The server's own limit is far lower.
 const MAX_DEPTH = 1000;
+const CURE = "pass plain data, or add a toJSON, with only what the model may see";
 
 /** Joins names into an anchor, quoting those that need it: `positions."BRK.B".qty`. */
 export function anchor(...names: readonly (string | number | bigint)[]): string {
@@ -36,44 +37,35 @@ export function wellFormed(text: string, place: string): string {
 /** Writes native data as the text of `state_json`. A string is taken to be that text already. */
 export function stateJson(state: unknown): string {
   if (typeof state === "string") return wellFormed(state, "state").replace(/^\uFEFF/, "");
-  const json = toJson(state, "state");
+  const json = new Converter("state").value(state);
   if (typeof json !== "object" || json === null) throw new InputError("state", "must be an object or an array");
   return JSON.stringify(json);
 }
 
 /**
- * Returns data that JSON.stringify writes without loss. Exact numbers become strings, which a frame
+ * Makes data that JSON.stringify writes without loss. Exact numbers become strings, which a frame
  * shows as it shows numbers. Whatever is plain JSON already is shared, not copied.
  */
-export function toJson(value: unknown, place: string): Json {
-  return new Converter(place).value(value);
-}
-
-class Converter {
+export class Converter {
   readonly #path: (string | number)[] = [];
   readonly #ancestors: object[] = [];
   /** Prototypes that hide nothing, so that a list of instances has its class examined once. */
   readonly #cleared = new Set<object>();
 
+  /** @param root What errors call the whole value. */
   constructor(private readonly root: string) {}
 
   value(value: unknown): Json {
-    switch (typeof value) {
-      case "string":
-      case "boolean":
-        return value;
-      case "number":
-        if (Number.isFinite(value)) return value;
-        return Number.isNaN(value) ? UNKNOWN : String(value);
-      case "bigint":
-        return value.toString();
-      case "undefined":
-        return UNKNOWN;
-      case "object":
-        return value === null ? null : this.#guarded(value);
-      default:
-        throw this.#error(`a ${typeof value} cannot be serialised: leave it out, or give its owner a toJSON`);
-    }
+    if (value === null || typeof value === "string" || typeof value === "boolean") return value;
+    if (value === undefined || Number.isNaN(value)) return UNKNOWN;
+    if (typeof value === "number") return Number.isFinite(value) ? value : String(value);
+    if (typeof value === "bigint") return value.toString();
+    if (typeof value !== "object") throw this.#error(`a ${typeof value} cannot be serialised: ${CURE}`);
+    if (this.#ancestors.includes(value)) throw this.#error("a cycle cannot be serialised");
+    if (this.#ancestors.push(value) > MAX_DEPTH) throw this.#error("nested too deeply");
+    const json = this.#object(value);
+    this.#ancestors.pop();
+    return json;
   }
 
   #member(step: string | number, value: unknown): Json {
@@ -81,14 +73,6 @@ class Converter {
     this.#path.push(step);
     const json = this.value(value);
     this.#path.pop();
-    return json;
-  }
-
-  #guarded(value: object): Json {
-    if (this.#ancestors.includes(value)) throw this.#error("a cycle cannot be serialised");
-    if (this.#ancestors.push(value) > MAX_DEPTH) throw this.#error("nested too deeply");
-    const json = this.#object(value);
-    this.#ancestors.pop();
     return json;
   }
 
@@ -101,7 +85,8 @@ class Converter {
   }
 
   #serialised(value: Serialisable): Json {
-    if (types.isDate(value) ? Number.isNaN(value.getTime()) : isDecimalNaN(value)) return UNKNOWN;
+    if (types.isDate(value) && Number.isNaN(value.getTime())) return UNKNOWN;
+    if (typeof value.isNaN === "function" && value.isNaN() === true) return UNKNOWN;
     const result = value.toJSON(String(this.#path.at(-1) ?? ""));
     const json = this.value(result);
     // JSON.stringify would not call a second toJSON, which could show fields that the first one masked.
@@ -169,10 +154,7 @@ class Converter {
   }
 
   #refuseIf(doubt: string | undefined, value: object): void {
-    if (!doubt) return;
-    throw this.#error(
-      `an instance of ${className(value)} has ${doubt}: give it a toJSON, or pass plain data, with only what the model may see`,
-    );
+    if (doubt) throw this.#error(`an instance of ${className(value)} has ${doubt}: ${CURE}`);
   }
 
   #error(problem: string): InputError {
@@ -183,10 +165,6 @@ class Converter {
 
 function hasToJSON(value: unknown): value is Serialisable {
   return typeof (value as Partial<Serialisable> | null | undefined)?.toJSON === "function";
-}
-
-function isDecimalNaN(value: Serialisable): boolean {
-  return typeof value.isNaN === "function" && value.isNaN() === true;
 }
 
 /** Returns 0.1, not 0.10000000149011612, for the float32 nearest to 0.1. Nine digits always suffice. */

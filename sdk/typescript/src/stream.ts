@@ -29,27 +29,23 @@ function deserialize(bytes: Buffer): pb.FrameStreamResponse {
 export class Stream {
   #open = true;
   #seq = 0n;
-  #watchdog: NodeJS.Timeout | undefined;
-  #resolve: ((response: pb.FrameStreamResponse) => void) | undefined;
-  #reject: ((failure: Error) => void) | undefined;
+  #pending: { resolve(response: pb.FrameStreamResponse): void; reject(failure: Error): void } | undefined;
 
   constructor(
     private readonly call: Call,
     onEnd: () => void,
   ) {
     call.on("data", (response: pb.FrameStreamResponse) => {
-      const resolve = this.#resolve;
-      this.#resolve = this.#reject = undefined;
-      clearTimeout(this.#watchdog);
       // An answer that nobody asked for would be taken for the next request's.
-      if (resolve) resolve(response);
+      if (this.#pending) this.#pending.resolve(response);
       else this.cancel();
+      this.#pending = undefined;
     });
     // Every error comes as a status too, but one with no listener would end the process.
     call.on("error", () => undefined);
     call.on("status", (ending: StatusObject) => {
       this.#open = false;
-      this.#reject?.(failureOf(ending));
+      this.#pending?.reject(failureOf(ending));
       onEnd();
     });
   }
@@ -59,11 +55,15 @@ export class Stream {
   }
 
   async exchange(request: pb.FrameStreamRequest, deadline: Deadline): Promise<pb.FrameStreamResponse> {
-    const response = await deadline.wait<pb.FrameStreamResponse>((resolve, reject) => {
-      this.#resolve = resolve;
-      this.#reject = reject;
-      this.#watchdog = setTimeout(giveUp, deadline.patienceMs, reject).unref();
+    const watchdog = setTimeout(() => {
+      this.#pending?.reject(new UnavailableError("the server did not answer"));
+    }, deadline.patienceMs);
+    const answer = deadline.wait<pb.FrameStreamResponse>((resolve, reject) => {
+      this.#pending = { resolve, reject };
       this.call.write(request);
+    });
+    const response = await answer.finally(() => {
+      clearTimeout(watchdog);
     });
     if (!isAnswer(request, response, ++this.#seq)) throw new Error("the server's response does not answer the request");
     return response;
@@ -77,7 +77,6 @@ export class Stream {
 
   cancel(): void {
     this.#open = false;
-    clearTimeout(this.#watchdog);
     this.call.cancel();
   }
 }
@@ -87,8 +86,4 @@ function isAnswer({ holds }: pb.FrameStreamRequest, response: pb.FrameStreamResp
   const isDelta = response.kind === pb.FrameKind.DELTA;
   if (response.seq !== seq || !response.digest || (isDelta && !holds)) return false;
   return response.text.startsWith(`${isDelta ? DELTA_LEAD : KEYFRAME_LEAD}\n`);
-}
-
-function giveUp(reject: (failure: Error) => void): void {
-  reject(new UnavailableError("the server did not answer"));
 }

@@ -2,7 +2,7 @@ import { type DescField, type DescMessage, fromJson, type Message, ScalarType } 
 
 import { InputError } from "./errors.js";
 import { type Kernel, KernelSchema } from "./gen/kernelframe/v1/kernel_pb.js";
-import { anchor, type Json, NONE, type Serialisable, toJson, UNKNOWN, wellFormed } from "./state.js";
+import { anchor, Converter, type Json, NONE, type Serialisable, UNKNOWN, wellFormed } from "./state.js";
 
 type Fields<T> = {
   readonly [K in Exclude<keyof T, keyof Message | "id">]?:
@@ -35,7 +35,8 @@ export class TypedKernel {
 
 /** Takes a snapshot of a trading agent's state as the typed kernel. */
 export function kernel(sections: KernelInput): TypedKernel {
-  return new TypedKernel(fromJson(KernelSchema, messageJson(KernelSchema, toJson(sections, "kernel"), "kernel")));
+  const json = new Converter("kernel").value(sections);
+  return new TypedKernel(fromJson(KernelSchema, messageJson(KernelSchema, json, "kernel")));
 }
 
 type JsonObject = Record<string, Json>;

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
 
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
@@ -61,18 +62,23 @@ const CHANGES = {
 
 for (const [name, change] of Object.entries(CHANGES)) {
   test(`messages that are ${name} during the wait never get a delta without its base`, async (t) => {
-    const { client } = await serve(t);
+    const { server, client } = await serve(t);
     const conversation = client.conversation();
-    let { messages } = await conversation.append(stateAt(1), []);
-    const framing = conversation.frame(stateAt(2), messages);
-    change(messages);
-    const frame = await framing;
+    async function changedDuring(call, messages) {
+      let answer;
+      await server.frozen(async () => {
+        answer = conversation[call](stateAt(2), messages);
+        await setImmediate();
+        change(messages);
+      });
+      return answer;
+    }
+
+    const { messages } = await conversation.append(stateAt(1), []);
+    const frame = await changedDuring("frame", messages);
     assert.deepEqual([frame.isDelta, frame.miss], [false, "no_keyframe"]);
 
-    messages = [{ role: "user", content: frame.text }];
-    const appending = conversation.append(stateAt(3), messages);
-    change(messages);
-    const appended = await appending;
+    const appended = await changedDuring("append", [{ role: "user", content: frame.text }]);
     conversation.check(appended.messages);
     assert.ok((await conversation.frame(stateAt(4), appended.messages)).isDelta);
   });

@@ -23,6 +23,12 @@ test("holding vectors", () => {
   }
 });
 
+test("look-alike vectors", () => {
+  const missAfter = (text) => findMiss([kernelBlock(texts.K)], withTexts(["<K>", text]));
+  for (const text of vectors.lookalike.caught) assert.equal(missAfter(text), "foreign_frame", text);
+  for (const text of vectors.lookalike.ignored) assert.equal(missAfter(text), "", text);
+});
+
 test("append vectors", async (t) => {
   const { client } = await serve(t);
   const conversation = client.conversation();
@@ -49,6 +55,8 @@ test("the scan reads nothing before the keyframe, and survives odd messages afte
   const unread = new Proxy({}, { get: () => assert.fail("read a message before the keyframe") });
   const image = { role: "user", content: [{ type: "image", image: new Uint8Array(1 << 24) }] };
   assert.equal(findMiss(issued, [unread, texts.K, undefined, image]), "");
+
+  assert.equal(findMiss(issued, [texts.K, `kernel${" ".repeat(2e7)}delta`]), "foreign_frame");
 
   const cyclic = { role: "assistant" };
   cyclic.left = cyclic.right = cyclic;
