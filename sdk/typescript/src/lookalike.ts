@@ -16,7 +16,10 @@ function compile(expression: string): RegExp {
 export function containsLookalike(value: unknown, depth = 0): boolean {
   if (typeof value === "string") return WORD.test(value) && FRAME.test(value);
   if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return false;
-  return depth > MAX_DEPTH || Object.values(value).some((member) => containsLookalike(member, depth + 1));
+  if (depth > MAX_DEPTH) return true;
+  if (Array.isArray(value)) return value.some((member) => containsLookalike(member, depth + 1));
+  for (const key in value) if (containsLookalike((value as Record<string, unknown>)[key], depth + 1)) return true;
+  return false;
 }
 
 /** Returns what follows a frame's kernel block and panes, in which the server has quoted any look-alike. */
