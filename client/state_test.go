@@ -92,24 +92,31 @@ func TestNativeValuesArriveExactly(t *testing.T) {
 
 func TestWhatCannotBeSerialisedIsAnError(t *testing.T) {
 	frames, server := serve(t)
+	type shadowed struct {
+		base
+		Qty int
+	}
+	var self any
+	self = &self
 	loop, ring := map[string]any{}, &node{}
 	loop["self"], ring.Next = loop, ring
 	for want, value := range map[string]any{
-		"state.v[1].f: func() has no JSON form": []any{0, map[string]any{"f": func() {}}},
-		"state.v.C: chan int has no JSON form":  struct{ C chan int }{},
-		`state.v."a.b": complex128`:             map[string]complex128{"a.b": 1i},
-		"has the unexported field qty":          struct{ Px, qty int }{},
-		"errors.errorString has the unexported": errors.New("lost"),
-		"state.v: a key of type float64":        map[float64]int{1: 1},
-		"state.v[0]: invalid UTF-8":             []string{"a\xff"},
-		`state.v."\xff": invalid UTF-8`:         map[string]int{"\xff": 1},
-		"state.v: the json.Number is not":       json.Number(`1,"x":2`),
-		"state.v[0]: the json.Number is not":    []json.Number{""},
-		"broken gave broken JSON":               broken{},
-		"RawMessage gave broken JSON":           json.RawMessage("\"\xff\""),
-		"state.v: feed down":                    broken{errors.New("feed down")},
-		"self.self: it contains itself":         loop,
-		"Next.Next: it contains itself":         ring,
+		"state.v[1].f: func() has no JSON form":  []any{0, map[string]any{"f": func() {}}},
+		"state.v.C: chan int has no JSON form":   struct{ C chan int }{},
+		`state.v."a.b": complex128`:              map[string]complex128{"a.b": 1i},
+		"errors.errorString has only unexported": errors.New("lost"),
+		"state.v: object member name must be":    map[float64]int{1: 1},
+		"state.v[0]: invalid UTF-8":              []string{"a\xff"},
+		"state.v: invalid UTF-8":                 map[string]int{"\xff": 1},
+		"state.v: the json.Number is not":        json.Number(`1,"x":2`),
+		"state.v[0]: the json.Number is not":     []json.Number{""},
+		"broken gave broken JSON":                broken{},
+		"RawMessage gave broken JSON":            json.RawMessage("\"\xff\""),
+		"state.v: feed down":                     broken{errors.New("feed down")},
+		"state.v.Qty: duplicate":                 shadowed{},
+		"state.v: encountered a cycle":           self,
+		"state.v.self.self":                      loop,
+		"state.v.Next.Next":                      ring,
 	} {
 		_, err := frames.Keyframe(t.Context(), map[string]any{"v": value})
 		wantError(t, err, client.ErrState, want)
@@ -123,15 +130,11 @@ func TestWhatCannotBeSerialisedIsAnError(t *testing.T) {
 
 func TestWhatTheServiceCannotTakeIsRefused(t *testing.T) {
 	frames, _ := serve(t)
-	type shadowed struct {
-		base
-		Qty int
-	}
 	for want, c := range map[string]struct {
 		state  any
 		option client.KeyframeOption
 	}{
-		"Qty: duplicate key":  {shadowed{}, client.Pane{}},
+		"a: duplicate key":    {`{"a":1,"a":2}`, client.Pane{}},
 		"state_json":          {(*pb.Kernel)(nil), client.Pane{}},
 		"invalid UTF-8":       {&pb.Kernel{Wake: &pb.Wake{Reason: new("\xff")}}, client.Pane{}},
 		"contains invalid":    {"{}", client.Pane{Restates: []string{client.Anchor("\xff")}}},

@@ -4,64 +4,128 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"runtime"
+	"slices"
 	"strings"
-	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 type field struct {
 	index    int
 	name     string
-	plan     func() plan
-	embedded func() plan // writes an embedded struct's fields among its parent's; nil for other fields
+	embedded []field // of an embedded struct, which are written among its parent's
 }
 
-func structPlan(t reflect.Type) plan {
-	members := fieldsPlan(t)
-	return func(w *writer, v reflect.Value) error {
-		return w.container('{', '}', func() error { return members(w, v) })
+// structWriter ignores omitempty and omitzero, which the json package cannot: a quantity of 0 or an
+// empty list of orders is state, and leaving it out would tell the model that it is unknown.
+func structWriter(t reflect.Type) writer {
+	fields, err := fieldsOf(t, nil)
+	if err != nil {
+		return refuse(err)
+	}
+	mayMask := wrapsText(t)
+	return func(out *jsontext.Encoder, v reflect.Value) error {
+		if mayMask && !showsText(fmt.Sprint(v.Addr().Interface()), v.Field(0).String()) {
+			return mayHide(t, "String")
+		}
+		if err := out.WriteToken(jsontext.BeginObject); err != nil {
+			return err
+		}
+		if err := writeFields(out, v, fields); err != nil {
+			return err
+		}
+		return out.WriteToken(jsontext.EndObject)
 	}
 }
 
-// fieldsPlan takes names and "-" from json tags. It ignores omitempty and omitzero: a quantity of 0 or an
-// empty list of orders is state, and leaving it out would tell the model that it is unknown.
-func fieldsPlan(t reflect.Type) plan {
-	var fields []field
+// wrapsText reports whether a struct is one string with a String method, as a secret's wrapper often is.
+func wrapsText(t reflect.Type) bool {
+	return t.NumField() == 1 && t.Field(0).Type.Kind() == reflect.String && isPrintable(t)
+}
+
+func writeFields(out *jsontext.Encoder, v reflect.Value, fields []field) (err error) {
+	for _, f := range fields {
+		value := v.Field(f.index)
+		switch inner := reflect.Indirect(value); {
+		case !inner.IsValid():
+			err = cmp.Or(out.WriteToken(jsontext.String(f.name)), out.WriteToken(jsontext.Null))
+		case f.embedded != nil:
+			err = writeFields(out, inner, f.embedded)
+		default:
+			if err = out.WriteToken(jsontext.String(f.name)); err == nil {
+				err = json.MarshalEncode(out, value.Addr().Interface())
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fieldsOf lists the fields to send. outer has the structs that t is embedded in.
+func fieldsOf(t reflect.Type, outer []reflect.Type) (fields []field, err error) {
+	hasUnexported := false
 	for declared := range t.Fields() {
 		tag, target := declared.Tag.Get("json"), declared.Type
 		if target.Kind() == reflect.Pointer {
 			target = target.Elem()
 		}
 		name, _, _ := strings.Cut(tag, ",")
-		f := field{index: declared.Index[0], name: cmp.Or(name, declared.Name), plan: lazyPlan(declared.Type)}
+		f := field{index: declared.Index[0], name: cmp.Or(name, declared.Name)}
+		ownForm := hasMarshaler(target)
+		flattens := declared.Anonymous && name == "" && target.Kind() == reflect.Struct && !ownForm && !wrapsText(target)
 		switch {
-		case tag == "-" || declared.Name == "_" || isLock(target):
+		case tag == "-" || declared.Name == "_" || target.PkgPath() == "sync" && strings.HasSuffix(target.Name(), "Mutex"):
 			continue
-		case declared.Anonymous && name == "" && target.Kind() == reflect.Struct && ownPlan(target) == nil:
-			f.embedded = sync.OnceValue(func() plan { return fieldsPlan(target) })
+		case declared.Anonymous && ownForm && target != reflect.TypeFor[time.Time]():
+			return nil, fmt.Errorf("the marshal method that %s embeds would hide its other fields: give the field %s a name", t, declared.Name)
+		case flattens && target != t && !slices.Contains(outer, target):
+			if f.embedded, err = fieldsOf(target, append(outer, t)); err != nil {
+				return nil, err
+			} else if f.embedded == nil {
+				hasUnexported = hasUnexported || target.NumField() > 0
+				continue
+			}
+		case !declared.IsExported() && tag != "":
+			return nil, fmt.Errorf("the field %s of %s has a json tag but is unexported: export it, or tag it `json:\"-\"`", declared.Name, t)
 		case !declared.IsExported():
-			return refusal(fmt.Errorf("%s has the unexported field %s: export it, or tag it `json:\"-\"`", t, declared.Name))
+			hasUnexported = true
+			continue
 		}
 		fields = append(fields, f)
 	}
-	return func(w *writer, v reflect.Value) error {
-		for i := range fields {
-			if err := fields[i].write(w, v.Field(fields[i].index)); err != nil {
-				return err
-			}
-		}
-		return nil
+	if fields == nil && hasUnexported && outer == nil { // {} would say "known to be empty"
+		return nil, fmt.Errorf("%s has only unexported fields: export some, give it a MarshalJSON method, or tag it `json:\"-\"`", t)
 	}
+	return fields, nil
 }
 
-func (f *field) write(w *writer, v reflect.Value) error {
-	if f.embedded != nil {
-		if inner := reflect.Indirect(v); inner.IsValid() {
-			return w.deeper(func() error { return f.embedded()(w, inner) })
+// borrowsMarshaler reports whether a struct has other fields beside an embedded one that gives it its
+// marshal method. Only the file name tells the compiler's wrapper for such a method from one with source.
+func borrowsMarshaler(t reflect.Type) bool {
+	if t.Kind() != reflect.Struct {
+		return false
+	}
+	embedsOne, hasOthers := false, false
+	for f := range t.Fields() {
+		lends := f.Anonymous && (hasMarshaler(f.Type) || f.Type.Kind() == reflect.Pointer && hasMarshaler(f.Type.Elem()))
+		hasOthers = hasOthers || !lends && (f.IsExported() || f.Anonymous) && f.Tag.Get("json") != "-"
+		embedsOne = embedsOne || lends
+	}
+	for _, name := range []string{"MarshalJSONTo", "MarshalJSON", "MarshalText", "AppendText"} {
+		method, ok := t.MethodByName(name)
+		if !ok {
+			method, ok = reflect.PointerTo(t).MethodByName(name)
+		}
+		if ok {
+			code := runtime.FuncForPC(method.Func.Pointer())
+			file, _ := code.FileLine(code.Entry())
+			return embedsOne && hasOthers && file == "<autogenerated>"
 		}
 	}
-	return w.member(f.name, func() error { return f.plan()(w, v) })
-}
-
-func isLock(t reflect.Type) bool {
-	return t.PkgPath() == "sync" && strings.HasSuffix(t.Name(), "Mutex")
+	return false
 }
