@@ -53,7 +53,7 @@ func New(addr string, options ...Option) (*Client, error) {
 
 // Conversation starts a conversation, which keeps its stream until it is closed.
 func (c *Client) Conversation(options ...StreamOption) *Conversation {
-	return &Conversation{link: link{client: c}, turn: make(chan struct{}, 1), options: wireOptions(options)}
+	return &Conversation{link: link{client: c}, lock: make(chan struct{}, 1), options: wireOptions(options)}
 }
 
 // ConversationFor returns the pool's conversation for id, and starts it with options if there is none.

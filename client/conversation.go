@@ -15,10 +15,10 @@ const missesBeforeWarning = 3
 // Conversation gives the frames of one conversation with one model. Its calls run one at a time.
 type Conversation struct {
 	options *pb.Options
-	seat    *seat       // nil unless it came from the pool
-	gaveUp  atomic.Bool // a call stopped waiting for its turn, and none has had one since
+	pooled  *poolEntry  // nil unless it came from the pool
+	gaveUp  atomic.Bool // a call gave up waiting for the lock, so the newest frame may be stale
 
-	turn    chan struct{} // a lock on the fields below, which a deadline can stop waiting for
+	lock    chan struct{} // guards the fields below; a channel, so that waiting for it can time out
 	link    link
 	ledger  history.Ledger
 	digest  string // of the newest frame
@@ -33,7 +33,7 @@ type Conversation struct {
 // to be sent to the model: strings, or anything that encoding/json turns into a provider's messages.
 // The frame is a delta only if they hold every frame since the last keyframe.
 func (c *Conversation) Frame(ctx context.Context, state, messages any, options ...FrameOption) (*Frame, error) {
-	return c.inTurn(ctx, func(deadline time.Time) (*Frame, error) {
+	return c.withLock(ctx, func(deadline time.Time) (*Frame, error) {
 		list, err := history.ListOf(messages)
 		if err != nil {
 			return nil, because(ErrMessages, err)
@@ -46,7 +46,7 @@ func (c *Conversation) Frame(ctx context.Context, state, messages any, options .
 // points to: as a string after strings, and otherwise as a user message of the slice's own type.
 // It refuses to come between a tool call and its result. After an error the slice is unchanged.
 func (c *Conversation) Append(ctx context.Context, state, messages any, options ...FrameOption) (*Frame, error) {
-	return c.inTurn(ctx, func(deadline time.Time) (*Frame, error) {
+	return c.withLock(ctx, func(deadline time.Time) (*Frame, error) {
 		end, err := c.ledger.EndOf(messages)
 		if err != nil {
 			return nil, because(ErrMessages, err)
@@ -69,7 +69,7 @@ func (c *Conversation) Check(messages any) error {
 	if err != nil {
 		return because(ErrMessages, err)
 	}
-	c.turn <- struct{}{}
+	c.lock <- struct{}{}
 	defer c.unlock()
 	if miss := c.ledger.Scan(list); miss != "" {
 		return fmt.Errorf("%w: %s", ErrNotHeld, miss)
@@ -82,18 +82,18 @@ func (c *Conversation) Check(messages any) error {
 
 // Close ends the stream, once any call in flight is over. A later call opens another, with a keyframe.
 func (c *Conversation) Close() {
-	c.turn <- struct{}{}
+	c.lock <- struct{}{}
 	open := c.link.detach()
 	c.unlock()
 	open.close(context.Background())
 }
 
-func (c *Conversation) inTurn(ctx context.Context, call func(deadline time.Time) (*Frame, error)) (*Frame, error) {
+func (c *Conversation) withLock(ctx context.Context, call func(deadline time.Time) (*Frame, error)) (*Frame, error) {
 	client := c.link.client
 	deadline := client.deadline(ctx)
-	if c.seat != nil {
-		client.pool.enter(c.seat)
-		defer client.pool.leave(c.seat)
+	if c.pooled != nil {
+		client.pool.enter(c.pooled)
+		defer client.pool.leave(c.pooled)
 	}
 	for !c.tryLock() && !c.waitForLock(ctx, deadline) {
 		if err := client.interruption(ctx, time.Until(deadline), nil); err != nil {
@@ -143,7 +143,7 @@ func (c *Conversation) countMiss(miss Miss) {
 
 func (c *Conversation) tryLock() bool {
 	select {
-	case c.turn <- struct{}{}:
+	case c.lock <- struct{}{}:
 		return true
 	default:
 		return false
@@ -152,7 +152,7 @@ func (c *Conversation) tryLock() bool {
 
 func (c *Conversation) waitForLock(ctx context.Context, deadline time.Time) bool {
 	select {
-	case c.turn <- struct{}{}:
+	case c.lock <- struct{}{}:
 		return true
 	case <-time.After(time.Until(deadline)):
 	case <-ctx.Done():
@@ -160,4 +160,4 @@ func (c *Conversation) waitForLock(ctx context.Context, deadline time.Time) bool
 	return false
 }
 
-func (c *Conversation) unlock() { <-c.turn }
+func (c *Conversation) unlock() { <-c.lock }

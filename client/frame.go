@@ -18,7 +18,7 @@ type Frame struct {
 	Digest  string // hex SHA-256 of the complete kernel
 	Tokens  Tokens
 	LandsAt time.Time // zero without a Clock
-	Seq     uint64    // the frame's place in its stream, from 1
+	Seq     uint64    // the frame's number in its stream, from 1
 }
 
 // Tokens are counts in the conversation's tokenizer.
@@ -36,7 +36,7 @@ type Miss = history.Miss
 const (
 	NoKeyframe   = history.NoKeyframe   // none was issued yet, or history was summarised or trimmed
 	FrameMissing = history.FrameMissing // an issued frame is not there, in order
-	ForeignFrame = history.ForeignFrame // an edited, misplaced or unknown frame is
+	ForeignFrame = history.ForeignFrame // other text looks like a frame: an edited, misplaced or forged one
 )
 
 func newFrame(response *pb.FrameStreamResponse, miss Miss) *Frame {

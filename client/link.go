@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	firstBackoff = 10 * time.Millisecond
-	maxBackoff   = 500 * time.Millisecond
-	minPatience  = 2 * time.Second
+	firstBackoff   = 10 * time.Millisecond
+	maxBackoff     = 500 * time.Millisecond
+	minAttemptTime = 2 * time.Second
 )
 
 // link is a stream that replaces itself when it fails. It serves one call at a time.
@@ -32,14 +32,14 @@ func (l *link) exchange(ctx context.Context, deadline time.Time, request *pb.Fra
 			return nil, err
 		}
 		// A replica that hangs gets half of the time, so that another can have the rest.
-		response, err := l.try(ctx, min(left, max(left/2, minPatience)), request, options)
+		response, err := l.try(ctx, min(left, max(left/2, minAttemptTime)), request, options)
 		switch {
 		case err == nil:
 			return response, nil
 		case !worthRetrying(err):
 			return nil, because(ErrRefused, err)
 		case last == nil || ctx.Err() == nil && time.Now().Before(deadline):
-			last = err // an attempt that was cut short says less than the one before it
+			last = err // but an earlier error says more than the deadline's own
 		}
 		if backoff > 0 { // the first retry is at once: most follow a drain or an idle close
 			l.client.pause(ctx, min(backoff/2+rand.N(backoff/2), time.Until(deadline)))
@@ -47,11 +47,11 @@ func (l *link) exchange(ctx context.Context, deadline time.Time, request *pb.Fra
 	}
 }
 
-func (l *link) try(ctx context.Context, patience time.Duration, request *pb.FrameStreamRequest, options *pb.Options) (*pb.FrameStreamResponse, error) {
+func (l *link) try(ctx context.Context, timeout time.Duration, request *pb.FrameStreamRequest, options *pb.Options) (*pb.FrameStreamResponse, error) {
 	if l.stream == nil {
 		l.stream, request.Options = newStream(l.client, l.silent), options
 	}
-	response, err := l.stream.ask(ctx, patience, request)
+	response, err := l.stream.ask(ctx, timeout, request)
 	if err != nil {
 		if errors.Is(err, errSilent) {
 			l.silent = l.stream.replica

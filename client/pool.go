@@ -12,76 +12,77 @@ type pool struct {
 	size int
 
 	mu     sync.Mutex
-	byID   map[string]*seat
-	recent list.List // of *seat, the most recently used first
+	byID   map[string]*poolEntry
+	recent list.List // of *poolEntry, the most recently used first
 }
 
-// seat is a conversation's standing in the pool, and is guarded by the pool's lock.
-type seat struct {
+// poolEntry is the pool's record of one conversation. It is guarded by the pool's lock.
+type poolEntry struct {
 	id           string
 	conversation *Conversation
-	place        *list.Element // nil once evicted
-	calls        int           // in flight, or waiting for their turn
+	element      *list.Element // in pool.recent; nil once evicted
+	calls        int           // in flight, or waiting for the conversation's lock
 	used         time.Time
 }
 
-func newPool(size int) *pool { return &pool{size: size, byID: map[string]*seat{}} }
+func newPool(size int) *pool { return &pool{size: size, byID: map[string]*poolEntry{}} }
 
 func (p *pool) get(id string, fits func(*Conversation) bool, start func() *Conversation) *Conversation {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := p.byID[id]
-	if s == nil || !fits(s.conversation) {
-		if s != nil {
-			p.evict(s)
+	entry := p.byID[id]
+	if entry == nil || !fits(entry.conversation) {
+		if entry != nil {
+			p.evict(entry)
 		}
-		s = &seat{id: id, conversation: start()}
-		s.conversation.seat, p.byID[id] = s, s
+		entry = &poolEntry{id: id, conversation: start()}
+		entry.conversation.pooled, p.byID[id] = entry, entry
 	}
-	p.touch(s)
-	return s.conversation
+	p.touch(entry)
+	return entry.conversation
 }
 
-func (p *pool) enter(s *seat) {
+func (p *pool) enter(entry *poolEntry) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s.calls++
-	p.touch(s)
+	entry.calls++
+	p.touch(entry)
 }
 
-func (p *pool) leave(s *seat) {
+func (p *pool) leave(entry *poolEntry) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s.calls--
-	p.touch(s)
+	entry.calls--
+	p.touch(entry)
 }
 
-// touch also takes back an evicted conversation that its caller kept, so that its stream is counted.
-func (p *pool) touch(s *seat) {
-	s.used = time.Now()
-	if s.place == nil {
-		s.place = p.recent.PushFront(s)
+// touch marks entry as just used, and evicts the oldest beyond the size. A caller may go on using an
+// evicted conversation; that one rejoins the pool, so that its stream counts towards the size.
+func (p *pool) touch(entry *poolEntry) {
+	entry.used = time.Now()
+	if entry.element == nil {
+		entry.element = p.recent.PushFront(entry)
 	}
-	if p.byID[s.id] == nil {
-		p.byID[s.id] = s
+	if p.byID[entry.id] == nil {
+		p.byID[entry.id] = entry
 	}
-	p.recent.MoveToFront(s.place)
-	for place := p.recent.Back(); p.recent.Len() > p.size && place != s.place; {
-		oldest := place.Value.(*seat)
-		place = place.Prev()
+	p.recent.MoveToFront(entry.element)
+	for element := p.recent.Back(); p.recent.Len() > p.size && element != entry.element; {
+		oldest := element.Value.(*poolEntry)
+		element = element.Prev()
 		p.evict(oldest)
 	}
 }
 
-// evict leaves a conversation that is in use.
-func (p *pool) evict(s *seat) {
-	if !s.closeStream() {
+// evict does nothing to a conversation that is in use.
+func (p *pool) evict(entry *poolEntry) {
+	if !entry.closeStream() {
 		return
 	}
-	p.recent.Remove(s.place)
-	s.place = nil
-	if p.byID[s.id] == s {
-		delete(p.byID, s.id)
+	p.recent.Remove(entry.element)
+	entry.element = nil
+	if p.byID[entry.id] == entry {
+		delete(p.byID, entry.id)
 	}
 }
 
@@ -93,8 +94,8 @@ func (p *pool) closeIdleStreams(ctx context.Context, idle time.Duration) {
 			return
 		case now := <-ticks:
 			p.mu.Lock()
-			for place := p.recent.Back(); place != nil && now.Sub(place.Value.(*seat).used) >= idle; place = place.Prev() {
-				place.Value.(*seat).closeStream()
+			for element := p.recent.Back(); element != nil && now.Sub(element.Value.(*poolEntry).used) >= idle; element = element.Prev() {
+				element.Value.(*poolEntry).closeStream()
 			}
 			p.mu.Unlock()
 		}
@@ -102,12 +103,12 @@ func (p *pool) closeIdleStreams(ctx context.Context, idle time.Duration) {
 }
 
 // closeStream reports false, and does nothing, if the conversation is in use.
-func (s *seat) closeStream() bool {
-	if s.calls > 0 || !s.conversation.tryLock() {
+func (entry *poolEntry) closeStream() bool {
+	if entry.calls > 0 || !entry.conversation.tryLock() {
 		return false
 	}
-	defer s.conversation.unlock()
-	if open := s.conversation.link.detach(); open != nil {
+	defer entry.conversation.unlock()
+	if open := entry.conversation.link.detach(); open != nil {
 		go open.close(context.Background())
 	}
 	return true

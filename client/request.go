@@ -45,7 +45,7 @@ func (Clock) forOneFrame() {}
 
 func (c Clock) addTo(request *pb.FrameStreamRequest) {
 	request.Clock = &pb.Clock{Measured: durationpb.New(c.Measured), Buffer: durationpb.New(c.Buffer)}
-	if !c.Vantage.IsZero() { // left unset it is refused, where year 1 would not be
+	if !c.Vantage.IsZero() { // the server refuses a missing vantage, but would accept the zero time as year 1
 		request.Clock.Vantage = timestamppb.New(c.Vantage)
 	}
 }

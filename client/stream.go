@@ -16,7 +16,7 @@ import (
 
 const (
 	closeTimeout = time.Second
-	maxDraws     = 8 // of a replica, to get another than the one that is shunned
+	maxOpens     = 8 // tries at a stream to a replica other than the one to avoid
 )
 
 var (
@@ -27,26 +27,26 @@ var (
 // stream is one gRPC stream, used in lock step. After any error it must be cancelled, never reused.
 type stream struct {
 	service  pb.FrameServiceClient
-	shunned  string
+	avoid    string                            // the address of a replica that hung, if any
 	rpc      pb.FrameService_FrameStreamClient // nil until the first request
 	ctx      context.Context
 	cancel   context.CancelFunc
-	abandon  context.CancelFunc // ends rpc alone
+	abandon  context.CancelFunc // ends rpc but not ctx, so that open can try again
 	watchdog *time.Timer        // cancels the stream; one timer serves all of its calls
 	seq      uint64
 	replica  string // the address that it reached
 }
 
-func newStream(client *Client, shunned string) *stream {
-	s := &stream{service: client.service, shunned: shunned}
+func newStream(client *Client, avoid string) *stream {
+	s := &stream{service: client.service, avoid: avoid}
 	s.ctx, s.cancel = context.WithCancel(client.alive)
 	s.watchdog = time.AfterFunc(time.Hour, s.cancel)
 	return s
 }
 
-// open keeps away from the replica that is shunned if it can, since the balancer knows nothing of hangs.
+// open tries again if it reaches the replica to avoid, since the balancer does not know that it hung.
 func (s *stream) open() (err error) {
-	for draw := 1; ; draw++ {
+	for attempt := 1; ; attempt++ {
 		var ctx context.Context
 		ctx, s.abandon = context.WithCancel(s.ctx)
 		if s.rpc, err = s.service.FrameStream(ctx); err != nil {
@@ -55,19 +55,19 @@ func (s *stream) open() (err error) {
 		if reached, ok := peer.FromContext(s.rpc.Context()); ok {
 			s.replica = reached.Addr.String()
 		}
-		if s.shunned == "" || s.replica != s.shunned || draw == maxDraws {
+		if s.avoid == "" || s.replica != s.avoid || attempt == maxOpens {
 			return nil
 		}
 		s.abandon()
 	}
 }
 
-// ask waits for the answer to request, until ctx ends or patience runs out.
-func (s *stream) ask(ctx context.Context, patience time.Duration, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
+// ask waits for the answer to request, until ctx ends or timeout has passed.
+func (s *stream) ask(ctx context.Context, timeout time.Duration, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
 	if ctx.Done() != nil {
 		defer context.AfterFunc(ctx, s.cancel)()
 	}
-	s.watchdog.Reset(patience)
+	s.watchdog.Reset(timeout)
 	response, err := s.roundTrip(request)
 	if inTime := s.watchdog.Stop(); err != nil && !inTime {
 		return nil, errSilent
@@ -94,7 +94,7 @@ func (s *stream) roundTrip(request *pb.FrameStreamRequest) (response *pb.FrameSt
 	return response, nil
 }
 
-// isAnswer keeps a faulty server or proxy from passing off an empty, stale or baseless frame.
+// isAnswer keeps a faulty server or proxy from passing off an empty or stale frame, or a delta with no base.
 func (s *stream) isAnswer(request *pb.FrameStreamRequest, response *pb.FrameStreamResponse) bool {
 	lead := history.KeyframeLead + "\n"
 	if response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {

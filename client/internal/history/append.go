@@ -14,7 +14,7 @@ type End struct {
 	form form
 }
 
-// form is one way to write a frame as a message.
+// form is one way to write a frame as a message, as decoded JSON.
 type form func(text string) any
 
 func asString(text string) any  { return text }
@@ -40,7 +40,7 @@ func (l *Ledger) EndOf(messages any) (End, error) {
 		return End{}, err
 	}
 	element, last := list.slice.Type().Elem(), list.Len()-1
-	if last >= 0 && element.Kind() != reflect.Struct && l.memo.read(list, last).isString {
+	if last >= 0 && element.Kind() != reflect.Struct && l.cache.read(list, last).isString {
 		return End{list, asString}, nil
 	}
 	form, err := formFor(element)
@@ -60,8 +60,8 @@ func (e End) Append(text string) error {
 func (l *Ledger) requireResults(messages List) error {
 	answered := map[string]bool{}
 	for i := messages.Len() - 1; i >= 0; i-- {
-		message := l.memo.read(messages, i)
-		if message.startsRun {
+		message := l.cache.read(messages, i)
+		if message.startsTurn {
 			break
 		}
 		for _, id := range message.results {
@@ -78,7 +78,7 @@ func (l *Ledger) requireResults(messages List) error {
 
 var formsByType sync.Map // reflect.Type to form
 
-// formFor finds, by trial, a form that a scan will recognise once it is of the type element.
+// formFor tries each form on a message of the type element, and returns the first that a scan still finds.
 func formFor(element reflect.Type) (form, error) {
 	if known, ok := formsByType.Load(element); ok {
 		return known.(form), nil

@@ -12,9 +12,9 @@ const maxDepth = 200
 
 var seed = maphash.MakeSeed()
 
-// fingerprint hashes everything that a message's JSON form can depend on, so that an edit in place is
-// seen. It reports false if that would take following a reference which encoding/json would not follow
-// by itself: what lies behind one may be shared, and changing.
+// fingerprint hashes everything that a message's JSON form can depend on, so that any edit changes it.
+// It reports false for a message with a pointer, map or slice in an unexported field: another goroutine
+// may be writing to what that refers to, so it is not safe to read.
 func fingerprint(message reflect.Value) (uint64, bool) {
 	var h hasher
 	h.addTyped(message, false, 0)

@@ -1,6 +1,6 @@
 // Package history reads the messages about to be sent to a model: which frames they hold, and whether
 // one can go at their end. sdk/vectors.json states the rules. Of the notation it knows only the lead
-// lines, and that a kernel block ends at the first blank line.
+// lines, that a kernel block ends at the first blank line, and how the lines of a pane start.
 package history
 
 import (
@@ -27,18 +27,18 @@ const (
 // Ledger is the frames that one conversation has issued since its last keyframe. The zero Ledger has none.
 type Ledger struct {
 	issued []string // kernel blocks less their final newlines, the keyframe first
-	memo   memo
+	cache  readingCache
 }
 
 // Issue records a frame.
 func (l *Ledger) Issue(text string) {
 	if strings.HasPrefix(text, KeyframeLead) {
 		l.issued = slices.Delete(l.issued, 0, len(l.issued))
-		clear(l.memo)
+		clear(l.cache)
 	}
 	block, _, hasPanes := strings.Cut(text, "\n\n")
 	if hasPanes {
-		block = strings.Clone(block) // so that they can be freed
+		block = strings.Clone(block) // so that the panes' memory can be freed
 	}
 	l.issued = append(l.issued, strings.TrimSuffix(block, "\n"))
 }
@@ -47,7 +47,7 @@ func (l *Ledger) Issue(text string) {
 func (l *Ledger) Scan(messages List) Miss {
 	wanted := l.issued
 	for i := messages.Len() - 1; i >= 0 && len(wanted) > 0; i-- {
-		for _, found := range l.memo.read(messages, i).marks {
+		for _, found := range l.cache.read(messages, i).marks {
 			older, newest := wanted[:len(wanted)-1], wanted[len(wanted)-1]
 			switch {
 			case found.miss != "":
@@ -66,7 +66,7 @@ func (l *Ledger) Scan(messages List) Miss {
 	return NoKeyframe
 }
 
-// mark is something in a message that bears on the scan: a frame at a slot, or else a miss.
+// mark is something in a message that bears on the scan: a frame where one may stand, or else a miss.
 type mark struct {
 	frame string
 	miss  Miss

@@ -24,28 +24,29 @@ func ListOf(messages any) (List, error) {
 // Len returns the number of messages.
 func (l List) Len() int { return l.slice.Len() }
 
-// memo has the readings of messages, by their fingerprints. A message is judged by its JSON form, since
-// that is what the provider gets; but marshalling each one at each turn would cost more than the frame.
-type memo map[uint64]*reading
+// readingCache keeps what was read from each message, by its fingerprint. A message is judged by its JSON
+// form, since the provider gets that, and marshalling an SDK's messages at every turn would cost several
+// times what the frame does (BenchmarkTurn in client/providers).
+type readingCache map[uint64]*reading
 
-func (m *memo) read(messages List, i int) *reading {
+func (c *readingCache) read(messages List, i int) *reading {
 	message := messages.slice.Index(i)
 	key, ok := fingerprint(message)
 	if !ok {
 		return readValue(message)
 	}
-	if known := (*m)[key]; known != nil {
+	if known := (*c)[key]; known != nil {
 		return known
 	}
-	if *m == nil || len(*m) > 2*messages.Len()+64 { // most are of messages that have since been rewritten
-		*m = memo{}
+	if *c == nil || len(*c) > 2*messages.Len()+64 { // most entries are for messages that are gone or changed
+		*c = readingCache{}
 	}
 	fresh := readValue(message)
-	(*m)[key] = fresh
+	(*c)[key] = fresh
 	return fresh
 }
 
-// readValue takes an addressable message. One that has no JSON form could hide anything.
+// readValue takes an addressable message. One that has no JSON form could hide a frame, so it is a miss.
 func readValue(message reflect.Value) *reading {
 	if form := message.Interface(); isPlain(form, 0) {
 		return readMessage(form)

@@ -3,6 +3,7 @@ package history
 import (
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 // The parts of the look-alike rule, which sdk/vectors.json explains. The words allow for full-width,
@@ -26,9 +27,9 @@ const (
 )
 
 var (
-	kernelWord = regexp.MustCompile(anyKernel)
-	ownPanes   = regexp.MustCompile(`^(?:\n\nPANE [^` + lineEnds + `]*(?:\n(?:>|  )[^` + lineEnds + `]*)*)*`)
-	lookalike  = regexp.MustCompile(strings.Join([]string{
+	leadOrTitle = regexp.MustCompile(`^(?:` + lead + `|` + title + `)`)
+	ownPanes    = regexp.MustCompile(`^(?:\n\nPANE [^` + lineEnds + `]*(?:\n(?:>|  )[^` + lineEnds + `]*)*)*`)
+	lookalike   = regexp.MustCompile(strings.Join([]string{
 		lineStart + lead + `(?:[^A-Za-z0-9_=]|$)`,
 		lead + `(?:(?:[^\\` + lineEnds + `]|\\["t]){0,80}\\{0,3}` + nextLine + `|(?:` + pastBracket + `)?[ :*\t]+)` + change,
 		lead + pastBracket + `[ :*\t]*` + nextLine + `[` + letters + `]`,
@@ -37,9 +38,26 @@ var (
 	}, "|"))
 )
 
-// looksLikeFrame reports whether a model could take some of text for a frame.
+// looksLikeFrame reports whether a model could take some of text for a frame. Go's regexp is slow on long
+// text, so the whole rule runs only once a lead or a title is found at one of the letters that can start it.
 func looksLikeFrame(text string) bool {
-	return kernelWord.MatchString(text) && lookalike.MatchString(text)
+	for _, k := range "Kk\uff2b\uff4b\u041a\u039a\u212a\u043a\u03ba" {
+		for rest := text; ; rest = rest[1:] {
+			at := strings.IndexRune(rest, k)
+			if at < 0 {
+				break
+			}
+			if rest = rest[at:]; !isOtherWord(rest) && leadOrTitle.MatchString(rest) {
+				return lookalike.MatchString(text)
+			}
+		}
+	}
+	return false
+}
+
+// isOtherWord reports whether text starts with two ASCII characters, of which the second is not an e.
+func isOtherWord(text string) bool {
+	return len(text) < 3 || text[0]|text[1] < utf8.RuneSelf && text[1] != 'e' && text[1] != 'E'
 }
 
 // afterFrame returns what follows the kernel block and the panes that text starts with.

@@ -10,44 +10,44 @@ type object = map[string]any
 
 // reading is all that matters about one message.
 type reading struct {
-	marks     []mark   // the newest first
-	calls     []string // ids of the tool calls that it makes
-	results   []string // ids of the tool calls that it answers
-	startsRun bool     // it comes from the caller, not the model or a tool
-	isString  bool
+	marks      []mark   // the newest first
+	calls      []string // ids of the tool calls that it makes
+	results    []string // ids of the tool calls that it answers
+	startsTurn bool     // it is from the user or the system, so no earlier tool call is still open
+	isString   bool
 }
 
 // readMessage takes a message in its JSON form.
 func readMessage(message any) *reading {
 	r := &reading{}
 	if text, ok := message.(string); ok {
-		r.isString, r.startsRun = true, true
-		r.readSlot(text)
+		r.isString, r.startsTurn = true, true
+		r.readText(text)
 		return r
 	}
 	fields, _ := message.(object)
 	parts, isList := fields["content"].([]any)
 	text, isText := fields["content"].(string)
-	slots := hasSlots(fields)
+	allowsFrames := mayHoldFrames(fields)
 	r.readTools(fields, parts)
-	r.startsRun = isCallers(fields) && len(r.results) == 0
+	r.startsTurn = hasCallerRole(fields) && len(r.results) == 0
 	if isCompaction(fields) {
 		r.marks = []mark{{miss: NoKeyframe}}
 		return r
 	}
 	for _, part := range slices.Backward(parts) {
-		r.readPart(part, slots)
+		r.readPart(part, allowsFrames)
 	}
 	switch {
-	case slots && isText:
-		r.readSlot(text)
-	case !slots || !isList:
+	case allowsFrames && isText:
+		r.readText(text)
+	case !allowsFrames || !isList:
 		r.search(message)
 	}
 	return r
 }
 
-func (r *reading) readPart(part any, slots bool) {
+func (r *reading) readPart(part any, allowsFrames bool) {
 	fields, _ := part.(object)
 	text, isText := part.(string)
 	if kind := fields["type"]; kind == "text" || kind == "input_text" {
@@ -56,14 +56,15 @@ func (r *reading) readPart(part any, slots bool) {
 	switch {
 	case isCompaction(fields):
 		r.marks = append(r.marks, mark{miss: NoKeyframe})
-	case slots && isText:
-		r.readSlot(text)
+	case allowsFrames && isText:
+		r.readText(text)
 	default:
 		r.search(part)
 	}
 }
 
-func (r *reading) readSlot(text string) {
+// readText takes text that stands where a frame may.
+func (r *reading) readText(text string) {
 	if !startsWithLead(text) {
 		r.search(text)
 	} else if looksLikeFrame(afterFrame(text)) {
@@ -96,15 +97,15 @@ func hasLookalike(value any) bool {
 	return false
 }
 
-func isCallers(message object) bool {
+func hasCallerRole(message object) bool {
 	role := message["role"]
 	return role == "user" || role == "system" || role == "developer"
 }
 
-// hasSlots leaves out an Anthropic system message with clear_at, which stays in the list but not in view.
-func hasSlots(message object) bool {
+// mayHoldFrames is false for an Anthropic system message with clear_at: the model soon stops seeing it.
+func mayHoldFrames(message object) bool {
 	kind, clearAt := message["type"], message["clear_at"]
-	return isCallers(message) && (kind == nil || kind == "message") && (clearAt == nil || clearAt == "never")
+	return hasCallerRole(message) && (kind == nil || kind == "message") && (clearAt == nil || clearAt == "never")
 }
 
 // isCompaction knows the markers of Anthropic and OpenAI, and the Vercel AI SDK's forms of them.
