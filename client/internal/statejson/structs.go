@@ -56,7 +56,7 @@ func writeFields(out *jsontext.Encoder, v reflect.Value, fields []field) (err er
 			err = writeFields(out, inner, f.embedded)
 		default:
 			if err = out.WriteToken(jsontext.String(f.name)); err == nil {
-				err = json.MarshalEncode(out, value.Addr().Interface())
+				err = writeField(out, value)
 			}
 		}
 		if err != nil {
@@ -64,6 +64,20 @@ func writeFields(out *jsontext.Encoder, v reflect.Value, fields []field) (err er
 		}
 	}
 	return nil
+}
+
+// writeField spares the commonest types the cost of going back into the json package.
+func writeField(out *jsontext.Encoder, v reflect.Value) error {
+	switch pointer := v.Addr().Interface().(type) {
+	case *string:
+		return out.WriteToken(jsontext.String(*pointer))
+	case *int, *int64:
+		return out.WriteToken(jsontext.Int(v.Int()))
+	case *float64:
+		return writePlain(out, v)
+	default:
+		return json.MarshalEncode(out, pointer)
+	}
 }
 
 // fieldsOf lists the fields to send. outer has the structs that t is embedded in.
