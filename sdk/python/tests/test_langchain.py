@@ -219,3 +219,23 @@ def test_a_subagent_does_not_disturb_its_parents_thread(blocking_client):
     parent = create_agent(parent_model, [delegate], middleware=[frames], checkpointer=InMemorySaver())
     parent.invoke({"messages": ["go"]}, THREAD)
     assert (parent_model.newest_frames(), child_model.newest_frames()) == ("KD", "KD")
+
+
+def test_a_list_summarised_while_its_frame_is_made(blocking_client, monkeypatch):
+    lists, make_frame = [], kernelframe.Conversation.frame
+
+    def state(request):
+        lists.append(request.messages)
+        return desk(len(model.requests))
+
+    def frame_then_summarise(*args, **kwargs):
+        frame = make_frame(*args, **kwargs)
+        if frame.is_delta:
+            lists[-1][:] = [HumanMessage("Summary.")]
+        return frame
+
+    monkeypatch.setattr(kernelframe.Conversation, "frame", frame_then_summarise)
+    model, agent = make_agent(blocking_client, state=state)
+    asyncio.run(agent.ainvoke({"messages": ["go"]}))
+    assert model.newest_frames() == "KD"
+    assert_requests_compose(blocking_client, model.texts())

@@ -177,3 +177,19 @@ def test_a_paused_turn_is_resumed_as_it_stands(blocking_client):
     *history, answer = agent.run()
     asyncio.run(agent.agent.run(message_history=[*history, replace(answer, state="suspended")]))
     assert agent.requests[2:] == [agent.requests[1]]
+
+
+def test_a_list_summarised_while_its_frame_is_made(blocking_client, monkeypatch):
+    make_frame = kernelframe.Conversation.frame
+
+    def frame_then_summarise(conversation, state, view, **kwargs):
+        frame = make_frame(conversation, state, view, **kwargs)
+        if frame.is_delta:
+            view._messages[:] = [ModelRequest([UserPromptPart("Summary.")])]
+        return frame
+
+    monkeypatch.setattr(kernelframe.Conversation, "frame", frame_then_summarise)
+    agent = Desk(blocking_client)
+    agent.run()
+    assert "Summary." in agent.requests[1]
+    assert agent.newest_frames() == "KK"

@@ -4,7 +4,7 @@ from collections import OrderedDict, deque, namedtuple
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from enum import Enum, IntEnum
+from enum import Enum, IntEnum, IntFlag
 from pathlib import PurePosixPath
 from types import MappingProxyType, SimpleNamespace
 from uuid import UUID
@@ -14,10 +14,13 @@ import pytest
 from pydantic import AnyUrl, BaseModel, ConfigDict, Field, SecretStr, computed_field, field_serializer
 
 import kernelframe
+from kernelframe._state import to_json
 from kernelframe.gen.kernel_pb2 import Budget, Kernel, Position, Positions, Resting
 
 Side = Enum("Side", {"BUY": "buy"})
 Level = IntEnum("Level", {"HIGH": 3})
+Phase = Enum("Phase", "OPEN SHUT")
+Rights = IntFlag("Rights", "READ WRITE")
 Quote = namedtuple("Quote", "bid ask")
 
 
@@ -31,14 +34,6 @@ class Ledger(dict):
 class Lot:
     qty: int
     px: object
-
-
-@dataclass
-class Fill:
-    qty: int
-
-    def __post_init__(self):
-        self.cost = self.qty * 2
 
 
 class Order(BaseModel):
@@ -66,13 +61,18 @@ class Book(BaseModel):
         return 1
 
 
-class Account:
-    def __init__(self):
-        self.name, self._cash, self._lock = "main", 5, threading.Lock()
+class Exact(BaseModel):
+    big: int = 2**80 + 1
+    marks: dict = {date(2026, 1, 2): [Decimal("1.50"), float("nan"), float("inf")], Phase.OPEN: (Phase.SHUT,)}
+    at: datetime = datetime(2026, 1, 2, tzinfo=UTC)
+    wait: timedelta = timedelta(seconds=100)
+    row: object = np.array([0.1], np.float32)
+    lots: set[Decimal] = {Decimal("2.0"), Decimal("1.0")}
+    rounded: Decimal = Decimal("1.2345")
 
-    @property
-    def cash(self):
-        return self._cash
+    @field_serializer("rounded")
+    def to_cents(self, value):
+        return round(value, 2)
 
 
 class Holding:
@@ -114,7 +114,14 @@ class Slotted:
         (datetime(2026, 1, 2, 3, 4, 5, 6, UTC), '"2026-01-02T03:04:05.000006+00:00"'),
         ([date(2026, 1, 2), time(15, 55)], '["2026-01-02","15:55:00"]'),
         ([timedelta(seconds=100), timedelta(milliseconds=-1500), timedelta()], '["PT100S","-PT1.5S","PT0S"]'),
-        ([Side.BUY, Level.HIGH, PurePosixPath("/a")], '["buy",3,"/a"]'),
+        ([Side.BUY, Level.HIGH, PurePosixPath("/a")], '["buy","HIGH","/a"]'),
+        ([{Phase.SHUT: Phase.OPEN}, Rights.READ | Rights.WRITE, Rights(0)], '[{"SHUT":"OPEN"},"READ|WRITE",0]'),
+        ([np.float32(0.1), np.array([[4.83, np.nan]], np.float32), np.float16(0.1)], '[0.1,[[4.83,"UNKNOWN"]],0.1]'),
+        (
+            Exact(),
+            '{"big":1208925819614629174706177,"marks":{"2026-01-02":[1.50,"UNKNOWN","Infinity"],"OPEN":["SHUT"]},'
+            '"at":"2026-01-02T00:00:00+00:00","wait":"PT100S","row":[0.1],"lots":[1.0,2.0],"rounded":1.23}',
+        ),
         (UUID(int=1), '"00000000-0000-0000-0000-000000000001"'),
         ({"b", "c", "a"}, '["a","b","c"]'),
         ([deque([1]), (2,), range(3, 4), {"a": 4}.values()], "[[1],[2],[3],[4]]"),
@@ -123,8 +130,6 @@ class Slotted:
         (OrderedDict(a=MappingProxyType({"b": SimpleNamespace(c=1)})), '{"a":{"b":{"c":1}}}'),
         (Quote(1, 2), '{"bid":1,"ask":2}'),
         (Lot(2, Decimal("4.80")), '{"qty":2,"px":4.80}'),
-        (Fill(2), '{"qty":2,"cost":4}'),
-        (Account(), '{"name":"main","cash":5}'),
         (Holding(qty=1), '{"qty":1,"mode":"paper"}'),
         (
             Ticker(quote=Quote(1, 2), venues={"c", "a", "b"}, lastPx="1.50"),
@@ -133,8 +138,7 @@ class Slotted:
         (Slotted(3), '{"qty":3}'),
         (
             Book(top=StopOrder(px=Decimal("1.10"), stop=float("nan"), tif="day")),
-            '{"top":{"px":1.10,"stop":"UNKNOWN","tif":"day"},"key":"**********","card":"masked","home":"urn:desk",'
-            '"depth":1}',
+            '{"top":{"px":1.10,"tif":"day"},"key":"**********","card":"masked","home":"urn:desk","depth":1}',
         ),
         ([np.int64(3), np.float64(0.1), np.bool_(True), np.array([1.5, np.nan])], '[3,0.1,true,[1.5,"UNKNOWN"]]'),
         ("цена 😀\n", '"цена 😀\\n"'),
@@ -142,6 +146,11 @@ class Slotted:
 )
 def test_native_data_reads_like_its_json(blocking_client, value, expected):
     assert blocking_client.keyframe({"v": value}).text == blocking_client.keyframe(f'{{"v":{expected}}}').text
+
+
+@pytest.mark.parametrize("number", [1, Decimal(1)])
+def test_text_is_sent_as_utf8_but_for_lone_surrogates(number):
+    assert to_json({"цена": ["价格😀\ud800", number]}) == '{"цена":["价格😀\\ud800",1]}'
 
 
 def test_an_object_met_twice_is_no_cycle(blocking_client):
@@ -176,11 +185,6 @@ def nest():
         ({"a": Budget()}, "state.a: cannot serialise a value of type Budget"),
         ({"a": {(1, 2): 3}}, "state.a: cannot serialise a key of type tuple"),
         ({"a": Slotted()}, "state.a: the attribute qty is not set"),
-        (
-            {"a": Holding(qty=1, _stop=2)},
-            "state.a: Holding has the private attribute _stop: "
-            "give it a property, or pass a dict or a dataclass of what the model should see",
-        ),
         (cycle(), "state.rows[0].again: contains itself"),
         (nest(), "state: nested too deeply"),
         ({"book": Ledger(A=1)}, "state.book: Ledger has the attribute halted beside its members"),

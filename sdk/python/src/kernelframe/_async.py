@@ -11,6 +11,7 @@ from kernelframe._connection import Connection
 from kernelframe._frame import Frame
 from kernelframe._request import Clock, Options, Pane, new_request, wire_options
 from kernelframe._retry import Attempts
+from kernelframe.gen.frame_service_pb2 import FRAME_KIND_DELTA
 
 
 class AsyncConversation(BaseConversation):
@@ -48,8 +49,9 @@ class AsyncConversation(BaseConversation):
 
     async def close(self) -> None:
         """Ends the stream, once any call in flight is over. A later call opens another, with a keyframe."""
-        async with self._turn:
-            self._link.close()
+        if not self._client._connection.is_inherited():
+            async with self._turn:
+                self._link.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -64,7 +66,13 @@ class AsyncConversation(BaseConversation):
             await (self._wait_for_turn(attempts) if self._calls > 1 else self._turn.acquire())
             try:
                 miss = self._begin(call)
-                return self._finish(call, miss, await self._link.exchange(call.request, attempts))
+                while True:
+                    response = await self._link.exchange(call.request, attempts)
+                    # Another task may have changed the messages during the await. If so, a delta is of no use.
+                    late_miss = self._begin(call)
+                    if not late_miss or response.kind != FRAME_KIND_DELTA:
+                        return self._finish(call, miss, response)
+                    miss = late_miss
             finally:
                 self._turn.release()
         finally:
@@ -108,7 +116,8 @@ class AsyncClient(BaseClient[AsyncConversation]):
 
     async def close(self) -> None:
         """Ends every stream and connection. Calls in flight, and later ones, raise ClosedError."""
-        await self._channels.close()
+        if not self._connection.is_inherited():
+            await self._channels.close()
 
     async def __aenter__(self) -> Self:
         return self

@@ -16,7 +16,7 @@ from kernelframe.gen.frame_service_pb2_grpc import FrameServiceStub
 
 # gRPC has no way to wait for a cancelled call, and logs an error if its last event finds the loop closed.
 _SETTLING_TIME = 0.01
-# Reading then gives the server's own reason.
+# A write to an ended stream fails with no reason. The read that follows gives the server's.
 _ALREADY_ENDED = suppress(asyncio.InvalidStateError, grpc.RpcError)
 
 

@@ -7,10 +7,9 @@ from collections.abc import Hashable, Reversible, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from kernelframe._connection import TLS, Connection
-from kernelframe._errors import NotHeldError
+from kernelframe._errors import ClosedError, NotHeldError
 from kernelframe._frame import Frame, new_frame
-from kernelframe._holding import Miss
-from kernelframe._memo import Memo
+from kernelframe._holding import Miss, scan
 from kernelframe._placing import need_room, place
 from kernelframe._pool import Pool
 from kernelframe._request import Clock, Options, Pane, new_request, wire_options
@@ -35,9 +34,8 @@ class BaseConversation(ABC):
         self._options = wire_options(options)
         self._idle_time = math.inf if id is None else client._pool_idle
         self._last: Frame | None = None
-        self._asked = self._answered = object()  # the tickets of the latest call and of the latest frame
+        self._asked = self._answered = object()  # the same ticket while the latest call has its frame
         self._misses = 0
-        self._memo = Memo()
 
     def check(self, messages: Reversible[object]) -> None:
         """Raises NotHeldError unless messages hold the current kernel. Call it on the final request."""
@@ -51,14 +49,15 @@ class BaseConversation(ABC):
     def _call(
         self, state: object, messages: object, panes: Sequence[Pane], clock: Clock | None, *, appends: bool
     ) -> Call:
-        """From here until this call has a frame, the last one is stale."""
+        """Takes a new ticket, so that check fails until this call has its frame."""
         self._asked = ticket = object()
         return Call(new_request(state, panes, clock), messages, appends, ticket)
 
     def _begin(self, call: Call) -> Miss:
+        """Reads the messages, and claims in the request that the model holds the earlier frames only if it does."""
         if call.appends:
             need_room(call.messages)
-        miss = self._memo.scan(self._last._issued if self._last else (), call.messages)
+        miss = scan(self._last._issued if self._last else (), call.messages)
         call.request.holds = self._last.digest if self._last and not miss else ""
         return miss
 
@@ -66,8 +65,6 @@ class BaseConversation(ABC):
         frame = new_frame(response, miss, self._last._issued if self._last else ())
         if call.appends:
             place(frame.text, call.messages)
-        if not frame.is_delta:
-            self._memo = Memo()
         self._count(miss)
         self._last, self._answered = frame, call.ticket
         return frame
@@ -113,11 +110,12 @@ class BaseClient(ABC, Generic[C]):
         self._pool_idle = _positive("pool_idle", pool_idle)
         self._pool: Pool[C] = Pool(int(_positive("pool_size", pool_size)))
         self._legend = ""
-        self._addr = addr
-        self._prepare(Connection(addr, tls, token, plaintext_token))
+        self._connection = Connection(addr, tls, token, plaintext_token)
+        self._prepare(self._connection)
 
     def conversation(self, id: Hashable | None = None, *, options: Options | None = None) -> C:
         """A new conversation or, given an id, the pool's. Options that differ from that one's start it afresh."""
+        self._need_own_process()
         if id is None:
             return self._start(None, options)
         wanted = options and wire_options(options)
@@ -130,7 +128,15 @@ class BaseClient(ABC, Generic[C]):
     def _start(self, id: Hashable | None, options: Options | None) -> C: ...
 
     def _attempts(self, timeout: float | None) -> Attempts:
-        return Attempts(self._addr, self._timeout if timeout is None else _positive("timeout", timeout))
+        self._need_own_process()
+        return Attempts(self._connection.addr, self._timeout if timeout is None else _positive("timeout", timeout))
+
+    def _need_own_process(self) -> None:
+        if self._connection.is_inherited():
+            raise ClosedError(
+                "this client was used before a fork, which gRPC does not survive: close it before the fork and make "
+                "a new one in the child, or start the child with multiprocessing's spawn method"
+            )
 
     def _keyframe(self, response: pb.FrameStreamResponse) -> Frame:
         self._legend = response.legend

@@ -51,6 +51,7 @@ class Connection:
 
     def __init__(self, addr: str, tls: TLS | None, token: str | None, plaintext_token: bool) -> None:
         self.addr = addr
+        self.pid: int | None = None  # of the process that first connected
         # A gRPC target such as ipv4:a,b has commas of its own.
         self.targets = [addr] if addr.startswith(("ipv4:", "ipv6:")) else [each.strip() for each in addr.split(",")]
         if any(not target or target.startswith(("http://", "https://")) for target in self.targets):
@@ -72,6 +73,10 @@ class Connection:
                 raise ValueError("the token would leave this machine unencrypted: set tls, or plaintext_token=True")
             self.metadata = (("authorization", f"Bearer {token}"),)
 
+    def is_inherited(self) -> bool:
+        """A forked child lacks gRPC's threads, and shares its parent's sockets, so it can neither call nor close."""
+        return self.pid is not None and self.pid != os.getpid()
+
 
 class Replicas(Generic[Channel]):
     """Gives the channel for each new stream. api is grpc or grpc.aio."""
@@ -84,10 +89,11 @@ class Replicas(Generic[Channel]):
         self._targets = itertools.cycle(random.SystemRandom().sample(connection.targets, len(connection.targets)))
 
     def take(self, shunned: str) -> tuple[str, Channel]:
-        """The next in turn, but not shunned if there is another: other streams move the turn too."""
+        """The next replica in turn. It skips shunned, where the caller's last stream ended, if there is another."""
         if (target := next(self._targets)) == shunned:
             target = next(self._targets)
         if target not in self.open:
+            self._connection.pid = os.getpid()
             credentials, settings = self._connection.credentials, self._connection.settings
             if _is_local(target):  # gRPC would send even this to the proxy in http_proxy, token and all
                 settings = [*settings, ("grpc.enable_http_proxy", 0)]

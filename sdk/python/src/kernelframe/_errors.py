@@ -23,6 +23,14 @@ class StateError(KernelframeError, ValueError):
     """The state cannot be serialised. The message names the place."""
 
 
+class UnwritableError(Exception):
+    """A StateError in the making: each container that it passes on the way out adds a step to its path."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(problem)
+        self.steps: list[str] = []
+
+
 class MessagesError(KernelframeError, ValueError):
     """The messages are not a list, or a frame cannot go at their end."""
 
@@ -32,4 +40,4 @@ class NotHeldError(KernelframeError):
 
 
 class ClosedError(KernelframeError):
-    """The client is closed."""
+    """The client is closed, or was used before a fork."""

@@ -34,7 +34,7 @@ class Pool(Generic[M]):
             return member
 
     def touch(self, id: Hashable, member: M) -> None:
-        """Also takes back an evicted member that its caller kept, so that its stream is counted."""
+        """Marks a member as just used. One that was evicted but is still in use rejoins, so that its stream counts."""
         with self._lock:
             self._by_id.setdefault(id, member)
             self._recent[member] = id

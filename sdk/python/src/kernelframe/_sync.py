@@ -46,8 +46,9 @@ class Conversation(BaseConversation):
 
     def close(self) -> None:
         """Ends the stream, once any call in flight is over. A later call opens another, with a keyframe."""
-        with self._turn:
-            self._link.close()
+        if not self._client._connection.is_inherited():
+            with self._turn:
+                self._link.close()
 
     def __enter__(self) -> Self:
         return self
@@ -100,7 +101,8 @@ class Client(BaseClient[Conversation]):
 
     def close(self) -> None:
         """Ends every stream and connection. Calls in flight, and later ones, raise ClosedError."""
-        self._channels.close()
+        if not self._connection.is_inherited():
+            self._channels.close()
 
     def __enter__(self) -> Self:
         return self

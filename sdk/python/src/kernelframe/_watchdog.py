@@ -16,7 +16,7 @@ class Watched(Protocol):
 
 
 class Watchdog:
-    """A call stores a time in its stream. It wakes the thread only if that would sleep past it."""
+    """Each stream carries its own deadline. The thread is woken only for one earlier than it is waiting for."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
@@ -53,7 +53,7 @@ class Watchdog:
             self._is_running = False
 
     def _sweep(self, now: float) -> None:
-        # First, so that a time stored during the sweep is either seen below or announced by expire.
+        # Reset first: a deadline set during the sweep is then either seen below, or makes expire wake the thread.
         self._due = math.inf
         due = math.inf
         for stream in list(self._streams):

@@ -48,6 +48,8 @@ class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[AgentSta
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
         state = await settle(self._state(request))
+        # A copy, since another task may change the list while the frame is made for it.
+        request = request.override(messages=list(request.messages))
         request, frame = await asyncio.to_thread(self._with_frame, request, state, self._panes(request))
         with _witnessed(frame, request.messages[-1]):
             response = await handler(request)
@@ -78,7 +80,7 @@ def _thread() -> Hashable | None:
 
 
 def _lineage(history: Sequence[BaseMessage]) -> str:
-    """Names a history that has no thread: each frame's id hands the name on to the next."""
+    """An id for a history that has no thread id. Each frame's message id keeps it for the next call to find."""
     return next((str(message.id).split(":")[1] for message in reversed(history) if is_frame(message)), uuid4().hex)
 
 
@@ -123,7 +125,7 @@ class _Witness(BaseCallbackHandler):
             self._unchecked = messages[0]
 
     def check_the_rest(self) -> None:
-        """A request without the frame may be some middleware's own, as to choose tools, unless it was the only kind."""
+        """Middleware may make model calls of its own, with no frame. That is a fault only if no call had the frame."""
         if self._unchecked is not None and not self._has_passed:
             self._frame.check(View(self._unchecked, _translate))
 

@@ -1,0 +1,113 @@
+"""A pydantic model as plain data, with nothing that the model hides.
+
+Its JSON dump decides what is shown, since some serialisers run only for JSON. That dump turns a Decimal into text, so
+its Python dump supplies the exact values. Neither dump honours repr=False, so the model itself is read beside them.
+"""
+
+import json
+from collections import deque
+from collections.abc import Iterator, Mapping, Set
+from decimal import Decimal
+from typing import Any
+
+from kernelframe._attributes import PASS_A_DICT, declared_fields, is_hidden
+from kernelframe._errors import UnwritableError
+
+_ABSENT: Any = object()
+_NON_FINITE = (None, "NaN", "Infinity", "-Infinity")  # how pydantic may write a float that JSON cannot hold
+
+
+def dump_model(model: Any) -> object:
+    hidden = set(_hidden_names(model, set()))
+    dump = getattr(type(model), "model_dump", model.__pydantic_serializer__.to_python)
+    dump_json = getattr(type(model), "model_dump_json", None)
+    try:
+        exact = dump(model, by_alias=False, warnings=False)
+        if dump_json and dump_json.__module__ != "pydantic.main":  # an override may hide more
+            shown = json.loads(dump_json(model))
+        else:
+            shown = dump(model, mode="json", by_alias=False, warnings=False, fallback=_name_type)
+        return _merge(model, exact, shown, hidden)
+    except (TypeError, ValueError) as error:
+        raise UnwritableError(f"pydantic cannot serialise this {type(model).__qualname__}: {PASS_A_DICT}") from error
+
+
+def _merge(source: Any, exact: Any, shown: Any, hidden: set[str]) -> object:
+    """Takes the same place in the model and in its two dumps. Either of the first two may be _ABSENT."""
+    if hasattr(type(source), "__pydantic_root_model__") and source.__pydantic_root_model__:
+        source = source.root
+    if _is_secret(exact):  # even if a serialiser reveals it in JSON
+        return exact
+    if _is_secret(source) and shown == source.get_secret_value():
+        return source
+    if isinstance(shown, dict) and (isinstance(exact, dict) or _as_json(exact) != shown):
+        return _merge_object(source, exact if isinstance(exact, dict) else {}, shown, hidden)
+    if isinstance(shown, list) and isinstance(exact, Set):
+        is_same = sorted(map(repr, _as_json(exact))) == sorted(map(repr, shown))
+        return exact if is_same else sorted(shown, key=repr)
+    if isinstance(shown, list):
+        places = zip(_lined_up(source, shown), _lined_up(exact, shown), shown, strict=True)
+        return [_merge(*place, hidden) for place in places]
+    if exact is _ABSENT or isinstance(exact, dict | list):
+        return shown
+    if isinstance(exact, float) and not Decimal(exact).is_finite() and (shown in _NON_FINITE or shown != shown):
+        return exact
+    # Where the dumps differ, the one that changed the value is the one that masks it.
+    return exact if _as_json(exact) == shown or (type(source) is type(shown) and source == shown) else shown
+
+
+def _merge_object(source: Any, exact: dict[Any, Any], shown: dict[str, Any], hidden: set[str]) -> dict[Any, object]:
+    keys = {key if type(key) is str else next(iter(_as_json({key: None}))): key for key in exact}
+    if len(keys) < len(exact):
+        raise UnwritableError("two keys of a mapping are the same in JSON: give them one type")
+    fields = declared_fields(type(source)) or {}
+    members = source if isinstance(source, Mapping) else getattr(source, "__pydantic_extra__", None) or {}
+    merged = {}
+    for name, member in shown.items():
+        key = keys.get(name, name)
+        if name in fields and (is_hidden(name, fields[name]) or (exact and name not in exact)):
+            continue
+        origin = getattr(source, name, _ABSENT) if name in fields else members.get(key, _ABSENT)
+        if origin is _ABSENT and name in hidden:
+            raise UnwritableError(f"a serialiser moves the hidden field {name}: give that field exclude=True")
+        merged[key] = _merge(origin, exact.get(key, _ABSENT), member, hidden)
+    return merged
+
+
+def _hidden_names(value: Any, seen: set[int]) -> Iterator[str]:
+    """The names of the hidden fields that pydantic would dump, at any depth."""
+    if value is None or isinstance(value, str | int | float) or id(value) in seen:
+        return
+    seen.add(id(value))
+    if isinstance(value, Iterator):  # dumping it would use it up
+        raise UnwritableError("a field holds an iterator: make it a list, or give it exclude=True")
+    if isinstance(value, Mapping | Set | list | tuple | deque):
+        members = list(value.values() if isinstance(value, Mapping) else value)
+    else:
+        fields = declared_fields(type(value)) or {}
+        dumped = [name for name, field in fields.items() if not getattr(field, "exclude", None)]
+        yield from (name for name in dumped if is_hidden(name, fields[name]))
+        members = [getattr(value, name, None) for name in dumped if not hasattr(fields[name], "wrapped_property")]
+        members += (getattr(value, "__pydantic_extra__", None) or {}).values()
+    for member in members:
+        yield from _hidden_names(member, seen)
+
+
+def _lined_up(values: Any, shown: list[object]) -> Any:
+    is_parallel = isinstance(values, list | tuple | deque) and len(values) == len(shown)
+    return values if is_parallel else [_ABSENT] * len(shown)
+
+
+def _is_secret(value: object) -> bool:
+    return hasattr(type(value), "get_secret_value")
+
+
+def _as_json(value: object) -> Any:
+    from pydantic_core import to_jsonable_python  # installed wherever there is a model
+
+    return to_jsonable_python(value, fallback=_name_type)
+
+
+def _name_type(value: object) -> str:
+    """Stands in the JSON dump for what pydantic cannot write, such as a NumPy array."""
+    return f"<{type(value).__qualname__}>"
