@@ -22,7 +22,7 @@ lint: .venv/ready ## Run ruff and mypy
 bench: .venv/ready programs ## Time a turn against a bare gRPC stub
 	.venv/bin/python bench/turn.py $(BENCHFLAGS)
 
-generate: stubs ## Write src/kernelframe/gen from proto/
+generate: stubs ## Write src/kernelframe/gen from proto/ and sdk/vectors.json
 	rm -rf src/kernelframe/gen
 	cp -r $(BUILD)/gen src/kernelframe/gen
 
@@ -46,6 +46,7 @@ stubs: $(BUILD)/protoc/ready
 	cd $(BUILD)/raw/kernelframe/v1 && for file in *_pb2.py* frame_service_pb2_grpc.py*; do \
 		sed -E 's/kernelframe\.v1( import|\.[a-z_]+_pb2)/kernelframe.gen\1/g' $$file > $(BUILD)/gen/$$file; done
 	touch $(BUILD)/gen/__init__.py
+	$(PYTHON) -c 'import json, sys; rule = json.load(sys.stdin.buffer)["lookalike"]; del rule["caught"], rule["ignored"]; print(json.dumps(rule, indent=2))' < ../vectors.json > $(BUILD)/gen/lookalike.json
 
 $(UV):
 	$(PYTHON) -m venv $(BUILD)/uv

@@ -36,6 +36,20 @@ def test_holding(case, shape):
     assert scan([TEXTS[name] for name in case["issued"]], build(case["messages"], shape)) == case["miss"]
 
 
+@pytest.mark.parametrize(
+    ("text", "miss"),
+    [
+        (text, miss)
+        for kind, miss in (("caught", "foreign_frame"), ("ignored", ""))
+        for text in VECTORS["lookalike"][kind]
+    ],
+)
+def test_lookalike(text, miss):
+    for message in (text, {"role": "user", "content": text}, {"role": "tool", "content": [{"output": text}]}):
+        for shape in (dict, SimpleNamespace):
+            assert scan([TEXTS["K"]], build(["<K>", message], shape)) == miss
+
+
 @SHAPES
 @cases("append")
 def test_append(blocking_client, case, shape):

@@ -4,6 +4,7 @@ import marshal
 from collections.abc import Iterator, Mapping, Reversible, Sequence
 from typing import Any, Literal
 
+from kernelframe._lookalike import has_lookalike, has_lookalike_after_frame, mentions_kernel
 from kernelframe._shapes import SPEAKERS, fields_of, need_messages
 
 Miss = Literal["", "no_keyframe", "frame_missing", "foreign_frame"]
@@ -11,8 +12,6 @@ Miss = Literal["", "no_keyframe", "frame_missing", "foreign_frame"]
 KEYFRAME_LEAD = "KERNEL (complete; replaces all earlier kernel state)"
 DELTA_LEAD = "KERNEL DELTA (unlisted fields unchanged)"
 _LEADS = (KEYFRAME_LEAD, DELTA_LEAD)
-_LEAD_WORD = "KERNEL "
-_LATER_LEADS = tuple(line_end + lead for line_end in "\n\r" for lead in _LEADS)
 
 
 class _MissError(Exception):
@@ -23,18 +22,14 @@ class _MissError(Exception):
 def scan(issued: Sequence[str], messages: Reversible[object]) -> Miss:
     """Matches issued, a keyframe's block and its deltas', from the newest message back."""
     need_messages(messages)
-    return scan_backwards(issued, reversed(messages))
-
-
-def scan_backwards(issued: Sequence[str], messages: Iterator[object]) -> Miss:
     unmatched = len(issued)
     if not unmatched:
         return "no_keyframe"
     try:
-        for text in _frames(messages):
+        for text in _frames(reversed(messages)):
             unmatched -= 1
             if text != issued[unmatched]:
-                if _has_later_lead(text):
+                if not text.startswith(_LEADS) or has_lookalike_after_frame(text):
                     return "foreign_frame"
                 if not _matches(text, issued[unmatched]):
                     is_older = any(_matches(text, block) for block in issued[:unmatched])
@@ -54,9 +49,12 @@ def _matches(text: str, block: str) -> bool:
 
 
 def _frames(messages: Iterator[object]) -> Iterator[str]:
-    """The slots that have a lead line, newest first. Raises at a marker, or a lead line outside a slot."""
+    """The texts that are, or look like, frames, newest first.
+
+    Raises at a provider's compaction marker, or at a look-alike where no frame may stand, as in a tool result.
+    """
     for message in messages:
-        # The commonest cases are settled here, at C speed.
+        # Two short cuts: a frame as append adds it, and a message in whose flattened bytes nothing matters.
         if type(message) is dict:
             if len(message) == 2 and message.get("role") == "user":
                 text = message.get("content")
@@ -64,18 +62,18 @@ def _frames(messages: Iterator[object]) -> Iterator[str]:
                     yield text
                     continue
             try:
-                flat = marshal.dumps(message, 2)
+                flat = marshal.dumps(message, 2).decode(errors="ignore")
             except ValueError:  # it holds objects
                 pass
             else:
-                if flat.find(b"KERNEL ") < 0 and flat.find(b"compaction") < 0:
+                if "compaction" not in flat and not mentions_kernel(flat):
                     continue
         yield from _frames_in(message)
 
 
 def _frames_in(message: object) -> Iterator[str]:
     if isinstance(message, str):
-        if _has_lead(message):
+        if message.startswith(_LEADS) or has_lookalike(message):
             yield message
         return
     fields = fields_of(message)
@@ -83,7 +81,7 @@ def _frames_in(message: object) -> Iterator[str]:
         raise _MissError("no_keyframe")
     content = fields.get("content")
     parts = (content,) if isinstance(content, str) else content if isinstance(content, list | tuple) else None
-    has_slots = parts is not None and _has_slots(fields)
+    may_hold_frames = parts is not None and _may_hold_frames(fields)
     for part in reversed(parts or ()):
         text: object = part
         if not isinstance(part, str):
@@ -92,19 +90,19 @@ def _frames_in(message: object) -> Iterator[str]:
                 if _is_compaction(part):
                     raise _MissError("no_keyframe")
                 text = part.get("text") if part.get("type") in ("text", "input_text") else None
-        if has_slots and isinstance(text, str):
-            if _has_lead(text):
+        if may_hold_frames and isinstance(text, str):
+            if text.startswith(_LEADS) or has_lookalike(text):
                 yield text
-        elif _has_lead(part):
+        elif _has_lookalike(part):
             raise _MissError("foreign_frame")
     if parts is None:
-        if _has_lead(fields or message):
+        if _has_lookalike(fields or message):
             raise _MissError("foreign_frame")
-    elif not has_slots and _has_lead([value for value in fields.values() if value is not content]):
+    elif not may_hold_frames and _has_lookalike([value for value in fields.values() if value is not content]):
         raise _MissError("foreign_frame")
 
 
-def _has_slots(message: Mapping[str, Any]) -> bool:
+def _may_hold_frames(message: Mapping[str, Any]) -> bool:
     return (
         message.get("role") in SPEAKERS
         and message.get("type") in (None, "message")
@@ -121,17 +119,10 @@ def _is_compaction(fields: Mapping[str, Any]) -> bool:
     return fields.get("kind") == "openai.compaction"
 
 
-def _has_lead(value: object) -> bool:
+def _has_lookalike(value: object) -> bool:
     if isinstance(value, str):
-        return _LEAD_WORD in value and (value.startswith(_LEADS) or _has_later_lead(value))
+        return has_lookalike(value)
     for member in value if isinstance(value, list | tuple) else fields_of(value).values():
-        if type(member) is str:
-            if _LEAD_WORD in member and _has_lead(member):
-                return True
-        elif member is not None and type(member) not in (int, float, bool) and _has_lead(member):
+        if member is not None and type(member) not in (int, float, bool) and _has_lookalike(member):
             return True
     return False
-
-
-def _has_later_lead(text: str) -> bool:
-    return text.find(_LEAD_WORD, 1) > 0 and any(lead in text for lead in _LATER_LEADS)
