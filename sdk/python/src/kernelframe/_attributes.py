@@ -14,6 +14,7 @@ PASS_A_DICT = "pass a dict of what the model should see"
 _OWN_SERIALISERS = ("to_dict", "as_dict", "to_json", "__json__")
 
 
+@lru_cache(maxsize=1024)
 def declared_fields(kind: Any) -> dict[str, Any] | None:
     """The fields of a record class, each with its library's description of it. None for any other class."""
     if hasattr(kind, "__pydantic_fields__"):

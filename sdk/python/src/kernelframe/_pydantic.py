@@ -34,7 +34,9 @@ def dump_model(model: Any) -> object:
 
 def _merge(source: Any, exact: Any, shown: Any, hidden: set[str]) -> object:
     """Takes the same place in the model and in its two dumps. Either of the first two may be _ABSENT."""
-    if hasattr(type(source), "__pydantic_root_model__") and source.__pydantic_root_model__:
+    if type(exact) is type(shown) in (str, int, float, bool) and source is exact and exact == shown:
+        return shown  # the common case, which no serialiser changed
+    if getattr(type(source), "__pydantic_root_model__", False):
         source = source.root
     if _is_secret(exact):  # even if a serialiser reveals it in JSON
         return exact
@@ -60,7 +62,7 @@ def _merge_object(source: Any, exact: dict[Any, Any], shown: dict[str, Any], hid
     keys = {key if type(key) is str else next(iter(_as_json({key: None}))): key for key in exact}
     if len(keys) < len(exact):
         raise UnwritableError("two keys of a mapping are the same in JSON: give them one type")
-    fields = declared_fields(type(source)) or {}
+    fields = declared_fields(source.__class__) or {}
     members = source if isinstance(source, Mapping) else getattr(source, "__pydantic_extra__", None) or {}
     merged = {}
     for name, member in shown.items():
@@ -84,7 +86,7 @@ def _hidden_names(value: Any, seen: set[int]) -> Iterator[str]:
     if isinstance(value, Mapping | Set | list | tuple | deque):
         members = list(value.values() if isinstance(value, Mapping) else value)
     else:
-        fields = declared_fields(type(value)) or {}
+        fields = declared_fields(value.__class__) or {}
         dumped = [name for name, field in fields.items() if not getattr(field, "exclude", None)]
         yield from (name for name in dumped if is_hidden(name, fields[name]))
         members = [getattr(value, name, None) for name in dumped if not hasattr(fields[name], "wrapped_property")]

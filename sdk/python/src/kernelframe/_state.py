@@ -70,7 +70,7 @@ def _write(value: Any, parents: set[int]) -> str:
 
 
 def _write_other(value: Any, parents: set[int]) -> str:
-    kind = type(value)
+    kind: Any = type(value)
     if kind is list:
         return f"[{','.join(_write_members(value, parents))}]"
     if isinstance(value, Enum):  # a number here is only a counter, which tells a model nothing
