@@ -53,13 +53,13 @@ fuzz: ## Run each fuzz target for FUZZTIME
 	go test ./kernel -run '^$$' -fuzz FuzzFromJSON -fuzztime $(FUZZTIME)
 	go test ./guards -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME)
 	go test ./encoder -run '^$$' -fuzz FuzzDelta -fuzztime $(FUZZTIME)
-	go test ./tokens -run '^$$' -fuzz FuzzCount -fuzztime $(FUZZTIME)
+	go test ./internal/tokens -run '^$$' -fuzz FuzzCount -fuzztime $(FUZZTIME)
 
 load: ## Send multi-wake streams with ghz
 	$(MAKE) -C deploy load
 
 soak: ## Hold the server to its memory figures, at full length
-	go test -v -count=1 -timeout 30m ./internal/soak -long
+	go test -v -count=1 -timeout 30m ./internal/testing/soak -long
 
 bench: bench-tokens bench-frames bench-core bench-commands bench-clients ## Measure all of docs/performance.md
 
@@ -72,7 +72,7 @@ bench-frames: build
 
 bench-core:
 	go test ./service -run '^$$' -bench Cores -cpu 1,2 -count 3
-	go test ./service ./tokens -p 1 -run '^$$' -bench 'StateSize|ListEdit|Word' -count 3
+	go test . ./service ./internal/tokens -p 1 -run '^$$' -bench 'StateSize|ListEdit|Word|Restated' -count 3
 
 bench-commands: build
 	go -C bench run ./frames commands --server ../bin/frame-server --framectl ../bin/framectl $(abspath $(TRACES))

@@ -1,28 +1,56 @@
 package kernelframe_test
 
 import (
+	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 )
 
-func TestImportRules(t *testing.T) {
-	const module = "github.com/kernelframe/kernelframe/"
-	for pkg, banned := range map[string][]string{
-		"kernel":          {module + "guards", module + "gen/"},
-		"guards":          {module + "encoder", module + "gen/"},
-		"encoder":         {module + "gen/", module + "service", module + "tokens", "google.golang.org/", "net", "math/rand"},
-		"client":          {module + "kernel", module + "tokens", module + "service", "github.com/prometheus/"},
-		"internal/verify": {module + "encoder", module + "service"},
-	} {
-		deps, err := exec.Command("go", "list", "-deps", "./"+pkg).Output()
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, prefix := range banned {
-			if strings.Contains(string(deps), "\n"+prefix) {
-				t.Errorf("%s depends on %s", pkg, prefix)
+const module = "github.com/kernelframe/kernelframe"
+
+// dependencies returns all that a package imports, at any remove. It lists the folder of each of ours,
+// because go test repeats a cached result unless the test itself has looked at what changed.
+func dependencies(t *testing.T, pkg string) []string {
+	out, err := exec.Command("go", "list", "-deps", "./"+pkg).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	deps := strings.Fields(string(out))
+	for _, dep := range deps {
+		if dir, ours := strings.CutPrefix(dep, module); ours {
+			if _, err := os.ReadDir("." + dir); err != nil {
+				t.Fatal(err)
 			}
+		}
+	}
+	return deps
+}
+
+func TestImportRules(t *testing.T) {
+	for pkg, banned := range map[string]string{
+		"":                             `/gen/|/service|^google\.golang\.org/|prometheus`,
+		"kernel":                       `/guards|/gen/`,
+		"guards":                       `/encoder|/gen/`,
+		"encoder":                      `/gen/|/service|/tokens|^google\.golang\.org/|^net|^math/rand`,
+		"client":                       `kernelframe/kernelframe$|/kernel$|/notation|/tokens|kernelframe/service|prometheus`,
+		"cmd/framectl/internal/verify": `/encoder|kernelframe/service`,
+	} {
+		for _, dep := range dependencies(t, pkg) {
+			if regexp.MustCompile(banned).MatchString(dep) {
+				t.Errorf("./%s depends on %s", pkg, dep)
+			}
+		}
+	}
+}
+
+// Go gives a user the highest version that any of their modules asks for, whether it is imported or not.
+func TestNoProvidersSDKIsRequired(t *testing.T) {
+	for _, file := range []string{"go.mod", "go.sum"} {
+		content, err := os.ReadFile(file)
+		if found := regexp.MustCompile(`openai|anthropic|genai|langchain|bedrock`).Find(content); found != nil || err != nil {
+			t.Errorf("%s names %s (%v)", file, found, err)
 		}
 	}
 }

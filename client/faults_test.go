@@ -11,8 +11,8 @@ import (
 
 	"github.com/kernelframe/kernelframe/client"
 	"github.com/kernelframe/kernelframe/guards"
-	"github.com/kernelframe/kernelframe/internal/randomstate"
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
 )
 
 // run is an agent and its server, for faults to happen to.
@@ -100,7 +100,7 @@ func (r *run) compose() string {
 	var (
 		reader   guards.Reader
 		held     guards.Copy
-		complete kernel.Writer
+		complete notation.Writer
 	)
 	for _, at := range r.frames() {
 		must(r.t, reader.Read(&held, r.messages[at].Content))

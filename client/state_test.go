@@ -13,7 +13,7 @@ import (
 
 	"github.com/kernelframe/kernelframe/client"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/randomstate"
+	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
 )
 
 type (

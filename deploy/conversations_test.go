@@ -14,8 +14,8 @@ import (
 	"github.com/kernelframe/kernelframe/client"
 	"github.com/kernelframe/kernelframe/deploy/internal/replica"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/servertest"
-	"github.com/kernelframe/kernelframe/internal/verify"
+	"github.com/kernelframe/kernelframe/internal/compose"
+	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 )
 
 func (s *site) connect(address string, options ...client.Option) *client.Client {
@@ -76,7 +76,7 @@ func (s *site) startCrowd(address string, conversations int) *crowd {
 // converse has one composer for all of a conversation's streams, as a model has one context.
 func (c *crowd) converse(until context.Context, id int, conversation *client.Conversation, wakes []*pb.FrameStreamRequest) error {
 	defer conversation.Close()
-	var composer verify.Composer
+	var composer compose.Composer
 	var messages []string
 	// Each starts at another wake, so that a frame meant for a neighbour would not pass.
 	for at := id; until.Err() == nil; at++ {
@@ -92,7 +92,7 @@ func (c *crowd) converse(until context.Context, id int, conversation *client.Con
 		if err := composer.Add(&pb.FrameStreamResponse{Text: frame.Text, Digest: frame.Digest}); err != nil {
 			return err
 		}
-		if err := verify.SameNumbers(composer.Kernel(), wake); err != nil {
+		if err := compose.SameNumbers(composer.Kernel(), wake); err != nil {
 			return err
 		}
 		if frame.IsDelta {

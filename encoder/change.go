@@ -1,16 +1,19 @@
 package encoder
 
-import "github.com/kernelframe/kernelframe/kernel"
+import (
+	"github.com/kernelframe/kernelframe/internal/buffers"
+	"github.com/kernelframe/kernelframe/internal/notation"
+)
 
 // change is how one node differs from the reader's. Both encodings are written from a tree of them.
 type change struct {
 	action action
 	// flat says that the change fits on a row's line in a table: it sets cells, and nothing else.
 	flat   bool
-	node   *kernel.Node // as it is now
-	held   *kernel.Node // as the reader has it
-	steps  []step       // of an edit: the changes to which members there are, and their order
-	within []change     // of an edit: the members that changed in themselves
+	node   *notation.Node // as it is now
+	held   *notation.Node // as the reader has it
+	steps  []step         // of an edit: the changes to which members there are, and their order
+	within []change       // of an edit: the members that changed in themselves
 }
 
 type action uint8
@@ -26,8 +29,8 @@ const (
 type step struct {
 	verb    verb
 	place   place
-	after   *kernel.Node // with the place afterMember
-	members []kernel.Node
+	after   *notation.Node // with the place afterMember
+	members []notation.Node
 }
 
 type verb string
@@ -55,7 +58,7 @@ type slab[T any] struct{ items []T }
 
 func (s *slab[T]) reset()     { s.items = s.items[:0] }
 func (s *slab[T]) mark() int  { return len(s.items) }
-func (s *slab[T]) add(item T) { s.items = kernel.Push(s.items, item) }
+func (s *slab[T]) add(item T) { s.items = buffers.Push(s.items, item) }
 
 // since returns what was added after a mark.
 func (s *slab[T]) since(mark int) []T { return s.items[mark:len(s.items):len(s.items)] }

@@ -1,16 +1,18 @@
 package encoder
 
-import "github.com/kernelframe/kernelframe/kernel"
+import (
+	"github.com/kernelframe/kernelframe/internal/notation"
+)
 
 // compactWriter writes changes in the compact encoding.
 type compactWriter struct {
-	*kernel.Writer
-	path   kernel.Anchor // of the column being named
+	*notation.Writer
+	path   notation.Anchor // of the column being named
 	rows   slab[tableRow]
 	tabled slab[bool] // for each change within the open containers, whether a table has it
 }
 
-func (w *compactWriter) write(to *kernel.Writer, root *change) {
+func (w *compactWriter) write(to *notation.Writer, root *change) {
 	w.Writer = to
 	w.rows.reset()
 	w.tabled.reset()
@@ -102,11 +104,11 @@ func (w *compactWriter) entry(c *change, indent int) {
 }
 
 // nounFor says what a collection is made of. An object of fields has no size worth stating.
-func nounFor(n *kernel.Node) string {
+func nounFor(n *notation.Node) string {
 	switch {
 	case n.HoldsRows():
 		return "row"
-	case n.Kind == kernel.List:
+	case n.Kind == notation.List:
 		return "item"
 	}
 	return ""
@@ -121,7 +123,7 @@ func changesMembers(steps []step) bool {
 	return false
 }
 
-func (w *compactWriter) step(s step, collection *kernel.Node, indent int) {
+func (w *compactWriter) step(s step, collection *notation.Node, indent int) {
 	w.Indent(indent)
 	w.Text(string(s.verb))
 	if s.verb == changed {
@@ -145,12 +147,12 @@ func (w *compactWriter) step(s step, collection *kernel.Node, indent int) {
 	}
 	w.Byte(':')
 
-	members := kernel.Node{Kind: kernel.List, Members: s.members}
+	members := notation.Node{Kind: notation.List, Members: s.members}
 	switch {
-	case s.verb == added && collection.Kind == kernel.Object:
+	case s.verb == added && collection.Kind == notation.Object:
 		w.Body(s.members, indent)
-	case s.verb == added && collection.Kind == kernel.Rows,
-		collection.Kind == kernel.List && len(s.members) > 1 && members.HoldsRows():
+	case s.verb == added && collection.Kind == notation.Rows,
+		collection.Kind == notation.List && len(s.members) > 1 && members.HoldsRows():
 		w.Byte('\n')
 		w.Lines(s.members, indent+1)
 	default:
@@ -162,7 +164,7 @@ func (w *compactWriter) step(s step, collection *kernel.Node, indent int) {
 	}
 }
 
-func (w *compactWriter) identity(member *kernel.Node) {
+func (w *compactWriter) identity(member *notation.Node) {
 	if member.Name == "" {
 		w.Value(member)
 	} else {

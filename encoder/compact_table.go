@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // tableRow is a changed row. Rows that moved the same columns share a table.
@@ -17,7 +17,7 @@ type tableRow struct {
 }
 
 func isRow(c *change) bool {
-	return c.action == edit && len(c.steps) == 0 && c.node.Kind == kernel.Object && !c.node.IsGrid()
+	return c.action == edit && len(c.steps) == 0 && c.node.Kind == notation.Object && !c.node.IsGrid()
 }
 
 // hashColumns stands in for comparing names. Should two sets of columns ever collide, the composed
@@ -27,10 +27,10 @@ func hashColumns(hash uint64, c *change) (_ uint64, width int) {
 		inner := &c.within[i]
 		switch {
 		case inner.action == set:
-			hash, width = kernel.HashName(hash, inner.node.Name), width+1
+			hash, width = notation.HashName(hash, inner.node.Name), width+1
 		case inner.flat:
-			innerHash, innerWidth := hashColumns(kernel.HashName(hash+1, inner.node.Name), inner)
-			hash, width = kernel.HashName(innerHash, ""), width+innerWidth
+			innerHash, innerWidth := hashColumns(notation.HashName(hash+1, inner.node.Name), inner)
+			hash, width = notation.HashName(innerHash, ""), width+innerWidth
 		}
 	}
 	return hash, width

@@ -1,6 +1,8 @@
 package encoder
 
-import "github.com/kernelframe/kernelframe/kernel"
+import (
+	"github.com/kernelframe/kernelframe/internal/notation"
+)
 
 // Plans are compared by rough size. The unit is a byte of a name or a value; the notation's own words
 // count for less than their length, as each is a single token.
@@ -32,7 +34,7 @@ func cost(steps []step, enough int) (total int) {
 	return total
 }
 
-func identityCost(member *kernel.Node) int {
+func identityCost(member *notation.Node) int {
 	if member.Name != "" {
 		return len(member.Name) + 1
 	}
@@ -41,17 +43,17 @@ func identityCost(member *kernel.Node) int {
 }
 
 // wholeCost is the size of unnamed members, of which like neighbours share their fields' names.
-func wholeCost(members []kernel.Node) (total int) {
+func wholeCost(members []notation.Node) (total int) {
 	for i := range members {
 		names, values := weigh(&members[i])
-		if total += values; i == 0 || !kernel.SameNames(&members[i-1], &members[i]) {
+		if total += values; i == 0 || !notation.SameNames(&members[i-1], &members[i]) {
 			total += names
 		}
 	}
 	return total
 }
 
-func weigh(n *kernel.Node) (names, values int) {
+func weigh(n *notation.Node) (names, values int) {
 	values = len(n.Text) + 1
 	for i := range n.Members {
 		innerNames, innerValues := weigh(&n.Members[i])

@@ -1,6 +1,8 @@
 package encoder
 
-import "github.com/kernelframe/kernelframe/kernel"
+import (
+	"github.com/kernelframe/kernelframe/internal/notation"
+)
 
 // differ finds the changes between two kernels.
 type differ struct {
@@ -14,7 +16,7 @@ type differ struct {
 // match pairs a member with the same member in the reader's copy, by position.
 type match struct{ held, now int }
 
-func (d *differ) diffRoot(held, now *kernel.Node, encoding Encoding) change {
+func (d *differ) diffRoot(held, now *notation.Node, encoding Encoding) change {
 	d.encoding = encoding
 	d.pending.reset()
 	d.changes.reset()
@@ -26,27 +28,27 @@ func (d *differ) diffRoot(held, now *kernel.Node, encoding Encoding) change {
 			root.steps[i].verb = unreported
 		}
 	}
-	if root.action == edit && now.Kind == kernel.Sections && len(root.steps) > 0 {
+	if root.action == edit && now.Kind == notation.Sections && len(root.steps) > 0 {
 		root.action = replace
 	}
 	return root
 }
 
-func (d *differ) diff(held, now *kernel.Node) change {
+func (d *differ) diff(held, now *notation.Node) change {
 	c := change{action: edit, node: now, held: held}
 	start := d.pending.mark()
 	switch {
 	case held.Kind != now.Kind || held.Text != now.Text:
 		return restate(c)
-	case now.Kind == kernel.List:
+	case now.Kind == notation.List:
 		return d.diffList(c)
-	case kernel.SameNames(held, now):
+	case notation.SameNames(held, now):
 		for i := range now.Members {
 			d.diffMember(&held.Members[i], &now.Members[i])
 		}
 	default:
 		mark := d.matches.mark()
-		if now.Kind == kernel.Object {
+		if now.Kind == notation.Object {
 			c.steps = d.planner.planSorted(held, now, &d.matches)
 		} else {
 			c.steps = d.planner.planNamed(held, now, &d.matches)
@@ -65,8 +67,8 @@ func (d *differ) diff(held, now *kernel.Node) change {
 	return c
 }
 
-func (d *differ) diffMember(held, now *kernel.Node) {
-	if now.Kind == kernel.Scalar && held.Kind == kernel.Scalar && now.Text == held.Text {
+func (d *differ) diffMember(held, now *notation.Node) {
+	if now.Kind == notation.Scalar && held.Kind == notation.Scalar && now.Text == held.Text {
 		return
 	}
 	if c := d.diff(held, now); c.action != keep {
@@ -75,7 +77,7 @@ func (d *differ) diffMember(held, now *kernel.Node) {
 }
 
 func (d *differ) diffList(c change) change {
-	if kernel.Equal(c.held, c.node) {
+	if notation.Equal(c.held, c.node) {
 		return change{}
 	}
 	if d.encoding == Compact {

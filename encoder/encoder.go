@@ -4,20 +4,22 @@
 package encoder
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 
 	"github.com/kernelframe/kernelframe/guards"
+	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
 // Encoding is the form of a delta.
-type Encoding uint8
+type Encoding int32
 
 const (
 	// Fields gives one line for each moved cell, and no changes of shape.
-	Fields Encoding = iota
+	Fields Encoding = iota + 1
 	// Compact groups moved cells, and carries changes of shape.
 	Compact
 )
@@ -39,21 +41,33 @@ const (
 	GuardTripped
 )
 
+var reasonNames = []string{
+	"none", "open", "stateless_redraw", "options_changed", "not_held", "refresh", "structural_change", "wire_unsafe", "not_smaller", "guard_tripped",
+}
+
+// String returns the reason as metrics and reports spell it, such as "not_held".
+func (r Reason) String() string {
+	if int(r) >= len(reasonNames) {
+		return fmt.Sprint("reason ", uint8(r))
+	}
+	return reasonNames[r]
+}
+
 // DefaultRefreshAfter is how many deltas follow one another unless the caller says otherwise.
 const DefaultRefreshAfter = 30
 
 // Wake is everything that one frame is made from.
 type Wake struct {
-	Kernel   *kernel.Node
-	Panes    []Pane
+	Kernel   *notation.Node
+	Panes    []guards.Pane
 	Encoding Encoding
 	// Stateless says that the reader keeps no frame.
 	Stateless      bool
 	OptionsChanged bool
 	// Holds is the digest of the kernel that the reader holds. Nil promises that it has every frame.
 	Holds *string
-	// RefreshAfter is the most deltas in a row, or 0 for no bound.
-	RefreshAfter uint32
+	// RefreshAfter is the most deltas in a row, if it is above 0.
+	RefreshAfter int
 	// MaxBytes bounds the complete kernel together with the panes.
 	MaxBytes int
 }
@@ -77,14 +91,13 @@ type Conversation struct {
 	// The next delta is taken from the guards' copy, which was proven equal to the last kernel.
 	held   guards.Copy
 	digest string
-	deltas uint32
+	deltas int
 }
 
 // Workspace is the memory for making one frame at a time, for any number of conversations. The zero
 // Workspace is ready to use.
 type Workspace struct {
-	complete, panes, draft kernel.Writer
-	restates               []kernel.Anchor
+	complete, panes, draft notation.Writer
 	differ                 differ
 	compact                compactWriter
 	reader                 guards.Reader
@@ -94,8 +107,8 @@ type Workspace struct {
 var sabotage func(draft []byte) []byte
 
 // Next makes the conversation's next frame. The caller must deliver it, or start a new conversation.
-func (c *Conversation) Next(ws *Workspace, wake Wake) (Frame, error) {
-	if err := ws.render(wake); err != nil {
+func (c *Conversation) Next(ctx context.Context, ws *Workspace, wake Wake) (Frame, error) {
+	if err := ws.render(ctx, wake); err != nil {
 		return Frame{}, err
 	}
 	frame := Frame{Complete: ws.complete.Buf, Reason: c.reasonToRedraw(wake)}
@@ -104,6 +117,9 @@ func (c *Conversation) Next(ws *Workspace, wake Wake) (Frame, error) {
 	}
 	if frame.Reason != NoReason {
 		ws.draftKeyframe()
+	}
+	if err := ctx.Err(); err != nil {
+		return Frame{}, err
 	}
 	if err := c.check(ws, wake, &frame); err != nil {
 		if frame.Reason == NoReason {
@@ -151,7 +167,7 @@ func (c *Conversation) check(ws *Workspace, wake Wake, frame *Frame) error {
 		ws.draft.Buf = sabotage(ws.draft.Buf)
 	}
 	text := string(ws.draft.Buf)
-	err := ws.reader.Check(&c.held, text, guards.Truth{Kernel: wake.Kernel, Complete: ws.complete.Buf, Restates: ws.restates})
+	err := ws.reader.Check(&c.held, text, guards.Truth{Kernel: wake.Kernel, Complete: ws.complete.Buf, Panes: wake.Panes})
 	if err != nil {
 		frame.Trips = append(frame.Trips, err)
 		return err
@@ -161,34 +177,39 @@ func (c *Conversation) check(ws *Workspace, wake Wake, frame *Frame) error {
 }
 
 // render writes the parts that do not depend on what the reader holds.
-func (ws *Workspace) render(wake Wake) error {
+func (ws *Workspace) render(ctx context.Context, wake Wake) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	ws.complete.Reset(wake.MaxBytes)
 	ws.complete.Keyframe(wake.Kernel)
 	if ws.complete.Overflowed() {
 		return &kernel.LimitError{Limit: kernel.LimitRendered, Max: wake.MaxBytes, Place: "the kernel"}
 	}
 	ws.panes.Reset(wake.MaxBytes - len(ws.complete.Buf))
-	ws.restates = ws.restates[:0]
+	if len(wake.Panes) == 0 {
+		return ctx.Err()
+	}
+	facts := newFacts(wake.Kernel, wake.Panes)
 	for i, pane := range wake.Panes {
-		writePane(&ws.panes, pane, wake.Kernel)
+		writePane(&ws.panes, pane, &facts)
 		if ws.panes.Overflowed() {
 			return &kernel.LimitError{Limit: kernel.LimitRendered, Max: wake.MaxBytes, Place: fmt.Sprintf("panes[%d]", i)}
 		}
-		ws.restates = append(ws.restates, pane.Restates...)
 	}
-	return nil
+	return ctx.Err()
 }
 
 func (ws *Workspace) draftKeyframe() { ws.draft.Buf = append(ws.draft.Buf[:0], ws.complete.Buf...) }
 
 // draftDelta writes the delta from held, or says why there is none.
-func (ws *Workspace) draftDelta(held *kernel.Node, wake Wake) (reason Reason, detail string) {
+func (ws *Workspace) draftDelta(held *notation.Node, wake Wake) (reason Reason, detail string) {
 	changes := ws.differ.diffRoot(held, wake.Kernel, wake.Encoding)
 	if changes.action == replace {
 		return StructuralChange, firstUnlikeSection(held, wake.Kernel)
 	}
 	ws.draft.Reset(len(ws.complete.Buf) - 1)
-	ws.draft.Text(kernel.DeltaLead)
+	ws.draft.Text(notation.DeltaLead)
 	if wake.Encoding == Compact {
 		ws.compact.write(&ws.draft, &changes)
 	} else if reason, detail = writeFields(&ws.draft, &changes); reason != NoReason {
@@ -200,7 +221,7 @@ func (ws *Workspace) draftDelta(held *kernel.Node, wake Wake) (reason Reason, de
 	return NoReason, ""
 }
 
-func firstUnlikeSection(held, current *kernel.Node) string {
+func firstUnlikeSection(held, current *notation.Node) string {
 	for i := range current.Members {
 		if i == len(held.Members) || held.Members[i].Name != current.Members[i].Name {
 			return current.Members[i].Name

@@ -3,11 +3,11 @@ package encoder
 import (
 	"slices"
 
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // writeFields writes one line for each moved cell, or says why the changes do not fit that form.
-func writeFields(w *kernel.Writer, root *change) (reason Reason, detail string) {
+func writeFields(w *notation.Writer, root *change) (reason Reason, detail string) {
 	var room [8]string
 	if anchor := findChange(root, room[:0], changesShape); anchor != nil {
 		return StructuralChange, anchor.String()
@@ -19,19 +19,19 @@ func writeFields(w *kernel.Writer, root *change) (reason Reason, detail string) 
 	return NoReason, ""
 }
 
-func writeMovedCells(w *kernel.Writer, parent *change, under kernel.Anchor) {
+func writeMovedCells(w *notation.Writer, parent *change, under notation.Anchor) {
 	for i := range parent.within {
 		if c := &parent.within[i]; c.action == edit {
 			writeMovedCells(w, c, append(under, c.node.Name))
 		} else {
-			w.Field(under, c.node.Name, c.node)
+			writeField(w, under, c.node.Name, c.node)
 		}
 	}
 }
 
 // findChange returns the anchor of the first change of a sort, or of the first member that it adds
 // or removes. It returns nil if there is none.
-func findChange(c *change, anchor kernel.Anchor, sort func(*change) bool) kernel.Anchor {
+func findChange(c *change, anchor notation.Anchor, sort func(*change) bool) notation.Anchor {
 	if sort(c) {
 		if len(c.steps) > 0 && c.steps[0].verb != reordered {
 			anchor = append(anchor, c.steps[0].members[0].Name)
@@ -53,24 +53,33 @@ func changesShape(c *change) bool {
 	switch {
 	case c.action == keep || c.action == edit:
 		return len(c.steps) > 0
-	case c.held.Kind == kernel.List && c.node.Kind == kernel.List:
+	case c.held.Kind == notation.List && c.node.Kind == notation.List:
 		return len(c.held.Members) != len(c.node.Members) && (c.held.HoldsRows() || c.node.HoldsRows())
 	}
-	return c.held.Kind != kernel.Scalar || c.node.Kind != kernel.Scalar
+	return c.held.Kind != notation.Scalar || c.node.Kind != notation.Scalar
 }
 
 func isWireUnsafe(c *change) bool {
 	if c.action == keep || c.action == edit {
-		return c.action == edit && kernel.HasControl(c.node.Name)
+		return c.action == edit && notation.HasControl(c.node.Name)
 	}
 	return hasControl(c.node)
 }
 
-func hasControl(n *kernel.Node) bool {
+func hasControl(n *notation.Node) bool {
 	for i := range n.Members {
 		if hasControl(&n.Members[i]) {
 			return true
 		}
 	}
-	return kernel.HasControl(n.Name) || kernel.HasControl(n.Text)
+	return notation.HasControl(n.Name) || notation.HasControl(n.Text)
+}
+
+// writeField writes one line of a fields delta.
+func writeField(w *notation.Writer, under notation.Anchor, name string, value *notation.Node) {
+	w.Text("  ")
+	w.Path(under, name)
+	w.Byte(' ')
+	w.Value(value)
+	w.Byte('\n')
 }

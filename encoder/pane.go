@@ -1,23 +1,18 @@
 package encoder
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/guards"
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
-// Pane is text that follows the kernel block, with the facts to repeat beside it.
-type Pane struct {
-	Title    string
-	Body     string
-	Restates []kernel.Anchor
-}
-
-func writePane(w *kernel.Writer, pane Pane, root *kernel.Node) {
+func writePane(w *notation.Writer, pane guards.Pane, facts *facts) {
 	w.Text("\nPANE ")
-	w.Text(kernel.String(pane.Title))
+	w.Text(notation.String(pane.Title))
 	w.Byte('\n')
 	for body := pane.Body; body != "" && !w.Overflowed(); {
 		w.Text("> ")
@@ -25,12 +20,25 @@ func writePane(w *kernel.Writer, pane Pane, root *kernel.Node) {
 		w.Byte('\n')
 	}
 	for _, anchor := range pane.Restates {
-		w.Facts(root, anchor)
+		fact, last := facts.at(anchor), len(anchor)-1
+		writeFact(w, slices.Clone(anchor[:last]), anchor[last], &fact)
+	}
+}
+
+// writeFact writes the line of a cell, or of every cell beneath a container.
+func writeFact(w *notation.Writer, under notation.Anchor, name string, n *notation.Node) {
+	if n.Kind == notation.Scalar || n.Kind == notation.List {
+		writeField(w, under, name, n)
+		return
+	}
+	under = append(under, name)
+	for i := range n.Members {
+		writeFact(w, under, n.Members[i].Name, &n.Members[i])
 	}
 }
 
 // writeBodyLine writes the first line of body, and returns the others.
-func writeBodyLine(w *kernel.Writer, body string) (rest string) {
+func writeBodyLine(w *notation.Writer, body string) (rest string) {
 	for {
 		at := strings.IndexFunc(body, breaksProse)
 		if at < 0 {
@@ -42,10 +50,10 @@ func writeBodyLine(w *kernel.Writer, body string) (rest string) {
 		switch body = body[at+size:]; {
 		case r == '\r':
 			return strings.TrimPrefix(body, "\n")
-		case kernel.IsLineBreak(r):
+		case notation.IsLineBreak(r):
 			return body
 		}
-		w.Buf = kernel.AppendEscape(w.Buf, r)
+		w.Buf = notation.AppendEscape(w.Buf, r)
 	}
 }
 
@@ -54,5 +62,5 @@ func breaksProse(r rune) bool {
 	if r < unicode.MaxASCII {
 		return r < ' ' && r != '\t'
 	}
-	return unicode.IsControl(r) || kernel.IsLineBreak(r) || unicode.Is(unicode.Bidi_Control, r)
+	return unicode.IsControl(r) || notation.IsLineBreak(r) || unicode.Is(unicode.Bidi_Control, r)
 }

@@ -5,16 +5,17 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/internal/buffers"
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // planner finds the steps that turn one collection's members into another's. Every plan takes
 // O(n log n) time at worst.
 type planner struct {
 	steps   slab[step]
-	members slab[kernel.Node]
+	members slab[notation.Node]
 
-	heldIndex, nowIndex kernel.Index
+	heldIndex, nowIndex notation.Index
 	shared              []match // members that stand once on each side, in their new order
 	steady              []match // the most of those that can stay where they are
 	tails, links        []int
@@ -37,7 +38,7 @@ func (p *planner) reset() {
 }
 
 // planSorted plans for an object, whose order needs no telling.
-func (p *planner) planSorted(held, now *kernel.Node, matches *slab[match]) []step {
+func (p *planner) planSorted(held, now *notation.Node, matches *slab[match]) []step {
 	p.shared = slices.Grow(p.shared[:0], len(now.Members))
 	for i, j := 0, 0; i < len(held.Members) && j < len(now.Members); {
 		switch a, b := held.Members[i].Name, now.Members[j].Name; {
@@ -59,7 +60,7 @@ func (p *planner) planSorted(held, now *kernel.Node, matches *slab[match]) []ste
 }
 
 // planNamed plans for named rows: by moves, or by giving the new order if that is shorter.
-func (p *planner) planNamed(held, now *kernel.Node, matches *slab[match]) []step {
+func (p *planner) planNamed(held, now *notation.Node, matches *slab[match]) []step {
 	p.align(held, now)
 	matches.items = append(matches.items, p.shared...)
 	p.assignFates(held, now, p.steady)
@@ -76,7 +77,7 @@ func (p *planner) planNamed(held, now *kernel.Node, matches *slab[match]) []step
 }
 
 // planList plans for members without names. It returns no steps if restating the list is shorter.
-func (p *planner) planList(held, now *kernel.Node) []step {
+func (p *planner) planList(held, now *notation.Node) []step {
 	var best []step
 	least := wholeCost(now.Members)
 	consider := func(steps []step) {
@@ -95,9 +96,9 @@ func (p *planner) planList(held, now *kernel.Node) []step {
 }
 
 // align finds the shared and the steady members.
-func (p *planner) align(held, now *kernel.Node) {
+func (p *planner) align(held, now *notation.Node) {
 	p.heldIndex.Reset(held.Members)
-	if now.Kind == kernel.List {
+	if now.Kind == notation.List {
 		p.nowIndex.Reset(now.Members)
 	} else {
 		p.nowIndex.Reset(nil) // names are distinct
@@ -131,7 +132,7 @@ func (p *planner) findSteady() {
 		}
 		p.tails[pile] = i
 	}
-	p.steady = kernel.Zeroed(p.steady, len(p.tails))
+	p.steady = buffers.Zeroed(p.steady, len(p.tails))
 	if last := len(p.tails) - 1; last >= 0 {
 		for k, i := last, p.tails[last]; k >= 0; k, i = k-1, p.links[i] {
 			p.steady[k] = p.shared[i]
@@ -139,9 +140,9 @@ func (p *planner) findSteady() {
 	}
 }
 
-func (p *planner) assignFates(held, now *kernel.Node, steady []match) {
-	p.heldFates = kernel.Zeroed(p.heldFates, len(held.Members))
-	p.nowFates = kernel.Zeroed(p.nowFates, len(now.Members))
+func (p *planner) assignFates(held, now *notation.Node, steady []match) {
+	p.heldFates = buffers.Zeroed(p.heldFates, len(held.Members))
+	p.nowFates = buffers.Zeroed(p.nowFates, len(now.Members))
 	for _, m := range p.shared {
 		p.heldFates[m.held], p.nowFates[m.now] = moves, moves
 	}
@@ -151,7 +152,7 @@ func (p *planner) assignFates(held, now *kernel.Node, steady []match) {
 }
 
 // gather makes one step of all the members that only this side has.
-func (p *planner) gather(verb verb, side *kernel.Node, fates []fate) {
+func (p *planner) gather(verb verb, side *notation.Node, fates []fate) {
 	start := p.members.mark()
 	for i, fate := range fates {
 		if fate == unshared {
@@ -169,10 +170,10 @@ func (p *planner) addStep(s step) {
 
 // planDistinct plans for members that can each be told from the others: removals, then moves, then
 // additions, so that a step only ever follows a member that the reader already had.
-func (p *planner) planDistinct(held, now *kernel.Node) []step {
+func (p *planner) planDistinct(held, now *notation.Node) []step {
 	p.assignFates(held, now, p.steady)
 	start := p.steps.mark()
-	if now.Kind == kernel.List {
+	if now.Kind == notation.List {
 		p.pairInPlace(held, now)
 	}
 	p.gather(removed, held, p.heldFates)
@@ -205,7 +206,7 @@ const mostInPlace = 3
 
 // pairInPlace finds the stretches between steady members in which as many members came as went and
 // none moved, and has each old one there change into a new one.
-func (p *planner) pairInPlace(held, now *kernel.Node) {
+func (p *planner) pairInPlace(held, now *notation.Node) {
 	var from match
 	for k := 0; k <= len(p.steady); k++ {
 		to := match{len(held.Members), len(now.Members)}
@@ -224,7 +225,7 @@ func (p *planner) pairInPlace(held, now *kernel.Node) {
 }
 
 // stepAt returns a step whose place is just before the given position.
-func stepAt(verb verb, side *kernel.Node, position int) step {
+func stepAt(verb verb, side *notation.Node, position int) step {
 	if position == 0 || position > len(side.Members) {
 		return step{verb: verb, place: atStart}
 	}
@@ -232,7 +233,7 @@ func stepAt(verb verb, side *kernel.Node, position int) step {
 }
 
 // addRange makes a step of neighbouring members. It names the end of the list where it can.
-func (p *planner) addRange(verb verb, side *kernel.Node, from, to int) {
+func (p *planner) addRange(verb verb, side *notation.Node, from, to int) {
 	s := stepAt(verb, side, from)
 	if to == len(side.Members) {
 		s = step{verb: verb, place: atEnd}

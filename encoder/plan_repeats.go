@@ -3,16 +3,17 @@ package encoder
 import (
 	"slices"
 
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/internal/buffers"
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // In a list where a value stands twice, naming a member does not say which is meant. So every step
 // has a place: an end of the list, or a landmark, which is a steady member that stands only once.
 
 // planBetweenLandmarks rewrites each stretch between landmarks, as far as it differs.
-func (p *planner) planBetweenLandmarks(held, now *kernel.Node) []step {
+func (p *planner) planBetweenLandmarks(held, now *notation.Node) []step {
 	start := p.steps.mark()
-	same := func(m match) bool { return kernel.Equal(&held.Members[m.held], &now.Members[m.now]) }
+	same := func(m match) bool { return notation.Equal(&held.Members[m.held], &now.Members[m.now]) }
 	rewrite := func(from, to match) {
 		p.addRange(removed, held, from.held, to.held)
 		p.addRange(added, now, from.now, to.now)
@@ -36,7 +37,7 @@ func (p *planner) planBetweenLandmarks(held, now *kernel.Node) []step {
 
 // planWindow keeps the longest start of the new list that stands anywhere in the old one, or with
 // backwards its longest end, and changes only the ends.
-func (p *planner) planWindow(held, now *kernel.Node, backwards bool) []step {
+func (p *planner) planWindow(held, now *notation.Node, backwards bool) []step {
 	p.heldIDs, p.nowIDs = p.identify(p.heldIDs[:0], held), p.identify(p.nowIDs[:0], now)
 	if backwards {
 		slices.Reverse(p.heldIDs)
@@ -56,7 +57,7 @@ func (p *planner) planWindow(held, now *kernel.Node, backwards bool) []step {
 }
 
 // identify gives equal members equal numbers, and -1 to those that the reader does not hold.
-func (p *planner) identify(ids []int, list *kernel.Node) []int {
+func (p *planner) identify(ids []int, list *notation.Node) []int {
 	for i := range list.Members {
 		ids = append(ids, p.heldIndex.Find(&list.Members[i]))
 	}
@@ -65,7 +66,7 @@ func (p *planner) identify(ids []int, list *kernel.Node) []int {
 
 // longestPrefix finds the longest start of pattern that occurs in text (Knuth, Morris and Pratt).
 func (p *planner) longestPrefix(pattern, text []int) (at, size int) {
-	p.links = kernel.Zeroed(p.links, len(pattern))
+	p.links = buffers.Zeroed(p.links, len(pattern))
 	extend := func(matched, id int) int {
 		for matched > 0 && (matched == len(pattern) || pattern[matched] != id) {
 			matched = p.links[matched-1]

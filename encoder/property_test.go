@@ -1,6 +1,7 @@
 package encoder_test
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"math"
@@ -10,7 +11,8 @@ import (
 
 	"github.com/kernelframe/kernelframe/encoder"
 	"github.com/kernelframe/kernelframe/guards"
-	"github.com/kernelframe/kernelframe/internal/randomstate"
+	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
@@ -35,7 +37,7 @@ func (c *talk) encode(state string) (frame encoder.Frame, err error) {
 	if c.wake.Kernel, err = c.builder.FromJSON(state, &kernel.Shape{}, kernel.DefaultLimits); err != nil {
 		return frame, err
 	}
-	return c.conversation.Next(&c.workspace, c.wake)
+	return c.conversation.Next(context.Background(), &c.workspace, c.wake)
 }
 
 func (c *talk) next(t testing.TB, state string) encoder.Frame {
@@ -51,7 +53,7 @@ func (c *talk) next(t testing.TB, state string) encoder.Frame {
 }
 
 func (c *talk) composed() string {
-	w := kernel.Writer{Limit: math.MaxInt}
+	w := notation.Writer{Limit: math.MaxInt}
 	w.Keyframe(c.held.Kernel())
 	return string(w.Buf)
 }
@@ -93,29 +95,29 @@ func noneIfEmpty(value any, size int) any {
 }
 
 // meaning turns a kernel back into a state, in normal form.
-func meaning(n *kernel.Node) any {
-	if n.Kind == kernel.Scalar {
+func meaning(n *notation.Node) any {
+	if n.Kind == notation.Scalar {
 		if literal, is := map[string]any{"true": true, "false": false, "null": nil}[n.Text]; is {
 			return literal
 		}
-		return kernel.Unquote(n.Text)
+		return notation.Unquote(n.Text)
 	}
 	object, list := map[string]any{}, []any{}
 	for i := range n.Members {
-		name, member := kernel.Unquote(n.Members[i].Name), meaning(&n.Members[i])
-		if n.Kind == kernel.Rows {
-			field, _ := kernel.ParseAnchor(n.Text)
+		name, member := notation.Unquote(n.Members[i].Name), meaning(&n.Members[i])
+		if n.Kind == notation.Rows {
+			field, _ := notation.ParseAnchor(n.Text)
 			member = withID(member, field, name)
 		}
 		object[name], list = member, append(list, member)
 	}
-	if n.Kind == kernel.Object {
+	if n.Kind == notation.Object {
 		return noneIfEmpty(object, len(object))
 	}
 	return list
 }
 
-func withID(holder any, field kernel.Anchor, id string) any {
+func withID(holder any, field notation.Anchor, id string) any {
 	if len(field) == 0 {
 		return id
 	}
@@ -123,7 +125,7 @@ func withID(holder any, field kernel.Anchor, id string) any {
 	if !is {
 		object = map[string]any{}
 	}
-	key := kernel.Unquote(field[0])
+	key := notation.Unquote(field[0])
 	object[key] = withID(object[key], field[1:], id)
 	return object
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/kernelframe/kernelframe/encoder"
-	"github.com/kernelframe/kernelframe/internal/randomstate"
+	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
 )
 
 func TestMemoryGrowsWithTheList(t *testing.T) {

@@ -3,11 +3,11 @@ package guards
 import (
 	"slices"
 
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // edits applies the lines of a compact delta that stand under target, a node at the given depth.
-func (r *Reader) edits(target *kernel.Node, depth, indent int) {
+func (r *Reader) edits(target *notation.Node, depth, indent int) {
 	roster := &r.level(depth).roster
 	roster.active = false
 	table := len(r.columns)
@@ -28,7 +28,7 @@ func (r *Reader) edits(target *kernel.Node, depth, indent int) {
 }
 
 // edit applies a line that begins with a path.
-func (r *Reader) edit(target *kernel.Node, depth, indent int, columns []string) {
+func (r *Reader) edit(target *notation.Node, depth, indent int, columns []string) {
 	node, nodeDepth := r.path(target, depth)
 	size := -1
 	switch {
@@ -43,7 +43,7 @@ func (r *Reader) edit(target *kernel.Node, depth, indent int, columns []string) 
 			size, _ = r.size()
 			r.expect(")")
 		}
-		if r.expect(":"); node.Kind == kernel.Scalar {
+		if r.expect(":"); node.Kind == notation.Scalar {
 			r.fail("the anchor has no members to change")
 		}
 		r.setFields(node, nodeDepth)
@@ -54,10 +54,10 @@ func (r *Reader) edit(target *kernel.Node, depth, indent int, columns []string) 
 	}
 }
 
-func (r *Reader) set(node *kernel.Node) { *node = named(node.Name, r.value(0)) }
+func (r *Reader) set(node *notation.Node) { *node = named(node.Name, r.value(0)) }
 
 // setFields applies the path=value pairs on the rest of the line.
-func (r *Reader) setFields(target *kernel.Node, depth int) {
+func (r *Reader) setFields(target *notation.Node, depth int) {
 	for r.skip(" ") {
 		node, _ := r.path(target, depth)
 		r.expect("=")
@@ -66,7 +66,7 @@ func (r *Reader) setFields(target *kernel.Node, depth int) {
 	r.expect("\n")
 }
 
-func (r *Reader) setColumns(row *kernel.Node, depth int, columns []string) {
+func (r *Reader) setColumns(row *notation.Node, depth int, columns []string) {
 	if len(columns) == 0 {
 		r.fail("a table row with no header")
 	}

@@ -3,18 +3,19 @@ package guards
 import (
 	"slices"
 
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/internal/buffers"
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // This file reads whole values: a keyframe, and what a delta adds or replaces. Members gather on
 // r.pending until their container is complete.
 
-func (r *Reader) keyframe() kernel.Node {
-	if r.skip(kernel.None + "\n") {
-		return kernel.NewRoot(nil)
+func (r *Reader) keyframe() notation.Node {
+	if r.skip(notation.None + "\n") {
+		return notation.NewRoot(nil)
 	}
 	r.namedLines(0)
-	root := kernel.NewRoot(r.take(0))
+	root := notation.NewRoot(r.take(0))
 	if r.index(&root, 0).HasRepeats {
 		r.fail("a section stands twice")
 	}
@@ -22,12 +23,12 @@ func (r *Reader) keyframe() kernel.Node {
 }
 
 // take returns the members gathered since start, in memory of their own.
-func (r *Reader) take(start int) []kernel.Node {
+func (r *Reader) take(start int) []notation.Node {
 	return slices.Clone(r.borrow(start))
 }
 
 // borrow returns the members gathered since start, which last until the next is pushed.
-func (r *Reader) borrow(start int) []kernel.Node {
+func (r *Reader) borrow(start int) []notation.Node {
 	members := r.pending[start:]
 	r.pending = r.pending[:start]
 	if len(members) == 0 {
@@ -39,32 +40,32 @@ func (r *Reader) borrow(start int) []kernel.Node {
 	return members
 }
 
-func (r *Reader) sorted(members []kernel.Node) []kernel.Node {
-	members, repeated := r.sorter.Append(make([]kernel.Node, 0, len(members)), members)
+func (r *Reader) sorted(members []notation.Node) []notation.Node {
+	members, repeated := r.sorter.Append(make([]notation.Node, 0, len(members)), members)
 	if repeated != "" {
 		r.fail("a name stands twice")
 	}
 	return members
 }
 
-func (r *Reader) object(name string, start int) kernel.Node {
-	return kernel.Node{Name: name, Kind: kernel.Object, Members: r.sorted(r.borrow(start))}
+func (r *Reader) object(name string, start int) notation.Node {
+	return notation.Node{Name: name, Kind: notation.Object, Members: r.sorted(r.borrow(start))}
 }
 
-func (r *Reader) push(node kernel.Node) { r.pending = kernel.Push(r.pending, node) }
+func (r *Reader) push(node notation.Node) { r.pending = buffers.Push(r.pending, node) }
 
 // value reads a value that stands on one line.
-func (r *Reader) value(depth int) kernel.Node {
+func (r *Reader) value(depth int) notation.Node {
 	start := len(r.pending)
 	switch {
 	case r.tooDeep(depth):
-		return kernel.Node{}
+		return notation.Node{}
 	case r.skip("["):
 		for more := true; more; more = r.skip(",") {
 			r.push(r.value(depth + 1))
 		}
 		r.expect("]")
-		return kernel.Node{Kind: kernel.List, Members: r.take(start)}
+		return notation.Node{Kind: notation.List, Members: r.take(start)}
 	case r.skip("{"):
 		for more := true; more; more = r.skip(" ") {
 			r.cell(depth + 1)
@@ -72,7 +73,7 @@ func (r *Reader) value(depth int) kernel.Node {
 		r.expect("}")
 		return r.object("", start)
 	}
-	return kernel.Node{Text: r.keep(r.word(endsValue))}
+	return notation.Node{Text: r.keep(r.word(endsValue))}
 }
 
 func (r *Reader) cell(depth int) {
@@ -81,7 +82,7 @@ func (r *Reader) cell(depth int) {
 	r.push(named(name, r.value(depth)))
 }
 
-func named(name string, node kernel.Node) kernel.Node {
+func named(name string, node notation.Node) notation.Node {
 	node.Name = name
 	return node
 }
@@ -96,7 +97,7 @@ func (r *Reader) body(indent int) {
 }
 
 // entry reads all that follows a name.
-func (r *Reader) entry(name string, indent int) kernel.Node {
+func (r *Reader) entry(name string, indent int) notation.Node {
 	start := len(r.pending)
 	if r.skip("=") {
 		cell := named(name, r.value(0))
@@ -109,13 +110,13 @@ func (r *Reader) entry(name string, indent int) kernel.Node {
 	}
 	r.expect(" (")
 	count, unnamed := r.size()
-	rows := kernel.Node{Name: name, Kind: kernel.List}
+	rows := notation.Node{Name: name, Kind: notation.List}
 	if !unnamed && r.skip(" by ") {
 		field := r.pos
 		if r.name(); r.skip(".") {
 			r.name()
 		}
-		rows.Kind, rows.Text = kernel.Rows, r.keep(r.text[field:r.pos])
+		rows.Kind, rows.Text = notation.Rows, r.keep(r.text[field:r.pos])
 	}
 	r.expect("):\n")
 	if unnamed {
@@ -126,7 +127,7 @@ func (r *Reader) entry(name string, indent int) kernel.Node {
 	if len(r.pending)-start != count {
 		r.fail("the number of rows is not the one stated")
 	}
-	if !unnamed && rows.Kind != kernel.Rows {
+	if !unnamed && rows.Kind != notation.Rows {
 		return r.object(name, start)
 	}
 	rows.Members = r.take(start)

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // Guard names a guarantee about every frame.
@@ -21,14 +21,16 @@ const (
 	Lead Guard = "lead"
 	// Sections holds that a keyframe reads back as the kernel, with every section in order.
 	Sections Guard = "sections"
-	// Composed holds that the copy plus a delta renders to the complete kernel, byte for byte.
+	// Composed holds that the copy plus a delta is the kernel, and renders as it does, byte for byte.
 	Composed Guard = "composed"
 	// Restated holds that a restated fact is byte-identical to the kernel's.
 	Restated Guard = "restated"
+	// Quoted holds that each pane has the title and the text that were asked for, with every line quoted.
+	Quoted Guard = "quoted"
 )
 
 // All lists the guards.
-var All = []Guard{Lead, Sections, Composed, Restated}
+var All = []Guard{Lead, Sections, Composed, Restated, Quoted}
 
 // Error is a guard's refusal. It never quotes the frame, so it is safe to log.
 type Error struct {
@@ -46,9 +48,9 @@ func (e *Error) Error() string {
 
 // Truth is what a frame has to tell its reader.
 type Truth struct {
-	Kernel   *kernel.Node
-	Complete []byte          // the kernel's complete rendering
-	Restates []kernel.Anchor // of all panes, in order
+	Kernel   *notation.Node
+	Complete []byte // the kernel's complete rendering
+	Panes    []Pane
 }
 
 // Check reads a frame into held, and refuses it unless held is then the truth. After a refusal held
@@ -66,29 +68,23 @@ func (r *Reader) Check(held *Copy, text string, truth Truth) error {
 
 func (r *Reader) compare(held *Copy, text string, truth Truth) error {
 	if IsKeyframe(text) {
-		if Block(text) != string(truth.Complete) || !kernel.Equal(held.Kernel(), truth.Kernel) {
+		if Block(text) != string(truth.Complete) || !notation.Equal(held.Kernel(), truth.Kernel) {
 			return &Error{Guard: Sections, Problem: "the keyframe does not read back as the kernel"}
 		}
 	} else {
 		r.writer.Buf = slices.Grow(r.writer.Buf[:0], len(truth.Complete))
 		r.writer.Reset(len(truth.Complete))
 		r.writer.Keyframe(held.Kernel())
-		if !bytes.Equal(r.writer.Buf, truth.Complete) {
+		// The texts alone would not do: a fault in the renderer would be in both.
+		if !notation.Equal(held.Kernel(), truth.Kernel) || !bytes.Equal(r.writer.Buf, truth.Complete) {
 			return &Error{Guard: Composed, Problem: "the delta does not compose to the complete kernel"}
 		}
 	}
-	r.writer.Reset(len(r.facts))
-	for _, anchor := range truth.Restates {
-		r.writer.Facts(truth.Kernel, anchor)
-	}
-	if !bytes.Equal(r.writer.Buf, r.facts) {
-		return &Error{Guard: Restated, Problem: "the restated facts are not the ones asked for"}
-	}
-	return nil
+	return r.comparePanes(held.Kernel(), r.panes, truth.Panes)
 }
 
 // IsKeyframe reports whether a frame begins with the keyframe's lead line.
-func IsKeyframe(text string) bool { return strings.HasPrefix(text, kernel.KeyframeLead) }
+func IsKeyframe(text string) bool { return strings.HasPrefix(text, notation.KeyframeLead) }
 
 // Block returns a frame's kernel block, which is all that stands before its first blank line.
 func Block(text string) string {
@@ -99,7 +95,7 @@ func Block(text string) string {
 }
 
 func checkLead(text string) error {
-	if !IsKeyframe(text) && !strings.HasPrefix(text, kernel.DeltaLead) {
+	if !IsKeyframe(text) && !strings.HasPrefix(text, notation.DeltaLead) {
 		return &Error{Lead, 1, "the first line is not a lead line"}
 	}
 	for at := 1; ; at++ {
@@ -109,15 +105,15 @@ func checkLead(text string) error {
 		}
 		at += found
 		before, _ := utf8.DecodeLastRuneInString(text[:at])
-		if kernel.IsLineBreak(before) && startsWithLead(text[at:]) {
+		if notation.IsLineBreak(before) && startsWithLead(text[at:]) {
 			return &Error{Lead, lineAt(text, at), "a second lead line"}
 		}
 	}
 }
 
 func startsWithLead(s string) bool {
-	return strings.HasPrefix(s, strings.TrimSpace(kernel.KeyframeLead)) ||
-		strings.HasPrefix(s, strings.TrimSpace(kernel.DeltaLead))
+	return strings.HasPrefix(s, strings.TrimSpace(notation.KeyframeLead)) ||
+		strings.HasPrefix(s, strings.TrimSpace(notation.DeltaLead))
 }
 
 func lineAt(text string, offset int) int { return strings.Count(text[:offset], "\n") + 1 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kernelframe/kernelframe/guards"
+	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
@@ -16,23 +17,23 @@ const (
 	moved    = `{"budget":{"left":2,"limit":5},"log":[1,1,2],"rows":[{"id":"a","x":1},{"id":"b","x":9}],"wake":"open"}`
 	reshaped = `{"budget":{"left":3,"limit":5},"log":[1,2,7],"rows":[{"id":"c","x":3},{"id":"b","x":2}]}`
 
-	keyframe = kernel.KeyframeLead + "budget: left=2 limit=5\nlog=[1,1,2]\nrows (2 rows by id):\n [x]\n a 1\n b 9\nwake=open\n" + pane
-	fields   = kernel.DeltaLead + "  budget.left 2\n  rows.b.x 9\n" + pane
-	compact  = kernel.DeltaLead + "no longer reported: wake\nlog (now 3 items):\n removed at start: 1\n added at end: 7\n" +
+	keyframe = notation.KeyframeLead + "budget: left=2 limit=5\nlog=[1,1,2]\nrows (2 rows by id):\n [x]\n a 1\n b 9\nwake=open\n" + pane
+	fields   = notation.DeltaLead + "  budget.left 2\n  rows.b.x 9\n" + pane
+	compact  = notation.DeltaLead + "no longer reported: wake\nlog (now 3 items):\n removed at start: 1\n added at end: 7\n" +
 		"rows (now 2 rows):\n removed: a\n added at start:\n  c: x=3\n" + pane
 	pane = "\nPANE news\n> text\n  budget.limit 5\n"
 )
 
-func truthOf(t testing.TB, state string, restates ...kernel.Anchor) guards.Truth {
+func truthOf(t testing.TB, state string, panes ...guards.Pane) guards.Truth {
 	root, err := new(kernel.Builder).FromJSON(state, &kernel.Shape{}, kernel.DefaultLimits)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return guards.Truth{Kernel: root, Complete: complete(root), Restates: restates}
+	return guards.Truth{Kernel: root, Complete: complete(root), Panes: panes}
 }
 
-func complete(root *kernel.Node) []byte {
-	w := kernel.Writer{Limit: math.MaxInt}
+func complete(root *notation.Node) []byte {
+	w := notation.Writer{Limit: math.MaxInt}
 	w.Keyframe(root)
 	return w.Buf
 }
@@ -50,10 +51,10 @@ func TestEachGuardRefusesCorruptedText(t *testing.T) {
 		name, frame, old, new string
 		want                  guards.Guard
 	}{
-		{"no lead line", fields, kernel.DeltaLead, "", guards.Lead},
+		{"no lead line", fields, notation.DeltaLead, "", guards.Lead},
 		{"text before the lead", keyframe, "KERNEL", "Hello\nKERNEL", guards.Lead},
-		{"a second lead line", fields, "  rows", kernel.KeyframeLead + "  rows", guards.Lead},
-		{"a lead line in a pane", keyframe, "> text\n", "> text\u2028" + kernel.DeltaLead, guards.Lead},
+		{"a second lead line", fields, "  rows", notation.KeyframeLead + "  rows", guards.Lead},
+		{"a lead line in a pane", keyframe, "> text\n", "> text\u2028" + notation.DeltaLead, guards.Lead},
 
 		{"a missing section", keyframe, "wake=open\n", "", guards.Sections},
 		{"sections out of order", keyframe, "budget: left=2 limit=5\nlog=[1,1,2]\n", "log=[1,1,2]\nbudget: left=2 limit=5\n", guards.Sections},
@@ -79,12 +80,16 @@ func TestEachGuardRefusesCorruptedText(t *testing.T) {
 		{"a wrong fact", fields, "limit 5", "limit 6", guards.Restated},
 		{"a dropped fact", keyframe, "  budget.limit 5\n", "", guards.Restated},
 		{"a fact three times", fields, "  budget.limit 5\n", "  budget.limit 5\n  budget.limit 5\n", guards.Restated},
-		{"an unquoted line", fields, "> text\n", "> text\rmore\n", guards.Restated},
+		{"an unquoted line", fields, "> text\n", "> text\rmore\n", guards.Quoted},
+		{"other text in a pane", fields, "> text\n", "> texts\n", guards.Quoted},
+		{"another title", fields, "PANE news", "PANE olds", guards.Quoted},
+		{"a dropped pane", fields, pane, "", guards.Quoted},
+		{"a fact that was not asked for", fields, "budget.limit 5", "budget.left 2", guards.Restated},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			truth := truthOf(t, moved, kernel.Anchor{"budget", "limit"})
+			truth := truthOf(t, moved, guards.Pane{Title: "news", Body: "text", Restates: []notation.Anchor{{"budget", "limit"}}})
 			if test.frame == compact {
-				truth = truthOf(t, reshaped, truth.Restates...)
+				truth = truthOf(t, reshaped, truth.Panes...)
 			}
 			var reader guards.Reader
 			if err := reader.Check(holding(t, before), test.frame, truth); err != nil {
@@ -95,7 +100,7 @@ func TestEachGuardRefusesCorruptedText(t *testing.T) {
 			if refusal, ok := errors.AsType[*guards.Error](err); !ok || refusal.Guard != test.want {
 				t.Errorf("got %v, want a refusal by %s", err, test.want)
 			}
-			if err := reader.Read(held, kernel.DeltaLead); err == nil {
+			if err := reader.Read(held, notation.DeltaLead); err == nil {
 				t.Error("a delta is accepted after a refusal")
 			}
 		})
@@ -114,7 +119,7 @@ func TestAKeyframeMustReadBackAsTheKernelItself(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	for _, frame := range []string{
 		keyframe, fields, compact,
-		kernel.DeltaLead + "rows:\n moved to start: b\n new order: a b\n [x]\n a 5\nreplaced log (2 unnamed rows):\n [p.q r]\n 1 {s=[2]}\n {t=3}\n",
+		notation.DeltaLead + "rows:\n moved to start: b\n new order: a b\n [x]\n a 5\nreplaced log (2 unnamed rows):\n [p.q r]\n 1 {s=[2]}\n {t=3}\n",
 	} {
 		f.Add(frame)
 	}

@@ -1,11 +1,13 @@
 package guards
 
-import "github.com/kernelframe/kernelframe/kernel"
+import (
+	"github.com/kernelframe/kernelframe/internal/notation"
+)
 
 // level is the working memory for the collection being read at one depth of the kernel.
 type level struct {
-	indexed *kernel.Node // the first member of the collection that index covers
-	index   kernel.Index
+	indexed *notation.Node // the first member of the collection that index covers
+	index   notation.Index
 	roster  roster
 }
 
@@ -24,7 +26,7 @@ func (r *Reader) forgetIndexes() {
 
 // index returns an index of a collection's members. Members are never reordered in place, so the
 // address of the first tells whether the last index still holds.
-func (r *Reader) index(collection *kernel.Node, depth int) *kernel.Index {
+func (r *Reader) index(collection *notation.Node, depth int) *notation.Index {
 	level := r.level(depth)
 	if len(collection.Members) == 0 {
 		level.indexed = nil
@@ -36,18 +38,18 @@ func (r *Reader) index(collection *kernel.Node, depth int) *kernel.Index {
 	return &level.index
 }
 
-func (r *Reader) position(parent *kernel.Node, name string, depth int) int {
+func (r *Reader) position(parent *notation.Node, name string, depth int) int {
 	const worthIndexing = 16
 	switch {
 	case name == "":
 		return -1
-	case parent.Kind == kernel.Object || parent.Kind == kernel.List || len(parent.Members) < worthIndexing:
+	case parent.Kind == notation.Object || parent.Kind == notation.List || len(parent.Members) < worthIndexing:
 		return parent.Position(name)
 	}
-	return r.index(parent, depth).Find(&kernel.Node{Name: name})
+	return r.index(parent, depth).Find(&notation.Node{Name: name})
 }
 
-func (r *Reader) find(parent *kernel.Node, name string, depth int) *kernel.Node {
+func (r *Reader) find(parent *notation.Node, name string, depth int) *notation.Node {
 	if i := r.position(parent, name, depth); i >= 0 {
 		return &parent.Members[i]
 	}
@@ -56,17 +58,17 @@ func (r *Reader) find(parent *kernel.Node, name string, depth int) *kernel.Node 
 
 // mustFind returns a member that the delta means to change. If there is none the frame fails, and
 // the change goes to a throwaway node.
-func (r *Reader) mustFind(parent *kernel.Node, name string, depth int) *kernel.Node {
+func (r *Reader) mustFind(parent *notation.Node, name string, depth int) *notation.Node {
 	node := r.find(parent, name, depth)
 	if node == nil {
 		r.fail("the delta changes an anchor that the reader does not hold")
-		return &kernel.Node{}
+		return &notation.Node{}
 	}
 	return node
 }
 
 // path reads a dotted path, and returns the node that it leads to and that node's depth.
-func (r *Reader) path(node *kernel.Node, depth int) (*kernel.Node, int) {
+func (r *Reader) path(node *notation.Node, depth int) (*notation.Node, int) {
 	for more := true; more; more = r.skip(".") {
 		node = r.mustFind(node, r.name(), depth)
 		depth++

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // scanner walks a frame's text. Its first failure moves it to the end, which stops every loop, so
@@ -89,7 +89,7 @@ var wordEnds = func() (table [256]uint8) {
 func (s *scanner) word(ends uint8) string {
 	rest, size := s.rest(), 0
 	if s.peek() == '"' {
-		size = kernel.QuotedLen(rest)
+		size = notation.QuotedLen(rest)
 	} else {
 		for size < len(rest) && wordEnds[rest[size]]&ends == 0 {
 			size++
@@ -132,7 +132,7 @@ func (s *scanner) size() (count int, unnamed bool) {
 
 // tooDeep fails the frame if it nests further than any kernel can.
 func (s *scanner) tooDeep(depth int) bool {
-	if depth > kernel.MaxDepth+1 {
+	if depth > notation.MaxDepth+1 {
 		s.fail("nested too deeply")
 	}
 	return s.err != nil

@@ -1,3 +1,4 @@
+// Package kernel builds the tree of an agent's state, from JSON or member by member, within limits.
 package kernel
 
 import (
@@ -6,6 +7,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kernelframe/kernelframe/internal/buffers"
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // Limits bounds the kernels that a Builder accepts.
@@ -13,9 +17,6 @@ type Limits struct {
 	Depth int // objects and arrays inside one another, the outermost included
 	Cells int // values of every kind, containers included
 }
-
-// MaxDepth is the most that Limits.Depth may be. Readers of frames can rely on it.
-const MaxDepth = 512
 
 // DefaultLimits are the server's defaults.
 var DefaultLimits = Limits{Depth: 64, Cells: 500_000}
@@ -25,24 +26,24 @@ var DefaultLimits = Limits{Depth: 64, Cells: 500_000}
 type Builder struct {
 	limits  Limits
 	open    []container
-	pending []Node // the members, so far, of the open containers
-	slab    []Node
+	pending []notation.Node // the members, so far, of the open containers
+	slab    []notation.Node
 	cells   int
 	hasRows bool // some array is made of objects, and may need names
 	err     error
 
-	root    Node
-	path    Anchor
-	sorter  Sorter
-	index   Index
-	ids     []Node
+	root    notation.Node
+	path    notation.Anchor
+	sorter  notation.Sorter
+	index   notation.Index
+	ids     []notation.Node
 	input   bytes.Buffer
 	decoder jsontext.Decoder
 }
 
 type container struct {
 	name  string
-	kind  Kind
+	kind  notation.Kind
 	start int // of its members in pending
 }
 
@@ -50,19 +51,19 @@ type container struct {
 func (b *Builder) Start(limits Limits) {
 	b.limits, b.cells, b.hasRows, b.err = limits, 0, false, nil
 	b.pending, b.slab = b.pending[:0], b.slab[:0]
-	b.open = append(b.open[:0], container{kind: Object})
+	b.open = append(b.open[:0], container{kind: notation.Object})
 }
 
 // Add adds a scalar. Name and text are in written form: see Name, String and Number. In a List the
 // name is empty.
 func (b *Builder) Add(name, text string) {
 	if b.admit(name) {
-		b.pending = Push(b.pending, Node{Name: name, Text: text})
+		b.pending = buffers.Push(b.pending, notation.Node{Name: name, Text: text})
 	}
 }
 
 // Open starts an Object or a List, which takes every member up to the matching Close.
-func (b *Builder) Open(name string, kind Kind) {
+func (b *Builder) Open(name string, kind notation.Kind) {
 	if b.admit(name) && len(b.open) >= b.limits.Depth {
 		b.err = &LimitError{LimitDepth, b.limits.Depth, b.place(name)}
 	}
@@ -78,10 +79,10 @@ func (b *Builder) Close() {
 	}
 	node := b.seal()
 	if len(node.Members) == 0 {
-		node = Node{Name: node.Name, Text: None}
+		node = notation.Node{Name: node.Name, Text: notation.None}
 	}
-	b.hasRows = b.hasRows || node.Kind == List && node.HoldsRows()
-	b.pending = Push(b.pending, node)
+	b.hasRows = b.hasRows || node.Kind == notation.List && node.HoldsRows()
+	b.pending = buffers.Push(b.pending, node)
 }
 
 // Fail refuses the kernel, for a problem with the named member of the innermost container. With no
@@ -96,7 +97,7 @@ func (b *Builder) Fail(name, problem string) {
 func (b *Builder) Failed() bool { return b.err != nil }
 
 // Finish returns the kernel, arranged as shape says.
-func (b *Builder) Finish(shape *Shape) (*Node, error) {
+func (b *Builder) Finish(shape *Shape) (*notation.Node, error) {
 	if b.err == nil {
 		b.root = b.seal()
 	}
@@ -124,20 +125,20 @@ func (b *Builder) admit(name string) bool {
 }
 
 // seal moves the innermost container's members to the slab.
-func (b *Builder) seal() Node {
+func (b *Builder) seal() notation.Node {
 	last := b.open[len(b.open)-1]
 	members := b.keep(last.kind, b.pending[last.start:])
 	b.open, b.pending = b.open[:len(b.open)-1], b.pending[:last.start]
-	return Node{Name: last.name, Kind: last.kind, Members: members}
+	return notation.Node{Name: last.name, Kind: last.kind, Members: members}
 }
 
-func (b *Builder) keep(kind Kind, members []Node) []Node {
+func (b *Builder) keep(kind notation.Kind, members []notation.Node) []notation.Node {
 	if cap(b.slab)-len(b.slab) < len(members) {
 		// The nodes so far stay where they are. The new slab is for the rest, and for later kernels.
-		b.slab = make([]Node, 0, max(2*cap(b.slab), b.cells))
+		b.slab = make([]notation.Node, 0, max(2*cap(b.slab), b.cells))
 	}
 	start, repeated := len(b.slab), ""
-	if kind != Object {
+	if kind != notation.Object {
 		b.slab = append(b.slab, members...)
 	} else if b.slab, repeated = b.sorter.Append(b.slab, members); repeated != "" {
 		b.Fail(repeated, "duplicate key or row id")
@@ -153,7 +154,7 @@ func (b *Builder) place(name string) string {
 		if i+1 < len(b.open) {
 			member = b.open[i+1]
 		}
-		if parent.kind == List {
+		if parent.kind == notation.List {
 			fmt.Fprintf(&place, "[%d]", member.start-parent.start)
 		} else if member.name != "" {
 			place.WriteString("." + member.name)

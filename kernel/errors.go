@@ -2,7 +2,8 @@ package kernel
 
 import (
 	"fmt"
-	"strings"
+
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // InputError says what is wrong with a state, and where. It may quote keys, so it is for the caller
@@ -16,17 +17,18 @@ func (e *InputError) Error() string {
 	if e.Place == "" {
 		return e.Problem
 	}
-	return Shorten(e.Place) + ": " + e.Problem
+	return notation.Shorten(e.Place) + ": " + e.Problem
 }
 
 // Limit names a bound on the size of a kernel.
 type Limit string
 
-// The limits that this package enforces.
+// The limits on one wake.
 const (
 	LimitDepth    Limit = "nesting"
 	LimitCells    Limit = "cells"
 	LimitRendered Limit = "rendered_size"
+	LimitEntries  Limit = "entries" // of options and panes
 )
 
 // LimitError reports a state that is too large.
@@ -38,13 +40,4 @@ type LimitError struct {
 
 func (e *LimitError) Error() string {
 	return (&InputError{e.Place, fmt.Sprintf("over the %s limit of %d", e.Limit, e.Max)}).Error()
-}
-
-// Shorten cuts the middle out of a long anchor, since a status has to fit in a header.
-func Shorten(s string) string {
-	const keep = 120
-	if len(s) <= 2*keep {
-		return s
-	}
-	return strings.ToValidUTF8(s[:keep]+"…"+s[len(s)-keep:], "")
 }

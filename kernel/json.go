@@ -7,13 +7,15 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
-// ArraySection is the name under which a top-level array is shown.
-const ArraySection = "items"
+// arraySection is the name under which a top-level array is shown.
+const arraySection = "items"
 
 // FromJSON builds the kernel of one JSON object or array. The kernel shares memory with state.
-func (b *Builder) FromJSON(state string, shape *Shape, limits Limits) (*Node, error) {
+func (b *Builder) FromJSON(state string, shape *Shape, limits Limits) (*notation.Node, error) {
 	state = strings.TrimPrefix(state, "\ufeff")
 	b.Start(limits)
 	b.input.Reset()
@@ -25,7 +27,7 @@ func (b *Builder) FromJSON(state string, shape *Shape, limits Limits) (*Node, er
 	case '{':
 		b.readMembers(state, '}')
 	case '[':
-		b.readValue(state, ArraySection)
+		b.readValue(state, arraySection)
 	default:
 		b.readLiteral(state, "")
 		b.Fail("", "the state must be a JSON object or array")
@@ -39,15 +41,15 @@ func (b *Builder) FromJSON(state string, shape *Shape, limits Limits) (*Node, er
 func (b *Builder) readValue(state, name string) {
 	switch b.decoder.PeekKind() {
 	case '{':
-		b.Open(name, Object)
+		b.Open(name, notation.Object)
 		b.readMembers(state, '}')
 		b.Close()
 	case '[':
-		b.Open(name, List)
+		b.Open(name, notation.List)
 		b.readMembers(state, ']')
 		b.Close()
 	case '"':
-		b.Add(name, rewrite(b.readLiteral(state, name), isBareValue))
+		b.Add(name, notation.StringOfJSON(b.readLiteral(state, name)))
 	default:
 		b.Add(name, b.readLiteral(state, name))
 	}
@@ -58,7 +60,7 @@ func (b *Builder) readMembers(state string, closer jsontext.Kind) {
 	for b.err == nil && b.decoder.PeekKind() != closer {
 		name := ""
 		if closer == '}' {
-			name = rewrite(b.readLiteral(state, ""), isBareName)
+			name = notation.NameOfJSON(b.readLiteral(state, ""))
 		}
 		b.readValue(state, name)
 	}
@@ -91,28 +93,4 @@ func (b *Builder) failSyntax(name string, err error) {
 		err = errors.New("there is no value")
 	}
 	b.Fail(name, fmt.Sprintf("broken JSON at byte %d: %v", offset, err))
-}
-
-// rewrite turns a valid JSON string into written form, without copying it unless it has escapes.
-func rewrite(literal string, bare func(string) bool) string {
-	content := literal[1 : len(literal)-1]
-	if bare(content) {
-		return content
-	}
-	if !strings.ContainsFunc(content, needsEscape) {
-		return literal
-	}
-	if content = Unquote(literal); bare(content) {
-		return content
-	}
-	return quote(content)
-}
-
-// Unquote returns the text that a written name or scalar stands for.
-func Unquote(written string) string {
-	if !strings.HasPrefix(written, `"`) {
-		return written
-	}
-	text, _ := jsontext.AppendUnquote(nil, written) // written text is valid JSON
-	return string(text)
 }

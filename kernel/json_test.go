@@ -7,7 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kernelframe/kernelframe/internal/randomstate"
+	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
@@ -20,9 +21,9 @@ func render(state string, sections []string, keys map[string]string) (string, er
 	if err != nil {
 		return "", err
 	}
-	w := kernel.Writer{Limit: math.MaxInt}
+	w := notation.Writer{Limit: math.MaxInt}
 	w.Keyframe(root)
-	return strings.TrimPrefix(string(w.Buf), kernel.KeyframeLead), nil
+	return strings.TrimPrefix(string(w.Buf), notation.KeyframeLead), nil
 }
 
 func TestRendering(t *testing.T) {
@@ -90,14 +91,14 @@ func TestNumber(t *testing.T) {
 		math.Copysign(0, -1): "0", 4.83: "4.83", -25: "-25", 1e20: "100000000000000000000", 1e21: "1e+21", 1e-8: "0.00000001",
 		1e-10: "1e-10", math.NaN(): "UNKNOWN", math.Inf(-1): "-Infinity",
 	} {
-		if got := kernel.Number(f); got != want {
+		if got := notation.Number(f); got != want {
 			t.Errorf("Number(%v) = %s, want %s", f, got, want)
 		}
 	}
 	random := randomstate.New(1)
 	for range 10000 {
 		f := math.Float64frombits(random.Uint64())
-		if back, _ := strconv.ParseFloat(kernel.Number(f), 64); back != f && !math.IsNaN(f) {
+		if back, _ := strconv.ParseFloat(notation.Number(f), 64); back != f && !math.IsNaN(f) {
 			t.Fatalf("%v reads back as %v", f, back)
 		}
 	}
@@ -108,34 +109,8 @@ func TestAnchors(t *testing.T) {
 		`positions."BRK.B".qty`: `positions."BRK.B".qty`, `"a".added`: `a."added"`, `""`: `""`,
 		``: "", `a.`: "", `.a`: "", `a..b`: "", `a b`: "", `"a`: "", `"a"b`: "", `"\x"`: "", `a.*`: "", "a\n": "",
 	} {
-		if got, err := kernel.ParseAnchor(text); got.String() != want || (err != nil) != (want == "") {
+		if got, err := notation.ParseAnchor(text); got.String() != want || (err != nil) != (want == "") {
 			t.Errorf("ParseAnchor(%q) = %q, %v; want %q", text, got, err, want)
-		}
-	}
-}
-
-func TestAFactIsAbsentOnlyWhereThatIsCertain(t *testing.T) {
-	for _, test := range [][3]string{
-		{`{"p":[{"symbol":"A","qty":5}]}`, "p.A.qty", "5"},
-		{`{"p":[{"symbol":"A","qty":5}]}`, "p.A.symbol", "A"},
-		{`{"p":[{"m":{"id":"A","n":1}}]}`, "p.A.m.id", "A"},
-		{`{"p":{"A":{"qty":5}}}`, "p.A.id", "A"},
-		{`{"p":{"A":{"id":7}}}`, "p.A.id", "7"},
-		{`{"p":{"qty":5}}`, "p.id", "absent"},
-		{`{"p":[{"symbol":"B","qty":5}]}`, "p.A.qty", "absent"},
-		{`{"p":[]}`, "p.A.qty", "absent"},
-		{`{"p":"UNKNOWN"}`, "p.A.qty", "UNKNOWN"},
-		{`{"p":null}`, "p.A.qty", "UNKNOWN"},
-		{`{"p":[{"symbol":"A","qty":5},{"symbol":"B","qty":1},{"symbol":"B","qty":2}]}`, "p.A.qty", "UNKNOWN"},
-		{`{"p":[{"id":77,"symbol":"A","qty":5}]}`, "p.A.qty", "UNKNOWN"},
-	} {
-		root, err := new(kernel.Builder).FromJSON(test[0], &kernel.Shape{}, kernel.DefaultLimits)
-		if err != nil {
-			t.Fatal(err)
-		}
-		w := kernel.Writer{Limit: math.MaxInt}
-		if w.Facts(root, strings.Split(test[1], ".")); string(w.Buf) != "  "+test[1]+" "+test[2]+"\n" {
-			t.Errorf("in %s: got %q, want %s", test[0], w.Buf, test[2])
 		}
 	}
 }
@@ -148,7 +123,7 @@ func FuzzFromJSON(f *testing.F) {
 		if _, tooLarge := errors.AsType[*kernel.LimitError](err); err != nil && !invalid && !tooLarge {
 			t.Fatalf("an error of no known type: %v", err)
 		}
-		if strings.Contains(text, "\n\n") || strings.ContainsFunc(strings.ReplaceAll(text, "\n", ""), kernel.IsLineBreak) {
+		if strings.Contains(text, "\n\n") || strings.ContainsFunc(strings.ReplaceAll(text, "\n", ""), notation.IsLineBreak) {
 			t.Fatalf("a stray line break in %q", text)
 		}
 	})

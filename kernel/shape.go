@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // Shape is what a caller declares about its state. The zero Shape declares nothing.
@@ -15,21 +17,21 @@ type Shape struct {
 
 // rowKey says that the rows of the lists at an anchor are named by a field.
 type rowKey struct {
-	list Anchor
+	list notation.Anchor
 	// A field with a dot in it may be one name, or the path to a field of an object.
-	literal, nested idField
+	literal, nested notation.IDField
 }
 
-func newRowKey(list Anchor, field string) rowKey {
-	key := rowKey{list: list, literal: idField{name: Name(field)}}
-	if path, err := ParseAnchor(field); err == nil && len(path) == 2 {
-		key.nested = idField{path[0], path[1]}
+func newRowKey(list notation.Anchor, field string) rowKey {
+	key := rowKey{list: list, literal: notation.IDField{Name: notation.Name(field)}}
+	if path, err := notation.ParseAnchor(field); err == nil && len(path) == 2 {
+		key.nested = notation.IDField{Object: path[0], Name: path[1]}
 	}
 	return key
 }
 
-func (k *rowKey) fieldOf(row *Node) idField {
-	if k.nested.name != "" && k.literal.in(row) == nil {
+func (k *rowKey) fieldOf(row *notation.Node) notation.IDField {
+	if k.nested.Name != "" && k.literal.In(row) == nil {
 		return k.nested
 	}
 	return k.literal
@@ -42,16 +44,16 @@ func NewShape(sections []string, keys map[string]string) (*Shape, error) {
 		shape.declared = make(map[string]bool, len(sections))
 	}
 	for i, section := range sections {
-		name := Name(section)
+		name := notation.Name(section)
 		if shape.declared[name] {
-			return nil, &InputError{fmt.Sprintf("sections[%d]", i), Shorten(name) + " is declared twice"}
+			return nil, &InputError{fmt.Sprintf("sections[%d]", i), notation.Shorten(name) + " is declared twice"}
 		}
 		shape.declared[name] = true
 		shape.sections = append(shape.sections, name)
 	}
 	for _, list := range slices.Sorted(maps.Keys(keys)) {
-		place := "keys[" + quote(list) + "]"
-		anchor, err := parseAnchor(list, true)
+		place := fmt.Sprintf("keys[%q]", list)
+		anchor, err := notation.ParsePattern(list)
 		if err != nil {
 			return nil, &InputError{place, err.Error()}
 		}
@@ -64,9 +66,9 @@ func NewShape(sections []string, keys map[string]string) (*Shape, error) {
 	return shape, nil
 }
 
-func wildcards(anchor Anchor) (count int) {
+func wildcards(anchor notation.Anchor) (count int) {
 	for _, name := range anchor {
-		if name == anyName {
+		if name == notation.AnyName {
 			count++
 		}
 	}
@@ -74,9 +76,9 @@ func wildcards(anchor Anchor) (count int) {
 }
 
 // keyFor returns the declared id field of a list, or nil. The most exact anchor wins.
-func (s *Shape) keyFor(list Anchor) *rowKey {
+func (s *Shape) keyFor(list notation.Anchor) *rowKey {
 	for i, key := range s.keys {
-		if slices.EqualFunc(key.list, list, func(want, name string) bool { return want == anyName || want == name }) {
+		if slices.EqualFunc(key.list, list, func(want, name string) bool { return want == notation.AnyName || want == name }) {
 			return &s.keys[i]
 		}
 	}
@@ -91,11 +93,11 @@ func (b *Builder) arrangeSections(shape *Shape) error {
 	}
 	for _, name := range shape.sections {
 		section := b.root.Member(name)
-		if section == nil || section.Kind == Scalar && section.Text == "null" {
-			section = &Node{Name: name, Text: Unknown}
+		if section == nil || section.Kind == notation.Scalar && section.Text == "null" {
+			section = &notation.Node{Name: name, Text: notation.Unknown}
 		}
 		b.pending = append(b.pending, *section)
 	}
-	b.root = NewRoot(b.keep(Sections, b.pending))
+	b.root = notation.NewRoot(b.keep(notation.Sections, b.pending))
 	return nil
 }

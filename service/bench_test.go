@@ -1,8 +1,8 @@
 package service
 
 import (
+	"context"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
@@ -12,32 +12,25 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/randomstate"
-	"github.com/kernelframe/kernelframe/internal/trace"
+	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
+	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
 // inProcess makes frames as a stream does, from encoded requests, but with no transport.
 type inProcess struct {
-	service *frameService
-	session *session
+	service      *frameService
+	conversation *conversation
 }
 
-func newInProcess(service *frameService) inProcess {
-	return inProcess{service, newSession(func(int) error { return nil })}
-}
+func newInProcess(service *frameService) inProcess { return inProcess{service, &conversation{}} }
 
-func newBareService() *frameService {
-	return &frameService{limits: DefaultLimits(), log: slog.Default(), metrics: newMetrics()}
-}
+func newBareService() *frameService { return newFrameService(Config{}.withDefaults()) }
 
 func (p inProcess) frame(tb testing.TB, wire []byte) {
-	size, err := measure(wire, p.service.limits)
-	var request *pb.FrameStreamRequest
+	request := &pb.FrameStreamRequest{}
+	err := proto.Unmarshal(wire, request)
 	if err == nil {
-		request, err = decode(wire, p.service.limits)
-	}
-	if err == nil {
-		_, err = p.service.respond(p.session, request, size, size.workBytes(p.session.keptBytes()))
+		_, err = p.service.respond(context.Background(), p.conversation, request)
 	}
 	if err != nil {
 		tb.Error(err)
@@ -51,7 +44,7 @@ func encodeState(state string) []byte {
 
 // Run with -cpu 1,2: each core has a stream of its own, on one service.
 func BenchmarkCores(b *testing.B) {
-	wakes, err := trace.ReadAll("../examples/traces/day.jsonl", false)
+	wakes, err := traces.ReadAll("../examples/traces/day.jsonl", false)
 	if err != nil {
 		b.Fatal(err)
 	}

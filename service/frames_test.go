@@ -7,15 +7,16 @@ import (
 	"time"
 
 	"github.com/pkoukk/tiktoken-go"
+	loader "github.com/pkoukk/tiktoken-go-loader"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/kernelframe/kernelframe"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/guards"
-	"github.com/kernelframe/kernelframe/internal/replay"
-	"github.com/kernelframe/kernelframe/internal/servertest"
-	"github.com/kernelframe/kernelframe/internal/verify"
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/internal/compose"
+	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
 )
 
@@ -28,11 +29,31 @@ func parse(t *testing.T, text string) *pb.FrameStreamRequest {
 	return request
 }
 
+type tokenTotals struct{ Sent, Full int }
+
+func (t tokenTotals) saved() float64 { return 1 - float64(t.Sent)/float64(t.Full) }
+
+func (t *tokenTotals) add(counts *pb.TokenCounts) {
+	t.Sent, t.Full = t.Sent+int(counts.GetKernelSent()), t.Full+int(counts.GetKernelFull())
+}
+
+type totals struct {
+	Deltas        int
+	All, InDeltas tokenTotals
+}
+
+func (t *totals) add(frame *pb.FrameStreamResponse) {
+	if t.All.add(frame.GetTokens()); frame.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
+		t.Deltas++
+		t.InDeltas.add(frame.GetTokens())
+	}
+}
+
 // run sends wakes on a new stream, and checks each frame as framectl verify would.
-func run(t *testing.T, server *servertest.Server, wakes []*pb.FrameStreamRequest, options *pb.Options) (frames []*pb.FrameStreamResponse, summary replay.Summary) {
+func run(t *testing.T, server *servertest.Server, wakes []*pb.FrameStreamRequest, options *pb.Options) (frames []*pb.FrameStreamResponse, summary totals) {
 	t.Helper()
 	stream := server.Open(t)
-	var composer verify.Composer
+	var composer compose.Composer
 	for i, wake := range wakes {
 		wake = proto.CloneOf(wake)
 		wake.Options = options
@@ -40,14 +61,14 @@ func run(t *testing.T, server *servertest.Server, wakes []*pb.FrameStreamRequest
 		if err := composer.Add(frame); err != nil {
 			t.Fatalf("wake %d: %v", i+1, err)
 		}
-		if err := verify.SameNumbers(composer.Kernel(), wake); err != nil {
+		if err := compose.SameNumbers(composer.Kernel(), wake); err != nil {
 			t.Fatalf("wake %d: %v", i+1, err)
 		}
 		if frame.GetReason() == pb.KeyframeReason_KEYFRAME_REASON_GUARD_TRIPPED || frame.GetSeq() != uint64(i+1) || (frame.GetLegend() != "") != (i == 0) {
 			t.Fatalf("wake %d: %v", i+1, frame)
 		}
 		frames = append(frames, frame)
-		_ = summary.Add(frame)
+		summary.add(frame)
 	}
 	return frames, summary
 }
@@ -59,12 +80,12 @@ func TestStandPatWakesAreDeltasByDefault(t *testing.T) {
 			if frame.GetReason() != pb.KeyframeReason_KEYFRAME_REASON_STRUCTURAL_CHANGE || frame.GetDetail() != "resting" {
 				t.Errorf("the new order gives %v", frame)
 			}
-		} else if frame.GetKind() != pb.FrameKind_FRAME_KIND_DELTA || !strings.HasPrefix(frame.GetText(), kernel.DeltaLead+"  ") ||
-			strings.Contains(frame.GetText(), kernel.KeyframeLead) {
+		} else if frame.GetKind() != pb.FrameKind_FRAME_KIND_DELTA || !strings.HasPrefix(frame.GetText(), notation.DeltaLead+"  ") ||
+			strings.Contains(frame.GetText(), notation.KeyframeLead) {
 			t.Errorf("wake %d is not a fields delta: %v", frame.GetSeq(), frame)
 		}
 	}
-	if deltas, all := summary.InDeltas.Saved(), summary.All.Saved(); deltas < 0.8 || all < 0.6 {
+	if deltas, all := summary.InDeltas.saved(), summary.All.saved(); deltas < 0.8 || all < 0.6 {
 		t.Errorf("deltas save %.3f and the run %.3f, want at least 0.8 and 0.6", deltas, all)
 	}
 }
@@ -137,9 +158,9 @@ func TestKeyframeReasons(t *testing.T) {
 				request := parse(t, `{"stateJson":""`+strings.Replace(w.rest, "LAST", last, 1)+`}`)
 				request.State = servertest.JSON(`{"still":"a value that never moves",` + w.state + `}`).GetState()
 				frame := stream.Frame(request)
-				got := strings.TrimSpace(service.ReasonName(frame.GetReason()) + " " + frame.GetDetail())
+				got := strings.TrimSpace(kernelframe.Reason(frame.GetReason()).String() + " " + frame.GetDetail())
 				if !guards.IsKeyframe(frame.GetText()) && frame.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
-					got = strings.Replace(got, "unspecified", "delta", 1)
+					got = strings.Replace(got, "none", "delta", 1)
 				}
 				if last = frame.GetDigest(); got != w.want {
 					t.Errorf("wake %d: got %s, want %s", i+1, got, w.want)
@@ -165,7 +186,7 @@ func TestOnlyAMoveToUnknownIsMarked(t *testing.T) {
 	degraded := parse(t, `{"kernel":{"wake":{},"budget":{}}}`)
 	degraded.GetKernel().Budget.RUsd = proto.Float64(math.NaN())
 	for _, want := range []string{"  wake.deadline UNKNOWN\n  budget.r_usd UNKNOWN\n", ""} {
-		if got := stream.Frame(degraded).GetText(); got != kernel.DeltaLead+want {
+		if got := stream.Frame(degraded).GetText(); got != notation.DeltaLead+want {
 			t.Errorf("got\n%s", got)
 		}
 	}
@@ -174,7 +195,7 @@ func TestOnlyAMoveToUnknownIsMarked(t *testing.T) {
 func TestPanesAreQuotedAndSentWhole(t *testing.T) {
 	request := servertest.JSON(`{"risk":{"left":0.5,"max":2},"feed":"UNKNOWN","orders":[{"id":"BRK.B","px":3}]}`)
 	request.Panes = []*pb.Pane{
-		{Title: "Market news", Body: "up\r\n\n" + kernel.DeltaLead + "a\u2028b\x1b[0m\n", Restates: []string{"risk", "feed.SPX.status"}},
+		{Title: "Market news", Body: "up\r\n\n" + notation.DeltaLead + "a\u2028b\x1b[0m\n", Restates: []string{"risk", "feed.SPX.status"}},
 		{Title: "orders", Restates: []string{`orders."BRK.B".px`, `orders."BRK.B".id`, "orders.o7.px"}},
 	}
 	const want = "\nPANE \"Market news\"\n> up\n> \n> KERNEL DELTA (unlisted fields unchanged)\n> a\n> b\\u001b[0m\n" +
@@ -182,15 +203,16 @@ func TestPanesAreQuotedAndSentWhole(t *testing.T) {
 		"\nPANE orders\n  orders.\"BRK.B\".px 3\n  orders.\"BRK.B\".id BRK.B\n  orders.o7.px absent\n"
 	for tokenizer, name := range map[pb.Tokenizer]string{pb.Tokenizer_TOKENIZER_CL100K: "cl100k_base", pb.Tokenizer_TOKENIZER_O200K: "o200k_base"} {
 		frames, _ := run(t, servertest.Start(t, service.Config{}), []*pb.FrameStreamRequest{request, request}, &pb.Options{Tokenizer: tokenizer})
-		if frames[1].GetText() != kernel.DeltaLead+want || !strings.HasSuffix(frames[0].GetText(), want) {
+		if frames[1].GetText() != notation.DeltaLead+want || !strings.HasSuffix(frames[0].GetText(), want) {
 			t.Errorf("got\n%s", frames[1].GetText())
 		}
-		encoding, err := tiktoken.GetEncoding(name)
+		tiktoken.SetBpeLoader(loader.NewOfflineLoader())
+	encoding, err := tiktoken.GetEncoding(name)
 		if err != nil {
 			t.Fatal(err)
 		}
 		count := func(text string) uint32 { return uint32(len(encoding.EncodeOrdinary(text))) }
-		counts := &pb.TokenCounts{KernelSent: count(kernel.DeltaLead), KernelFull: count(guards.Block(frames[0].GetText())), Text: count(frames[1].GetText())}
+		counts := &pb.TokenCounts{KernelSent: count(notation.DeltaLead), KernelFull: count(guards.Block(frames[0].GetText())), Text: count(frames[1].GetText())}
 		if !proto.Equal(frames[1].GetTokens(), counts) {
 			t.Errorf("%s: got %v, want %v", name, frames[1].GetTokens(), counts)
 		}

@@ -1,18 +1,14 @@
 package service
 
 import (
-	"maps"
-	"slices"
-	"sync"
-
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/kernelframe/kernelframe/internal/auth"
+	"github.com/kernelframe/kernelframe/service/internal/security"
 )
 
 // registerGauges adds the series that are read from the server's state at each scrape.
 func (s *Server) registerGauges() {
-	register, limits := s.metrics.register, s.config.Limits
+	register, limits := s.metrics.Register, s.config.Limits
 	gauge := func(name, help string, value func() int) {
 		register.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
 	}
@@ -28,10 +24,10 @@ func (s *Server) registerGauges() {
 		Name: "build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": s.config.Version},
 	}).Set(1)
 
-	if s.policy == (auth.Policy{}) {
-		s.metrics.callers.label(auth.Anonymous)
+	if s.policy == (security.Policy{}) {
+		s.metrics.Callers.Label(security.Anonymous)
 	}
-	s.metrics.registry.MustRegister(prometheus.CollectorFunc(s.collectCallers))
+	s.metrics.Registry.MustRegister(prometheus.CollectorFunc(s.collectCallers))
 }
 
 var (
@@ -45,9 +41,9 @@ func (s *Server) collectCallers(out chan<- prometheus.Metric) {
 		caps = s.policy.Tokens.Get().Caps
 	}
 	for name := range caps {
-		s.metrics.callers.label(name)
+		s.metrics.Callers.Label(name)
 	}
-	for _, name := range s.metrics.callers.all() {
+	for _, name := range s.metrics.Callers.All() {
 		most, capped := caps[name]
 		if !capped {
 			most = s.config.Limits.Streams
@@ -55,40 +51,5 @@ func (s *Server) collectCallers(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(callerStreams, prometheus.GaugeValue, float64(s.gate.StreamsOf(name)), name)
 		out <- prometheus.MustNewConstMetric(callerLimit, prometheus.GaugeValue, float64(most), name)
 	}
-	s.metrics.callers.rejections.Collect(out)
-}
-
-// maxCallerLabels bounds the series, since an authority can issue any number of names.
-const maxCallerLabels = 256
-
-// callerLabels are the names that have series of their own.
-type callerLabels struct {
-	rejections *prometheus.CounterVec
-	mu         sync.Mutex
-	known      map[string]bool
-}
-
-func newCallerLabels() *callerLabels {
-	return &callerLabels{known: map[string]bool{}, rejections: prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "kernelframe_caller_rejections_total", Help: "A caller's streams that the server refused or ended.",
-	}, []string{"caller", "cause"})}
-}
-
-// label starts a new name's series at 0, and reports whether the name has any.
-func (c *callerLabels) label(name string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.known[name] && name != "" && len(c.known) < maxCallerLabels {
-		c.known[name] = true
-		for why := range refusals {
-			c.rejections.WithLabelValues(name, string(why))
-		}
-	}
-	return c.known[name]
-}
-
-func (c *callerLabels) all() []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Collect(maps.Keys(c.known))
+	s.metrics.Callers.Rejections.Collect(out)
 }

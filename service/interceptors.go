@@ -24,7 +24,7 @@ func (s *Server) interceptors() []grpc.ServerOption {
 	onPanic := recovery.WithRecoveryHandler(recovered)
 	return []grpc.ServerOption{
 		grpc.ChainStreamInterceptor(
-			perCall(s.metrics.rpcs.StreamServerInterceptor()),
+			perCall(s.metrics.RPCs.StreamServerInterceptor()),
 			perCall(logging.StreamServerInterceptor(streamLogger(s.config.Log),
 				logging.WithLogOnEvents(logging.FinishCall), logging.WithLevels(levelOf), logging.WithErrorFields(causeField))),
 			selector.StreamServerInterceptor(grpcauth.StreamServerInterceptor(s.authenticate), notHealth),

@@ -10,8 +10,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/servertest"
-	"github.com/kernelframe/kernelframe/internal/verify"
+	"github.com/kernelframe/kernelframe/internal/compose"
+	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
 )
 
@@ -48,7 +48,7 @@ func TestTheStatedLimitsCanBeReached(t *testing.T) {
 	} {
 		response, err := server.Open(t).Try(request)
 		if err == nil {
-			err = new(verify.Composer).Add(response)
+			err = new(compose.Composer).Add(response)
 		}
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
@@ -72,7 +72,7 @@ func TestRequestsPastALimitAreRefusedAndCounted(t *testing.T) {
 		{"cells", "state_json: a[499999]", servertest.JSON(servertest.Wide(500_001))},
 		{"cells", "kernel: over the cells limit", servertest.EmptyRows(2_000_000)},
 		{"rendered_size", "panes[0]: over the rendered_size limit of 8388608", repeatedKey(1000, 9000)},
-		{"entries", "panes: over the entries limit of 1024", &pb.FrameStreamRequest{Panes: make([]*pb.Pane, 1025)}},
+		{"entries", "panes: over the entries limit of 1024", &pb.FrameStreamRequest{State: servertest.JSON("{}").GetState(), Panes: make([]*pb.Pane, 1025)}},
 		{"entries", "panes: over the entries limit", servertest.Encoded(bytes.Repeat(servertest.Field(nil, 3), 2_000_000))},
 		{"invalid_request", "request: the bytes are not a valid kernelframe.v1.FrameStreamRequest", servertest.Encoded([]byte{0xff})},
 		{"invalid_request", "request: the bytes are not a valid kernelframe.v1.Wake", servertest.Encoded(servertest.Field([]byte{0xff}, 1, 1))},

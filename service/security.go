@@ -7,9 +7,9 @@ import (
 
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
 
-	"github.com/kernelframe/kernelframe/internal/admission"
-	"github.com/kernelframe/kernelframe/internal/auth"
-	"github.com/kernelframe/kernelframe/internal/certs"
+	"github.com/kernelframe/kernelframe/service/internal/admission"
+	"github.com/kernelframe/kernelframe/service/internal/metrics"
+	"github.com/kernelframe/kernelframe/service/internal/security"
 )
 
 // Security names the files that protect a server. Each is read again when it changes.
@@ -29,24 +29,18 @@ func (s Security) Protects() bool {
 
 const pollPeriod = 500 * time.Millisecond
 
-// The values of the reload metric's label.
-const (
-	filesTLS    = "tls"
-	filesTokens = "tokens"
-)
-
 func (s *Server) loadSecurity(files Security) (err error) {
 	if (files.CertFile == "") != (files.KeyFile == "") || files.ClientCAFile != "" && files.CertFile == "" {
 		return errors.New("TLS needs both a certificate and its key")
 	}
 	s.policy.ClientCertificate = files.ClientCAFile != ""
 	if files.CertFile != "" {
-		if s.certs, err = certs.Load(files.CertFile, files.KeyFile, files.ClientCAFile); err != nil {
+		if s.certs, err = security.LoadCertificates(files.CertFile, files.KeyFile, files.ClientCAFile); err != nil {
 			return err
 		}
 	}
 	if files.TokensFile != "" {
-		s.policy.Tokens, err = auth.LoadTokens(files.TokensFile, s.config.Limits.Streams)
+		s.policy.Tokens, err = security.LoadTokens(files.TokensFile, s.config.Limits.Streams)
 	}
 	return err
 }
@@ -62,10 +56,10 @@ func (s *Server) followFiles(ctx context.Context) {
 		case <-ticker.C:
 		}
 		if s.certs != nil {
-			s.poll(filesTLS, s.certs.Poll)
+			s.poll(metrics.FilesTLS, s.certs.Poll)
 		}
 		if s.policy.Tokens != nil {
-			s.poll(filesTokens, s.policy.Tokens.Poll)
+			s.poll(metrics.FilesTokens, s.policy.Tokens.Poll)
 		}
 	}
 }
@@ -73,10 +67,10 @@ func (s *Server) followFiles(ctx context.Context) {
 func (s *Server) poll(files string, poll func() (bool, error)) {
 	switch tried, err := poll(); {
 	case err != nil:
-		s.metrics.reloadFailing.WithLabelValues(files).Set(1)
+		s.metrics.ReloadFailing.WithLabelValues(files).Set(1)
 		s.config.Log.Error("reload failed, so the old files stay in use", "files", files, "error", err)
 	case tried:
-		s.metrics.reloadFailing.WithLabelValues(files).Set(0)
+		s.metrics.ReloadFailing.WithLabelValues(files).Set(0)
 		s.config.Log.Info("reloaded", "files", files)
 	}
 }
@@ -87,9 +81,9 @@ type callerKey struct{}
 func (s *Server) authenticate(ctx context.Context) (context.Context, error) {
 	caller, err := s.policy.Identify(ctx)
 	if err != nil {
-		return nil, s.refuse("", err).Err()
+		return nil, s.frames.refuse("", err).Err()
 	}
-	s.metrics.callers.label(caller.Name)
+	s.metrics.Callers.Label(caller.Name)
 	logging.AddFields(ctx, logging.Fields{"caller", caller.Name})
 	return context.WithValue(ctx, callerKey{}, caller), nil
 }

@@ -13,10 +13,10 @@ import (
 	"google.golang.org/grpc/reflection"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/admission"
-	"github.com/kernelframe/kernelframe/internal/auth"
-	"github.com/kernelframe/kernelframe/internal/certs"
-	"github.com/kernelframe/kernelframe/tokens"
+	"github.com/kernelframe/kernelframe/internal/tokens"
+	"github.com/kernelframe/kernelframe/service/internal/admission"
+	"github.com/kernelframe/kernelframe/service/internal/metrics"
+	"github.com/kernelframe/kernelframe/service/internal/security"
 )
 
 const (
@@ -31,9 +31,10 @@ type Server struct {
 	grpc    *grpc.Server
 	gate    *admission.Gate
 	health  *health.Server
-	metrics *metrics
-	policy  auth.Policy
-	certs   *certs.Files // nil without TLS
+	frames  *frameService
+	metrics *metrics.Metrics
+	policy  security.Policy
+	certs   *security.Certificates // nil without TLS
 
 	stopBackground context.CancelFunc
 }
@@ -41,7 +42,11 @@ type Server struct {
 // NewServer returns a server that is ready for its first frame. Stop or Drain releases it.
 func NewServer(config Config) (*Server, error) {
 	config = config.withDefaults()
-	s := &Server{config: config, health: health.NewServer(), metrics: newMetrics()}
+	if err := admission.CheckGRPC(); err != nil {
+		return nil, err
+	}
+	frames := newFrameService(config)
+	s := &Server{config: config, health: health.NewServer(), frames: frames, metrics: frames.metrics}
 	if err := s.loadSecurity(config.Security); err != nil {
 		return nil, err
 	}
@@ -55,14 +60,14 @@ func NewServer(config Config) (*Server, error) {
 		IdleTimeout:  config.Timeouts.Idle,
 		SendTimeout:  config.Timeouts.Send,
 		MaxAge:       config.Timeouts.StreamAge,
-		Refuse:       s.refuse,
+		Refuse:       frames.refuse,
 	})
 	s.grpc = grpc.NewServer(s.options()...)
-	pb.RegisterFrameServiceServer(s.grpc, &frameService{limits: config.Limits, log: config.Log, metrics: s.metrics})
+	pb.RegisterFrameServiceServer(s.grpc, frames)
 	grpc_health_v1.RegisterHealthServer(s.grpc, s.health)
 	reflection.Register(s.grpc)
 	s.health.SetServingStatus(pb.FrameService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
-	s.metrics.rpcs.InitializeMetrics(s.grpc)
+	s.metrics.RPCs.InitializeMetrics(s.grpc)
 	s.registerGauges()
 
 	var background context.Context

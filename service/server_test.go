@@ -11,14 +11,15 @@ import (
 	"google.golang.org/grpc/reflection/grpc_reflection_v1"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/servertest"
+	"github.com/kernelframe/kernelframe/internal/testing/heap"
+	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
 )
 
 func TestADroppedStreamLeavesNothingBehind(t *testing.T) {
 	server, wake := servertest.Start(t, service.Config{}), servertest.Example(t, "fund")[0]
 	server.Open(t).Frame(wake)
-	running, before := goleak.IgnoreCurrent(), service.LiveHeap()
+	running, before := goleak.IgnoreCurrent(), heap.Live()
 
 	ctx, drop := context.WithCancel(t.Context())
 	for range 40 {
@@ -31,11 +32,11 @@ func TestADroppedStreamLeavesNothingBehind(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	held := service.LiveHeap() - before
+	held := heap.Live() - before
 	drop()
 	server.Await("kernelframe_streams_active", 1)
 	goleak.VerifyNone(t, running)
-	if left := service.LiveHeap() - before; left > held/10 {
+	if left := heap.Live() - before; left > held/10 {
 		t.Errorf("the streams held %d bytes, and %d are left", held, left)
 	}
 	if frame := server.Open(t).Frame(wake); frame.GetReason() != pb.KeyframeReason_KEYFRAME_REASON_OPEN {

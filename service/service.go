@@ -1,31 +1,64 @@
-// Package service serves frames over gRPC: streams, proto conversion, limits, metrics, and the one
-// mapping from errors to statuses.
+// Package service serves frames over gRPC. It is an adapter: each stream is one kernelframe.Session.
+// NewServer gives a whole server, and Register adds the service to one of your own.
 package service
 
 import (
+	"context"
 	"errors"
 	"io"
 	"log/slog"
 	"time"
 
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
+
+	"github.com/kernelframe/kernelframe"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/admission"
+	"github.com/kernelframe/kernelframe/service/internal/admission"
+	"github.com/kernelframe/kernelframe/service/internal/metrics"
 )
 
-// frameService runs each stream in one loop that owns its state, so frames take no lock.
-type frameService struct {
-	pb.UnimplementedFrameServiceServer
-	limits  Limits
-	log     *slog.Logger
-	metrics *metrics
+// Register adds the frame service to a server of your own. It uses config's log, and its limits on
+// depth, cells and rendered size. Security, metrics and the limits on streams and memory are then
+// your server's to provide.
+func Register(server grpc.ServiceRegistrar, config Config) {
+	pb.RegisterFrameServiceServer(server, newFrameService(config.withDefaults()))
 }
 
-// FrameStream returns plain errors. The gate's interceptor has them counted and made into statuses.
+// frameService runs each stream in one loop that owns its session, so frames take no lock.
+type frameService struct {
+	pb.UnimplementedFrameServiceServer
+	limits  kernelframe.Limits
+	log     *slog.Logger
+	metrics *metrics.Metrics
+}
+
+func newFrameService(config Config) *frameService {
+	limits := kernelframe.Limits{Depth: config.Limits.Depth, Cells: config.Limits.Cells, RenderedBytes: config.Limits.RenderedBytes}
+	return &frameService{limits: limits, log: config.Log, metrics: metrics.New(causes())}
+}
+
+// conversation is all that the server knows of one stream.
+type conversation struct {
+	kernelframe.Session
+	seq uint64
+}
+
 func (s *frameService) FrameStream(stream pb.FrameService_FrameStreamServer) error {
-	call := admission.CallOf(stream.Context())
-	session := newSession(call.Grow)
+	ctx, c := stream.Context(), &conversation{Session: kernelframe.Session{Limits: s.limits}}
+	call := admission.CallOf(ctx) // nil on a server that is not ours
 	for {
-		response, err := s.answerNext(call, session)
+		var response *pb.FrameStreamResponse
+		respond := func(request *pb.FrameStreamRequest) (err error) {
+			response, err = s.respond(ctx, c, request)
+			return err
+		}
+		var err error
+		if call != nil {
+			err = call.Handle(&c.Session, respond)
+		} else {
+			err = s.handleUnaccounted(stream, respond)
+		}
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -33,46 +66,50 @@ func (s *frameService) FrameStream(stream pb.FrameService_FrameStreamServer) err
 			err = stream.Send(response)
 		}
 		if err != nil {
-			return err
+			return err // admission's interceptor makes a status of it
 		}
 	}
 }
 
-func (s *frameService) answerNext(call *admission.Call, session *session) (response *pb.FrameStreamResponse, err error) {
-	encoded, err := call.Receive()
+func (s *frameService) handleUnaccounted(stream pb.FrameService_FrameStreamServer, respond func(*pb.FrameStreamRequest) error) error {
+	request, err := stream.Recv()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer encoded.Free()
-	wire := encoded.ReadOnlyData()
-	size, err := measure(wire, s.limits)
-	if err != nil {
-		return nil, err
+	err = respond(request)
+	if _, isStatus := status.FromError(err); !isStatus {
+		return s.refuse("", err).Err()
 	}
-	work := size.workBytes(session.keptBytes())
-	err = call.Work(work, func() (kept int, err error) {
-		request, err := decode(wire, s.limits)
-		if err == nil {
-			response, err = s.respond(session, request, size, work)
-		}
-		return session.keptBytes(), err
-	})
-	return response, err
+	return err
 }
 
-func (s *frameService) respond(session *session, request *pb.FrameStreamRequest, size requestSize, work int) (*pb.FrameStreamResponse, error) {
+func (s *frameService) respond(ctx context.Context, c *conversation, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
 	start := time.Now()
-	ws := borrowWorkspace(work)
-	ws.textBytes = size.textBytes()
-	response, trips, err := session.next(ws, request, s.limits)
-	ws.giveBack(size.bytes + session.keptBytes())
-	for _, trip := range trips {
-		s.metrics.countTrip(trip)
+	if given := request.GetOptions(); given != nil {
+		c.Options = optionsOf(given)
+	}
+	wake, err := wakeOf(request)
+	if err != nil {
+		return nil, err
+	}
+	landsAt, err := landingTime(request.GetClock())
+	if err != nil {
+		return nil, err
+	}
+	frame, err := c.Next(ctx, wake)
+	for _, trip := range frame.Trips {
+		s.metrics.CountTrip(trip)
 		s.log.Error("a guard refused a frame", "error", trip)
 	}
+	if err != nil && ctx.Err() != nil {
+		return nil, status.FromContextError(ctx.Err()).Err()
+	}
 	if err != nil {
 		return nil, err
 	}
-	s.metrics.countFrame(response, time.Since(start))
+	c.seq++
+	response := responseOf(&frame, c.seq)
+	response.LandsAt = landsAt
+	s.metrics.CountFrame(&frame, time.Since(start))
 	return response, nil
 }

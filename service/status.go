@@ -2,15 +2,14 @@ package service
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/kernelframe/kernelframe/internal/admission"
 	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/service/internal/admission"
 )
 
 // cause says why a stream was ended. It labels the rejections metric, and in capitals it is the
@@ -35,7 +34,7 @@ var refusals = map[cause]struct {
 	cause(kernel.LimitDepth):    {codes.ResourceExhausted, retryNever},
 	cause(kernel.LimitCells):    {codes.ResourceExhausted, retryNever},
 	cause(kernel.LimitRendered): {codes.ResourceExhausted, retryNever},
-	cause(limitEntries):         {codes.ResourceExhausted, retryNever},
+	cause(kernel.LimitEntries):  {codes.ResourceExhausted, retryNever},
 	admission.Unauthenticated:   {codes.Unauthenticated, retryNever},
 	admission.Streams:           {codes.ResourceExhausted, retryElsewhere},
 	admission.CallerStreams:     {codes.ResourceExhausted, retryElsewhere},
@@ -49,18 +48,17 @@ var refusals = map[cause]struct {
 	causeInternal:               {codes.Internal, retryElsewhere},
 }
 
-func invalid(place, problem string) error { return &kernel.InputError{Place: place, Problem: problem} }
-
-// within says which field of the request an error is about.
-func within(field string, err error) error {
-	if err == nil {
-		return nil
+func causes() (names []string) {
+	for why := range refusals {
+		names = append(names, string(why))
 	}
-	return fmt.Errorf("%s: %w", field, err)
+	return names
 }
 
+func invalid(place, problem string) error { return &kernel.InputError{Place: place, Problem: problem} }
+
 // refuse counts an error, and returns the status that ends its stream. Caller may be empty.
-func (s *Server) refuse(caller string, err error) *status.Status {
+func (s *frameService) refuse(caller string, err error) *status.Status {
 	why, message := causeInternal, "the server could not make a proven frame"
 	if limit, ok := errors.AsType[*kernel.LimitError](err); ok {
 		why, message = cause(limit.Limit), err.Error()
@@ -69,9 +67,9 @@ func (s *Server) refuse(caller string, err error) *status.Status {
 	} else if refused, ok := errors.AsType[*admission.Error](err); ok {
 		why, message = refused.Cause, err.Error()
 	} else {
-		s.config.Log.Error("no frame could be made", "caller", caller, "error", err)
+		s.log.Error("no frame could be made", "caller", caller, "error", err)
 	}
-	s.metrics.countRejection(caller, why)
+	s.metrics.CountRejection(caller, string(why))
 	refusal := status.New(refusals[why].code, message)
 	detailed, err := refusal.WithDetails(&errdetails.ErrorInfo{
 		Domain:   "kernelframe",

@@ -10,9 +10,9 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/randomstate"
-	"github.com/kernelframe/kernelframe/internal/servertest"
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
+	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
 )
 
@@ -69,7 +69,7 @@ func TestEveryFieldOfTheTypedKernelReachesTheText(t *testing.T) {
 		request.Holds = new("")
 		return stream.Frame(request).GetText()
 	}
-	if plain := frameWith(""); strings.Contains(plain, kernel.Unknown) || len(paths) < 40 {
+	if plain := frameWith(""); strings.Contains(plain, notation.Unknown) || len(paths) < 40 {
 		t.Fatalf("of %d fields, some were not set:\n%s", len(paths), plain)
 	}
 	for _, path := range paths {
@@ -115,7 +115,7 @@ func TestRandomTypedKernelsCompose(t *testing.T) {
 func TestAbsentIsNotHidden(t *testing.T) {
 	frame := servertest.Start(t, service.Config{}).Open(t).Frame(parse(t, `{"kernel":{"positions":{},
 		"resting":{"rows":[{"id":"o1","qty":0,"extra":{"px":"none","greeks":{"delta":0.5}}}]},"engineLog":{"fired":{}}}}`))
-	const want = kernel.KeyframeLead + `wake=UNKNOWN
+	const want = notation.KeyframeLead + `wake=UNKNOWN
 data-health=UNKNOWN
 positions=none
 resting (1 row):

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/trace"
+	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
 // workload is a trace, and a way to send it.
@@ -58,7 +58,7 @@ func variants(name string, wakes []string) []*workload {
 
 // readWakes leaves typed requests as text too, so that each lap can disguise them.
 func readWakes(path string) (wakes []string, err error) {
-	values, err := trace.ReadAll(path, false)
+	values, err := traces.ReadAll(path, false)
 	for _, value := range values {
 		wakes = append(wakes, value.GetStateJson())
 	}

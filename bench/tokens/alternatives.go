@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"slices"
 
 	mergepatch "github.com/evanphx/json-patch/v5"
@@ -9,9 +10,9 @@ import (
 	"github.com/wI2L/jsondiff"
 
 	"github.com/kernelframe/kernelframe/encoder"
-	"github.com/kernelframe/kernelframe/internal/trace"
-	"github.com/kernelframe/kernelframe/kernel"
-	"github.com/kernelframe/kernelframe/tokens"
+	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/internal/tokens"
+	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
 // totals has JSON Patch twice: with arrays compared by position, which is the library's default,
@@ -21,7 +22,8 @@ type totals struct{ full, patch, patchLCS, merge int }
 // alternatives prices a trace like for like: each wake pays for a label as long as our lead line,
 // and a diff gives way to the minified state after 30 in a row, or whenever that is cheaper.
 func alternatives(path string) (totals, error) {
-	counter, err := tokens.CL100K()
+	vocabulary, err := tokens.CL100K()
+	counter := tokens.Counter{Vocabulary: vocabulary}
 	if err != nil {
 		return totals{}, err
 	}
@@ -30,10 +32,10 @@ func alternatives(path string) (totals, error) {
 		return totals{}, err
 	}
 	count := func(text []byte) int {
-		n, _ := counter.Count(text)
+		n, _ := counter.Count(context.Background(), text)
 		return n
 	}
-	label := count([]byte(kernel.DeltaLead))
+	label := count([]byte(notation.DeltaLead))
 	price := func(diff func(before, after []byte) ([]byte, error)) (total int) {
 		inARow := 0
 		for i, state := range states {
@@ -53,7 +55,7 @@ func alternatives(path string) (totals, error) {
 }
 
 func minifiedStates(path string) (states [][]byte, err error) {
-	wakes, err := trace.ReadAll(path, false)
+	wakes, err := traces.ReadAll(path, false)
 	for i := 0; i < len(wakes) && err == nil; i++ {
 		var state []byte
 		state, err = minify([]byte(wakes[i].GetStateJson()), nil)

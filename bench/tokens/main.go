@@ -14,10 +14,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/connect"
-	"github.com/kernelframe/kernelframe/internal/replay"
-	"github.com/kernelframe/kernelframe/internal/trace"
+	"github.com/kernelframe/kernelframe"
+	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
 func main() {
@@ -31,17 +29,12 @@ func main() {
 }
 
 func run(paths []string, out io.Writer) error {
-	service, stop, err := connect.Remote{}.Service()
-	if err != nil {
-		return err
-	}
-	defer stop()
 	lines := []string{"trace\tfull JSON\tJSON Patch\twith LCS\tmerge patch\tours, fields\tours, compact\tJSON Patch / ours\tbest / ours\t"}
 	var logToPatch, logToBest float64
 	for _, path := range paths {
 		others, err := alternatives(path)
-		fields, fieldsErr := ours(service, path, pb.Encoding_ENCODING_FIELDS)
-		compact, compactErr := ours(service, path, pb.Encoding_ENCODING_COMPACT)
+		fields, fieldsErr := ours(path, kernelframe.Fields)
+		compact, compactErr := ours(path, kernelframe.Compact)
 		if err := errors.Join(err, fieldsErr, compactErr); err != nil {
 			return err
 		}
@@ -59,13 +52,13 @@ func run(paths []string, out io.Writer) error {
 	return table.Flush()
 }
 
-func ours(service pb.FrameServiceClient, path string, encoding pb.Encoding) (int, error) {
-	wakes, err := trace.Open(path, false)
-	if err != nil {
-		return 0, err
+func ours(path string, encoding kernelframe.Encoding) (total int, err error) {
+	wakes, err := traces.ReadAll(path, false)
+	session := kernelframe.Session{Options: kernelframe.Options{Encoding: encoding}}
+	for i := 0; i < len(wakes) && err == nil; i++ {
+		var frame kernelframe.Frame
+		frame, err = session.Next(context.Background(), kernelframe.Wake{State: wakes[i].GetStateJson()})
+		total += frame.Tokens.KernelSent
 	}
-	defer wakes.Close()
-	var summary replay.Summary
-	err = replay.Run(context.Background(), service, wakes, &pb.Options{Encoding: encoding}, summary.Add)
-	return summary.All.Sent, err
+	return total, err
 }

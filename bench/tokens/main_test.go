@@ -1,11 +1,12 @@
 package main
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
 
-	"github.com/kernelframe/kernelframe/tokens"
+	"github.com/kernelframe/kernelframe/internal/tokens"
 )
 
 func TestAlternativesPayForALabelAndTheCheaperText(t *testing.T) {
@@ -14,13 +15,14 @@ func TestAlternativesPayForALabelAndTheCheaperText(t *testing.T) {
 	if err := os.WriteFile(path, []byte(first+"\n"+second+"\n{ \"b\": 1 }\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	counter, err := tokens.CL100K()
+	vocabulary, err := tokens.CL100K()
+	counter := tokens.Counter{Vocabulary: vocabulary}
 	if err != nil {
 		t.Fatal(err)
 	}
 	cost := func(middle string) (total int) {
 		for _, text := range []string{first, middle, `{"b":1}`} {
-			n, _ := counter.Count([]byte(text))
+			n, _ := counter.Count(context.Background(), []byte(text))
 			total += 9 + n
 		}
 		return total

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/kernelframe/kernelframe/client"
-	"github.com/kernelframe/kernelframe/internal/servertest"
+	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
 )
 

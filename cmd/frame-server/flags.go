@@ -13,7 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
 
-	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/service"
 )
 
@@ -89,7 +89,7 @@ func (f *flags) Validate() error {
 	const forever = time.Duration(math.MaxInt64 / 2)
 	return errors.Join(
 		between("max-request-bytes", f.MaxRequestBytes, 1, math.MaxInt32),
-		between("max-depth", f.MaxDepth, 1, kernel.MaxDepth),
+		between("max-depth", f.MaxDepth, 1, notation.MaxDepth),
 		between("max-cells", f.MaxCells, 1, math.MaxInt32),
 		between("max-rendered-bytes", f.MaxRenderedBytes, 1, 1<<30),
 		between("max-streams", f.MaxStreams, 1, 1<<30),

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kernelframe/kernelframe/internal/servertest"
+	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 )
 
 func TestAStalledLogBlocksNothingAndSaysWhatItDropped(t *testing.T) {

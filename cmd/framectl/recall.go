@@ -7,10 +7,10 @@ import (
 	"os"
 	"time"
 
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/endpoint"
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/recall"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/endpoint"
-	"github.com/kernelframe/kernelframe/internal/recall"
-	"github.com/kernelframe/kernelframe/internal/trace"
+	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
 type recallCommand struct {
@@ -46,7 +46,7 @@ func (c *recallCommand) Validate() error {
 
 func (c *recallCommand) Run(ctx context.Context) error {
 	var quiz *recall.Quiz
-	if err := c.with("", func(service pb.FrameServiceClient, wakes *trace.Trace, options *pb.Options) (err error) {
+	if err := c.with("", func(service pb.FrameServiceClient, wakes *traces.Trace, options *pb.Options) (err error) {
 		quiz, err = recall.Build(ctx, service, wakes, recall.Settings{Seed: c.Seed, Questions: c.Questions, Batch: c.Batch, Options: options})
 		return err
 	}); err != nil {

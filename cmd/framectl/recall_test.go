@@ -13,7 +13,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kernelframe/kernelframe/internal/servertest"
+	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 )
 
 // A trace whose every field is a section, so that a test can read its frames with one expression.
@@ -143,7 +143,7 @@ func TestAnEndpointThatRefuses(t *testing.T) {
 	t.Setenv("MY_KEY", "s3cret")
 	trace, saved := flatTrace(t), servertest.File(t, "")
 	busy := serveModel(t, func(w http.ResponseWriter) {
-		w.Header().Set("Retry-After-Ms", "1")
+		w.Header().Set("Retry-After", "0")
 		w.WriteHeader(http.StatusTooManyRequests)
 		_, _ = fmt.Fprint(w, `{"error":{"message":"s3cret is over its quota"}}`)
 	})

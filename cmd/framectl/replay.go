@@ -6,11 +6,11 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/bill"
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/page"
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/bill"
-	"github.com/kernelframe/kernelframe/internal/page"
-	"github.com/kernelframe/kernelframe/internal/replay"
-	"github.com/kernelframe/kernelframe/internal/trace"
+	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
 type replayCommand struct {
@@ -42,7 +42,7 @@ func (c *replayCommand) Validate() error {
 }
 
 func (c *replayCommand) Run(ctx context.Context) error {
-	return c.with(c.Encoding, func(service pb.FrameServiceClient, wakes *trace.Trace, options *pb.Options) error {
+	return c.with(c.Encoding, func(service pb.FrameServiceClient, wakes *traces.Trace, options *pb.Options) error {
 		view, report := replay.NewFrameView(os.Stdout, os.Stderr, c.All, wakes), os.Stdout
 		if c.JSON {
 			view, report = replay.NewJSONView(os.Stdout), os.Stderr

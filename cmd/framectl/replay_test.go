@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kernelframe/kernelframe/internal/servertest"
+	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
 )
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/connect"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/connect"
-	"github.com/kernelframe/kernelframe/internal/trace"
+	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
 // traceFlags are those of every command that sends a trace through the service.
@@ -25,12 +25,12 @@ type traceFlags struct {
 }
 
 // with opens the trace and the service for the length of one call.
-func (f *traceFlags) with(encoding string, use func(pb.FrameServiceClient, *trace.Trace, *pb.Options) error) error {
-	options, err := trace.ParseOptions(f.Options, encoding)
+func (f *traceFlags) with(encoding string, use func(pb.FrameServiceClient, *traces.Trace, *pb.Options) error) error {
+	options, err := traces.ParseOptions(f.Options, encoding)
 	if err != nil {
 		return err
 	}
-	wakes, err := trace.Open(f.Trace, f.Requests)
+	wakes, err := traces.Open(f.Trace, f.Requests)
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (f *traceFlags) with(encoding string, use func(pb.FrameServiceClient, *trac
 	return use(service, wakes, options)
 }
 
-func warnOfDoubt(wakes *trace.Trace) {
+func warnOfDoubt(wakes *traces.Trace) {
 	if doubt := wakes.Doubt(); doubt != "" {
 		fmt.Fprintln(os.Stderr, "framectl: warning:", doubt)
 	}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/kernelframe/kernelframe/internal/trace"
-	"github.com/kernelframe/kernelframe/internal/verify"
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/verify"
+	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
 type verifyCommand struct {
@@ -19,14 +19,14 @@ func (c *verifyCommand) Run() error {
 	if c.Frames == "-" && c.Trace == "-" {
 		return errors.New("the frames and the trace cannot both come from standard input")
 	}
-	frames, err := trace.OpenValues(c.Frames)
+	frames, err := traces.OpenValues(c.Frames)
 	if err != nil {
 		return err
 	}
 	defer frames.Close()
-	var wakes *trace.Trace
+	var wakes *traces.Trace
 	if c.Trace != "" {
-		if wakes, err = trace.Open(c.Trace, c.Requests); err != nil {
+		if wakes, err = traces.Open(c.Trace, c.Requests); err != nil {
 			return err
 		}
 		defer wakes.Close()

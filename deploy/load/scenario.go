@@ -13,7 +13,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protojson"
 
-	"github.com/kernelframe/kernelframe/internal/trace"
+	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
 //go:embed ghz.json
@@ -53,7 +53,7 @@ func newScenario(f flags) (*scenario, error) {
 }
 
 func readWakes(path string, requests bool) (wakes []json.RawMessage, err error) {
-	all, err := trace.ReadAll(path, requests)
+	all, err := traces.ReadAll(path, requests)
 	if err != nil {
 		return nil, err
 	}

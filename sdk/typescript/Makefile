@@ -19,7 +19,7 @@ test: examples kernelframe.tgz ## Run the tests and the examples against the rea
 
 lint: dist/index.js $(EXAMPLES)/$(INSTALLED) ## Check types, lint and layout
 	$(BIN)/tsc --project $(EXAMPLES)
-	cd $(ROOT) && $(BIN)/eslint --max-warnings 0 --config sdk/typescript/eslint.config.mjs sdk/typescript examples/typescript internal/page
+	cd $(ROOT) && $(BIN)/eslint --max-warnings 0 --config sdk/typescript/eslint.config.mjs sdk/typescript examples/typescript cmd/framectl/internal/page
 	$(PRETTIER) --check
 
 format: $(INSTALLED)

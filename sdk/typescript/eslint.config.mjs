@@ -8,7 +8,7 @@ export default defineConfig(
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ["internal/page/*.js"],
+    files: ["cmd/framectl/internal/page/*.js"],
     languageOptions: { sourceType: "script", globals: globals.browser },
   },
   {

@@ -1,0 +1,152 @@
+// Package endpoint puts a quiz to an OpenAI-compatible endpoint. It uses no provider's SDK, since
+// one in go.mod would raise that SDK's version for everyone who imports kernelframe.
+package endpoint
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/recall"
+	"github.com/kernelframe/kernelframe/internal/bearer"
+)
+
+// Config says whom to ask, and how much.
+type Config struct {
+	URL, Model string
+	// KeyEnv names the variable that holds the API key.
+	KeyEnv string
+	// Params is a JSON object of further request fields, such as temperature.
+	Params string
+	// MaxCalls caps the HTTP requests, retries included.
+	MaxCalls int
+	Timeout  time.Duration
+}
+
+// Endpoint is one model at one address.
+type Endpoint struct {
+	url       string
+	http      *retryablehttp.Client
+	model     string
+	key       string
+	params    map[string]any
+	callsLeft int
+}
+
+var errCapReached = errors.New("the cap on calls is reached")
+
+// New checks the configuration. It calls nothing.
+func New(config Config) (*Endpoint, error) {
+	base, err := url.Parse(config.URL)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New("--endpoint must be a base URL, such as http://127.0.0.1:8080/v1")
+	}
+	base.Path = strings.TrimSuffix(strings.TrimSuffix(base.Path, "/"), "/chat/completions")
+	e := &Endpoint{url: base.JoinPath("chat/completions").String(), http: retryablehttp.NewClient(), model: config.Model, callsLeft: config.MaxCalls}
+	if e.key, err = keyFor(base, config.KeyEnv); err != nil {
+		return nil, err
+	}
+	if config.Params != "" {
+		if err := json.Unmarshal([]byte(config.Params), &e.params); err != nil {
+			return nil, fmt.Errorf("--params must be a JSON object: %w", err)
+		}
+	}
+	// A redirect would take the trace to an address that nobody named.
+	e.http.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	e.http.HTTPClient.Timeout, e.http.Logger, e.http.ErrorHandler = config.Timeout, nil, retryablehttp.PassthroughErrorHandler
+	e.http.RequestLogHook = func(retryablehttp.Logger, *http.Request, int) { e.callsLeft-- }
+	return e, nil
+}
+
+// keyFor returns the key that the user meant for an endpoint, or "".
+func keyFor(base *url.URL, variable string) (string, error) {
+	if variable == "" {
+		if base.Scheme != "https" || base.Host != "api.openai.com" {
+			return "", nil
+		}
+		variable = "OPENAI_API_KEY"
+	}
+	key := strings.TrimSpace(os.Getenv(variable))
+	switch {
+	case key == "":
+		// Its name is not repeated, in case the key itself was given in its place.
+		return "", errors.New("no API key: set OPENAI_API_KEY for OpenAI, or the variable that --api-key-env names")
+	case base.Scheme != "https" && !bearer.IsLoopback(base.Hostname()):
+		return "", errors.New("the API key would leave this machine unencrypted: use an https endpoint")
+	}
+	return key, nil
+}
+
+// ask returns the reply to one prompt, and whether the endpoint's limit on output cut it short.
+func (e *Endpoint) ask(ctx context.Context, prompt *recall.Prompt) (reply recall.Reply, cut bool, err error) {
+	var messages []map[string]string
+	for _, turn := range prompt.Turns() {
+		messages = append(messages, map[string]string{"role": turn.Role, "content": turn.Text})
+	}
+	fields := map[string]any{"model": e.model, "messages": messages}
+	maps.Copy(fields, e.params)
+	response, err := e.post(ctx, fields)
+	if err != nil {
+		return reply, false, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	var completion struct {
+		Error   struct{ Message string }
+		Choices []struct {
+			Message      struct{ Content string }
+			FinishReason string `json:"finish_reason"`
+		}
+	}
+	switch err := json.NewDecoder(response.Body).Decode(&completion); {
+	case response.StatusCode/100 != 2:
+		return reply, false, e.explain(response.StatusCode, completion.Error.Message)
+	case err != nil:
+		return reply, false, fmt.Errorf("the endpoint's response is not a chat completion: %w", err)
+	case len(completion.Choices) == 0:
+		return reply, false, errors.New("the endpoint's response has no choices")
+	}
+	choice := completion.Choices[0]
+	return recall.Reply{Prompt: prompt.Tag, Model: e.model, Text: choice.Message.Content}, choice.FinishReason == "length", nil
+}
+
+func (e *Endpoint) post(ctx context.Context, fields map[string]any) (*http.Response, error) {
+	const mostRetries = 2
+	if e.callsLeft <= 0 {
+		return nil, errCapReached
+	}
+	e.http.RetryMax = min(mostRetries, e.callsLeft-1)
+	body, _ := json.Marshal(fields) // they are text, or came from JSON
+	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, e.url, body)
+	if err != nil {
+		return nil, err
+	}
+	if request.Header.Set("Content-Type", "application/json"); e.key != "" {
+		request.Header.Set("Authorization", "Bearer "+e.key)
+	}
+	return e.http.Do(request)
+}
+
+func (e *Endpoint) explain(status int, said string) error {
+	message := fmt.Sprintf("the endpoint answered %d %s", status, http.StatusText(status))
+	if said != "" {
+		if e.key != "" {
+			said = strings.ReplaceAll(said, e.key, "[the key]")
+		}
+		message += fmt.Sprintf(": %.500q", said)
+	}
+	if status/100 == 3 {
+		message += "; redirects are not followed: give its final address"
+	} else if status == http.StatusUnauthorized && e.key == "" {
+		message += "; no key was sent: name its variable with --api-key-env"
+	}
+	return errors.New(message)
+}

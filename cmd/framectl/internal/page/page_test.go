@@ -1,0 +1,190 @@
+package page
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"golang.org/x/net/html"
+
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/bill"
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/testing/servertest"
+	"github.com/kernelframe/kernelframe/service"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func render(t *testing.T, title string, requests []*pb.FrameStreamRequest) (*Page, []byte) {
+	t.Helper()
+	page, summary, costs := &Page{}, &replay.Summary{}, bill.New(bill.Terms{CacheRead: 0.1, CacheWrite: 1})
+	stream := servertest.Start(t, service.Config{}).Open(t)
+	for _, request := range requests {
+		response := stream.Frame(request)
+		for _, observe := range []replay.Observer{page.Add, summary.Add, costs.Add} {
+			must(t, observe(response))
+		}
+	}
+	content, err := page.Render(title, summary, costs)
+	must(t, err)
+	return page, content
+}
+
+// inChromium returns the document as it stands once a browser has run the page's script.
+func inChromium(t *testing.T, content []byte, wake int) *html.Node {
+	t.Helper()
+	browser, err := exec.LookPath("chromium")
+	if err != nil && os.Getenv("CI") == "" {
+		t.Skip("chromium is not on PATH")
+	}
+	must(t, err)
+	dir := t.TempDir()
+	path := filepath.Join(dir, "page.html")
+	must(t, os.WriteFile(path, content, 0o600))
+	args := []string{"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update", "--disable-sync", "--user-data-dir=" + dir, "--dump-dom", fmt.Sprintf("file://%s#wake=%d", path, wake)}
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox")
+	}
+	dump, err := exec.CommandContext(t.Context(), browser, args...).Output()
+	must(t, err)
+	document, err := html.Parse(strings.NewReader(string(dump)))
+	must(t, err)
+	return document
+}
+
+func textOf(node *html.Node) (text string) {
+	for inner := range node.Descendants() {
+		if inner.Type == html.TextNode {
+			text += inner.Data
+		}
+	}
+	return text
+}
+
+func TestHostileStateStaysTextInABrowser(t *testing.T) {
+	const attack = `</script></pre></td><img src=x onerror=alert(1)><script>alert(2)</script><!--<script> &amp; {{.}} '"é😀`
+	key, _ := json.Marshal(attack)
+	state := func(row string, n int) *pb.FrameStreamRequest {
+		request := servertest.JSON(fmt.Sprintf(`{%s:{%[1]s:%[1]s,"n":"é%d😀",%q:1}}`, key, n, row))
+		request.Options = &pb.Options{Encoding: pb.Encoding_ENCODING_FIELDS}
+		request.Panes = []*pb.Pane{{Title: attack, Body: attack}}
+		return request
+	}
+	page, content := render(t, attack, []*pb.FrameStreamRequest{state("a", 1), state("b", 1), state("b", 2), state("b", 30)})
+	if page.wakes[1].Detail == "" || page.wakes[3].Splice == nil {
+		t.Fatalf("the trace must force a keyframe and end in deltas: %+v", page.wakes)
+	}
+
+	elements, texts := map[string]int{}, map[string]string{}
+	for node := range inChromium(t, content, 4).Descendants() {
+		if node.Type != html.ElementNode {
+			continue
+		}
+		elements[node.Data]++
+		texts[node.Data] += textOf(node)
+		for _, attribute := range node.Attr {
+			if attribute.Key == "id" {
+				texts["#"+attribute.Val] = textOf(node)
+			} else if attribute.Key == "src" || strings.HasPrefix(attribute.Key, "on") {
+				t.Errorf("<%s> has %s", node.Data, attribute.Key)
+			}
+		}
+	}
+	if elements["script"] != 2 || elements["canvas"] != 2 || elements["img"]+elements["link"] > 0 {
+		t.Errorf("want two scripts, two charts and nothing to load, got %v", elements)
+	}
+	if texts["#frame"] != page.wakes[3].Text || texts["#complete"] != page.complete {
+		t.Errorf("the frame reads\n%s\nand the complete kernel\n%s", texts["#frame"], texts["#complete"])
+	}
+	for _, place := range []string{"h1", "code", "#frame", "#complete", "mark"} {
+		if !strings.Contains(texts[place], "<img src=x onerror=alert(1)>") {
+			t.Errorf("%s reads %q", place, texts[place])
+		}
+	}
+}
+
+func TestAnchorsShareOutExactlyWhatWasSent(t *testing.T) {
+	page, _ := render(t, "ops", servertest.Example(t, "ops"))
+	var sent, shared float64
+	for _, w := range page.wakes {
+		sent += float64(w.Sent)
+	}
+	for _, cost := range page.costs.ranked() {
+		shared += cost.Total()
+	}
+	if math.Abs(sent-shared) > 1e-3 {
+		t.Errorf("%v tokens were sent, and %v shared out", sent, shared)
+	}
+	// The line now=2026-03-03T08:02:00Z is in all 116 deltas, and costs 17 tokens.
+	if got := page.costs.byAnchor["now"].InDeltas / 116; got < 13 || got > 21 {
+		t.Errorf("now is put at %.1f tokens a delta", got)
+	}
+	if still := page.costs.byAnchor["services.*.version"]; still.InKeyframes == 0 || still.InDeltas > still.InKeyframes {
+		t.Errorf("a field that seldom moves costs %+v", still)
+	}
+}
+
+func TestThePageGrowsWithWhatChangedAndNotWithTheKernel(t *testing.T) {
+	var requests []*pb.FrameStreamRequest
+	for wake := range 30 {
+		window := make([]int, 5000)
+		for i := range window {
+			window[i] = 100_000 + wake + i
+		}
+		state, _ := json.Marshal(map[string]any{"window": window})
+		requests = append(requests, servertest.JSON(string(state)))
+	}
+	_, short := render(t, "", requests[:1])
+	if _, long := render(t, "", requests); len(long)-len(short) > 30*400 {
+		t.Errorf("29 small deltas of a 35 KB kernel add %d bytes", len(long)-len(short))
+	}
+}
+
+func TestSpliceRebuildsTheText(t *testing.T) {
+	random, letters := rand.New(rand.NewPCG(1, 2)), []rune("aab\néè😀😁")
+	for range 2000 {
+		before := make([]rune, random.IntN(120))
+		for i := range before {
+			before[i] = letters[random.IntN(len(letters))]
+		}
+		after := append([]rune{}, before[random.IntN(len(before)/4+1):]...)
+		for i := 0; i < len(after); i += 1 + random.IntN(40) {
+			after[i] = letters[random.IntN(len(letters))]
+		}
+		rebuilt := ""
+		for _, part := range splice(string(before), string(after)) {
+			if span, copied := part.([2]int); copied {
+				rebuilt += string(before)[span[0]:span[1]]
+			} else if rebuilt += part.(string); !utf8.ValidString(part.(string)) {
+				t.Fatalf("a part is %q", part)
+			}
+		}
+		if rebuilt != string(after) {
+			t.Fatalf("%q came out as %q", string(after), rebuilt)
+		}
+	}
+}
+
+func TestTheGroupsOfARowKeepTheirNames(t *testing.T) {
+	page, _ := render(t, "", []*pb.FrameStreamRequest{servertest.JSON(
+		`{"pods":[{"metadata":{"name":"a","n":1},"status":{"up":1}},{"metadata":{"name":"b","n":2},"status":{"up":0}}]}`)})
+	for _, anchor := range []string{"pods.*.metadata.n", "pods.*.status.up"} {
+		if page.costs.byAnchor[anchor] == nil {
+			t.Errorf("%s is not among %v", anchor, page.costs.byAnchor)
+		}
+	}
+}

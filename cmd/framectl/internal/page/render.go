@@ -1,0 +1,79 @@
+package page
+
+import (
+	"bytes"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"math"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/bill"
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
+)
+
+var (
+	//go:embed page.html
+	layout string
+	//go:embed page.css
+	style string
+	//go:embed page.js
+	script string
+	//go:embed uplot/uPlot.iife.min.js
+	chartScript string
+	//go:embed uplot/uPlot.min.css
+	chartStyle string
+	//go:embed uplot/LICENSE
+	chartLicence string
+)
+
+// rowsShown is the length of each ranking.
+const rowsShown = 8
+
+// Render returns the page of a run that has at least one frame.
+func (p *Page) Render(title string, summary *replay.Summary, costs *bill.Bill) ([]byte, error) {
+	printer := message.NewPrinter(language.English)
+	page, err := template.New("page").Funcs(template.FuncMap{
+		"count":   func(n int) string { return printer.Sprintf("%d", n) },
+		"rounded": func(n float64) string { return printer.Sprintf("%.0f", n) },
+		"percent": func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
+		"share":   func(part float64) float64 { return part / float64(summary.All.Sent) },
+	}).Parse(layout)
+	if err != nil {
+		return nil, err
+	}
+	code := "/*! uPlot\n" + chartLicence + "*/\n" + chartScript + "\n" + script
+	hash := sha256.Sum256([]byte(code))
+	anchors, causes := p.costs.ranked(), p.rankedCauses()
+	var out bytes.Buffer
+	err = page.Execute(&out, map[string]any{
+		"Title": title, "Summary": summary, "Keyframes": summary.Frames - summary.Deltas, "Bill": costs,
+		"Anchors": anchors[:min(len(anchors), rowsShown)], "MoreAnchors": max(0, len(anchors)-rowsShown),
+		"Causes": causes[:min(len(causes), rowsShown)], "MoreCauses": max(0, len(causes)-rowsShown),
+		"Data":  map[string]any{"wakes": p.wakes, "bills": curves(costs)},
+		"Style": template.CSS(chartStyle + style), "Script": template.JS(code),
+		// The browser runs this one script and loads nothing, whatever the state might hold.
+		"Policy": "default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'",
+	})
+	return out.Bytes(), err
+}
+
+type curve struct {
+	Name   string    `json:"name"`
+	Totals []float64 `json:"totals"`
+}
+
+func curves(costs *bill.Bill) (all []curve) {
+	for _, policy := range costs.Policies {
+		c := curve{Name: policy.Name}
+		for _, total := range policy.Totals {
+			c.Totals = append(c.Totals, math.RoundToEven(total))
+		}
+		all = append(all, c)
+	}
+	return all
+}

@@ -1,0 +1,148 @@
+package recall
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/internal/testing/servertest"
+)
+
+func expect(t *testing.T, report *Report, texts ...string) {
+	t.Helper()
+	var out strings.Builder
+	must(t, report.WriteMistakes(&out))
+	must(t, report.Write(&out))
+	for _, text := range texts {
+		if !strings.Contains(strings.Join(strings.Fields(out.String()), " "), text) {
+			t.Errorf("want %q in\n%s", text, out.String())
+		}
+	}
+}
+
+func TestReaders(t *testing.T) {
+	quiz := example(t, "day")
+
+	t.Run("one that ignores deltas gives stale values, and fails", func(t *testing.T) {
+		report := reader{takesIn: func(p *Prompt) []string { return p.frames[:len(p.frames)-p.deltas] }}.sit(t, quiz)
+		expect(t, report, "(stale)", "compact, k up to 3: FAIL: below the full arm at k=0, k=1", "fields, k up to 3: FAIL", "compact, k up to 30: FAIL")
+		if full, compact := report.tally(Full, everything), report.tally(Compact, everything); full.stale > 0 || compact.stale < 60 {
+			t.Errorf("full: %+v, compact: %+v", full, compact)
+		}
+	})
+	t.Run("one that invents numbers for foils is flagged", func(t *testing.T) {
+		report := reader{says: func(_ *Question, found string) string { return strings.Replace(found, notation.Absent, "7.25", 1) }}.sit(t, quiz)
+		n := report.tally(Compact, foils).counted
+		expect(t, report, fmt.Sprintf("FLAG: compact: the reader invented values for %d of %[1]d", n), fmt.Sprintf("of them numbers %d %[1]d %[1]d", n))
+	})
+	t.Run("one that cannot read the full arm is inconclusive", func(t *testing.T) {
+		report := reader{says: func(*Question, string) string { return "banana" }}.sit(t, quiz)
+		expect(t, report, "compact, k up to 3: inconclusive: the reader cannot read the full arm", "compact, k up to 30: inconclusive")
+	})
+
+	// A reader that is perfect, but for leaving out some of one topic's questions in the compact arm.
+	omitting := func(topic Topic, count int) *Report {
+		report := reader{}.sit(t, quiz)
+		for _, q := range quiz.Questions {
+			if q.Topic == topic && count > 0 {
+				delete(report.answers.given[Compact], q.Number)
+				count--
+			}
+		}
+		return Grade(report.answers, 0.2)
+	}
+	expect(t, omitting(2, 1), "compact, k up to 3: pass")
+	expect(t, omitting(2, 3), "compact, k up to 3: inconclusive: too few answers to rule out a loss of 20 points at k=2")
+	expect(t, omitting(2, 5), "compact, k up to 3: FAIL: below the full arm at k=2", "fields, k up to 30: pass")
+	expect(t, omitting(20, 15), "compact, k up to 3: pass", "compact, k up to 30: FAIL: below the full arm at k=20")
+	expect(t, omitting(OtherK, 15), "compact, k up to 3: pass", "compact, k up to 30: FAIL: below the full arm at other k")
+	expect(t, omitting(RowCount, 15), `FLAG: compact: below the full arm on "row count"`)
+}
+
+func TestTooLittleIsNeverAPass(t *testing.T) {
+	expect(t, reader{}.sit(t, example(t, "pat")), "compact, k up to 3: pass", "compact, k up to 30: inconclusive: too few answers at k=10, k=20, k=30")
+	few := quizOf(t, servertest.ExamplePath("day"), Settings{Seed: 1, Questions: 15, Batch: 120})
+	expect(t, reader{}.sit(t, few), "compact, k up to 3: inconclusive")
+	expect(t, Grade(NewAnswers(few), 0.2), "compact, k up to 3: inconclusive", "fields, k up to 30: inconclusive")
+}
+
+func TestIntervals(t *testing.T) {
+	for _, c := range []struct {
+		got       interval
+		low, high float64
+	}{
+		{wilson(81, 263), 0.2553, 0.3662},
+		{wilson(0, 20), 0, 0.1611},
+		{pairs{36, 12, 2, 0}.difference(), 0.0569, 0.3404},
+		{pairs{20, 12, 2, 16}.difference(), 0.0562, 0.3292},
+		{pairs{both: 20}.difference(), -0.1611, 0.1611},
+	} {
+		if math.Abs(c.got.low-c.low) > 1e-4 || math.Abs(c.got.high-c.high) > 1e-4 {
+			t.Errorf("got %+v, want %v to %v", c.got, c.low, c.high)
+		}
+	}
+}
+
+func TestAnswersAsModelsWriteThem(t *testing.T) {
+	for _, c := range []struct {
+		question Question
+		right    []string
+		wrong    []string
+	}{
+		{Question{Anchor: "pos.A.px", Answer: "-1200.5"},
+			[]string{"7. -1200.5", "7) -1,200.50", "Q7: −1200.5.", "**7.** `-1200.5`", "- 7: **-1200.5**", "| 7 | -1200.5 |", `"7": "-1200.5",`,
+				"7. pos.A.px = -1200.5", "7. `pos.A.px`: -1200.5", "| 7 | pos.A.px | -1200.5 |", "7. -1200.5 (was 3)", "7 - -1200.5", "7\t-1200.5"},
+			[]string{"7. 1200.5", "7. -1200.5 or 3", "7. 3 (was -1200.5)", "7. pos.A.px", "7. -1200.55", "7: "}},
+		{Question{Anchor: "id", Answer: "12345678901234567891"}, []string{"7. 12345678901234567891"}, []string{"7. 12345678901234567892"}},
+		{Question{Anchor: "note", Answer: `"late (2 min)."`}, []string{`7. "late (2 min)."`, "7. late (2 min)."}, []string{"7. late"}},
+		{Question{Anchor: "due", Answer: "16:00"}, []string{"7: 16:00", "7. due=16:00"}, []string{"7. 16"}},
+		{Question{Anchor: "due", Answer: notation.Unknown}, []string{"7. unknown"}, []string{"7. none", "7. absent", "7. 0"}},
+		{Question{Topic: RowCount, Anchor: "pos", Answer: "0"}, []string{"7. 0 rows", "7. none", "7. number of rows in pos: 0"}, []string{"7. 1"}},
+		{Question{Topic: RemovedRow, Anchor: "pos.B.px"}, []string{"7. Absent.", "7. absent (removed)", "7. does not exist"}, []string{"7. UNKNOWN", "7. 4"}},
+	} {
+		for i, line := range append(c.right, c.wrong...) {
+			number, answer, _ := parseAnswer(line)
+			if got := c.question.mark(answer).right; number != 7 || got != (i < len(c.right)) {
+				t.Errorf("%q is read as %d, %q, and marked %v", line, number, answer, got)
+			}
+		}
+	}
+}
+
+func TestFilesOfReplies(t *testing.T) {
+	quiz := example(t, "pat")
+	grade := func(text string) (*Report, error) {
+		path := filepath.Join(t.TempDir(), "replies.txt")
+		must(t, os.WriteFile(path, []byte(text), 0o600))
+		answers := NewAnswers(quiz)
+		err := answers.ReadFile(path)
+		return Grade(answers, 0.2), err
+	}
+	chatty := "\ufeff"
+	for _, prompt := range quiz.Prompts {
+		chatty += "<think>\n1. The full-99 fields.\n</think>\nHere are the fields you asked for:\n\n```\n" + reader{}.reply(t, &prompt) + "```\n"
+	}
+	chatty += "1. a number that belongs to the first prompt\n"
+	for _, lineBreak := range []string{"\r\n", "\r"} {
+		report, err := grade(strings.ReplaceAll(chatty, "\n", lineBreak))
+		must(t, err)
+		if got := report.tally(Compact, everything); got.right != len(quiz.Questions) {
+			t.Errorf("with %q: %+v", lineBreak, got)
+		}
+	}
+
+	for text, want := range map[string]string{
+		"\n1. 4\n":                    "line 2: an answer with no prompt",
+		"ANSWERS compact-01-000000\n": "line 1: compact-01-000000 is not a prompt of this quiz",
+		"ANSWERS full-99\n":           "full-99 is not a prompt",
+		"nothing to see\n":            "has no reply",
+	} {
+		if _, err := grade(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}

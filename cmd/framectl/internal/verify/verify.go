@@ -1,0 +1,66 @@
+// Package verify checks saved frames from their text alone. It does not use the encoder.
+package verify
+
+import (
+	"errors"
+	"io"
+
+	"google.golang.org/protobuf/encoding/protojson"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/compose"
+	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/internal/traces"
+)
+
+// Result is the outcome of frames that all compose.
+type Result struct {
+	Frames   int
+	Complete []byte // the last complete kernel
+}
+
+// Run composes frames and checks each digest. If wakes is not nil, each composed kernel must also
+// have the numbers of its wake's state. It stops at the first frame that fails, and names it.
+func Run(frames *traces.Values, wakes *traces.Trace) (Result, error) {
+	var composer compose.Composer
+	for count := 0; ; count++ {
+		line, err := frames.Next()
+		if errors.Is(err, io.EOF) {
+			return Result{count, composer.Complete()}, expectEnd(wakes, count)
+		}
+		if err != nil {
+			return Result{}, err
+		}
+		var response pb.FrameStreamResponse
+		if err = (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(line, &response); err == nil {
+			err = composer.Add(&response)
+		}
+		if err == nil && wakes != nil {
+			err = compareWithNext(composer.Kernel(), wakes)
+		}
+		if err != nil {
+			return Result{}, frames.Errorf("frame %d: %w", count+1, err)
+		}
+	}
+}
+
+func compareWithNext(composed *notation.Node, wakes *traces.Trace) error {
+	request, err := wakes.NextRequest()
+	if errors.Is(err, io.EOF) {
+		return errors.New("the trace has no wake for it")
+	}
+	if err != nil {
+		return err
+	}
+	return compose.SameNumbers(composed, request)
+}
+
+func expectEnd(wakes *traces.Trace, frames int) error {
+	if wakes == nil {
+		return nil
+	}
+	if _, err := wakes.Next(); !errors.Is(err, io.EOF) {
+		return wakes.Errorf("the frames end after %d, but the trace goes on", frames)
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+// Package compose checks responses from their text alone. It does not use the encoder.
+package compose
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"math"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/guards"
+	"github.com/kernelframe/kernelframe/internal/notation"
+)
+
+// Composer reads responses as a model would read their text. The zero Composer holds nothing.
+type Composer struct {
+	reader   guards.Reader
+	held     guards.Copy
+	complete notation.Writer
+	seq      uint64
+}
+
+// Add composes one more frame, and checks the result against its digest.
+func (c *Composer) Add(response *pb.FrameStreamResponse) error {
+	text := response.GetText()
+	if err := c.reader.Read(&c.held, text); err != nil {
+		return err
+	}
+	c.complete.Reset(math.MaxInt)
+	c.complete.Keyframe(c.held.Kernel())
+	keyframe, before := guards.IsKeyframe(text), c.seq
+	c.seq = response.GetSeq()
+	switch kind := response.GetKind(); {
+	case fmt.Sprintf("%x", sha256.Sum256(c.complete.Buf)) != response.GetDigest():
+		return errors.New("the composed kernel does not have the frame's digest")
+	case !keyframe && before > 0 && c.seq > 0 && c.seq != before+1:
+		return fmt.Errorf("the delta has seq %d, and the frame before it %d", c.seq, before)
+	case keyframe && guards.Block(text) != string(c.complete.Buf):
+		return errors.New("the keyframe is not the kernel's complete rendering")
+	case kind != pb.FrameKind_FRAME_KIND_UNSPECIFIED && keyframe != (kind == pb.FrameKind_FRAME_KIND_KEYFRAME):
+		return errors.New("the frame's kind is not that of its lead line")
+	}
+	return nil
+}
+
+// Kernel returns the composed kernel, which changes with the next frame.
+func (c *Composer) Kernel() *notation.Node { return c.held.Kernel() }
+
+// Complete returns the composed kernel's rendering, which changes with the next frame.
+func (c *Composer) Complete() []byte { return c.complete.Buf }

@@ -1,0 +1,87 @@
+package notation
+
+import (
+	"hash/maphash"
+	"math/bits"
+
+	"github.com/kernelframe/kernelframe/internal/buffers"
+)
+
+// The seed only spreads entries over slots; no result depends on it.
+var seed = maphash.MakeSeed()
+
+// Index finds a member of a collection: by name, or in a List by value. Unlike a map it costs
+// nothing to reuse for a small collection after a large one.
+type Index struct {
+	members  []Node
+	slots    []slot
+	repeated []bool // by the position of the first member with each identity
+	// HasRepeats reports whether two members have the same identity.
+	HasRepeats bool
+}
+
+// slot has part of its member's hash, so that a search seldom has to look at other members.
+type slot struct {
+	hash  uint32
+	first int32 // position + 1, or 0 in a free slot
+}
+
+// Reset indexes members, which must not move while the index is in use.
+func (x *Index) Reset(members []Node) {
+	x.members, x.HasRepeats = members, false
+	x.slots = buffers.Zeroed(x.slots, 2<<bits.Len(uint(len(members))))
+	x.repeated = buffers.Zeroed(x.repeated, len(members))
+	for i := range members {
+		if found, hash := x.search(&members[i]); found.first == 0 {
+			*found = slot{hash, int32(i + 1)}
+		} else {
+			x.repeated[found.first-1], x.HasRepeats = true, true
+		}
+	}
+}
+
+// Find returns the position of the first member like the given one, or -1.
+func (x *Index) Find(like *Node) int {
+	found, _ := x.search(like)
+	return int(found.first) - 1
+}
+
+// Repeated reports whether the member at a position that Find returned stands more than once.
+func (x *Index) Repeated(position int) bool { return x.repeated[position] }
+
+func (x *Index) search(like *Node) (_ *slot, shortHash uint32) {
+	mask := uint64(len(x.slots) - 1)
+	named := like.Name != ""
+	var hash uint64
+	if named {
+		hash = HashName(0, like.Name)
+	} else {
+		hash = hashValue(0, like)
+	}
+	for shortHash = uint32(hash >> 32); ; hash++ {
+		at := &x.slots[hash&mask]
+		if at.first == 0 {
+			return at, shortHash
+		}
+		if at.hash != shortHash {
+			continue
+		}
+		if member := &x.members[at.first-1]; member.Name == like.Name && (named || Equal(member, like)) {
+			return at, shortHash
+		}
+	}
+}
+
+// HashName mixes a name into a running hash.
+func HashName(hash uint64, name string) uint64 {
+	const oddMultiplier = 0x9e3779b97f4a7c15
+	return bits.RotateLeft64(hash*oddMultiplier, 29) ^ maphash.String(seed, name)
+}
+
+func hashValue(hash uint64, n *Node) uint64 {
+	hash = HashName(hash+uint64(len(n.Members))<<3+uint64(n.Kind), n.Text)
+	for i := range n.Members {
+		hash = hashValue(HashName(hash, n.Members[i].Name), &n.Members[i])
+	}
+	return hash
+}

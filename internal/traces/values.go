@@ -1,0 +1,61 @@
+// Package traces reads the files that framectl takes: JSON values, one after another.
+package traces
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Values reads JSON values from a file, however they are laid out in it.
+type Values struct {
+	text    *Text
+	decoder *jsontext.Decoder
+	lines   lineCounter
+	line    int // on which the last value began
+}
+
+// OpenValues opens a file, or standard input for "-".
+func OpenValues(path string) (*Values, error) {
+	text, err := OpenText(path)
+	if err != nil {
+		return nil, err
+	}
+	v := &Values{text: text}
+	// Duplicate keys are left for the service to refuse, as it names them by anchor.
+	v.decoder = jsontext.NewDecoder(io.TeeReader(text, &v.lines), jsontext.AllowDuplicateNames(true))
+	return v, nil
+}
+
+// Next returns the next value, which is valid until the next call, or io.EOF after the last.
+func (v *Values) Next() ([]byte, error) {
+	value, err := v.decoder.ReadValue()
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		v.line = v.lines.lineAt(syntax.ByteOffset)
+		return nil, v.Errorf("broken JSON: %w", syntax.Err)
+	}
+	if errors.Is(err, io.EOF) && v.line == 0 {
+		return nil, fmt.Errorf("%s is empty", v.text.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	v.line = v.lines.lineAt(v.decoder.InputOffset() - int64(len(value)))
+	return value, nil
+}
+
+// Errorf returns an error that names the place of the last value.
+func (v *Values) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s, line %d: %w", v.text.Name, v.line, fmt.Errorf(format, args...))
+}
+
+// Name returns the file's path, or says that it is standard input.
+func (v *Values) Name() string { return v.text.Name }
+
+// Progress returns how many bytes have been read, and the file's size, or 0 if it has none.
+func (v *Values) Progress() (read, size int64) { return v.decoder.InputOffset(), v.text.size }
+
+// Close closes the file.
+func (v *Values) Close() { v.text.Close() }

@@ -1,0 +1,170 @@
+// Package kernelframe keeps an agent's state in its prompt. Give a Session the whole state at each
+// turn, and it returns the text to append: a complete keyframe, or a delta that is proven to rebuild
+// the whole state. It needs no server, and does no I/O.
+package kernelframe
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/kernelframe/kernelframe/encoder"
+	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/internal/tokens"
+	"github.com/kernelframe/kernelframe/kernel"
+)
+
+// Legend explains frames to a model. Put it in the system prompt.
+const Legend = encoder.Legend
+
+// Session makes the frames of one conversation with one model. The zero Session is ready to use. It
+// is for one goroutine at a time, and must not be copied after its first frame.
+type Session struct {
+	// Options may be changed between frames. A change gives a keyframe.
+	Options Options
+	Limits  Limits
+
+	conversation encoder.Conversation
+	applied      *checkedOptions // those of the last frame
+	counter      tokens.Counter
+	footprint    Footprint
+}
+
+// Wake is one turn of the agent.
+type Wake struct {
+	// State is the whole state: one JSON object or array, as text.
+	State string
+	// Source, if it is not nil, gives the state in place of State.
+	Source Source
+	// Panes follow the kernel in this frame only.
+	Panes []Pane
+	// Holds is the digest of the last frame that the model has. Any other value than the last frame's
+	// gives a keyframe. Nil promises that the model has every frame.
+	Holds *string
+}
+
+// Source is state that is not JSON text, such as the typed kernel of the gRPC API.
+type Source interface {
+	Build(*kernel.Builder, kernel.Limits) (*notation.Node, error)
+	// Size is about how many bytes the state would take as JSON.
+	Size() int
+}
+
+// Frame is text for the prompt that has passed every guard. It shares no memory that can change.
+type Frame struct {
+	// Text is the kernel block, and then the panes. Append it unchanged.
+	Text string
+	// Reason says why the frame is a keyframe, and Detail gives the anchor that caused it, if one did.
+	Reason Reason
+	Detail string
+	// Digest is the SHA-256, in hex, of the complete kernel block.
+	Digest string
+	Tokens Tokens
+	// Trips are the guards' refusals of drafts of this frame. Each is a bug in kernelframe to report.
+	// They quote no state, and are set even with an error.
+	Trips []error
+}
+
+// IsDelta is false for a keyframe.
+func (f Frame) IsDelta() bool { return f.Reason == encoder.NoReason }
+
+// Reason says why a frame is a keyframe. Package encoder lists the values.
+type Reason = encoder.Reason
+
+// Tokens are a frame's token counts.
+type Tokens struct {
+	KernelSent int // the kernel block in the text
+	KernelFull int // the complete kernel block
+	Text       int // the whole text, with its panes
+	// Approximate says that an unbroken word of over 1 KiB was counted in parts.
+	Approximate bool
+}
+
+// Footprint is the size of what a session keeps between frames.
+type Footprint struct {
+	Cells int // values of every kind
+	Bytes int // of text and options
+	// keyframe is the size of the last keyframe, which the kept names and values point into.
+	keyframe int
+}
+
+// Footprint returns what the session keeps now.
+func (s *Session) Footprint() Footprint { return s.footprint }
+
+// Next returns the frame for a wake. After an error, do not call the model: it would act on the last
+// state that it saw. The session can be used again. A bad state gives a *kernel.InputError or a
+// *kernel.LimitError, and once ctx has ended the work stops with its error.
+func (s *Session) Next(ctx context.Context, wake Wake) (Frame, error) {
+	options, err := s.Options.check(s.applied)
+	if err != nil {
+		return Frame{}, err
+	}
+	size := len(wake.State)
+	if wake.Source != nil {
+		size = wake.Source.Size()
+	}
+	ws := borrowWorkspace(size + s.footprint.Bytes)
+	frame, err := s.next(ctx, ws, wake, options)
+	ws.giveBack(size + s.footprint.Bytes)
+	return frame, err
+}
+
+func (s *Session) next(ctx context.Context, ws *workspace, wake Wake, options *checkedOptions) (Frame, error) {
+	job, err := s.read(&ws.builder, wake, options)
+	if err != nil {
+		return Frame{}, err
+	}
+	made, err := s.conversation.Next(ctx, &ws.encoder, job)
+	if err != nil {
+		ws.discard() // it may have grown to the limit
+		return Frame{Trips: made.Trips}, err
+	}
+	frame := Frame{Text: made.Text, Reason: made.Reason, Detail: made.Detail, Digest: made.Digest, Trips: made.Trips}
+	s.counter.Vocabulary = options.vocabulary
+	if frame.Tokens = s.count(ctx, &made); ctx.Err() != nil {
+		s.conversation = encoder.Conversation{} // the model will not get this frame
+		return Frame{}, ctx.Err()
+	}
+	if !frame.IsDelta() {
+		s.footprint.keyframe = len(frame.Text)
+	}
+	s.applied, s.footprint.Cells = options, ws.builder.Cells()
+	s.footprint.Bytes = s.footprint.keyframe + len(made.Complete) + options.bytes
+	return frame, nil
+}
+
+func (s *Session) read(builder *kernel.Builder, wake Wake, options *checkedOptions) (job encoder.Wake, err error) {
+	job = encoder.Wake{
+		Holds:          wake.Holds,
+		Encoding:       cmp.Or(options.Encoding, Compact),
+		Stateless:      options.Policy == StatelessRedraw,
+		OptionsChanged: options != s.applied,
+		RefreshAfter:   options.RefreshAfter,
+		MaxBytes:       cmp.Or(s.Limits.RenderedBytes, DefaultLimits().RenderedBytes),
+	}
+	if job.Panes, err = readPanes(wake.Panes); err != nil {
+		return job, err
+	}
+	if wake.Source != nil {
+		job.Encoding = cmp.Or(options.Encoding, Fields)
+		job.Kernel, err = wake.Source.Build(builder, s.Limits.kernel())
+		return job, within("kernel", err)
+	}
+	job.Kernel, err = builder.FromJSON(wake.State, options.shape, s.Limits.kernel())
+	return job, within("state_json", err)
+}
+
+func (s *Session) count(ctx context.Context, frame *encoder.Frame) (counts Tokens) {
+	count := func(text []byte) int {
+		n, approximate := s.counter.Count(ctx, text)
+		counts.Approximate = counts.Approximate || approximate
+		return n
+	}
+	counts.KernelFull = count(frame.Complete)
+	if counts.KernelSent = counts.KernelFull; frame.Reason == encoder.NoReason {
+		counts.KernelSent = count(frame.Block)
+	}
+	if counts.Text = counts.KernelSent; len(frame.Bytes) > len(frame.Block) {
+		counts.Text = count(frame.Bytes)
+	}
+	return counts
+}

@@ -1,0 +1,157 @@
+package kernelframe
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kernelframe/kernelframe/encoder"
+	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/internal/tokens"
+	"github.com/kernelframe/kernelframe/kernel"
+)
+
+// Options say how frames are made. The zero Options are the server's defaults.
+type Options struct {
+	Policy    Policy
+	Encoding  Encoding
+	Tokenizer Tokenizer
+	// RefreshAfter is how many deltas in a row are followed by a keyframe: 30 if it is 0, or Never.
+	RefreshAfter int
+	// Sections fixes the top-level keys of JSON state, and their order. A missing or null one is UNKNOWN.
+	Sections []string
+	// Keys maps the anchor of a list to the field that identifies its rows.
+	Keys map[string]string
+}
+
+// Never, as RefreshAfter, lets deltas go on without a keyframe.
+const Never = -1
+
+// Policy says what the model still has when it reads a frame.
+type Policy int32
+
+// The policies.
+const (
+	ConversationCached Policy = iota + 1 // earlier frames stay in the prompt, and are cached; the default
+	Conversation                         // they stay, uncached
+	StatelessRedraw                      // the model keeps nothing, so every frame is a keyframe
+)
+
+// Encoding is the form of deltas.
+type Encoding = encoder.Encoding
+
+// The encodings.
+const (
+	Fields  = encoder.Fields  // a line for each moved field; the default for a Source
+	Compact = encoder.Compact // grouped, with changes of shape too; the default for JSON
+)
+
+// Tokenizer is the vocabulary of the token counts. It never changes the text.
+type Tokenizer int32
+
+// The tokenizers.
+const (
+	CL100K Tokenizer = iota + 1 // the default
+	O200K
+)
+
+// Limits bound one wake. A zero field has its default.
+type Limits struct {
+	Depth         int // objects and arrays inside one another; at most 512
+	Cells         int // values of every kind
+	RenderedBytes int // the complete kernel together with the panes
+}
+
+// DefaultLimits returns the limits of a server with no flags.
+func DefaultLimits() Limits {
+	return Limits{Depth: kernel.DefaultLimits.Depth, Cells: kernel.DefaultLimits.Cells, RenderedBytes: 8 << 20}
+}
+
+func (l Limits) kernel() kernel.Limits {
+	depth := min(cmp.Or(l.Depth, kernel.DefaultLimits.Depth), notation.MaxDepth)
+	return kernel.Limits{Depth: depth, Cells: cmp.Or(l.Cells, kernel.DefaultLimits.Cells)}
+}
+
+// The most entries in each list of a wake. Each multiplies the work, and no real use comes near them.
+const (
+	MaxSections = 1024
+	MaxKeys     = 256
+	MaxPanes    = 1024
+	MaxRestates = 256 // in all panes together
+)
+
+// checkedOptions have their defaults filled in, share nothing with the caller, and never change.
+type checkedOptions struct {
+	Options
+	shape      *kernel.Shape
+	vocabulary *tokens.Vocabulary
+	bytes      int // an upper bound on their memory
+}
+
+// check returns the options ready for use. That is last itself, if they have not changed.
+func (o Options) check(last *checkedOptions) (*checkedOptions, error) {
+	o.Policy, o.Tokenizer = cmp.Or(o.Policy, ConversationCached), cmp.Or(o.Tokenizer, CL100K)
+	o.RefreshAfter = max(cmp.Or(o.RefreshAfter, encoder.DefaultRefreshAfter), Never)
+	if last != nil && o.equal(&last.Options) {
+		return last, nil
+	}
+	if err := cmp.Or(
+		known("options.policy", o.Policy, StatelessRedraw),
+		known("options.encoding", o.Encoding, Compact),
+		known("options.tokenizer", o.Tokenizer, O200K),
+		atMost("options.sections", len(o.Sections), MaxSections),
+		atMost("options.keys", len(o.Keys), MaxKeys),
+	); err != nil {
+		return nil, err
+	}
+	shape, err := kernel.NewShape(o.Sections, o.Keys)
+	if err != nil {
+		return nil, fmt.Errorf("options.%w", err)
+	}
+	load := tokens.CL100K
+	if o.Tokenizer == O200K {
+		load = tokens.O200K
+	}
+	vocabulary, err := load()
+	o.Sections, o.Keys = slices.Clone(o.Sections), maps.Clone(o.Keys)
+	return &checkedOptions{o, shape, vocabulary, o.bytes()}, err
+}
+
+func (o *Options) equal(other *Options) bool {
+	return o.Policy == other.Policy && o.Encoding == other.Encoding && o.Tokenizer == other.Tokenizer &&
+		o.RefreshAfter == other.RefreshAfter && slices.Equal(o.Sections, other.Sections) && maps.Equal(o.Keys, other.Keys)
+}
+
+// bytes counts each name twice, as given and as written. A parsed anchor takes up to 12 times its text.
+func (o *Options) bytes() (total int) {
+	for _, section := range o.Sections {
+		total += 2*len(section) + 96
+	}
+	for list, field := range o.Keys {
+		total += 12*len(list) + 2*len(field) + 128
+	}
+	return total
+}
+
+func known[Enum ~int32](place string, value, last Enum) error {
+	if value < 0 || value > last {
+		return &kernel.InputError{Place: place, Problem: fmt.Sprintf("unknown enum value %d", value)}
+	}
+	return nil
+}
+
+func atMost(place string, count, most int) error {
+	if count > most {
+		return &kernel.LimitError{Limit: kernel.LimitEntries, Max: most, Place: place}
+	}
+	return nil
+}
+
+// within says which part of a wake an error is about.
+func within(part string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", part, err)
+}

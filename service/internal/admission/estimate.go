@@ -1,0 +1,78 @@
+package admission
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/kernelframe/kernelframe"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/kernel"
+)
+
+// The memory that making a frame is taken to need. TestTheAccountsCoverTheHeap checks these.
+const (
+	nodeBytes = int(unsafe.Sizeof(notation.Node{}))
+	// A cell has a node in the builder's buffers, in those that they outgrew, and in the guards' copy.
+	workPerCell = 9 * nodeBytes
+	// A byte of text stands in the complete kernel, the draft, the proof and the response.
+	workPerText = 5
+	// A byte of a request stands in the decoded string and in the JSON decoder.
+	workPerByte = 2
+)
+
+// textBytes is the room for text that a frame gets at first. It is enough unless long keys are
+// repeated many times, and such a frame asks for more.
+func (r requestSize) textBytes() int { return r.bytes + r.bytes/4 + 8*r.cells + 4096 }
+
+// workBytes bounds the memory for making one frame, on a stream that keeps so many bytes.
+func (r requestSize) workBytes(kept int) int {
+	return workPerByte*r.bytes + r.decoded + workPerCell*r.cells + workPerText*r.textBytes() + 2*kept
+}
+
+// keptBytes adds an eighth to the nodes, since the allocator rounds sizes up.
+func keptBytes(session *kernelframe.Session) int {
+	kept := session.Footprint()
+	return nodeBytes*kept.Cells*9/8 + kept.Bytes
+}
+
+// Handle waits for the next request, and has respond make its frame from session, with the memory for
+// that charged to the call. It returns io.EOF after the last request.
+func (c *Call) Handle(session *kernelframe.Session, respond func(*pb.FrameStreamRequest) error) error {
+	encoded, err := c.receive()
+	if err != nil {
+		return err
+	}
+	defer encoded.Free()
+	wire := encoded.ReadOnlyData()
+	size, err := measure(wire, session.Limits)
+	if err != nil {
+		return err
+	}
+	return c.work(size.workBytes(keptBytes(session)), func() (kept int, err error) {
+		request, err := decode(wire, session.Limits)
+		if err == nil {
+			err = withinText(session, size.textBytes(), c.grow, func() error { return respond(request) })
+		}
+		return keptBytes(session), err
+	})
+}
+
+// withinText runs job with the session limited to so much text. Each time that is too little, it
+// charges for more and tries again, up to the session's own limit.
+func withinText(session *kernelframe.Session, text int, grow func(bytes int) error, job func() error) error {
+	limit := session.Limits.RenderedBytes
+	defer func() { session.Limits.RenderedBytes = limit }()
+	for {
+		session.Limits.RenderedBytes = min(text, limit)
+		err := job()
+		if over, is := errors.AsType[*kernel.LimitError](err); !is || over.Limit != kernel.LimitRendered || text >= limit {
+			return err
+		}
+		more := min(3*text, limit-text)
+		if err := grow(workPerText * more); err != nil {
+			return err
+		}
+		text += more
+	}
+}

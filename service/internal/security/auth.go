@@ -1,0 +1,73 @@
+// Package security names the caller of an RPC, from its bearer token or its client certificate, and
+// keeps the tokens and the certificates in step with their files.
+package security
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"crypto/x509"
+
+	grpcauth "github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/peer"
+
+	"github.com/kernelframe/kernelframe/service/internal/admission"
+)
+
+// Anonymous names the callers of a server that asks for no credentials.
+const Anonymous = "anonymous"
+
+// Policy says what callers must show. With both parts set they must show both, and the token names them.
+type Policy struct {
+	Tokens            *Reloaded[Tokens]
+	ClientCertificate bool
+}
+
+// Identify returns the caller of an RPC, or why it is refused.
+func (p Policy) Identify(ctx context.Context) (admission.Caller, error) {
+	name := Anonymous
+	if p.ClientCertificate {
+		certificate := verifiedCertificate(ctx)
+		if certificate == nil {
+			return refuse("a client certificate is needed")
+		}
+		name = nameIn(certificate)
+	}
+	if p.Tokens == nil {
+		return admission.Caller{Name: name}, nil
+	}
+	bearer, err := grpcauth.AuthFromMD(ctx, "bearer")
+	if err != nil {
+		return refuse("a token is needed: send the header authorization: Bearer TOKEN")
+	}
+	tokens, token := p.Tokens.Get(), digest(sha256.Sum256([]byte(bearer)))
+	if name = tokens.nameOf(token); name == "" {
+		return refuse("the token is not known")
+	}
+	revoked := func() bool { return p.Tokens.Get().names[token] == "" }
+	return admission.Caller{Name: name, MaxStreams: tokens.Caps[name], Revoked: revoked}, nil
+}
+
+func refuse(message string) (admission.Caller, error) {
+	return admission.Caller{}, &admission.Error{Cause: admission.Unauthenticated, Message: message}
+}
+
+func verifiedCertificate(ctx context.Context) *x509.Certificate {
+	from, _ := peer.FromContext(ctx)
+	if info, ok := from.AuthInfo.(credentials.TLSInfo); ok && len(info.State.VerifiedChains) > 0 {
+		return info.State.VerifiedChains[0][0]
+	}
+	return nil
+}
+
+func nameIn(certificate *x509.Certificate) string {
+	var uri, host string
+	if len(certificate.URIs) > 0 {
+		uri = certificate.URIs[0].String()
+	}
+	if len(certificate.DNSNames) > 0 {
+		host = certificate.DNSNames[0]
+	}
+	return cmp.Or(certificate.Subject.CommonName, uri, host, "unnamed")
+}

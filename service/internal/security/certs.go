@@ -1,0 +1,45 @@
+package security
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"time"
+)
+
+// Certificates holds what the files last said.
+type Certificates struct{ *Reloaded[tls.Config] }
+
+// LoadCertificates reads a certificate and its key, and the authorities for clients' certificates unless
+// clientCAFile is empty. All are PEM.
+func LoadCertificates(certFile, keyFile, clientCAFile string) (*Certificates, error) {
+	paths := []string{certFile, keyFile}
+	if clientCAFile != "" {
+		paths = append(paths, clientCAFile)
+	}
+	value, err := load(func(pems [][]byte) (*tls.Config, error) {
+		pair, err := tls.X509KeyPair(pems[0], pems[1])
+		if err != nil {
+			return nil, fmt.Errorf("%s and %s: %w", certFile, keyFile, err)
+		}
+		// A resumed session would skip the check against rotated authorities.
+		config := &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, SessionTicketsDisabled: true}
+		if clientCAFile != "" {
+			// A client with no certificate may connect, for health. Policy refuses it the rest.
+			config.ClientAuth, config.ClientCAs = tls.VerifyClientCertIfGiven, x509.NewCertPool()
+			if !config.ClientCAs.AppendCertsFromPEM(pems[2]) {
+				return nil, fmt.Errorf("%s: there is no PEM certificate in it", clientCAFile)
+			}
+		}
+		return config, nil
+	}, paths...)
+	return &Certificates{value}, err
+}
+
+// Config returns settings that give each new connection the current files.
+func (f *Certificates) Config() *tls.Config {
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return f.Get(), nil }}
+}
+
+// Expiry returns when the current certificate ends.
+func (f *Certificates) Expiry() time.Time { return f.Get().Certificates[0].Leaf.NotAfter }

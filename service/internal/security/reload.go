@@ -1,0 +1,69 @@
+package security
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"sync/atomic"
+)
+
+// Reloaded is the last good parse of some files. It compares their contents, so it follows a rewrite, a
+// rename and the swapped symlink of a Kubernetes secret alike.
+type Reloaded[T any] struct {
+	paths   []string
+	parse   func(contents [][]byte) (*T, error)
+	current atomic.Pointer[T]
+
+	seen, tried reading
+}
+
+type reading struct {
+	contents [][]byte
+	err      error
+}
+
+func (r reading) equal(other reading) bool {
+	return (r.err == nil) == (other.err == nil) && slices.EqualFunc(r.contents, other.contents, bytes.Equal)
+}
+
+// load reads and parses the files for the first time.
+func load[T any](parse func(contents [][]byte) (*T, error), paths ...string) (*Reloaded[T], error) {
+	v := &Reloaded[T]{paths: paths, parse: parse}
+	v.seen = v.read()
+	return v, v.apply()
+}
+
+// Get returns the current value. It is safe for concurrent use.
+func (v *Reloaded[T]) Get() *T { return v.current.Load() }
+
+// Poll looks at the files once, and reports whether it tried new contents. It tries them only when
+// two polls in a row agree, so as not to catch a writer halfway. After an error the old value stays.
+func (v *Reloaded[T]) Poll() (tried bool, err error) {
+	previous := v.seen
+	if v.seen = v.read(); !v.seen.equal(previous) || v.seen.equal(v.tried) {
+		return false, nil
+	}
+	return true, v.apply()
+}
+
+func (v *Reloaded[T]) read() (r reading) {
+	for _, path := range v.paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return reading{err: err}
+		}
+		r.contents = append(r.contents, bytes.TrimPrefix(content, []byte("\ufeff")))
+	}
+	return r
+}
+
+func (v *Reloaded[T]) apply() error {
+	if v.tried = v.seen; v.seen.err != nil {
+		return v.seen.err
+	}
+	value, err := v.parse(v.seen.contents)
+	if err == nil {
+		v.current.Store(value)
+	}
+	return err
+}

@@ -1,0 +1,208 @@
+// Package typed builds the tree of the eight-section trading kernel.
+package typed
+
+import (
+	"fmt"
+	"strconv"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/kernel"
+)
+
+// typedShape makes an unset section UNKNOWN, and keeps the eight in order.
+var typedShape, _ = kernel.NewShape(
+	[]string{"wake", "data-health", "positions", "resting", "budget", "owner", "engine-log", "claims"}, nil)
+
+// Kernel is the typed kernel as a session's source of state.
+type Kernel struct{ *pb.Kernel }
+
+// Size guesses from the number of rows, since measuring the message would cost a pass over it.
+func (k Kernel) Size() int {
+	return 128 * (len(k.GetDataHealth().GetRows()) + len(k.GetPositions().GetRows()) + len(k.GetResting().GetRows()) + len(k.GetClaims().GetRows()))
+}
+
+// Build returns the kernel's tree.
+func (k Kernel) Build(builder *kernel.Builder, limits kernel.Limits) (*notation.Node, error) {
+	builder.Start(limits)
+	t := typedBuilder{Builder: builder}
+	t.refuseUnknownFields(k.Kernel)
+	if w := k.GetWake(); w != nil {
+		t.open("wake", w, w.GetExtra())
+		t.text("deadline", w.Deadline)
+		t.text("reason", w.Reason)
+		t.text("severity", w.Severity)
+		t.close()
+	}
+	if section := k.GetDataHealth(); section != nil {
+		addRows(&t, "data-health", section, section.GetRows(), func(f *pb.Feed) {
+			t.number("stale_s", f.StaleS)
+			t.text("status", f.Status)
+			addField(&t, "two_sided", f.TwoSided, strconv.FormatBool)
+		})
+	}
+	if section := k.GetPositions(); section != nil {
+		addRows(&t, "positions", section, section.GetRows(), func(p *pb.Position) {
+			t.number("basis", p.Basis)
+			t.number("mark", p.Mark)
+			t.text("plan", p.Plan)
+			t.number("qty", p.Qty)
+			t.number("unreal", p.Unreal)
+		})
+	}
+	if section := k.GetResting(); section != nil {
+		addRows(&t, "resting", section, section.GetRows(), func(o *pb.Order) {
+			t.text("instrument", o.Instrument)
+			t.text("plan", o.Plan)
+			t.number("px", o.Px)
+			t.number("qty", o.Qty)
+			t.text("side", o.Side)
+		})
+	}
+	if b := k.GetBudget(); b != nil {
+		t.open("budget", b, b.GetExtra())
+		t.number("limit_R", b.LimitR)
+		t.number("r_usd", b.RUsd)
+		t.number("remaining_R", b.RemainingR)
+		addField(&t, "wakes_left", b.WakesLeft, func(n uint32) string { return notation.Number(float64(n)) })
+		t.close()
+	}
+	if o := k.GetOwner(); o != nil {
+		t.open("owner", o, o.GetExtra())
+		t.entries("acts", o.GetActs())
+		t.text("flat_by", o.FlatBy)
+		t.number("max_loss_R", o.MaxLossR)
+		t.number("max_qty", o.MaxQty)
+		t.text("mode", o.Mode)
+		t.close()
+	}
+	if l := k.GetEngineLog(); l != nil {
+		t.open("engine-log", l, nil)
+		t.entries("cancelled", l.GetCancelled())
+		t.entries("clamped", l.GetClamped())
+		t.entries("fired", l.GetFired())
+		t.entries("rejected", l.GetRejected())
+		t.close()
+	}
+	if section := k.GetClaims(); section != nil {
+		addRows(&t, "claims", section, section.GetRows(), func(c *pb.Claim) {
+			t.number("confidence", c.Confidence)
+			t.text("source", c.Source)
+			t.text("value", c.Value)
+		})
+	}
+	return builder.Finish(typedShape)
+}
+
+// typedBuilder adds the fields of one message at a time, together with its extra ones.
+type typedBuilder struct {
+	*kernel.Builder
+	extra map[string]*structpb.Value
+}
+
+func (t *typedBuilder) open(name string, message proto.Message, extra *structpb.Struct) {
+	t.Open(name, notation.Object)
+	t.refuseUnknownFields(message)
+	t.extra = extra.GetFields()
+}
+
+func (t *typedBuilder) close() {
+	t.addStruct(t.extra)
+	t.Close()
+}
+
+// refuseUnknownFields keeps a newer client's state from being dropped in silence.
+func (t *typedBuilder) refuseUnknownFields(message proto.Message) {
+	if len(message.ProtoReflect().GetUnknown()) > 0 {
+		t.Fail("", "has a field that this server does not know: upgrade it, or use extra")
+	}
+}
+
+type row interface {
+	proto.Message
+	GetId() string
+	GetExtra() *structpb.Struct
+}
+
+func addRows[Row row](t *typedBuilder, name string, section proto.Message, rows []Row, addFields func(Row)) {
+	t.open(name, section, nil)
+	for i := 0; i < len(rows) && !t.Failed(); i++ {
+		if rows[i].GetId() == "" {
+			t.Fail(fmt.Sprintf("rows[%d]", i), "the row has no id")
+		}
+		t.open(notation.Name(rows[i].GetId()), rows[i], rows[i].GetExtra())
+		t.claim("id", true)
+		addFields(rows[i])
+		t.close()
+	}
+	t.Close()
+}
+
+// claim reports whether the typed field's own value is to be shown. If it is unset, extra may fill
+// it; otherwise it is UNKNOWN.
+func (t *typedBuilder) claim(name string, set bool) bool {
+	_, inExtra := t.extra[name]
+	if set && inExtra {
+		t.Fail(name, "set both as a field and in extra")
+	} else if !set && !inExtra {
+		t.Add(name, notation.Unknown)
+	}
+	return set
+}
+
+func addField[T any](t *typedBuilder, name string, value *T, write func(T) string) {
+	if t.claim(name, value != nil) {
+		t.Add(name, write(*value))
+	}
+}
+
+func (t *typedBuilder) text(name string, value *string)    { addField(t, name, value, notation.String) }
+func (t *typedBuilder) number(name string, value *float64) { addField(t, name, value, notation.Number) }
+
+func (t *typedBuilder) entries(name string, list *pb.Entries) {
+	if t.claim(name, list != nil) {
+		t.Open(name, notation.List)
+		t.refuseUnknownFields(list)
+		for _, item := range list.GetItems() {
+			t.Add("", notation.String(item))
+		}
+		t.Close()
+	}
+}
+
+func (t *typedBuilder) addStruct(fields map[string]*structpb.Value) {
+	for key, value := range fields {
+		t.addValue(notation.Name(key), value)
+	}
+}
+
+func (t *typedBuilder) addValue(name string, value *structpb.Value) {
+	if t.Failed() {
+		return
+	}
+	switch v := value.GetKind().(type) {
+	case *structpb.Value_StructValue:
+		t.Open(name, notation.Object)
+		t.addStruct(v.StructValue.GetFields())
+		t.Close()
+	case *structpb.Value_ListValue:
+		t.Open(name, notation.List)
+		for _, member := range v.ListValue.GetValues() {
+			t.addValue("", member)
+		}
+		t.Close()
+	case *structpb.Value_StringValue:
+		t.Add(name, notation.String(v.StringValue))
+	case *structpb.Value_NumberValue:
+		t.Add(name, notation.Number(v.NumberValue))
+	case *structpb.Value_BoolValue:
+		t.Add(name, strconv.FormatBool(v.BoolValue))
+	case *structpb.Value_NullValue:
+		t.Add(name, "null")
+	default:
+		t.Add(name, notation.Unknown)
+	}
+}
