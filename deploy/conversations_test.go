@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/kernelframe/kernelframe/client"
-	"github.com/kernelframe/kernelframe/deploy/internal/replica"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/compose"
+	"github.com/kernelframe/kernelframe/internal/testing/replica"
 	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 )
 

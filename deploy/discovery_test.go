@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/resolver/manual"
 
 	"github.com/kernelframe/kernelframe/client"
-	"github.com/kernelframe/kernelframe/deploy/internal/replica"
+	"github.com/kernelframe/kernelframe/internal/testing/replica"
 )
 
 // This is the Kubernetes base's way of scaling, with no proxy. The resolver stands for a headless

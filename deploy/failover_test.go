@@ -17,7 +17,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/kernelframe/kernelframe/client"
-	"github.com/kernelframe/kernelframe/deploy/internal/replica"
+	"github.com/kernelframe/kernelframe/internal/testing/replica"
 )
 
 func TestFailoverBehindHAProxy(t *testing.T) {

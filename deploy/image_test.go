@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kernelframe/kernelframe/deploy/internal/replica"
+	"github.com/kernelframe/kernelframe/internal/testing/replica"
 )
 
 // With no Docker engine, this runs the Dockerfile's build command on the files that .dockerignore lets through.

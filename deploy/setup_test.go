@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kernelframe/kernelframe/deploy/internal/replica"
+	"github.com/kernelframe/kernelframe/internal/testing/replica"
 )
 
 var long = flag.Bool("long", false, "run at full size")

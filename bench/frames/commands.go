@@ -32,11 +32,11 @@ func (c *commandsCommand) Run(out io.Writer) error {
 }
 
 func (c *commandsCommand) startToFirstFrame() error {
-	s, err := start(ours, frameServerCommand(c.Server))
+	s, err := start(ours, c.Server)
 	if err != nil {
 		return err
 	}
-	defer servers{s}.stop()
+	defer s.Kill()
 	return new(lockStep).exchange(s.client, &pb.FrameStreamRequest{State: &pb.FrameStreamRequest_StateJson{StateJson: "{}"}})
 }
 

@@ -40,10 +40,14 @@ func (c *compareCommand) Run(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	servers, err := startServers(c.Server)
-	defer servers.stop()
-	if err != nil {
-		return err
+	var servers []*server
+	for _, name := range []string{ours, echo, merge, stock} {
+		s, err := start(name, c.Server)
+		if err != nil {
+			return err
+		}
+		defer s.Kill()
+		servers = append(servers, s)
 	}
 	if _, err := io.WriteString(out, tableHeader); err != nil {
 		return err
@@ -64,7 +68,7 @@ func (c *compareCommand) Run(out io.Writer) error {
 }
 
 // compare lets the servers take turns, so that a slow spell of the machine falls on them all.
-func (c *compareCommand) compare(w *workload, all servers) ([]*result, error) {
+func (c *compareCommand) compare(w *workload, all []*server) ([]*result, error) {
 	var results []*result
 	for _, s := range all {
 		if w.compared || s.name == ours || s.name == echo {

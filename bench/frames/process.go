@@ -1,121 +1,57 @@
 package main
 
 import (
-	"bufio"
-	"encoding/json"
-	"fmt"
+	"context"
 	"io"
 	"math"
-	"net/http"
 	"os"
 	"os/exec"
-	"strconv"
-	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/testing/replica"
 )
 
-const (
-	freePort = "127.0.0.1:0"
-	window   = 1 << 20 // the client's
-)
+const window = 1 << 20 // the client's
 
 // server is a running process, and a connection to it.
 type server struct {
-	name    string
-	process *exec.Cmd
-	metrics string
-	client  pb.FrameServiceClient
+	*replica.Replica
+	name   string
+	client pb.FrameServiceClient
 }
 
-type servers []*server
-
-// startServers returns those that did start even with an error, for the caller to stop.
-func startServers(frameServer string) (started servers, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range []string{ours, echo, merge, stock} {
-		command := exec.Command(self, "reference", name)
-		if name == ours {
-			command = frameServerCommand(frameServer)
-		}
-		s, err := start(name, command)
+// start runs frame-server, or the reference server of that name, and returns once it serves.
+func start(name, frameServer string) (*server, error) {
+	command := replica.Command(context.Background(), frameServer)
+	if name != ours {
+		self, err := os.Executable()
 		if err != nil {
-			return started, err
+			return nil, err
 		}
-		started = append(started, s)
+		command = exec.Command(self, "reference", name)
 	}
-	return started, nil
-}
-
-func frameServerCommand(path string) *exec.Cmd {
-	return exec.Command(path, "--listen", freePort, "--metrics-listen", freePort)
-}
-
-// start returns once the process says that it is serving.
-func start(name string, command *exec.Cmd) (*server, error) {
-	log, err := command.StderrPipe()
-	if err == nil {
-		err = command.Start()
-	}
+	process, err := replica.Run(command, io.Discard)
 	if err != nil {
 		return nil, err
 	}
-	s := &server{name: name, process: command}
-	if err := s.connect(log); err != nil {
-		servers{s}.stop()
-		return nil, fmt.Errorf("start %s: %w", name, err)
-	}
-	return s, nil
-}
-
-func (s *server) connect(log io.Reader) error {
-	var serving struct{ GRPC, Metrics string }
-	for lines := json.NewDecoder(log); serving.GRPC == ""; {
-		if err := lines.Decode(&serving); err != nil {
-			return err
-		}
-	}
-	go func() { _, _ = io.Copy(io.Discard, log) }()
-	conn, err := grpc.NewClient(serving.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()),
+	conn, err := grpc.NewClient(process.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
-	s.metrics, s.client = serving.Metrics, pb.NewFrameServiceClient(conn)
-	return err
-}
-
-func (all servers) stop() {
-	for _, s := range all {
-		_ = s.process.Process.Kill()
-		_ = s.process.Wait()
+	if err != nil {
+		process.Kill()
+		return nil, err
 	}
+	return &server{process, name, pb.NewFrameServiceClient(conn)}, nil
 }
 
 // usage is what a process has used since it started, by its own account.
 type usage struct{ cpuSeconds, allocations float64 }
 
-func (s *server) usage() (used usage, err error) {
-	page, err := http.Get("http://" + s.metrics + "/metrics")
-	if err != nil {
-		return used, err
-	}
-	defer func() { _ = page.Body.Close() }()
-	wanted := map[string]*float64{"process_cpu_seconds_total": &used.cpuSeconds, "go_memstats_mallocs_total": &used.allocations}
-	for lines := bufio.NewScanner(page.Body); lines.Scan(); {
-		if name, text, _ := strings.Cut(lines.Text(), " "); wanted[name] != nil {
-			if *wanted[name], err = strconv.ParseFloat(text, 64); err != nil {
-				return used, err
-			}
-			delete(wanted, name)
-		}
-	}
-	if len(wanted) > 0 {
-		return used, fmt.Errorf("%s does not report its CPU time and allocations", s.name)
-	}
-	return used, nil
+func (s *server) usage() (usage, error) {
+	const cpu, allocations = "process_cpu_seconds_total", "go_memstats_mallocs_total"
+	metrics, err := replica.Read(context.Background(), s.Metrics, cpu, allocations)
+	return usage{metrics.Sum(cpu, ""), metrics.Sum(allocations, "")}, err
 }

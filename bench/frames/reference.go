@@ -38,6 +38,7 @@ func (c *referenceCommand) Run() error {
 			return err
 		}
 	}
+	const freePort = "127.0.0.1:0"
 	listener, err := net.Listen("tcp", freePort)
 	if err != nil {
 		return err

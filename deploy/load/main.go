@@ -12,7 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/kernelframe/kernelframe/deploy/internal/replica"
+	"github.com/kernelframe/kernelframe/internal/testing/replica"
 )
 
 type flags struct {

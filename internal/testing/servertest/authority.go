@@ -1,7 +1,6 @@
 package servertest
 
 import (
-	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -17,6 +16,8 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
+
+	"github.com/kernelframe/kernelframe/internal/bearer"
 )
 
 // Identity is a certificate for 127.0.0.1 and its key, each also in a PEM file.
@@ -65,15 +66,7 @@ func (issuer *Identity) Trust(own *Identity) grpc.DialOption {
 }
 
 // Bearer makes a client send a token, with or without TLS.
-func Bearer(token string) grpc.DialOption { return grpc.WithPerRPCCredentials(bearer(token)) }
-
-type bearer string
-
-func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{"authorization": "Bearer " + string(b)}, nil
-}
-
-func (bearer) RequireTransportSecurity() bool { return false }
+func Bearer(token string) grpc.DialOption { return grpc.WithPerRPCCredentials(bearer.Token(token)) }
 
 // File returns the path of a new file that ends with t.
 func File(t testing.TB, content string) string {

@@ -1,8 +1,7 @@
 package servertest
 
 import (
-	"bufio"
-	"encoding/json"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +12,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/kernelframe/kernelframe/internal/testing/replica"
 )
 
 // Binary is frame-server, built for the tests of one package.
@@ -39,37 +40,20 @@ type Process struct {
 	*os.Process
 	MetricsAddr string
 	// Log has what the server has logged so far.
-	Log    *Log
-	exited chan struct{}
-	code   int
+	Log     *Log
+	command *exec.Cmd
+	exited  <-chan struct{}
 }
 
 // Start runs the binary on free loopback ports, and waits until it serves.
 func (b Binary) Start(t testing.TB, flags ...string) *Process {
 	t.Helper()
-	command := exec.Command(string(b), append([]string{"--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0"}, flags...)...)
-	stderr, err := command.StderrPipe()
+	command, log := replica.Command(context.Background(), string(b), flags...), &Log{}
+	server, err := replica.Run(command, log)
 	must(t, err)
-	must(t, command.Start())
-	p := &Process{Process: command.Process, Log: &Log{}, exited: make(chan struct{})}
-	t.Cleanup(func() {
-		_ = p.Kill()
-		<-p.exited
-	})
-	lines := bufio.NewReader(io.TeeReader(stderr, p.Log))
-	first, _ := lines.ReadBytes('\n')
-	go func() {
-		_, _ = io.Copy(io.Discard, lines)
-		_ = command.Wait()
-		p.code = command.ProcessState.ExitCode()
-		close(p.exited)
-	}()
-	var serving struct{ Msg, GRPC, Metrics string }
-	if json.Unmarshal(first, &serving) != nil || serving.Msg != "serving" {
-		t.Fatalf("frame-server did not start: %s", first)
-	}
-	p.MetricsAddr = serving.Metrics
-	p.Client = *Client{Addr: serving.GRPC, t: t, get: p.get}.Dial()
+	t.Cleanup(server.Kill)
+	p := &Process{Process: command.Process, MetricsAddr: server.Metrics, Log: log, command: command, exited: server.Exited}
+	p.Client = *Client{Addr: server.GRPC, t: t, get: p.get}.Dial()
 	return p
 }
 
@@ -90,7 +74,7 @@ func (p *Process) ExitCode() int {
 	case <-time.After(patience):
 		p.t.Fatal("frame-server did not exit")
 	}
-	return p.code
+	return p.command.ProcessState.ExitCode()
 }
 
 // Log collects a server's log, and can be read while it is written.
