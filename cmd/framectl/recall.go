@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/endpoint"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/recall"
@@ -15,20 +14,12 @@ import (
 
 type recallCommand struct {
 	traceFlags
-	Seed      uint64 `group:"The quiz" default:"1" help:"Picks the wakes and the questions."`
-	Questions int    `group:"The quiz" default:"30" help:"Questions at each k, and of each other kind."`
-	Batch     int    `group:"The quiz" default:"120" help:"The most questions in one prompt."`
+	Quiz recall.Settings `embed:"" group:"The quiz"`
 
 	Export string   `group:"By files" xor:"mode" placeholder:"DIR" help:"Write the prompts to a new folder."`
 	Grade  []string `group:"By files" xor:"mode" sep:"none" placeholder:"FILE" help:"Grade a file of replies. It may be repeated."`
 
-	Endpoint  string        `group:"By an endpoint" xor:"mode" and:"endpoint" placeholder:"URL" help:"The base URL of an OpenAI-compatible API. The trace's state is sent to it."`
-	Model     string        `group:"By an endpoint" and:"endpoint" placeholder:"NAME" help:"The model to ask."`
-	Answers   string        `group:"By an endpoint" default:"recall-answers.jsonl" help:"Where replies are saved. A run resumes from it."`
-	MaxCalls  int           `group:"By an endpoint" default:"60" help:"The most requests in this run, retries included."`
-	APIKeyEnv string        `group:"By an endpoint" placeholder:"NAME" help:"The variable that holds the key. Without it, only api.openai.com gets one, from OPENAI_API_KEY."`
-	Params    string        `group:"By an endpoint" placeholder:"JSON" help:"More fields for each request, such as temperature."`
-	Timeout   time.Duration `group:"By an endpoint" default:"10m" help:"The longest wait for one reply."`
+	Endpoint endpoint.Config `embed:"" group:"By an endpoint"`
 
 	Margin   float64 `group:"Grading" default:"20" placeholder:"POINTS" help:"A pass must rule out a loss of this many points at each k."`
 	Mistakes bool    `group:"Grading" help:"List each wrong answer."`
@@ -36,7 +27,7 @@ type recallCommand struct {
 
 func (c *recallCommand) Validate() error {
 	switch {
-	case c.Questions < 1 || c.Batch < 1 || c.MaxCalls < 1 || c.Timeout <= 0:
+	case c.Quiz.Questions < 1 || c.Quiz.Batch < 1 || c.Endpoint.MaxCalls < 1 || c.Endpoint.Timeout <= 0:
 		return errors.New("--questions, --batch, --max-calls and --timeout must be above 0")
 	case !(c.Margin > 0 && c.Margin <= 50):
 		return errors.New("--margin must be above 0, and at most 50")
@@ -47,14 +38,15 @@ func (c *recallCommand) Validate() error {
 func (c *recallCommand) Run(ctx context.Context) error {
 	var quiz *recall.Quiz
 	if err := c.with("", func(service pb.FrameServiceClient, wakes *traces.Trace, options *pb.Options) (err error) {
-		quiz, err = recall.Build(ctx, service, wakes, recall.Settings{Seed: c.Seed, Questions: c.Questions, Batch: c.Batch, Options: options})
+		c.Quiz.Options = options
+		quiz, err = recall.Build(ctx, service, wakes, c.Quiz)
 		return err
 	}); err != nil {
 		return err
 	}
 	next := "No model was asked. Add --export DIR, or --endpoint URL --model NAME."
 	switch {
-	case c.Endpoint != "":
+	case c.Endpoint.URL != "":
 		return c.ask(ctx, quiz)
 	case len(c.Grade) > 0:
 		return c.grade(quiz)
@@ -69,14 +61,12 @@ func (c *recallCommand) Run(ctx context.Context) error {
 }
 
 func (c *recallCommand) ask(ctx context.Context, quiz *recall.Quiz) error {
-	reader, err := endpoint.New(endpoint.Config{
-		URL: c.Endpoint, Model: c.Model, KeyEnv: c.APIKeyEnv, Params: c.Params, MaxCalls: c.MaxCalls, Timeout: c.Timeout,
-	})
+	reader, err := endpoint.New(c.Endpoint)
 	if err != nil {
 		return err
 	}
 	fmt.Fprint(os.Stderr, quiz.Describe())
-	answers, err := reader.Run(ctx, quiz, c.Answers, os.Stderr)
+	answers, err := reader.Run(ctx, quiz, c.Endpoint.Answers, os.Stderr)
 	if err != nil {
 		return err
 	}

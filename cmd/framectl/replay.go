@@ -20,17 +20,7 @@ type replayCommand struct {
 	All      bool   `help:"Show every frame of a long trace too."`
 	HTML     string `placeholder:"FILE" help:"Also write a page of charts and frames."`
 
-	Terms termsFlags `embed:"" group:"The bill"`
-}
-
-// termsFlags is bill.Terms with its flags.
-type termsFlags struct {
-	CacheRead    float64 `default:"0.1" help:"The price of a token read from the cache, over the input price."`
-	CacheWrite   float64 `default:"1.25" help:"The price of a token written to the cache, over the input price."`
-	CacheMin     int     `default:"1024" help:"The shortest prefix that is cached, in tokens."`
-	PromptTokens int     `default:"2000" help:"The rest of the prompt: system prompt, legend and tools."`
-	TurnTokens   int     `default:"0" help:"Replies and tool results that each wake adds to the history."`
-	CompactEvery int     `default:"0" help:"Compact the history after every so many wakes; 0 for never."`
+	Terms bill.Terms `embed:"" group:"The bill"`
 }
 
 func (c *replayCommand) Validate() error {
@@ -38,7 +28,7 @@ func (c *replayCommand) Validate() error {
 	if target, err := os.Stat(c.HTML); sourceErr == nil && err == nil && os.SameFile(source, target) {
 		return errors.New("--html would overwrite the trace")
 	}
-	return bill.Terms(c.Terms).Check()
+	return c.Terms.Check()
 }
 
 func (c *replayCommand) Run(ctx context.Context) error {
@@ -51,7 +41,7 @@ func (c *replayCommand) Run(ctx context.Context) error {
 			summary replay.Summary
 			html    page.Page
 		)
-		costs := bill.New(bill.Terms(c.Terms))
+		costs := bill.New(c.Terms)
 		observers := []replay.Observer{view.Show, summary.Add, costs.Add}
 		if c.HTML != "" {
 			observers = append(observers, html.Add)

@@ -15,13 +15,7 @@ type traceFlags struct {
 	Requests bool   `help:"The trace holds whole requests, as protojson."`
 	Options  string `placeholder:"JSON" help:"The stream's options, as protojson."`
 
-	Addr           string `group:"A running server" placeholder:"HOST:PORT" help:"Its address. Without it, a server is embedded."`
-	TLS            bool   `group:"A running server" help:"Use TLS, and trust the system's roots."`
-	TLSCA          string `group:"A running server" name:"tls-ca" placeholder:"FILE" help:"Use TLS, and trust these certificates."`
-	TLSCert        string `group:"A running server" and:"identity" placeholder:"FILE" help:"A client certificate."`
-	TLSKey         string `group:"A running server" and:"identity" placeholder:"FILE" help:"Its key."`
-	TokenFile      string `group:"A running server" placeholder:"FILE" help:"A file that holds the bearer token. The default is $$KERNELFRAME_TOKEN."`
-	PlaintextToken bool   `group:"A running server" help:"Send the token beyond loopback without TLS."`
+	Remote connect.Remote `embed:"" group:"A running server"`
 }
 
 // with opens the trace and the service for the length of one call.
@@ -35,9 +29,7 @@ func (f *traceFlags) with(encoding string, use func(pb.FrameServiceClient, *trac
 		return err
 	}
 	defer wakes.Close()
-	service, closeService, err := connect.Remote{
-		Addr: f.Addr, TLS: f.TLS, CA: f.TLSCA, Cert: f.TLSCert, Key: f.TLSKey, TokenFile: f.TokenFile, PlaintextToken: f.PlaintextToken,
-	}.Service()
+	service, closeService, err := f.Remote.Service()
 	if err != nil {
 		return err
 	}

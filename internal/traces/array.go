@@ -29,5 +29,5 @@ func (t *Trace) Doubt() string {
 		return ""
 	}
 	return fmt.Sprintf("%s is one JSON array of %d objects, and was read as one wake. "+
-		"If each object is a wake, split it: jq -c '.[]' FILE > trace.jsonl", t.text.Name, t.objects)
+		"If each object is a wake, split it: jq -c '.[]' FILE > trace.jsonl", t.name, t.objects)
 }

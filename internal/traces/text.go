@@ -8,41 +8,26 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Text is a file that reads as UTF-8, whatever byte order mark it was saved with.
-type Text struct {
-	io.Reader
-	Name string
-	file *os.File
-	size int64
-}
-
-// OpenText opens a file, or standard input for "-".
-func OpenText(path string) (*Text, error) {
-	t := &Text{Name: path, file: os.Stdin}
+// open opens a file, or standard input for "-", and says what to call it.
+func open(path string) (file *os.File, name string, err error) {
 	if path == "-" {
-		t.Name = "standard input"
-	} else {
-		var err error
-		if t.file, err = os.Open(path); err != nil {
-			return nil, err
-		}
+		return os.Stdin, "standard input", nil
 	}
-	if info, err := t.file.Stat(); err == nil && info.Mode().IsRegular() {
-		t.size = info.Size()
-	}
-	t.Reader = transform.NewReader(t.file, unicode.BOMOverride(transform.Nop))
-	return t, nil
+	file, err = os.Open(path)
+	return file, path, err
 }
 
-// Close closes the file.
-func (t *Text) Close() { _ = t.file.Close() }
+// asUTF8 reads a file as UTF-8, whatever byte order mark it was saved with.
+func asUTF8(file io.Reader) io.Reader {
+	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+}
 
 // ReadText returns all of a file, or of standard input for "-".
 func ReadText(path string) ([]byte, error) {
-	text, err := OpenText(path)
+	file, _, err := open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer text.Close()
-	return io.ReadAll(text)
+	defer func() { _ = file.Close() }()
+	return io.ReadAll(asUTF8(file))
 }

@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Values reads JSON values from a file, however they are laid out in it.
 type Values struct {
-	text    *Text
+	file    *os.File
+	name    string
+	size    int64 // 0 unless it is a regular file
 	decoder *jsontext.Decoder
 	lines   lineCounter
 	line    int // on which the last value began
@@ -19,13 +22,16 @@ type Values struct {
 
 // OpenValues opens a file, or standard input for "-".
 func OpenValues(path string) (*Values, error) {
-	text, err := OpenText(path)
+	file, name, err := open(path)
 	if err != nil {
 		return nil, err
 	}
-	v := &Values{text: text}
+	v := &Values{file: file, name: name}
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		v.size = info.Size()
+	}
 	// Duplicate keys are left for the service to refuse, as it names them by anchor.
-	v.decoder = jsontext.NewDecoder(io.TeeReader(text, &v.lines), jsontext.AllowDuplicateNames(true))
+	v.decoder = jsontext.NewDecoder(io.TeeReader(asUTF8(file), &v.lines), jsontext.AllowDuplicateNames(true))
 	return v, nil
 }
 
@@ -37,7 +43,7 @@ func (v *Values) Next() ([]byte, error) {
 		return nil, v.Errorf("broken JSON: %w", syntax.Err)
 	}
 	if errors.Is(err, io.EOF) && v.line == 0 {
-		return nil, fmt.Errorf("%s is empty", v.text.Name)
+		return nil, fmt.Errorf("%s is empty", v.name)
 	}
 	if err != nil {
 		return nil, err
@@ -48,14 +54,14 @@ func (v *Values) Next() ([]byte, error) {
 
 // Errorf returns an error that names the place of the last value.
 func (v *Values) Errorf(format string, args ...any) error {
-	return fmt.Errorf("%s, line %d: %w", v.text.Name, v.line, fmt.Errorf(format, args...))
+	return fmt.Errorf("%s, line %d: %w", v.name, v.line, fmt.Errorf(format, args...))
 }
 
 // Name returns the file's path, or says that it is standard input.
-func (v *Values) Name() string { return v.text.Name }
+func (v *Values) Name() string { return v.name }
 
 // Progress returns how many bytes have been read, and the file's size, or 0 if it has none.
-func (v *Values) Progress() (read, size int64) { return v.decoder.InputOffset(), v.text.size }
+func (v *Values) Progress() (read, size int64) { return v.decoder.InputOffset(), v.size }
 
 // Close closes the file.
-func (v *Values) Close() { v.text.Close() }
+func (v *Values) Close() { _ = v.file.Close() }

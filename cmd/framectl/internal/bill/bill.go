@@ -10,13 +10,12 @@ import (
 
 // Terms are the provider's prices, as multiples of the input price, and the shape of the prompt.
 type Terms struct {
-	CacheRead, CacheWrite float64
-	// CacheMin is the shortest prefix that is cached.
-	CacheMin int
-	// PromptTokens stand before the history in every prompt; TurnTokens join the history after each wake.
-	PromptTokens, TurnTokens int
-	// CompactEvery is how many wakes the history lasts, or 0 if it is never compacted.
-	CompactEvery int
+	CacheRead    float64 `default:"0.1" help:"The price of a token read from the cache, over the input price."`
+	CacheWrite   float64 `default:"1.25" help:"The price of a token written to the cache, over the input price."`
+	CacheMin     int     `default:"1024" help:"The shortest prefix that is cached, in tokens."`
+	PromptTokens int     `default:"2000" help:"The rest of the prompt: system prompt, legend and tools."`
+	TurnTokens   int     `default:"0" help:"Replies and tool results that each wake adds to the history."`
+	CompactEvery int     `default:"0" help:"Compact the history after every so many wakes; 0 for never."`
 }
 
 // Check refuses terms that make no bill.

@@ -20,20 +20,22 @@ import (
 // TokenVariable holds the bearer token, unless a file does. A flag would show it to other users.
 const TokenVariable = "KERNELFRAME_TOKEN"
 
-// Remote says how to reach a running server. The zero Remote stands for the embedded one.
+// Remote is the flags that say how to reach a running server. The zero Remote stands for the embedded one.
 type Remote struct {
-	Addr           string
-	TLS            bool // implied by any of the three files
-	CA, Cert, Key  string
-	TokenFile      string
-	PlaintextToken bool
+	Addr           string `placeholder:"HOST:PORT" help:"Its address. Without it, a server is embedded."`
+	TLS            bool   `help:"Use TLS, and trust the system's roots."`
+	TLSCA          string `name:"tls-ca" placeholder:"FILE" help:"Use TLS, and trust these certificates."`
+	TLSCert        string `and:"identity" placeholder:"FILE" help:"A client certificate."`
+	TLSKey         string `and:"identity" placeholder:"FILE" help:"Its key."`
+	TokenFile      string `placeholder:"FILE" help:"A file that holds the bearer token. The default is $$KERNELFRAME_TOKEN."`
+	PlaintextToken bool   `help:"Send the token beyond loopback without TLS."`
 }
 
 func (r Remote) dialOptions() ([]grpc.DialOption, error) {
 	if strings.HasPrefix(r.Addr, "http://") || strings.HasPrefix(r.Addr, "https://") {
 		return nil, errors.New("--addr takes HOST:PORT, not a URL; add --tls for an encrypted server")
 	}
-	transport, encrypted := insecure.NewCredentials(), r.TLS || r.CA+r.Cert+r.Key != ""
+	transport, encrypted := insecure.NewCredentials(), r.TLS || r.TLSCA+r.TLSCert+r.TLSKey != ""
 	if encrypted {
 		config, err := r.tlsConfig()
 		if err != nil {
@@ -54,18 +56,18 @@ func (r Remote) dialOptions() ([]grpc.DialOption, error) {
 
 func (r Remote) tlsConfig() (*tls.Config, error) {
 	config := &tls.Config{}
-	if r.CA != "" {
-		roots, err := traces.ReadText(r.CA)
+	if r.TLSCA != "" {
+		roots, err := traces.ReadText(r.TLSCA)
 		if err != nil {
 			return nil, fmt.Errorf("--tls-ca: %w", err)
 		}
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(roots) {
-			return nil, fmt.Errorf("--tls-ca: %s has no PEM certificate", r.CA)
+			return nil, fmt.Errorf("--tls-ca: %s has no PEM certificate", r.TLSCA)
 		}
 	}
-	if r.Cert+r.Key != "" {
-		cert, certErr := traces.ReadText(r.Cert)
-		key, keyErr := traces.ReadText(r.Key)
+	if r.TLSCert+r.TLSKey != "" {
+		cert, certErr := traces.ReadText(r.TLSCert)
+		key, keyErr := traces.ReadText(r.TLSKey)
 		pair, err := tls.X509KeyPair(cert, key)
 		if err := cmp.Or(certErr, keyErr, err); err != nil {
 			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)

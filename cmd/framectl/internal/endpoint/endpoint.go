@@ -22,14 +22,13 @@ import (
 
 // Config says whom to ask, and how much.
 type Config struct {
-	URL, Model string
-	// KeyEnv names the variable that holds the API key.
-	KeyEnv string
-	// Params is a JSON object of further request fields, such as temperature.
-	Params string
-	// MaxCalls caps the HTTP requests, retries included.
-	MaxCalls int
-	Timeout  time.Duration
+	URL      string        `name:"endpoint" xor:"mode" and:"endpoint" placeholder:"URL" help:"The base URL of an OpenAI-compatible API. The trace's state is sent to it."`
+	Model    string        `and:"endpoint" placeholder:"NAME" help:"The model to ask."`
+	Answers  string        `default:"recall-answers.jsonl" help:"Where replies are saved. A run resumes from it."`
+	MaxCalls int           `default:"60" help:"The most requests in this run, retries included."`
+	KeyEnv   string        `name:"api-key-env" placeholder:"NAME" help:"The variable that holds the key. Without it, only api.openai.com gets one, from OPENAI_API_KEY."`
+	Params   string        `placeholder:"JSON" help:"More fields for each request, such as temperature."`
+	Timeout  time.Duration `default:"10m" help:"The longest wait for one reply."`
 }
 
 // Endpoint is one model at one address.

@@ -17,13 +17,11 @@ import (
 
 // Settings decide the quiz. The same trace and settings give the same quiz.
 type Settings struct {
-	Seed uint64
-	// Questions is how many to ask on each topic, if the trace has as many.
-	Questions int
-	// Batch is the most questions in one prompt.
-	Batch int
+	Seed      uint64 `default:"1" help:"Picks the wakes and the questions."`
+	Questions int    `default:"30" help:"Questions at each k, and of each other kind."`
+	Batch     int    `default:"120" help:"The most questions in one prompt."`
 	// Options may name sections, keys and a tokenizer. The arms set the rest.
-	Options *pb.Options
+	Options *pb.Options `kong:"-"`
 }
 
 // Quiz is the prompts of every arm.

@@ -33,7 +33,10 @@ func Run(ctx context.Context, service pb.FrameServiceClient, wakes Source, optio
 	for wake := 1; ; wake++ {
 		request, err := wakes.NextRequest()
 		if errors.Is(err, io.EOF) {
-			return finish(stream)
+			// Waiting for the end keeps the server from logging the stream as cancelled.
+			err = stream.CloseSend()
+			_, _ = stream.Recv()
+			return err
 		}
 		if err != nil {
 			return err
@@ -70,15 +73,6 @@ func exchange(stream pb.FrameService_FrameStreamClient, request *pb.FrameStreamR
 		return nil, err
 	}
 	return stream.Recv()
-}
-
-// finish lets the stream end as OK, so that the server does not log it as cancelled.
-func finish(stream pb.FrameService_FrameStreamClient) error {
-	if err := stream.CloseSend(); err != nil {
-		return err
-	}
-	_, _ = stream.Recv()
-	return nil
 }
 
 func describe(err error) string {
