@@ -1,8 +1,11 @@
 """What a value's author hides is never sent, and a doubt is refused."""
 
+import enum
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, make_dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from types import SimpleNamespace
 from typing import Annotated, Any, NamedTuple
 
@@ -13,6 +16,7 @@ import pytest
 from pydantic import BaseModel, Field, PlainSerializer, RootModel, SecretStr, WrapSerializer
 
 import kernelframe
+from kernelframe import _pydantic
 from kernelframe._state import to_json
 
 SECRET = "hunter2"
@@ -46,6 +50,14 @@ class Quiet(User):
     @pydantic.computed_field(repr=False)
     def derived(self) -> str:
         return SECRET
+
+
+class Badge(BaseModel):
+    key: str = SECRET
+
+
+class QuietBadge(Badge):
+    key: str = Field(SECRET, repr=False)
 
 
 class OwnDump(StoredUser):
@@ -130,6 +142,12 @@ HIDDEN = {
     "a bare secret": ([SecretStr(SECRET), pydantic.Secret[str](SECRET)], ["**********"] * 2),
     "subclass": (model(list[User | None], [StoredUser()]), {"key": [ANN]}),
     "repr=False": (model(dict[int, list[Quiet]], {1: [Quiet()]}), {"key": {"1": [ANN]}}),
+    "a subclass that hides a declared field": (
+        model(list[Badge], [Badge(key="a"), QuietBadge()]),
+        {"key": [{"key": "a"}, {}]},
+    ),
+    "a masked model under Any": (model(Any, [model(MaskedInJSON)]), {"key": [STARS]}),
+    "a masked member of a union": (model(int | MaskedInJSON), STARS),
     "root model": ([RootModel[list[Quiet]]([Quiet()]), RootModel[MaskedInJSON](SECRET)], [[ANN], "***"]),
     "overridden dumps": ([OwnDump(), OwnJSON()], [ANN, ANN]),
     "pydantic dataclass": (CheckedLogin(), STARS),
@@ -147,6 +165,25 @@ HIDDEN = {
 def test_what_is_hidden_is_not_sent(name):
     value, expected = HIDDEN[name]
     assert json.loads(to_json(value)) == expected
+
+
+def test_a_model_that_hides_nothing_is_dumped_once(monkeypatch):
+    class Order(BaseModel):
+        side: enum.Enum("Side", "BUY")
+        px: Decimal = Decimal("1.10")
+        at: datetime = datetime(2026, 3, 2, tzinfo=UTC)
+        lasts: timedelta = timedelta(seconds=90)
+        marks: tuple[float, ...] = (0.1, float("nan"))
+        by: User = StoredUser()
+        pin: str = Field(SECRET, exclude=True)
+
+    state = model(dict[str, list[Order]], {"open": [Order(side=1)]})
+    with monkeypatch.context() as patch:
+        patch.setattr(_pydantic, "_is_plain", lambda _: False)
+        merged = to_json(state)
+    monkeypatch.delattr(_pydantic, "_merge")
+    assert to_json(state) == merged
+    assert SECRET not in merged
 
 
 @pytest.mark.parametrize(

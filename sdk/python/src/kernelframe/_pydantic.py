@@ -2,22 +2,32 @@
 
 Its JSON dump decides what is shown, since some serialisers run only for JSON. That dump turns a Decimal into text, so
 its Python dump supplies the exact values. Neither dump honours repr=False, so the model itself is read beside them.
+Most models have no serialiser and hide nothing, and for those the Python dump is enough.
 """
 
 import json
 from collections import deque
 from collections.abc import Iterator, Mapping, Set
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from enum import Enum
+from functools import lru_cache
 from typing import Any
+from uuid import UUID
 
 from kernelframe._attributes import PASS_A_DICT, declared_fields, is_hidden
 from kernelframe._errors import UnwritableError
 
 _ABSENT: Any = object()
 _NON_FINITE = (None, "NaN", "Infinity", "-Infinity")  # how pydantic may write a float that JSON cannot hold
+_SCALARS = frozenset({type(None), str, bool, int, float, Decimal, date, datetime, time, timedelta, UUID})
 
 
 def dump_model(model: Any) -> object:
+    with suppress(TypeError, ValueError, RecursionError):  # the long way below explains the failure
+        if _is_plain(model):
+            return model.model_dump(by_alias=False, warnings=False)
     hidden = set(_hidden_names(model, set()))
     dump = getattr(type(model), "model_dump", model.__pydantic_serializer__.to_python)
     dump_json = getattr(type(model), "model_dump_json", None)
@@ -30,6 +40,38 @@ def dump_model(model: Any) -> object:
         return _merge(model, exact, shown, hidden)
     except (TypeError, ValueError) as error:
         raise UnwritableError(f"pydantic cannot serialise this {type(model).__qualname__}: {PASS_A_DICT}") from error
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether value holds only built-in data and models that hide nothing. It goes by values, not by annotations."""
+    kind: Any = type(value)
+    if kind is list or kind is tuple:
+        members = value
+    elif kind is dict and all(type(key) is str for key in value):
+        members = value.values()
+    elif _hides_nothing(kind) and not value.__pydantic_extra__:
+        members = vars(value).values()
+    else:
+        return isinstance(value, Enum)
+    return all(type(member) in _SCALARS or _is_plain(member) for member in members)
+
+
+@lru_cache(maxsize=1024)
+def _hides_nothing(kind: Any) -> bool:
+    dumps = (getattr(kind, name, None) for name in ("model_dump", "model_dump_json"))
+    return (
+        all(dump and dump.__module__ == "pydantic.main" for dump in dumps)
+        and not any(is_hidden(name, field) for name, field in kind.__pydantic_fields__.items())
+        and not _has_serialiser(kind.__pydantic_core_schema__)
+    )
+
+
+def _has_serialiser(schema: object) -> bool:
+    if isinstance(schema, Mapping):
+        if "serialization" in schema or schema.get("computed_fields") or any("ser_json_" in str(key) for key in schema):
+            return True
+        schema = list(schema.values())
+    return isinstance(schema, list | tuple) and any(map(_has_serialiser, schema))
 
 
 def _merge(source: Any, exact: Any, shown: Any, hidden: set[str]) -> object:
