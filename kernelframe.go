@@ -16,6 +16,9 @@ import (
 // Legend explains frames to a model. Put it in the system prompt.
 const Legend = encoder.Legend
 
+// FormatVersion is the version of the notation that frames are written in.
+const FormatVersion = notation.Version
+
 // Session makes the frames of one conversation with one model. The zero Session is ready to use. It
 // is for one goroutine at a time, and must not be copied after its first frame.
 type Session struct {

@@ -9,11 +9,15 @@ import (
 type change struct {
 	action action
 	// flat says that the change fits on a row's line in a table: it sets cells, and nothing else.
-	flat   bool
-	node   *notation.Node // as it is now
-	held   *notation.Node // as the reader has it
-	steps  []step         // of an edit: the changes to which members there are, and their order
-	within []change       // of an edit: the members that changed in themselves
+	flat bool
+	// restyled says that the rows are named differently now, or that the lines end differently.
+	restyled bool
+	selector *selector      // of an unnamed row
+	size     int            // see cost
+	node     *notation.Node // as it is now
+	held     *notation.Node // as the reader has it
+	steps    []step         // of an edit: the changes to which members there are, and their order
+	within   []change       // of an edit: the members that changed in themselves
 }
 
 type action uint8
@@ -51,6 +55,7 @@ const (
 	atStart
 	atEnd
 	afterMember
+	inOrder // of a sorted collection
 )
 
 // slab hands out slices that stay valid until it is reset, from memory that is reused.

@@ -16,7 +16,7 @@ func (w *compactWriter) write(to *notation.Writer, root *change) {
 	w.Writer = to
 	w.rows.reset()
 	w.tabled.reset()
-	w.edits(root, -1, everyChange)
+	w.edits(root, -1, everyChange, true)
 }
 
 // scope is which of the changes within a container are left to write.
@@ -27,41 +27,48 @@ const (
 	outsideColumns scope = true // the container is a table's row, and its line has been written
 )
 
-// edits writes the rest of a container's line, and the lines beneath. The root's indent is -1: its
-// line has no name, and is left out if no cell stands on it.
-func (w *compactWriter) edits(c *change, indent int, scope scope) {
+// edits writes the rest of a container's line, and the lines beneath. If that line can take no cells,
+// as the root's cannot, it has been ended, and the cells get a line of their own.
+//
+// The rows that change come after the removals, which pick rows as the reader holds them, and before
+// the additions, so that they are not taken for more added rows.
+func (w *compactWriter) edits(c *change, indent int, scope scope, lineEnded bool) {
 	rows, tabled := w.findTables(c, scope)
 	left := func(i int) bool { return !tabled[i] && (scope == everyChange || !c.within[i].flat) }
-
-	started := indent >= 0
 	for i := range c.within {
 		if inner := &c.within[i]; left(i) && isOneCell(inner) {
-			if started {
+			if lineEnded {
+				w.Indent(indent + 1)
+			} else {
 				w.Byte(' ')
 			}
-			started = true
+			lineEnded = false
 			cell := w.chain(inner)
 			w.Byte('=')
 			w.Value(cell.node)
 		}
 	}
-	if started {
+	if !lineEnded {
 		w.Byte('\n')
 	}
-	for _, s := range c.steps {
-		w.step(s, c.node, indent+1)
+	steps := c.steps
+	for ; len(steps) > 0 && (steps[0].verb == removed || steps[0].verb == unreported); steps = steps[1:] {
+		w.step(steps[0], c, indent+1)
 	}
-	w.tables(rows, indent+1)
 	for i := range c.within {
 		if inner := &c.within[i]; left(i) && !isOneCell(inner) {
 			w.entry(inner, indent+1)
 		}
 	}
+	w.tables(rows, c, indent+1)
+	for _, s := range steps {
+		w.step(s, c, indent+1)
+	}
 }
 
 // only returns the one change that c merely leads to, or nil.
 func only(c *change) *change {
-	if len(c.within) == 1 && len(c.steps) == 0 {
+	if len(c.within) == 1 && len(c.steps) == 0 && !c.restyled && c.selector == nil && c.within[0].selector == nil {
 		return &c.within[0]
 	}
 	return nil
@@ -93,14 +100,24 @@ func (w *compactWriter) entry(c *change, indent int) {
 		w.Entry(w.chain(c).node, indent)
 		return
 	}
-	c = w.chain(c)
-	if noun := nounFor(c.node); noun != "" && changesMembers(c.steps) {
-		w.Text(" (now ")
-		w.Size(len(c.node.Members), noun)
-		w.Byte(')')
+	if c.selector != nil {
+		w.Text(c.selector.String())
+	} else {
+		c = w.chain(c)
 	}
-	w.Byte(':')
-	w.edits(c, indent, everyChange)
+	noun := nounFor(c.node)
+	sized := c.restyled || noun != "" && c.selector == nil && changesMembers(c.steps)
+	if sized {
+		if w.Text(" (now "); c.restyled {
+			w.FullSize(c.node)
+		} else {
+			w.Size(len(c.node.Members), noun)
+		}
+		w.Text("):\n")
+	} else {
+		w.Byte(':')
+	}
+	w.edits(c, indent, everyChange, sized)
 }
 
 // nounFor says what a collection is made of. An object of fields has no size worth stating.
@@ -123,44 +140,77 @@ func changesMembers(steps []step) bool {
 	return false
 }
 
-func (w *compactWriter) step(s step, collection *notation.Node, indent int) {
+func (w *compactWriter) step(s step, c *change, indent int) {
 	w.Indent(indent)
 	w.Text(string(s.verb))
-	if s.verb == changed {
+	switch {
+	case c.node.Kind == notation.Lines:
+		w.Byte('\n')
+		w.QuotedLines(s.members)
+		return
+	case s.verb == added:
+		w.place(s, " at")
+		w.Byte(':')
+		w.additions(s.members, c, indent)
+		return
+	case s.verb == changed:
 		w.Byte(' ')
 		w.Value(s.after)
-		w.Text(" to ")
-		w.Value(&s.members[0])
-		w.Byte('\n')
-		return
+		w.Text(" to")
+		w.identities(s.members, "")
+	case s.verb == moved:
+		w.identities(s.members, ",")
+		w.Text(" to")
+		w.place(s, "")
+	case isUnnamed(c) && s.members[0].Name != "": // picked out by selectors
+		w.identities(s.members, ",")
+	default:
+		w.place(s, " at")
+		w.Byte(':')
+		w.identities(s.members, "")
 	}
-	switch {
-	case s.place == atStart && s.verb == moved:
-		w.Text(" to start")
-	case s.place == atStart:
-		w.Text(" at start")
-	case s.place == atEnd:
-		w.Text(" at end")
-	case s.place == afterMember:
+	w.Byte('\n')
+}
+
+// isUnnamed reports whether a collection's members are edited without names.
+func isUnnamed(c *change) bool { return c.node.Kind == notation.List || c.restyled }
+
+func (w *compactWriter) place(s step, at string) {
+	switch s.place {
+	case atStart:
+		w.Text(at)
+		w.Text(" start")
+	case atEnd:
+		w.Text(at)
+		w.Text(" end")
+	case inOrder:
+		w.Text(" in sorted order")
+	case afterMember:
 		w.Text(" after ")
 		w.identity(s.after)
 	}
-	w.Byte(':')
+}
 
-	members := notation.Node{Kind: notation.List, Members: s.members}
+func (w *compactWriter) additions(members []notation.Node, c *change, indent int) {
 	switch {
-	case s.verb == added && collection.Kind == notation.Object:
-		w.Body(s.members, indent)
-	case s.verb == added && collection.Kind == notation.Rows,
-		collection.Kind == notation.List && len(s.members) > 1 && members.HoldsRows():
+	case c.node.Kind == notation.Object:
+		w.Body(members, indent)
+	case c.node.HoldsRows():
 		w.Byte('\n')
-		w.Lines(s.members, indent+1)
+		w.Entries(c.node, members, indent+1)
 	default:
-		for i := range s.members {
-			w.Byte(' ')
-			w.identity(&s.members[i])
-		}
+		w.identities(members, "")
 		w.Byte('\n')
+	}
+}
+
+func (w *compactWriter) identities(members []notation.Node, separator string) {
+	for i := range members {
+		if i > 0 {
+			w.Text(separator)
+		}
+		w.Byte(' ')
+		w.identity(&members[i])
 	}
 }
 

@@ -3,6 +3,7 @@ package encoder
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
@@ -18,6 +19,21 @@ type tableRow struct {
 
 func isRow(c *change) bool {
 	return c.action == edit && len(c.steps) == 0 && c.node.Kind == notation.Object && !c.node.IsGrid()
+}
+
+func hashSelector(s *selector) (hash uint64) {
+	for i := 0; s != nil && i < len(s.fields); i++ {
+		hash = notation.HashName(hash, s.fields[i].String())
+	}
+	if s != nil && s.moves {
+		hash++
+	}
+	return hash
+}
+
+// startsATableRow is false for a selector with no values, or with one that would read as a verb.
+func startsATableRow(s *selector) bool {
+	return s == nil || s.end == "" && !slices.Contains([]string{"added", "removed", "moved", "changed", "where"}, s.values[0])
 }
 
 // hashColumns stands in for comparing names. Should two sets of columns ever collide, the composed
@@ -42,7 +58,7 @@ func (w *compactWriter) findTables(c *change, scope scope) (rows []tableRow, tab
 	for i := range c.within {
 		w.tabled.add(false)
 		if inner := &c.within[i]; isRow(inner) && (scope == everyChange || !inner.flat) {
-			if columns, width := hashColumns(0, inner); width > 0 {
+			if columns, width := hashColumns(hashSelector(inner.selector), inner); width > 0 && startsATableRow(inner.selector) {
 				w.rows.add(tableRow{change: inner, position: i, columns: columns, width: width})
 			}
 		}
@@ -71,23 +87,44 @@ func (w *compactWriter) findTables(c *change, scope scope) (rows []tableRow, tab
 
 func worthAHeader(rows, columns int) bool { return rows > 1 && rows*columns >= 4 }
 
-func (w *compactWriter) tables(rows []tableRow, indent int) {
+func (w *compactWriter) tables(rows []tableRow, collection *change, indent int) {
+	sinceHeader := 0
 	for _, row := range rows {
-		if row.position == row.table {
-			w.Indent(indent)
-			start := len(w.Buf)
-			w.columnNames(row.change)
-			w.Buf[start] = '[' // in place of the space before the first name
-			w.Text("]\n")
+		if sinceHeader++; row.position == row.table || sinceHeader == notation.HeaderEvery {
+			w.header(row.change, collection, indent)
+			sinceHeader = 0
 		}
 		w.Indent(indent)
-		w.Text(row.change.node.Name)
+		if s := row.change.selector; s != nil {
+			w.Text(strings.Join(s.values, " "))
+		} else {
+			w.Text(row.change.node.Name)
+		}
 		if whole := w.columnValues(row.change); whole {
 			w.Byte('\n')
 		} else {
-			w.edits(row.change, indent, outsideColumns)
+			w.edits(row.change, indent, outsideColumns, false)
 		}
 	}
+}
+
+func (w *compactWriter) header(row, collection *change, indent int) {
+	w.Indent(indent)
+	w.Byte('[')
+	if s := row.selector; s == nil {
+		w.Text(notation.NameColumn(collection.node))
+	} else {
+		w.Text("where")
+		for _, field := range s.fields {
+			w.Text(" " + field.String())
+		}
+		if s.moves {
+			w.Text(" (before)")
+		}
+		w.Byte(':')
+	}
+	w.columnNames(row)
+	w.Text("]\n")
 }
 
 func (w *compactWriter) columnNames(c *change) {

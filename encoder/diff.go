@@ -1,6 +1,9 @@
 package encoder
 
 import (
+	"math"
+	"slices"
+
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
@@ -12,9 +15,6 @@ type differ struct {
 	matches  slab[match] // the rows that the open containers have in common
 	planner  planner
 }
-
-// match pairs a member with the same member in the reader's copy, by position.
-type match struct{ held, now int }
 
 func (d *differ) diffRoot(held, now *notation.Node, encoding Encoding) change {
 	d.encoding = encoding
@@ -38,13 +38,18 @@ func (d *differ) diff(held, now *notation.Node) change {
 	c := change{action: edit, node: now, held: held}
 	start := d.pending.mark()
 	switch {
+	case held.Kind == notation.Lines && now.Kind == notation.Lines:
+		return d.diffText(c)
+	case held.Kind == notation.List && now.Kind == notation.List:
+		return d.diffList(c, held, now)
 	case held.Kind != now.Kind || held.Text != now.Text:
+		if c.restyled = isArrayOfRows(held) && isArrayOfRows(now); c.restyled {
+			return d.diffList(c, notation.Unnamed(held), notation.Unnamed(now))
+		}
 		return restate(c)
-	case now.Kind == notation.List:
-		return d.diffList(c)
 	case notation.SameNames(held, now):
 		for i := range now.Members {
-			d.diffMember(&held.Members[i], &now.Members[i])
+			d.diffMember(now, &held.Members[i], &now.Members[i])
 		}
 	default:
 		mark := d.matches.mark()
@@ -54,7 +59,7 @@ func (d *differ) diff(held, now *notation.Node) change {
 			c.steps = d.planner.planNamed(held, now, &d.matches)
 		}
 		for _, m := range d.matches.since(mark) {
-			d.diffMember(&held.Members[m.held], &now.Members[m.now])
+			d.diffMember(now, &held.Members[m.held], &now.Members[m.now])
 		}
 	}
 	if c.within = d.pending.moveTo(&d.changes, start); len(c.within)+len(c.steps) == 0 {
@@ -67,21 +72,60 @@ func (d *differ) diff(held, now *notation.Node) change {
 	return c
 }
 
-func (d *differ) diffMember(held, now *notation.Node) {
+func (d *differ) diffMember(parent, held, now *notation.Node) {
 	if now.Kind == notation.Scalar && held.Kind == notation.Scalar && now.Text == held.Text {
 		return
 	}
-	if c := d.diff(held, now); c.action != keep {
+	c := d.diff(held, now)
+	if len(c.steps) > 0 && parent.Kind == notation.Rows {
+		// The object that holds a row's id is there all along, so it must not be said to come or go.
+		if holder := notation.ParseField(parent.Text).Object; (held.Member(holder) == nil) != (now.Member(holder) == nil) {
+			c = restate(c)
+		}
+	}
+	if c.action != keep {
 		d.pending.add(c)
 	}
 }
 
-func (d *differ) diffList(c change) change {
+func isArrayOfRows(n *notation.Node) bool {
+	return n.Kind == notation.Rows || n.Kind == notation.List && n.HoldsRows()
+}
+
+// diffList takes the shortest of three ways: picking rows out by their fields, telling members by
+// their whole values, and giving the list whole.
+func (d *differ) diffList(c change, held, now *notation.Node) change {
+	if held.Hash() == now.Hash() && notation.Equal(held, now) {
+		if !c.restyled {
+			return change{}
+		} else if d.encoding == Compact {
+			return c
+		}
+	}
+	if d.encoding != Compact {
+		return restate(c)
+	}
+	if slices.ContainsFunc(now.Members, func(n notation.Node) bool { return n.Kind == notation.Object }) {
+		if picked, ok := d.diffRows(c, held, now); ok && picked.cost() < wholeCost(now.Members, picked.cost()+1) {
+			if len(picked.steps)+len(picked.within) == 0 && !c.restyled {
+				return change{}
+			}
+			return picked
+		}
+	}
+	if c.steps = d.planner.planList(held, now, wholeCost(now.Members, math.MaxInt)); len(c.steps) > 0 {
+		return c
+	}
+	return restate(c)
+}
+
+func (d *differ) diffText(c change) change {
 	if notation.Equal(c.held, c.node) {
 		return change{}
 	}
 	if d.encoding == Compact {
-		if c.steps = d.planner.planList(c.held, c.node); len(c.steps) > 0 {
+		c.steps, c.restyled = d.planner.planText(c.held, c.node), c.held.Text != c.node.Text
+		if c.cost() < stepCost+wholeCost(c.node.Members, c.cost()) {
 			return c
 		}
 	}
@@ -89,8 +133,8 @@ func (d *differ) diffList(c change) change {
 }
 
 func restate(c change) change {
-	if c.action = replace; c.node.IsCell() {
-		c.action, c.flat = set, true
+	if c.node.IsCell() {
+		return change{action: set, flat: true, node: c.node, held: c.held}
 	}
-	return c
+	return change{action: replace, node: c.node, held: c.held}
 }

@@ -205,6 +205,9 @@ func (ws *Workspace) draftKeyframe() { ws.draft.Buf = append(ws.draft.Buf[:0], w
 // draftDelta writes the delta from held, or says why there is none.
 func (ws *Workspace) draftDelta(held *notation.Node, wake Wake) (reason Reason, detail string) {
 	changes := ws.differ.diffRoot(held, wake.Kernel, wake.Encoding)
+	if held.Text != wake.Kernel.Text {
+		return StructuralChange, "" // between an object and an array
+	}
 	if changes.action == replace {
 		return StructuralChange, firstUnlikeSection(held, wake.Kernel)
 	}

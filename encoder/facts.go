@@ -1,95 +1,146 @@
 package encoder
 
 import (
+	"cmp"
+	"strconv"
+	"strings"
+
 	"github.com/kernelframe/kernelframe/guards"
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
-// facts looks up the anchors that one frame restates. It reads each collection of rows once, however
-// many anchors lead into it.
+// facts looks up the anchors that one frame restates. It reads each collection once, however many
+// anchors lead into it.
 type facts struct {
 	root *notation.Node
-	// asked has each name in the anchors, by its spelling as a name and as a value.
+	// asked has each name in the anchors, by every way in which a name or a value may spell it.
 	asked   map[string]string
 	surveys map[*notation.Node]survey
 }
 
-// survey has the names asked for that a collection knows of: with their row, or with nil if the name
-// is only some row's other id.
+// survey has the names asked for that a collection knows of: with their member, or with nil if the
+// name only stands somewhere in a member, and so may be what the caller meant.
 type survey map[string]*notation.Node
+
+var (
+	present = &notation.Node{Text: notation.Present}
+	absent  = &notation.Node{Text: notation.Absent}
+	unknown = &notation.Node{Text: notation.Unknown}
+)
 
 func newFacts(root *notation.Node, panes []guards.Pane) facts {
 	f := facts{root, map[string]string{}, map[*notation.Node]survey{}}
 	for _, pane := range panes {
 		for _, anchor := range pane.Restates {
 			for _, name := range anchor {
-				f.asked[name], f.asked[notation.ValueOfName(name)] = name, name
+				f.asked[name], f.asked[notation.ValueOfName(name)], f.asked[notation.String(notation.Unquote(name))] = name, name, name
 			}
 		}
 	}
 	return f
 }
 
-// at returns the fact at an anchor. If there is none, it is Absent where that is certain.
-func (f *facts) at(anchor notation.Anchor) notation.Node {
+// at returns the fact at an anchor. If there is none, it is absent only where that is certain.
+func (f *facts) at(anchor notation.Anchor) *notation.Node {
 	var parent *notation.Node
 	node := f.root
 	for depth, name := range anchor {
 		member, doubtful := f.member(node, name)
-		switch isID := depth > 1 && isIDOf(parent, anchor[depth:]); {
-		case member != nil && (depth+2 != len(anchor) || !isID):
+		if depth > 1 {
+			if fact := idFact(parent, node, anchor[depth:]); fact != nil {
+				return fact
+			}
+		}
+		switch {
+		case member != nil:
 			parent, node = node, member
-		case isID:
-			return notation.Node{Text: notation.ValueOfName(node.Name)}
-		case doubtful:
-			return notation.Node{Text: notation.Unknown}
+		case doubtful || depth == 0: // a missing section is unknown
+			return unknown
 		default:
-			return notation.Node{Text: notation.Absent}
+			return absent
 		}
 	}
-	return *node
+	return node
 }
 
-// isIDOf reports whether a path, from one of these rows, leads to the id that became its name.
-func isIDOf(rows *notation.Node, path notation.Anchor) bool {
+// idFact answers a path, from one of these rows, that leads to the id which became the row's name.
+func idFact(rows, row *notation.Node, path notation.Anchor) *notation.Node {
+	field := notation.Field{Name: "id"}
 	if rows.Kind == notation.Rows {
-		return path.String() == rows.Text
+		field = notation.ParseField(rows.Text)
 	}
-	return len(path) == 1 && path[0] == "id" && rows.HoldsRows()
+	switch {
+	case len(path) == 1 && path[0] == field.Object && row.Member(field.Object) == nil:
+		return present
+	case path[0] != cmp.Or(field.Object, field.Name) || field.In(row) != nil || !rows.HoldsRows():
+		return nil
+	case path.String() == field.String():
+		return &notation.Node{Text: notation.ValueOfName(row.Name)}
+	case field.Object == "" || len(path) > 1 && path[1] == field.Name:
+		return unknown // it goes on beneath the id
+	}
+	return nil
 }
 
-// member returns the named member. If there is none, doubtful says that n might still hold the thing
-// meant: n is unknown, or its rows are not named by the field that the caller had in mind.
+// member returns the named member. If there is none, doubtful says that n might still hold the thing meant.
 func (f *facts) member(n *notation.Node, name string) (member *notation.Node, doubtful bool) {
 	switch n.Kind {
 	case notation.Scalar:
-		return nil, n.Text == notation.Unknown || n.Text == "null"
-	case notation.List:
-		return nil, n.HoldsRows()
-	case notation.Rows:
-		member, doubtful = f.survey(n)[name]
-		return member, doubtful
+		return nil, n.Text != notation.None && n.Text != notation.EmptyList && n.Text != notation.EmptyObject
+	case notation.Lines:
+		return nil, true
+	case notation.Object, notation.Sections:
+		if member = n.Member(name); member != nil {
+			return member, false
+		}
 	}
-	return n.Member(name), false
+	found := f.survey(n)
+	member, doubtful = found[name]
+	if _, opaque := found[""]; opaque {
+		doubtful = true
+	}
+	// A small number may be meant as a position, unless the members are themselves known by numbers.
+	if position, err := strconv.Atoi(name); err == nil && position <= len(n.Members) && (n.Kind == notation.List || n.Kind == notation.Rows) {
+		doubtful = doubtful || !notation.ReadsAsNumber(notation.Unquote(cmp.Or(n.Members[0].Name, n.Members[0].Text)))
+	}
+	return member, doubtful
 }
 
-func (f *facts) survey(rows *notation.Node) survey {
-	if f.surveys[rows] != nil {
-		return f.surveys[rows]
+// survey also has the empty name if the collection is a list with members that no name could match.
+func (f *facts) survey(collection *notation.Node) survey {
+	if f.surveys[collection] != nil {
+		return f.surveys[collection]
 	}
 	found := survey{}
-	for field := range notation.LikelyIDs(&rows.Members[0]) {
-		for i := 0; i < len(rows.Members) && field.In(&rows.Members[i]) != nil; i++ {
-			if name, asked := f.asked[field.In(&rows.Members[i]).Text]; asked {
-				found[name] = nil
+	doubt := func(written string) {
+		if name, asked := f.asked[written]; asked && found[name] == nil {
+			found[name] = nil
+		}
+	}
+	for i := range collection.Members {
+		member := &collection.Members[i]
+		if collection.Kind == notation.List {
+			if name, asked := f.asked[member.Text]; member.Kind != notation.Scalar || member.Text == notation.Unknown {
+				found[""] = nil
+			} else if asked {
+				found[name] = present
+			}
+			continue
+		}
+		if f.asked[member.Name] == member.Name {
+			found[member.Name] = member
+		}
+		if start, _, dotted := strings.Cut(member.Name, "."); dotted { // BRK.B, asked for without its quotes
+			doubt(start[1:])
+		}
+		for j := 0; member.Kind == notation.Object && j < len(member.Members); j++ {
+			field := &member.Members[j]
+			doubt(field.Text)
+			for k := range field.Members {
+				doubt(field.Members[k].Text)
 			}
 		}
 	}
-	for i := range rows.Members {
-		if row := &rows.Members[i]; f.asked[row.Name] != "" {
-			found[row.Name] = row
-		}
-	}
-	f.surveys[rows] = found
+	f.surveys[collection] = found
 	return found
 }

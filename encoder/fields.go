@@ -54,9 +54,13 @@ func changesShape(c *change) bool {
 	case c.action == keep || c.action == edit:
 		return len(c.steps) > 0
 	case c.held.Kind == notation.List && c.node.Kind == notation.List:
-		return len(c.held.Members) != len(c.node.Members) && (c.held.HoldsRows() || c.node.HoldsRows())
+		return len(c.held.Members) != len(c.node.Members) && (c.held.HoldsRows() || c.node.HoldsRows()) || hasNamedRows(*c.node)
 	}
-	return c.held.Kind != notation.Scalar || c.node.Kind != notation.Scalar
+	return !isSingleValue(c.held) || !isSingleValue(c.node)
+}
+
+func isSingleValue(n *notation.Node) bool {
+	return n.Kind == notation.Scalar || n.Kind == notation.Lines
 }
 
 func isWireUnsafe(c *change) bool {
@@ -72,7 +76,7 @@ func hasControl(n *notation.Node) bool {
 			return true
 		}
 	}
-	return notation.HasControl(n.Name) || notation.HasControl(n.Text)
+	return n.Kind == notation.Lines || notation.HasControl(n.Name) || notation.HasControl(n.Text)
 }
 
 // writeField writes one line of a fields delta.

@@ -21,13 +21,16 @@ func writePane(w *notation.Writer, pane guards.Pane, facts *facts) {
 	}
 	for _, anchor := range pane.Restates {
 		fact, last := facts.at(anchor), len(anchor)-1
-		writeFact(w, slices.Clone(anchor[:last]), anchor[last], &fact)
+		writeFact(w, slices.Clone(anchor[:last]), anchor[last], fact)
 	}
 }
 
 // writeFact writes the line of a cell, or of every cell beneath a container.
 func writeFact(w *notation.Writer, under notation.Anchor, name string, n *notation.Node) {
-	if n.Kind == notation.Scalar || n.Kind == notation.List {
+	if n.Kind == notation.Object && len(n.Members) == 0 { // a row that has only its id
+		n = present
+	}
+	if n.Kind != notation.Object && n.Kind != notation.Rows {
 		writeField(w, under, name, n)
 		return
 	}

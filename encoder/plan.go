@@ -3,7 +3,6 @@ package encoder
 import (
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/kernelframe/kernelframe/internal/buffers"
 	"github.com/kernelframe/kernelframe/internal/notation"
@@ -18,7 +17,7 @@ type planner struct {
 	heldIndex, nowIndex notation.Index
 	shared              []match // members that stand once on each side, in their new order
 	steady              []match // the most of those that can stay where they are
-	tails, links        []int
+	aligner
 	heldFates, nowFates []fate
 	heldIDs, nowIDs     []int
 }
@@ -61,7 +60,7 @@ func (p *planner) planSorted(held, now *notation.Node, matches *slab[match]) []s
 
 // planNamed plans for named rows: by moves, or by giving the new order if that is shorter.
 func (p *planner) planNamed(held, now *notation.Node, matches *slab[match]) []step {
-	p.align(held, now)
+	p.findShared(held, now)
 	matches.items = append(matches.items, p.shared...)
 	p.assignFates(held, now, p.steady)
 	start := p.steps.mark()
@@ -69,23 +68,23 @@ func (p *planner) planNamed(held, now *notation.Node, matches *slab[match]) []st
 	p.gather(added, now, p.nowFates)
 	p.steps.add(step{verb: reordered, members: now.Members})
 	byOrder := p.steps.since(start)
-	least := cost(byOrder, math.MaxInt)
-	if byMoves := p.planDistinct(held, now); cost(byMoves, least) < least {
+	least := stepsCost(byOrder, math.MaxInt)
+	if byMoves := p.planDistinct(held, now); stepsCost(byMoves, least) < least {
 		return byMoves
 	}
 	return byOrder
 }
 
-// planList plans for members without names. It returns no steps if restating the list is shorter.
-func (p *planner) planList(held, now *notation.Node) []step {
+// planList plans for members without names. It tells them by their whole values, and returns no
+// steps unless they cost less than least.
+func (p *planner) planList(held, now *notation.Node, least int) []step {
 	var best []step
-	least := wholeCost(now.Members)
 	consider := func(steps []step) {
-		if c := cost(steps, least); c < least {
+		if c := stepsCost(steps, least); c < least && !slices.ContainsFunc(steps, spellsNamedRows) {
 			best, least = steps, c
 		}
 	}
-	if p.align(held, now); p.heldIndex.HasRepeats || p.nowIndex.HasRepeats {
+	if p.findShared(held, now); p.heldIndex.HasRepeats || p.nowIndex.HasRepeats {
 		consider(p.planBetweenLandmarks(held, now))
 		consider(p.planWindow(held, now, false))
 		consider(p.planWindow(held, now, true))
@@ -95,8 +94,17 @@ func (p *planner) planList(held, now *notation.Node) []step {
 	return best
 }
 
-// align finds the shared and the steady members.
-func (p *planner) align(held, now *notation.Node) {
+// spellsNamedRows reports whether a step would write named rows on one line, where they lose their names.
+func spellsNamedRows(s step) bool {
+	return s.after != nil && hasNamedRows(*s.after) || s.verb != added && slices.ContainsFunc(s.members, hasNamedRows)
+}
+
+func hasNamedRows(n notation.Node) bool {
+	return n.Kind == notation.Rows || slices.ContainsFunc(n.Members, hasNamedRows)
+}
+
+// findShared finds the shared and the steady members.
+func (p *planner) findShared(held, now *notation.Node) {
 	p.heldIndex.Reset(held.Members)
 	if now.Kind == notation.List {
 		p.nowIndex.Reset(now.Members)
@@ -111,33 +119,7 @@ func (p *planner) align(held, now *notation.Node) {
 			p.shared = append(p.shared, match{i, j})
 		}
 	}
-	p.findSteady()
-}
-
-// findSteady takes the longest run of shared members whose old positions rise, by patience sorting.
-func (p *planner) findSteady() {
-	p.tails, p.links = slices.Grow(p.tails[:0], len(p.shared)), slices.Grow(p.links[:0], len(p.shared))
-	for i, m := range p.shared {
-		pile := len(p.tails)
-		if pile > 0 && p.shared[p.tails[pile-1]].held > m.held { // most members keep their order
-			pile = sort.Search(pile, func(k int) bool { return p.shared[p.tails[k]].held > m.held })
-		}
-		link := -1
-		if pile > 0 {
-			link = p.tails[pile-1]
-		}
-		p.links = append(p.links, link)
-		if pile == len(p.tails) {
-			p.tails = append(p.tails, i)
-		}
-		p.tails[pile] = i
-	}
-	p.steady = buffers.Zeroed(p.steady, len(p.tails))
-	if last := len(p.tails) - 1; last >= 0 {
-		for k, i := last, p.tails[last]; k >= 0; k, i = k-1, p.links[i] {
-			p.steady[k] = p.shared[i]
-		}
-	}
+	p.steady = p.rising(p.steady, p.shared)
 }
 
 func (p *planner) assignFates(held, now *notation.Node, steady []match) {
@@ -178,34 +160,69 @@ func (p *planner) planDistinct(held, now *notation.Node) []step {
 	}
 	p.gather(removed, held, p.heldFates)
 
-	run, mark := step{verb: moved, place: atStart}, p.members.mark()
+	if !p.addInOrder(held, now) {
+		p.placeMembers(now, func(int) {})
+	}
+	return p.steps.since(start)
+}
+
+// placeMembers adds the moves and then the additions. It calls pointAt before it points at a member.
+func (p *planner) placeMembers(now *notation.Node, pointAt func(position int)) {
+	lastSteady, mark := -1, p.members.mark()
 	for j := 0; j <= len(now.Members); j++ {
-		if j == len(now.Members) || p.nowFates[j] == stays {
+		if j < len(now.Members) && p.nowFates[j] != stays {
+			if p.nowFates[j] == moves {
+				pointAt(j)
+				p.members.add(now.Members[j])
+			}
+			continue
+		}
+		if run := stepAt(moved, now, lastSteady+1); p.members.mark() > mark {
+			if j == len(now.Members) {
+				run = step{verb: moved, place: atEnd}
+			} else if lastSteady >= 0 {
+				pointAt(lastSteady)
+			}
 			run.members = p.members.since(mark)
 			p.addStep(run)
-			run, mark = stepAt(moved, now, j+1), p.members.mark()
-		} else if p.nowFates[j] == moves {
-			p.members.add(now.Members[j])
 		}
+		lastSteady, mark = j, p.members.mark()
 	}
-
 	for from := 0; from < len(now.Members); from++ {
 		to := from
 		for to < len(now.Members) && p.nowFates[to] == unshared {
 			to++
 		}
+		if 0 < from && from < to && to < len(now.Members) {
+			pointAt(from - 1)
+		}
 		p.addRange(added, now, from, to)
 		from = to
 	}
-	return p.steps.since(start)
 }
 
-// mostInPlace is the longest run of members that are changed one by one. A longer one is shorter as a
-// removal and an addition, whose rows share tables.
-const mostInPlace = 3
+// addInOrder adds scattered members to a sorted collection in one step, with no place for each.
+func (p *planner) addInOrder(held, now *notation.Node) bool {
+	runs := 0
+	for j, fate := range p.nowFates {
+		if fate == unshared && (j == 0 || p.nowFates[j-1] != unshared) {
+			runs++
+		}
+	}
+	if runs < 2 || len(p.steady) < len(p.shared) {
+		return false
+	}
+	if order := notation.OrderOf(held.Members); order == nil || !order.Holds(now.Members) {
+		return false
+	}
+	p.gather(added, now, p.nowFates)
+	p.steps.items[len(p.steps.items)-1].place = inOrder
+	return true
+}
 
-// pairInPlace finds the stretches between steady members in which as many members came as went and
-// none moved, and has each old one there change into a new one.
+// pairInPlace finds the lists, such as a price with its size, that gave their place to one with the
+// same first member. Other members are not paired: one id in the place of another would read as a
+// quantity that changed.
 func (p *planner) pairInPlace(held, now *notation.Node) {
 	var from match
 	for k := 0; k <= len(p.steady); k++ {
@@ -214,13 +231,14 @@ func (p *planner) pairInPlace(held, now *notation.Node) {
 			to = p.steady[k]
 		}
 		went, came := p.heldFates[from.held:to.held], p.nowFates[from.now:to.now]
-		if len(went) == len(came) && len(went) <= mostInPlace && !slices.Contains(went, moves) && !slices.Contains(came, moves) {
-			for i := range went {
-				went[i], came[i] = changes, changes
-				p.steps.add(step{verb: changed, after: &held.Members[from.held+i], members: now.Members[from.now+i:][:1]})
+		if len(went) == 1 && len(came) == 1 && went[0] == unshared && came[0] == unshared {
+			old, member := &held.Members[from.held], &now.Members[from.now]
+			if old.Kind == notation.List && member.Kind == notation.List && notation.Equal(&old.Members[0], &member.Members[0]) {
+				went[0], came[0] = changes, changes
+				p.steps.add(step{verb: changed, after: old, members: now.Members[from.now:to.now]})
 			}
 		}
-		from = match{to.held + 1, to.now + 1}
+		from = to.next()
 	}
 }
 

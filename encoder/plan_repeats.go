@@ -38,7 +38,7 @@ func (p *planner) planBetweenLandmarks(held, now *notation.Node) []step {
 // planWindow keeps the longest start of the new list that stands anywhere in the old one, or with
 // backwards its longest end, and changes only the ends.
 func (p *planner) planWindow(held, now *notation.Node, backwards bool) []step {
-	p.heldIDs, p.nowIDs = p.identify(p.heldIDs[:0], held), p.identify(p.nowIDs[:0], now)
+	p.heldIDs, p.nowIDs = identify(p.heldIDs[:0], &p.heldIndex, held.Members), identify(p.nowIDs[:0], &p.heldIndex, now.Members)
 	if backwards {
 		slices.Reverse(p.heldIDs)
 		slices.Reverse(p.nowIDs)
@@ -54,14 +54,6 @@ func (p *planner) planWindow(held, now *notation.Node, backwards bool) []step {
 	p.addRange(added, now, 0, nowFrom)
 	p.addRange(added, now, nowFrom+size, len(now.Members))
 	return p.steps.since(start)
-}
-
-// identify gives equal members equal numbers, and -1 to those that the reader does not hold.
-func (p *planner) identify(ids []int, list *notation.Node) []int {
-	for i := range list.Members {
-		ids = append(ids, p.heldIndex.Find(&list.Members[i]))
-	}
-	return ids
 }
 
 // longestPrefix finds the longest start of pattern that occurs in text (Knuth, Morris and Pratt).

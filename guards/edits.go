@@ -8,12 +8,19 @@ import (
 
 // edits applies the lines of a compact delta that stand under target, a node at the given depth.
 func (r *Reader) edits(target *notation.Node, depth, indent int) {
-	roster := &r.level(depth).roster
-	roster.active = false
+	if target.Kind == notation.Lines {
+		r.editText(target, indent)
+		return
+	}
+	level := r.level(depth)
+	level.roster.active, level.picker = false, picker{}
 	table := len(r.columns)
-	for r.line(indent) {
+	for !r.tooDeep(depth) && r.line(indent) {
 		switch {
-		case r.header(table), r.membership(target, depth, indent):
+		case r.membership(target, depth, indent):
+		case target.Kind == notation.List:
+			r.editUnnamedRow(target, depth, indent, table)
+		case r.header(table, notation.NameColumn(target)):
 		case r.skip("replaced "):
 			node, _ := r.path(target, depth)
 			*node = r.entry(node.Name, indent)
@@ -21,8 +28,8 @@ func (r *Reader) edits(target *notation.Node, depth, indent int) {
 			r.edit(target, depth, indent, r.columns[table:])
 		}
 	}
-	r.columns = r.columns[:table]
-	if roster.active && r.err == nil {
+	r.columns, level.picker = r.columns[:table], picker{}
+	if level.roster.active && r.err == nil {
 		r.settle(target, depth)
 	}
 }
@@ -30,7 +37,7 @@ func (r *Reader) edits(target *notation.Node, depth, indent int) {
 // edit applies a line that begins with a path.
 func (r *Reader) edit(target *notation.Node, depth, indent int, columns []string) {
 	node, nodeDepth := r.path(target, depth)
-	size := -1
+	size, now := -1, notation.Node{Kind: notation.Object}
 	switch {
 	case r.skip("="):
 		r.set(node)
@@ -40,7 +47,7 @@ func (r *Reader) edit(target *notation.Node, depth, indent int, columns []string
 		r.setColumns(node, nodeDepth, columns)
 	default:
 		if r.skip(" (now ") {
-			size, _ = r.size()
+			size, now = r.size()
 			r.expect(")")
 		}
 		if r.expect(":"); node.Kind == notation.Scalar {
@@ -48,9 +55,29 @@ func (r *Reader) edit(target *notation.Node, depth, indent int, columns []string
 		}
 		r.setFields(node, nodeDepth)
 	}
+	// Rows that get other names, or lose them, are edited without any.
+	if now.Kind == notation.List || now.Kind == notation.Rows {
+		*node = *notation.Unnamed(node)
+	}
 	r.edits(node, nodeDepth, indent+1)
 	if size >= 0 && size != len(node.Members) {
 		r.fail("the new size is not the one stated")
+	}
+	r.restyle(node, &now)
+}
+
+// restyle gives a collection the row names or the line ends that its new size was stated with.
+func (r *Reader) restyle(node, now *notation.Node) {
+	switch {
+	case now.Kind == notation.Object || r.err != nil:
+	case now.Kind == notation.Rows && node.Kind == notation.List:
+		if _, problem := r.namer.Name(node, notation.ParseField(now.Text)); problem != "" {
+			r.fail("the rows cannot be named by that field")
+		}
+	case now.Kind == node.Kind:
+		node.Text = now.Text
+	default:
+		r.fail("the anchor does not hold what its size counts")
 	}
 }
 

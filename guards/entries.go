@@ -2,6 +2,8 @@ package guards
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/kernelframe/kernelframe/internal/buffers"
 	"github.com/kernelframe/kernelframe/internal/notation"
@@ -11,13 +13,22 @@ import (
 // r.pending until their container is complete.
 
 func (r *Reader) keyframe() notation.Node {
-	if r.skip(notation.None + "\n") {
+	if r.skip(notation.EmptyState) || r.Format1 && r.skip(notation.None+"\n") {
 		return notation.NewRoot(nil)
 	}
-	r.namedLines(0)
+	isList := r.skip(notation.WholeList)
+	r.namedLines(0, notation.KeyColumn)
 	root := notation.NewRoot(r.take(0))
 	if r.index(&root, 0).HasRepeats {
 		r.fail("a section stands twice")
+	}
+	if isList {
+		root.Text = notation.WholeList
+	}
+	if r.Format1 {
+		if root.Kind = notation.Sections; slices.IsSortedFunc(root.Members, notation.Format1Order) {
+			root.Kind, root.Members = notation.Object, r.sorted(root.Members)
+		}
 	}
 	return root
 }
@@ -60,6 +71,10 @@ func (r *Reader) value(depth int) notation.Node {
 	switch {
 	case r.tooDeep(depth):
 		return notation.Node{}
+	case r.skip(notation.EmptyList):
+		return notation.Node{Text: notation.EmptyList}
+	case r.skip(notation.EmptyObject):
+		return notation.Node{Text: notation.EmptyObject}
 	case r.skip("["):
 		for more := true; more; more = r.skip(",") {
 			r.push(r.value(depth + 1))
@@ -73,7 +88,14 @@ func (r *Reader) value(depth int) notation.Node {
 		r.expect("}")
 		return r.object("", start)
 	}
-	return notation.Node{Text: r.keep(r.word(endsValue))}
+	word := r.word(endsValue)
+	if !r.Format1 && strings.HasPrefix(word, `"`) && strings.Contains(word, `\n`) {
+		if text := notation.Unquote(word); notation.HasLines(text) {
+			lines, ends := notation.AppendLines(nil, text)
+			return notation.Node{Kind: notation.Lines, Text: ends, Members: lines}
+		}
+	}
+	return notation.Node{Text: r.keep(word)}
 }
 
 func (r *Reader) cell(depth int) {
@@ -93,7 +115,7 @@ func (r *Reader) body(indent int) {
 		r.cell(0)
 	}
 	r.expect("\n")
-	r.namedLines(indent + 1)
+	r.namedLines(indent+1, notation.KeyColumn)
 }
 
 // entry reads all that follows a name.
@@ -108,73 +130,135 @@ func (r *Reader) entry(name string, indent int) notation.Node {
 		r.body(indent)
 		return r.object(name, start)
 	}
-	r.expect(" (")
-	count, unnamed := r.size()
-	rows := notation.Node{Name: name, Kind: notation.List}
-	if !unnamed && r.skip(" by ") {
-		field := r.pos
-		if r.name(); r.skip(".") {
-			r.name()
-		}
-		rows.Kind, rows.Text = notation.Rows, r.keep(r.text[field:r.pos])
+	if r.skip("\n") { // a row that has only its id
+		return notation.Node{Name: name, Kind: notation.Object}
 	}
+	r.expect(" (")
+	count, collection := r.size()
 	r.expect("):\n")
-	if unnamed {
+	switch collection.Kind {
+	case notation.Lines:
+		r.quotedLines()
+	case notation.List:
 		r.unnamedLines(indent + 1)
-	} else {
-		r.namedLines(indent + 1)
+	default:
+		r.namedLines(indent+1, notation.NameColumn(&collection))
 	}
 	if len(r.pending)-start != count {
-		r.fail("the number of rows is not the one stated")
+		r.fail("the number of rows or lines is not the one stated")
 	}
-	if !unnamed && rows.Kind != notation.Rows {
+	if collection.Kind == notation.Object {
 		return r.object(name, start)
 	}
-	rows.Members = r.take(start)
-	return rows
+	collection.Name, collection.Members = name, r.take(start)
+	if collection.Kind == notation.Rows && r.repeatsAName(collection.Members) {
+		r.fail("a name stands twice")
+	}
+	return collection
 }
 
-func (r *Reader) namedLines(indent int) {
+func (r *Reader) repeatsAName(members []notation.Node) bool {
+	r.names.Reset(members)
+	return r.names.HasRepeats
+}
+
+// size reads a count and what it is of, such as "3 rows by id". The node has the kind and the Text that
+// those words give.
+func (r *Reader) size() (count int, of notation.Node) {
+	count, err := strconv.Atoi(r.name())
+	if err != nil || count < 0 {
+		r.fail("expected a count")
+	}
+	switch {
+	case r.skip(" line"):
+		of.Kind = notation.Lines
+	case r.skip(" unnamed row"):
+		of.Kind = notation.List
+	case r.skip(" row"), r.skip(" item"):
+		of.Kind = notation.Object
+	default:
+		r.fail("expected what is counted")
+	}
+	if count != 1 {
+		r.expect("s")
+	}
+	start := r.pos
+	if of.Kind == notation.Lines {
+		r.skip(notation.CRLF)
+		r.skip(notation.FinalNewline)
+		of.Text = r.keep(r.text[start:r.pos])
+	} else if of.Kind == notation.Object && r.skip(" by ") {
+		of.Kind, of.Text = notation.Rows, r.keep(r.field().String())
+	}
+	return count, of
+}
+
+func (r *Reader) field() notation.Field {
+	first := r.name()
+	if r.skip(".") {
+		return notation.Field{Object: first, Name: r.name()}
+	}
+	return notation.Field{Name: first}
+}
+
+func (r *Reader) namedLines(indent int, nameColumn string) {
 	table := len(r.columns)
 	for !r.tooDeep(indent) && r.line(indent) {
-		if r.header(table) {
+		if r.header(table, nameColumn) {
 			continue
 		}
-		name := r.keep(r.name())
-		if !r.atTableValues() {
+		if name := r.keep(r.name()); r.atTableValues() {
+			r.expect(" ")
+			r.push(r.tableRow(name, r.columns[table:], indent))
+		} else {
 			r.push(r.entry(name, indent))
-			continue
 		}
-		start := len(r.pending)
-		r.expect(" ")
-		r.tableValues(r.columns[table:])
-		r.namedLines(indent + 1)
-		r.push(r.object(name, start))
 	}
 	r.columns = r.columns[:table]
 }
 
 func (r *Reader) unnamedLines(indent int) {
 	table := len(r.columns)
-	for r.line(indent) {
-		switch start := len(r.pending); {
-		case r.header(table):
-		case r.peek() == '{':
+	for !r.tooDeep(indent) && r.line(indent) {
+		switch start, rest := len(r.pending), r.rest(); {
+		case r.header(table, ""):
+		case r.Format1 && r.peek() == '{':
 			r.push(r.value(0))
 			r.expect("\n")
-		default:
-			r.tableValues(r.columns[table:])
+		case !r.Format1 && (strings.HasPrefix(rest, "- ") || strings.HasPrefix(rest, "-\n")):
+			r.skip("-")
+			r.body(indent)
 			r.push(r.object("", start))
+		default:
+			r.push(r.tableRow("", r.columns[table:], indent))
 		}
 	}
 	r.columns = r.columns[:table]
 }
 
-// header reads a table's header, if one is next, in place of the columns from start on.
-func (r *Reader) header(start int) bool {
-	if !r.skip("[") {
+// tableRow reads a row's values, and the entries beneath them.
+func (r *Reader) tableRow(name string, columns []string, indent int) notation.Node {
+	start := len(r.pending)
+	r.tableValues(columns)
+	r.namedLines(indent+1, notation.KeyColumn)
+	return r.object(name, start)
+}
+
+// header reads a table's header, if one is next, in place of the columns from start on. Named rows'
+// headers begin with nameColumn.
+func (r *Reader) header(start int, nameColumn string) bool {
+	if strings.HasPrefix(r.rest(), notation.EmptyList) || !r.skip("[") {
 		return false
 	}
+	if nameColumn != "" && !r.Format1 {
+		r.expect(nameColumn)
+		r.expect(" ")
+	}
+	r.columnNames(start)
+	return true
+}
+
+func (r *Reader) columnNames(start int) {
 	r.columns = r.columns[:start]
 	for more := true; more; more = r.skip(" ") {
 		for depth, dotted := 0, true; dotted && !r.tooDeep(depth); depth, dotted = depth+1, r.skip(".") {
@@ -183,7 +267,6 @@ func (r *Reader) header(start int) bool {
 		r.columns = append(r.columns, "")
 	}
 	r.expect("]\n")
-	return true
 }
 
 func (r *Reader) atTableValues() bool {

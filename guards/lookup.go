@@ -9,6 +9,7 @@ type level struct {
 	indexed *notation.Node // the first member of the collection that index covers
 	index   notation.Index
 	roster  roster
+	picker  picker
 }
 
 func (r *Reader) level(depth int) *level {
@@ -43,7 +44,7 @@ func (r *Reader) position(parent *notation.Node, name string, depth int) int {
 	switch {
 	case name == "":
 		return -1
-	case parent.Kind == notation.Object || parent.Kind == notation.List || len(parent.Members) < worthIndexing:
+	case parent.Kind == notation.Object || parent.Kind == notation.List || parent.Kind == notation.Lines || len(parent.Members) < worthIndexing:
 		return parent.Position(name)
 	}
 	return r.index(parent, depth).Find(&notation.Node{Name: name})
@@ -64,6 +65,7 @@ func (r *Reader) mustFind(parent *notation.Node, name string, depth int) *notati
 		r.fail("the delta changes an anchor that the reader does not hold")
 		return &notation.Node{}
 	}
+	node.Touch()
 	return node
 }
 

@@ -1,6 +1,8 @@
 package guards
 
 import (
+	"strings"
+
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
@@ -18,7 +20,7 @@ func (r *Reader) membership(target *notation.Node, depth, indent int) bool {
 	case r.verb("moved"):
 		apply = (*Reader).moved
 	case r.skip("new order: "):
-		r.pos--
+		r.pos -= len(": ")
 		apply = (*Reader).reordered
 	case depth == 0 && r.skip("no longer reported: "):
 		r.pos -= len(": ")
@@ -55,22 +57,32 @@ func (r *Reader) verb(word string) bool {
 const (
 	anywhere = -1 - iota
 	atEnd
+	inOrder
 )
 
-// place reads where a change happens, and the colon after it.
+// place reads where a change happens.
 func (r *Reader) place(roster *roster, target *notation.Node, depth int) int {
 	place := anywhere
 	switch {
-	case r.skip(" at start"), r.skip(" to start"):
+	case r.skip(" at start"), r.skip(" start"), r.Format1 && r.skip(" to start"):
 		place = head
-	case r.skip(" at end"):
+	case r.skip(" at end"), r.skip(" end"):
 		place = atEnd
+	case r.skip(" in sorted order"):
+		place = inOrder
 	case r.skip(" after "):
-		member := r.identity(target)
-		place = r.linkOf(roster, target, depth, &member)
+		place = r.oneMember(roster, target, depth, asNow)
 	}
-	r.expect(":")
 	return place
+}
+
+// oneMember reads words that tell one member from the others, and returns its link.
+func (r *Reader) oneMember(roster *roster, target *notation.Node, depth int, when moment) int {
+	if target.Kind == notation.List && !r.Format1 && (r.atAnEnd() || r.skipBefore("row ", "where ")) {
+		return r.link(roster, r.pickRow(target, depth, when))
+	}
+	member := r.identity(target)
+	return r.linkOf(roster, target, depth, &member)
 }
 
 // identity reads what tells a member from the others: its name, or in a List its whole value.
@@ -84,7 +96,7 @@ func (r *Reader) identity(target *notation.Node) notation.Node {
 // identities reads the members that a line names, which last until r.pending next grows.
 func (r *Reader) identities(target *notation.Node, indent int) []notation.Node {
 	start := len(r.pending)
-	for r.skip(" ") {
+	for r.expect(":"); r.skip(" "); {
 		r.push(r.identity(target))
 	}
 	r.expect("\n")
@@ -105,6 +117,10 @@ func (r *Reader) linkOf(roster *roster, target *notation.Node, depth int, member
 	} else {
 		position = r.position(target, member.Name, depth)
 	}
+	return r.link(roster, position)
+}
+
+func (r *Reader) link(roster *roster, position int) int {
 	if position < 0 || !roster.linked(position+1) {
 		r.fail("the delta names a member that the reader does not hold")
 	}
@@ -116,23 +132,59 @@ func (r *Reader) linkOf(roster *roster, target *notation.Node, depth int, member
 
 func (r *Reader) added(roster *roster, target *notation.Node, depth, indent int) {
 	place := r.place(roster, target, depth)
-	if place < 0 {
-		place = roster.last()
-	}
 	var members []notation.Node
 	if start := len(r.pending); target.Kind == notation.List {
 		members = r.identities(target, indent)
 	} else {
-		r.body(indent)
+		for r.expect(":"); r.skip(" "); {
+			r.cell(0)
+		}
+		r.expect("\n")
+		r.namedLines(indent+1, notation.NameColumn(target))
 		members = r.borrow(start)
+	}
+	if place == inOrder {
+		r.merge(roster, target, members)
+		return
+	}
+	if place < 0 {
+		place = roster.last()
 	}
 	for _, member := range members {
 		place = roster.add(member, place)
 	}
 }
 
+// merge adds members, which are sorted, where the order of a sorted collection puts them.
+func (r *Reader) merge(roster *roster, target *notation.Node, members []notation.Node) {
+	order := notation.OrderOf(target.Members)
+	if order == nil || len(roster.newcomers) > 0 {
+		r.fail("the members were not in sorted order")
+		return
+	}
+	place := head
+	for i := range members {
+		for roster.after(place) != head && order(roster.member(target, roster.after(place)), &members[i]) < 0 {
+			place = roster.after(place)
+		}
+		place = roster.add(members[i], place)
+	}
+}
+
 func (r *Reader) removed(roster *roster, target *notation.Node, depth, indent int) {
+	if rest := r.rest(); strings.HasPrefix(rest, " row ") || strings.HasPrefix(rest, " first ") || strings.HasPrefix(rest, " last ") {
+		for more := r.skip(" "); more; more = r.skip(", ") {
+			if link := r.oneMember(roster, target, depth, asBefore); link != head {
+				roster.remove(link)
+			}
+		}
+		r.expect("\n")
+		return
+	}
 	place := r.place(roster, target, depth)
+	if place == inOrder {
+		r.fail("a removal has no order")
+	}
 	members := r.identities(target, indent)
 	for i := 0; i < len(members) && r.err == nil; i++ {
 		member, link := &members[i], 0
@@ -164,15 +216,29 @@ func (r *Reader) changed(roster *roster, list *notation.Node, depth, _ int) {
 }
 
 func (r *Reader) moved(roster *roster, target *notation.Node, depth, indent int) {
-	place := r.place(roster, target, depth)
-	members := r.identities(target, indent)
-	for i := range members {
-		link := r.linkOf(roster, target, depth, &members[i])
-		if place < 0 || link == place || link == head {
-			r.fail("a move needs another member to follow, or the start")
+	var links []int
+	var place int
+	if r.Format1 {
+		place = r.place(roster, target, depth)
+		for _, member := range r.identities(target, indent) {
+			links = append(links, r.linkOf(roster, target, depth, &member))
+		}
+	} else {
+		for more := r.skip(" "); more; more = r.skip(", ") {
+			links = append(links, r.oneMember(roster, target, depth, asNow))
+		}
+		r.expect(" to")
+		place = r.place(roster, target, depth)
+		r.expect("\n")
+	}
+	for _, link := range links {
+		if place < 0 && place != atEnd || link == place || r.err != nil {
+			r.fail("a move needs another member to follow, or an end")
 			return
 		}
-		roster.remove(link)
+		if roster.remove(link); place == atEnd {
+			place = roster.last()
+		}
 		roster.insert(link, place)
 		place = link
 	}
@@ -190,8 +256,8 @@ func (r *Reader) settle(target *notation.Node, depth int) {
 	roster := &r.level(depth).roster
 	target.Members = roster.members(target)
 	switch {
-	case len(target.Members) == 0 && depth > 0:
-		r.fail("an emptied collection must be set to none")
+	case len(target.Members) == 0 && target.Kind != notation.Object:
+		r.fail("an emptied collection must be set to an empty one")
 	case target.Kind == notation.Object:
 		target.Members = r.sorted(target.Members)
 	case target.Kind == notation.Rows && len(roster.newcomers) > 0 && r.index(target, depth).HasRepeats:

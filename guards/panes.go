@@ -69,7 +69,7 @@ func (r *Reader) comparePanes(root *notation.Node, shown, asked []Pane) error {
 
 // appendCells appends the anchor of each line that restating a node gives. The node may be nil.
 func appendCells(anchors []notation.Anchor, anchor notation.Anchor, n *notation.Node) []notation.Anchor {
-	if n == nil || n.Kind == notation.Scalar || n.Kind == notation.List {
+	if n == nil || n.Kind != notation.Object && n.Kind != notation.Rows || len(n.Members) == 0 {
 		return append(anchors, anchor)
 	}
 	for i := range n.Members {

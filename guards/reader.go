@@ -23,6 +23,9 @@ func (c *Copy) Kernel() *notation.Node {
 // Reader composes frames into a Copy. It keeps only working memory between frames, so one Reader can
 // serve many copies in turn. The zero Reader is ready to use.
 type Reader struct {
+	// Format1 makes it read frames that were saved in format 1.
+	Format1 bool
+
 	scanner
 	pending []notation.Node // the members, so far, of the containers being read
 	columns []string        // the names in the open tables' headers, each column ended by ""
@@ -30,6 +33,8 @@ type Reader struct {
 	panes   []Pane          // of the last frame
 	writer  notation.Writer
 	sorter  notation.Sorter
+	namer   notation.Namer
+	names   notation.Index
 }
 
 // Read applies one frame to held. After an error held is empty.

@@ -114,26 +114,16 @@ func (s *scanner) keep(word string) string {
 	return word
 }
 
-// size reads a count and its noun, such as "3 rows" or "1 unnamed row".
-func (s *scanner) size() (count int, unnamed bool) {
-	count, err := strconv.Atoi(s.name())
-	if err != nil {
-		s.fail("expected a count")
-	}
-	unnamed = s.skip(" unnamed")
-	if !s.skip(" item") {
-		s.expect(" row")
-	}
-	if count != 1 {
-		s.expect("s")
-	}
-	return count, unnamed
-}
-
 // tooDeep fails the frame if it nests further than any kernel can.
 func (s *scanner) tooDeep(depth int) bool {
 	if depth > notation.MaxDepth+1 {
 		s.fail("nested too deeply")
 	}
 	return s.err != nil
+}
+
+// skipBefore moves past literal, if next follows it.
+func (s *scanner) skipBefore(literal, next string) bool {
+	rest, found := strings.CutPrefix(s.rest(), literal)
+	return found && strings.HasPrefix(rest, next) && s.skip(literal)
 }

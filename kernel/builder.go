@@ -19,7 +19,7 @@ type Limits struct {
 }
 
 // DefaultLimits are the server's defaults.
-var DefaultLimits = Limits{Depth: 64, Cells: 500_000}
+var DefaultLimits = Limits{Depth: notation.MaxDepth, Cells: 500_000}
 
 // Builder assembles a kernel in one flat, reused slab. A kernel is valid until its builder starts
 // the next. After the first error every call does nothing, and Finish reports it.
@@ -35,8 +35,7 @@ type Builder struct {
 	root    notation.Node
 	path    notation.Anchor
 	sorter  notation.Sorter
-	index   notation.Index
-	ids     []notation.Node
+	namer   notation.Namer
 	input   bytes.Buffer
 	decoder jsontext.Decoder
 }
@@ -62,6 +61,20 @@ func (b *Builder) Add(name, text string) {
 	}
 }
 
+// AddString adds a string, which is not yet in written form. Each of its lines counts as a cell.
+func (b *Builder) AddString(name, s string) {
+	if !notation.HasLines(s) {
+		b.Add(name, notation.String(s))
+		return
+	}
+	if b.cells += strings.Count(s, "\n") + 1; b.admit(name) {
+		start, ends := len(b.pending), ""
+		b.pending, ends = notation.AppendLines(b.pending, s)
+		lines := b.keep(notation.Lines, b.pending[start:])
+		b.pending = append(b.pending[:start], notation.Node{Name: name, Kind: notation.Lines, Text: ends, Members: lines})
+	}
+}
+
 // Open starts an Object or a List, which takes every member up to the matching Close.
 func (b *Builder) Open(name string, kind notation.Kind) {
 	if b.admit(name) && len(b.open) >= b.limits.Depth {
@@ -78,8 +91,11 @@ func (b *Builder) Close() {
 		return
 	}
 	node := b.seal()
-	if len(node.Members) == 0 {
-		node = notation.Node{Name: node.Name, Text: notation.None}
+	if kind := node.Kind; len(node.Members) == 0 {
+		node.Kind, node.Members = notation.Scalar, nil
+		if node.Text = notation.EmptyObject; kind == notation.List {
+			node.Text = notation.EmptyList
+		}
 	}
 	b.hasRows = b.hasRows || node.Kind == notation.List && node.HoldsRows()
 	b.pending = buffers.Push(b.pending, node)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -17,13 +18,18 @@ const arraySection = "items"
 // FromJSON builds the kernel of one JSON object or array. The kernel shares memory with state.
 func (b *Builder) FromJSON(state string, shape *Shape, limits Limits) (*notation.Node, error) {
 	state = strings.TrimPrefix(state, "\ufeff")
+	if !utf8.ValidString(state) {
+		state = escapeBrokenBytes(state)
+	}
 	b.Start(limits)
 	b.input.Reset()
 	b.input.WriteString(state)
-	// Sorting an object finds its duplicate keys at no cost, so the decoder need not.
-	b.decoder.Reset(&b.input, jsontext.AllowDuplicateNames(true))
+	// Sorting an object finds its duplicate keys at no cost, so the decoder need not. The only
+	// invalid text left is an escape for half of a surrogate pair, which is kept.
+	b.decoder.Reset(&b.input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-	switch b.decoder.PeekKind() {
+	kind := b.decoder.PeekKind()
+	switch kind {
 	case '{':
 		b.readMembers(state, '}')
 	case '[':
@@ -35,7 +41,26 @@ func (b *Builder) FromJSON(state string, shape *Shape, limits Limits) (*notation
 	if end := b.decoder.InputOffset(); b.err == nil && strings.Trim(state[end:], " \t\r\n") != "" {
 		b.Fail("", fmt.Sprintf("broken JSON: more text follows the state, which ends at byte %d", end))
 	}
-	return b.Finish(shape)
+	root, err := b.Finish(shape)
+	if err == nil && kind == '[' {
+		root.Text = notation.WholeList
+	}
+	return root, err
+}
+
+// escapeBrokenBytes writes each byte that is not UTF-8 as Python does in a file name: \udc80 to \udcff.
+func escapeBrokenBytes(state string) string {
+	var escaped []byte
+	for state != "" {
+		r, size := utf8.DecodeRuneInString(state)
+		if r == utf8.RuneError && size == 1 {
+			escaped = notation.AppendEscape(escaped, 0xdc00+rune(state[0]))
+		} else {
+			escaped = append(escaped, state[:size]...)
+		}
+		state = state[size:]
+	}
+	return string(escaped)
 }
 
 func (b *Builder) readValue(state, name string) {
@@ -49,7 +74,11 @@ func (b *Builder) readValue(state, name string) {
 		b.readMembers(state, ']')
 		b.Close()
 	case '"':
-		b.Add(name, notation.StringOfJSON(b.readLiteral(state, name)))
+		if literal := b.readLiteral(state, name); strings.Contains(literal, `\`) {
+			b.AddString(name, notation.Unquote(literal))
+		} else {
+			b.Add(name, notation.StringOfJSON(literal))
+		}
 	default:
 		b.Add(name, b.readLiteral(state, name))
 	}

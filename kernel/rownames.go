@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
@@ -12,7 +11,7 @@ import (
 func (b *Builder) nameRowsIn(parent *notation.Node, shape *Shape) error {
 	for i := range parent.Members {
 		node := &parent.Members[i]
-		if node.Kind == notation.Scalar {
+		if node.Kind == notation.Scalar || node.Kind == notation.Lines {
 			continue
 		}
 		b.path = append(b.path, node.Name)
@@ -21,7 +20,7 @@ func (b *Builder) nameRowsIn(parent *notation.Node, shape *Shape) error {
 				return err
 			}
 		}
-		if node.Kind != notation.List {
+		if !node.IsCell() {
 			if err := b.nameRowsIn(node, shape); err != nil {
 				return err
 			}
@@ -34,55 +33,14 @@ func (b *Builder) nameRowsIn(parent *notation.Node, shape *Shape) error {
 func (b *Builder) nameRows(list *notation.Node, declared *rowKey) error {
 	if declared != nil {
 		field := declared.fieldOf(&list.Members[0])
-		row, problem := b.nameRowsBy(list, field)
-		if problem == "" {
-			return nil
+		if row, problem := b.namer.Name(list, field); problem != "" {
+			return &InputError{fmt.Sprintf("%s[%d].%s", b.path, row, field), problem}
 		}
-		return &InputError{fmt.Sprintf("%s[%d].%s", b.path, row, field), problem}
-	}
-	if !list.HoldsRows() {
-		return nil
-	}
-	for field := range notation.LikelyIDs(&list.Members[0]) {
-		if _, problem := b.nameRowsBy(list, field); problem == "" {
-			break
+	} else if list.HoldsRows() {
+		// If that field fails, no other is tried: it would only happen to be unique.
+		if field, found := ownID(&list.Members[0], b.path); found {
+			b.namer.Name(list, field)
 		}
 	}
 	return nil
-}
-
-// nameRowsBy makes list into Rows, or leaves it alone and says which row stands in the way.
-func (b *Builder) nameRowsBy(list *notation.Node, field notation.IDField) (row int, problem string) {
-	b.ids = slices.Grow(b.ids[:0], len(list.Members))
-	for i := range list.Members {
-		id := field.In(&list.Members[i])
-		if id == nil || !canName(id) {
-			return i, "a row needs a string or a number as its id"
-		}
-		b.ids = append(b.ids, notation.Node{Name: notation.NameOfValue(id.Text)})
-	}
-	b.index.Reset(b.ids)
-	for i := 0; b.index.HasRepeats; i++ {
-		if b.index.Find(&b.ids[i]) != i {
-			return i, "duplicate row id " + notation.Shorten(b.ids[i].Name)
-		}
-	}
-	for i := range list.Members {
-		holder := field.Holder(&list.Members[i])
-		at := holder.Position(field.Name)
-		if holder.Members = slices.Delete(holder.Members, at, at+1); len(holder.Members) == 0 {
-			*holder = notation.Node{Name: holder.Name, Text: notation.None}
-		}
-		list.Members[i].Name = b.ids[i].Name
-	}
-	list.Kind, list.Text = notation.Rows, field.String()
-	return 0, ""
-}
-
-func canName(id *notation.Node) bool {
-	switch id.Text {
-	case "true", "false", "null", notation.Unknown, notation.None:
-		return false
-	}
-	return id.Kind == notation.Scalar
 }

@@ -19,18 +19,18 @@ type Shape struct {
 type rowKey struct {
 	list notation.Anchor
 	// A field with a dot in it may be one name, or the path to a field of an object.
-	literal, nested notation.IDField
+	literal, nested notation.Field
 }
 
 func newRowKey(list notation.Anchor, field string) rowKey {
-	key := rowKey{list: list, literal: notation.IDField{Name: notation.Name(field)}}
+	key := rowKey{list: list, literal: notation.Field{Name: notation.Name(field)}}
 	if path, err := notation.ParseAnchor(field); err == nil && len(path) == 2 {
-		key.nested = notation.IDField{Object: path[0], Name: path[1]}
+		key.nested = notation.Field{Object: path[0], Name: path[1]}
 	}
 	return key
 }
 
-func (k *rowKey) fieldOf(row *notation.Node) notation.IDField {
+func (k *rowKey) fieldOf(row *notation.Node) notation.Field {
 	if k.nested.Name != "" && k.literal.In(row) == nil {
 		return k.nested
 	}

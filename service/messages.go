@@ -43,12 +43,13 @@ func wakeOf(request *pb.FrameStreamRequest) (kernelframe.Wake, error) {
 func responseOf(frame *kernelframe.Frame, seq uint64) *pb.FrameStreamResponse {
 	counts := frame.Tokens
 	response := &pb.FrameStreamResponse{
-		Seq:    seq,
-		Kind:   pb.FrameKind_FRAME_KIND_KEYFRAME,
-		Reason: pb.KeyframeReason(frame.Reason),
-		Detail: frame.Detail,
-		Text:   frame.Text,
-		Digest: frame.Digest,
+		Seq:           seq,
+		Kind:          pb.FrameKind_FRAME_KIND_KEYFRAME,
+		Reason:        pb.KeyframeReason(frame.Reason),
+		Detail:        frame.Detail,
+		Text:          frame.Text,
+		Digest:        frame.Digest,
+		FormatVersion: kernelframe.FormatVersion,
 		Tokens: &pb.TokenCounts{
 			KernelSent: uint32(counts.KernelSent), KernelFull: uint32(counts.KernelFull), Text: uint32(counts.Text), Approximate: counts.Approximate,
 		},

@@ -23,11 +23,19 @@ type Composer struct {
 // Add composes one more frame, and checks the result against its digest.
 func (c *Composer) Add(response *pb.FrameStreamResponse) error {
 	text := response.GetText()
+	version := max(response.GetFormatVersion(), 1)
+	if version > notation.Version {
+		return fmt.Errorf("the frame is in format %d: upgrade framectl", version)
+	}
+	c.reader.Format1 = version == 1
 	if err := c.reader.Read(&c.held, text); err != nil {
 		return err
 	}
-	c.complete.Reset(math.MaxInt)
-	c.complete.Keyframe(c.held.Kernel())
+	if c.complete.Reset(math.MaxInt); c.reader.Format1 {
+		c.complete.Format1Keyframe(c.held.Kernel())
+	} else {
+		c.complete.Keyframe(c.held.Kernel())
+	}
 	keyframe, before := guards.IsKeyframe(text), c.seq
 	c.seq = response.GetSeq()
 	switch kind := response.GetKind(); {

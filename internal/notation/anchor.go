@@ -42,11 +42,10 @@ func parseAnchor(s string, wildcards bool) (Anchor, error) {
 func cutName(s string, wildcards bool) (name, rest string, err error) {
 	if strings.HasPrefix(s, `"`) {
 		end := QuotedLen(s)
-		key, err := jsontext.AppendUnquote(nil, s[:end])
-		if err != nil {
+		if !jsontext.Value(s[:end]).IsValid(jsontext.AllowInvalidUTF8(true)) {
 			return "", "", errors.New("malformed anchor: a quoted name must be a JSON string")
 		}
-		return Name(string(key)), s[end:], nil
+		return NameOfJSON(s[:end]), s[end:], nil
 	}
 	key, _, _ := strings.Cut(s, ".")
 	switch {

@@ -52,13 +52,12 @@ func (x *Index) Repeated(position int) bool { return x.repeated[position] }
 func (x *Index) search(like *Node) (_ *slot, shortHash uint32) {
 	mask := uint64(len(x.slots) - 1)
 	named := like.Name != ""
-	var hash uint64
 	if named {
-		hash = HashName(0, like.Name)
+		shortHash = uint32(HashName(0, like.Name))
 	} else {
-		hash = hashValue(0, like)
+		shortHash = like.Hash()
 	}
-	for shortHash = uint32(hash >> 32); ; hash++ {
+	for hash := uint64(shortHash); ; hash++ {
 		at := &x.slots[hash&mask]
 		if at.first == 0 {
 			return at, shortHash
@@ -78,10 +77,22 @@ func HashName(hash uint64, name string) uint64 {
 	return bits.RotateLeft64(hash*oddMultiplier, 29) ^ maphash.String(seed, name)
 }
 
-func hashValue(hash uint64, n *Node) uint64 {
-	hash = HashName(hash+uint64(len(n.Members))<<3+uint64(n.Kind), n.Text)
-	for i := range n.Members {
-		hash = hashValue(HashName(hash, n.Members[i].Name), &n.Members[i])
+// Hash returns a hash of n's value. A container remembers it, so that lists inside lists are not read
+// again at every level. Whoever changes anything inside one must call Touch on it.
+func (n *Node) Hash() uint32 {
+	if n.hash != 0 {
+		return n.hash
 	}
-	return hash
+	hash := HashName(uint64(n.Kind), n.Text)
+	for i := range n.Members {
+		hash = HashName(hash+uint64(n.Members[i].Hash()), n.Members[i].Name)
+	}
+	short := uint32(hash>>32) ^ uint32(hash)
+	if n.Kind != Scalar {
+		n.hash = short
+	}
+	return short
 }
+
+// Touch forgets n's hash.
+func (n *Node) Touch() { n.hash = 0 }

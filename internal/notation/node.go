@@ -4,21 +4,22 @@ package notation
 
 import (
 	"slices"
-	"strings"
 )
 
 // Kind is the shape of a Node.
 type Kind uint8
 
 const (
-	// Scalar is a single value. An empty list or object is the scalar None.
+	// Scalar is a single value. An empty list or object is one too.
 	Scalar Kind = iota
-	// Object has named members, sorted by name.
+	// Object has named members, sorted by name. Only a named row with just its id has none.
 	Object
 	// Rows is an array whose rows are named by one of their fields. Its order is data.
 	Rows
-	// List is an array whose members have no names. Nothing inside it has an anchor.
+	// List is an array whose members have no names.
 	List
+	// Lines is a string of several lines. Each member's Text is one of them, with nothing escaped.
+	Lines
 	// Sections is a root whose members stand in a declared order that is not the sorted one.
 	Sections
 )
@@ -28,10 +29,11 @@ const (
 type Node struct {
 	// Name is the last part of the node's anchor. It is empty for the root and for a List's members.
 	Name string
-	// Text is a Scalar's value, or the path of the field that names the members of Rows.
+	// Text is a Scalar's value, the field that names the members of Rows, or how Lines end.
 	Text    string
 	Members []Node
 	Kind    Kind
+	hash    uint32 // of a container, or 0 if it is not known
 }
 
 // Equal reports whether two nodes hold the same value, whatever their own names.
@@ -63,12 +65,12 @@ func SameNames(a, b *Node) bool {
 // Position returns where the named member stands, or -1. It scans unless n is an Object, so use an
 // Index for many look-ups in Rows.
 func (n *Node) Position(name string) int {
-	if n.Kind == List {
+	if n.Kind == List || n.Kind == Lines {
 		return -1
 	}
 	low, high := 0, len(n.Members)
 	for n.Kind == Object && high-low > 8 {
-		if middle := (low + high) / 2; n.Members[middle].Name <= name {
+		if middle := (low + high) / 2; CompareNames(n.Members[middle].Name, name) <= 0 {
 			low = middle
 		} else {
 			high = middle
@@ -119,7 +121,7 @@ func (n *Node) IsCollection(inRow bool) bool {
 
 // NewRoot returns the root that has these sections, in this order.
 func NewRoot(sections []Node) Node {
-	if slices.IsSortedFunc(sections, func(a, b Node) int { return strings.Compare(a.Name, b.Name) }) {
+	if slices.IsSortedFunc(sections, func(a, b Node) int { return CompareNames(a.Name, b.Name) }) {
 		return Node{Kind: Object, Members: sections}
 	}
 	return Node{Kind: Sections, Members: sections}

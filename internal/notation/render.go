@@ -1,15 +1,18 @@
 package notation
 
-// maxStrays is how many unlike rows a table may be interrupted by before its header is repeated.
-const maxStrays = 3
+// The lines of a keyframe whose state is not an object with members.
+const (
+	WholeList  = "(the state is this one list)\n" // it is the root's Text
+	EmptyState = EmptyObject + "\n"
+)
 
 // Keyframe writes the complete kernel block.
 func (w *Writer) Keyframe(root *Node) {
 	w.Text(KeyframeLead)
-	if len(root.Members) == 0 {
-		w.Text(None + "\n")
+	if w.Text(root.Text); len(root.Members) == 0 {
+		w.Text(EmptyState)
 	}
-	w.Lines(root.Members, 0)
+	w.Entries(root, root.Members, 0)
 }
 
 // Entry writes all of n that follows its name. Its own line is indented by depth.
@@ -19,23 +22,38 @@ func (w *Writer) Entry(n *Node, depth int) {
 		w.Byte('=')
 		w.Value(n)
 		w.Byte('\n')
+	case n.Kind == Lines:
+		w.Text(" (")
+		w.FullSize(n)
+		w.Text("):\n")
+		w.QuotedLines(n.Members)
 	case n.HoldsRows():
 		w.Text(" (")
-		if n.Kind == List {
-			w.Size(len(n.Members), "unnamed row")
-		} else {
-			w.Size(len(n.Members), "row")
-		}
-		if n.Kind == Rows {
-			w.Text(" by ")
-			w.Text(n.Text)
-		}
+		w.FullSize(n)
 		w.Text("):\n")
-		w.Lines(n.Members, depth+1)
+		w.Entries(n, n.Members, depth+1)
+	case len(n.Members) == 0: // a row that has only its id
+		w.Byte('\n')
 	default:
 		w.Byte(':')
 		w.Body(n.Members, depth)
 	}
+}
+
+// FullSize writes how many rows or lines n has, with how its rows are named or its lines end.
+func (w *Writer) FullSize(n *Node) {
+	switch n.Kind {
+	case Lines:
+		w.Size(len(n.Members), "line")
+	case List:
+		w.Size(len(n.Members), "unnamed row")
+	default:
+		w.Size(len(n.Members), "row")
+	}
+	if n.Kind == Rows {
+		w.Text(" by ")
+	}
+	w.Text(n.Text)
 }
 
 // Body writes an object's members: the cells on the current line, and the rest beneath it.
@@ -50,31 +68,38 @@ func (w *Writer) Body(members []Node, depth int) {
 	}
 	w.Byte('\n')
 	if cells < len(members) {
-		w.lines(members, depth+1, (*Node).IsCell)
+		w.entries(members, KeyColumn, depth+1, func(_ *Writer, n *Node) bool { return n.IsCell() })
 	}
 }
 
-// Lines writes each member on a line of its own, in order. Neighbours with the same fields share a
-// table.
-func (w *Writer) Lines(members []Node, depth int) {
-	w.lines(members, depth, func(*Node) bool { return false })
+// Entries writes some members of a collection, each on a line of its own. Neighbours with the same
+// fields share a table.
+func (w *Writer) Entries(collection *Node, members []Node, depth int) {
+	w.entries(members, NameColumn(collection), depth, func(*Writer, *Node) bool { return false })
 }
 
-func (w *Writer) lines(members []Node, depth int, skip func(*Node) bool) {
+// maxStrays is how many unlike rows a table may be interrupted by before its header is repeated.
+const maxStrays = 3
+
+func (w *Writer) entries(members []Node, nameColumn string, depth int, skip func(*Writer, *Node) bool) {
 	next := func(i int) int {
-		for i++; i < len(members) && skip(&members[i]); i++ {
+		for i++; i < len(members) && skip(w, &members[i]); i++ {
 		}
 		return i
 	}
 	var table *Node // the last row written under the current header
 	strays := 0     // rows since then
+	header := 0     // the number of the header's line
 	for i := next(-1); i < len(members); i = next(i) {
 		row := &members[i]
-		named := row.Name != ""
-		inTable := table != nil && sameColumns(table, row, named)
-		if j := next(i); !inTable && j < len(members) && sameColumns(row, &members[j], named) && hasColumns(row, named) {
-			inTable = true
-			w.header(row, named, depth)
+		inTable := table != nil && w.sameColumns(table, row, row.Name != "") && w.startsWell(row)
+		starts := false
+		if j := next(i); !inTable && j < len(members) {
+			starts = w.sameColumns(row, &members[j], row.Name != "") && w.hasColumns(row) && w.startsWell(row)
+		}
+		if starts || inTable && w.lines-header >= HeaderEvery && !w.format1 {
+			inTable, header = true, w.lines
+			w.header(row, nameColumn, depth)
 		}
 		if strays++; inTable {
 			table, strays = row, 0
@@ -82,15 +107,19 @@ func (w *Writer) lines(members []Node, depth int, skip func(*Node) bool) {
 			table = nil
 		}
 		w.Indent(depth)
+		w.lines++
 		switch {
 		case inTable:
-			w.tableRow(row, named, depth)
-		case named:
+			w.tableRow(row, depth)
+		case row.Name != "":
 			w.Text(row.Name)
 			w.Entry(row, depth)
-		default:
+		case w.format1:
 			w.Value(row)
 			w.Byte('\n')
+		default:
+			w.Byte('-')
+			w.Body(row.Members, depth)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package notation
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // Sorter puts objects' members in order. It sorts small keys in place of the nodes, which are then
@@ -48,12 +47,21 @@ func (a sortKey) compare(b sortKey, members []Node) int {
 	if a.prefix != b.prefix {
 		return cmp.Compare(a.prefix, b.prefix)
 	}
-	return strings.Compare(members[a.position].Name, members[b.position].Name)
+	return CompareNames(members[a.position].Name, members[b.position].Name)
 }
 
+// prefixOf packs the start of a name so that it sorts as CompareNames does: each run of digits is led
+// by a digit that gives its length.
 func prefixOf(name string) (prefix uint64) {
-	for i := range min(len(name), 8) {
-		prefix |= uint64(name[i]) << (56 - 8*i)
+	shift := 56
+	for i := 0; i < len(name) && shift >= 0; i, shift = i+1, shift-8 {
+		if isDigit(name[i]) && (i == 0 || !isDigit(name[i-1])) {
+			run := min(digitRun(name[i:]), 9)
+			if prefix, shift = prefix|uint64('0'+run)<<shift, shift-8; run == 9 || shift < 0 {
+				break
+			}
+		}
+		prefix |= uint64(name[i]) << shift
 	}
 	return prefix
 }

@@ -1,30 +1,33 @@
 package notation
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
-// The words that stand for a missing value.
+// The scalars that are not JSON's own.
 const (
 	Unknown = "UNKNOWN" // could not be read
-	None    = "none"    // known to be empty
-	Absent  = "absent"  // a restated anchor that the kernel does not have
+	None    = "none"    // a part of the typed kernel that is known to be empty
+	Absent  = "absent"  // a restated anchor that the kernel surely lacks
+	Present = "present" // a restated anchor that is there, and has no value of its own to show
 )
 
-// String returns a string value as it is written.
+// An empty array or object is a scalar.
+const (
+	EmptyList   = "[]"
+	EmptyObject = "{}"
+)
+
+// String returns a string value as it is written on one line.
 func String(s string) string {
 	if isBareValue(s) {
 		return s
 	}
-	return quote(s)
+	return Quote(s)
 }
 
 // Name returns a key or a row id as it is written.
@@ -32,7 +35,27 @@ func Name(key string) string {
 	if isBareName(key) {
 		return key
 	}
-	return quote(key)
+	return Quote(key)
+}
+
+// StringOfJSON is String for a valid JSON string with no backslash. It copies only if it has to.
+func StringOfJSON(literal string) string {
+	content := literal[1 : len(literal)-1]
+	switch {
+	case isBareValue(content):
+		return content
+	case hasHidden(content):
+		return Quote(content)
+	}
+	return literal
+}
+
+// NameOfJSON is Name for a valid JSON string.
+func NameOfJSON(literal string) string {
+	if content := literal[1 : len(literal)-1]; isBareName(content) {
+		return content
+	}
+	return Name(Unquote(literal))
 }
 
 // Number returns the shortest text that reads back as f, with no exponent for everyday sizes.
@@ -52,26 +75,39 @@ func Number(f float64) string {
 	return strconv.FormatFloat(f, 'f', -1, 64)
 }
 
-// HasControl reports whether written text has an escaped line break or control character.
-func HasControl(written string) bool {
-	for {
-		_, rest, found := strings.Cut(written, `\`)
-		if !found || rest == "" {
-			return false
+// ReadsAsNumber reports whether s is digits with, at most, a sign, a point and an exponent.
+func ReadsAsNumber(s string) bool {
+	at := 0
+	skip := func(a, b byte) bool {
+		found := at < len(s) && (s[at] == a || s[at] == b)
+		if found {
+			at++
 		}
-		if rest[0] != '"' && rest[0] != '\\' {
-			return true
-		}
-		written = rest[1:]
+		return found
 	}
+	digits := func() int {
+		n := digitRun(s[at:])
+		at += n
+		return n
+	}
+	skip('+', '-')
+	count := digits()
+	if skip('.', '.') {
+		count += digits()
+	}
+	if count > 0 && skip('e', 'E') {
+		skip('+', '-')
+		count = digits()
+	}
+	return count > 0 && at == len(s)
 }
 
 func isBareValue(s string) bool {
 	switch s {
-	case "true", "false", "null", Absent, "KERNEL":
+	case "true", "false", "null", None, Absent, Present, "KERNEL", "-", "Infinity", "-Infinity", "NaN":
 		return false
 	}
-	return isBare(s, inValue)
+	return isBare(s, inValue) && (s[0] > '9' || !ReadsAsNumber(s))
 }
 
 func isBareName(s string) bool {
@@ -102,94 +138,10 @@ func isBare(s string, where uint8) bool {
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(s[i:])
-		if inWord := unicode.IsLetter(r) || unicode.IsDigit(r) || i > 0 && unicode.IsMark(r); !inWord || isHidden(r) {
+		if inWord := unicode.IsLetter(r) || unicode.IsDigit(r) || i > 0 && unicode.IsMark(r); !inWord || isHidden(0, r) {
 			return false
 		}
 		i += size - 1
 	}
-	return s != "" && s[len(s)-1] != ':'
-}
-
-// isHidden reports whether r breaks a line, steers the display or cannot be seen.
-func isHidden(r rune) bool {
-	if r < utf8.RuneSelf {
-		return r < ' ' || r == 0x7f
-	}
-	const emojiStyle = '\ufe0f'
-	return r != emojiStyle && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp,
-		unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
-}
-
-func needsEscape(r rune) bool { return r == '"' || r == '\\' || isHidden(r) }
-
-// quote writes s as a JSON string in which every hidden character is escaped.
-func quote(s string) string {
-	quoted := append(make([]byte, 0, len(s)+8), '"')
-	for _, r := range s {
-		if needsEscape(r) {
-			quoted = AppendEscape(quoted, r)
-		} else {
-			quoted = utf8.AppendRune(quoted, r)
-		}
-	}
-	return string(append(quoted, '"'))
-}
-
-// AppendEscape appends r as a JSON escape.
-func AppendEscape(dst []byte, r rune) []byte {
-	if i := strings.IndexRune("\"\\\n\r\t", r); i >= 0 {
-		return append(dst, '\\', `"\nrt`[i])
-	}
-	for _, unit := range utf16.AppendRune(nil, r) {
-		dst = fmt.Appendf(dst, `\u%04x`, unit)
-	}
-	return dst
-}
-
-// IsLineBreak reports whether any common reader of text would start a new line after r.
-func IsLineBreak(r rune) bool {
-	return '\n' <= r && r <= '\r' || 0x1c <= r && r <= 0x1e || r == 0x85 || r == '\u2028' || r == '\u2029'
-}
-
-// QuotedLen returns the length of the quoted text that starts s, or 0 if it does not end on its line.
-func QuotedLen(s string) int {
-	for i := 1; i < len(s) && s[i] != '\n'; i++ {
-		switch {
-		case s[i] == '"':
-			return i + 1
-		case s[i] == '\\' && i+1 < len(s) && s[i+1] != '\n':
-			i++
-		}
-	}
-	return 0
-}
-
-// StringOfJSON is String for a valid JSON string.
-func StringOfJSON(literal string) string { return rewrite(literal, isBareValue) }
-
-// NameOfJSON is Name for a valid JSON string.
-func NameOfJSON(literal string) string { return rewrite(literal, isBareName) }
-
-// rewrite turns a valid JSON string into written form, without copying it unless it has escapes.
-func rewrite(literal string, bare func(string) bool) string {
-	content := literal[1 : len(literal)-1]
-	if bare(content) {
-		return content
-	}
-	if !strings.ContainsFunc(content, needsEscape) {
-		return literal
-	}
-	if content = Unquote(literal); bare(content) {
-		return content
-	}
-	return quote(content)
-}
-
-// Unquote returns the text that a written name or scalar stands for.
-func Unquote(written string) string {
-	if !strings.HasPrefix(written, `"`) {
-		return written
-	}
-	text, _ := jsontext.AppendUnquote(nil, written) // written text is valid JSON
-	return string(text)
+	return s != "" && !strings.HasSuffix(s, ":")
 }

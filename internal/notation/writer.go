@@ -11,9 +11,11 @@ const (
 // Writer writes the notation into a reused buffer. Indents and anchors can make text much longer
 // than the state it shows, so past Limit they are left out, and Overflowed says the text is void.
 type Writer struct {
-	Buf   []byte
-	Limit int
-	path  Anchor
+	Buf     []byte
+	Limit   int
+	path    Anchor
+	lines   int // entries and lines of text so far
+	format1 bool
 }
 
 // Reset empties the buffer.
@@ -54,12 +56,17 @@ func (w *Writer) Size(count int, noun string) {
 	}
 }
 
-// Value writes a scalar, a List or anything inside a List, on the current line.
+// Value writes any node on the current line.
 func (w *Writer) Value(n *Node) {
 	if n.Kind == Scalar {
 		w.Text(n.Text)
 		return
 	}
+	if n.Kind == Lines {
+		w.Text(Quote(JoinLines(n)))
+		return
+	}
+	n = Unnamed(n)
 	opener, separator, closer := byte('{'), byte(' '), byte('}')
 	if n.Kind == List {
 		opener, separator, closer = '[', ',', ']'

@@ -460,7 +460,7 @@ type Options struct {
 	Sections []string `protobuf:"bytes,5,rep,name=sections,proto3" json:"sections,omitempty"`
 	// For state_json: the anchor of a list, and the field that identifies its rows. A * in the anchor
 	// stands for any one name. A row that lacks the field, or repeats a value of it, is refused.
-	// A list that is not named here takes the first usual id field that is unique in it.
+	// A list that is not named here is named by its rows' own id, if they plainly have one.
 	Keys          map[string]string `protobuf:"bytes,6,rep,name=keys,proto3" json:"keys,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -688,7 +688,9 @@ type FrameStreamResponse struct {
 	// vantage + measured + buffer. Unset if the request had no clock.
 	LandsAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=lands_at,json=landsAt,proto3" json:"lands_at,omitempty"`
 	// First response only: a constant note on the notation. Put it in the system prompt.
-	Legend        string `protobuf:"bytes,9,opt,name=legend,proto3" json:"legend,omitempty"`
+	Legend string `protobuf:"bytes,9,opt,name=legend,proto3" json:"legend,omitempty"`
+	// The version of the notation that text is in. Unset, in frames saved earlier, means 1.
+	FormatVersion uint32 `protobuf:"varint,10,opt,name=format_version,json=formatVersion,proto3" json:"format_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -784,6 +786,13 @@ func (x *FrameStreamResponse) GetLegend() string {
 		return x.Legend
 	}
 	return ""
+}
+
+func (x *FrameStreamResponse) GetFormatVersion() uint32 {
+	if x != nil {
+		return x.FormatVersion
+	}
+	return 0
 }
 
 // Token counts, in the stream's tokenizer.
@@ -892,7 +901,7 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\x05Clock\x124\n" +
 	"\avantage\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\avantage\x125\n" +
 	"\bmeasured\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bmeasured\x121\n" +
-	"\x06buffer\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x06buffer\"\xd6\x02\n" +
+	"\x06buffer\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x06buffer\"\xfd\x02\n" +
 	"\x13FrameStreamResponse\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12-\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x19.kernelframe.v1.FrameKindR\x04kind\x126\n" +
@@ -902,7 +911,9 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\x06digest\x18\x06 \x01(\tR\x06digest\x123\n" +
 	"\x06tokens\x18\a \x01(\v2\x1b.kernelframe.v1.TokenCountsR\x06tokens\x125\n" +
 	"\blands_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\alandsAt\x12\x16\n" +
-	"\x06legend\x18\t \x01(\tR\x06legend\"\x85\x01\n" +
+	"\x06legend\x18\t \x01(\tR\x06legend\x12%\n" +
+	"\x0eformat_version\x18\n" +
+	" \x01(\rR\rformatVersion\"\x85\x01\n" +
 	"\vTokenCounts\x12\x1f\n" +
 	"\vkernel_sent\x18\x01 \x01(\rR\n" +
 	"kernelSent\x12\x1f\n" +

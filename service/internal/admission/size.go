@@ -37,7 +37,7 @@ type requestSize struct {
 // of empty rows would decode to hundreds of megabytes before the builder saw any.
 func measure(wire []byte, limits kernelframe.Limits) (requestSize, error) {
 	if len(wire) <= smallRequest {
-		return requestSize{bytes: len(wire), cells: len(wire) / 2, decoded: len(wire) / 2 * messageBytes}, nil
+		return requestSize{bytes: len(wire), cells: len(wire), decoded: len(wire) / 2 * messageBytes}, nil
 	}
 	return survey(wire, limits)
 }
@@ -108,7 +108,11 @@ func (s *surveyor) field(value []byte, field protoreflect.FieldDescriptor, top p
 	if field.Kind() == protoreflect.StringKind && !utf8.Valid(value) {
 		return refusal(Malformed, "%s: invalid UTF-8 in %s", top, field.FullName())
 	}
+	if top == "kernel" {
+		s.cells += 2 * bytes.Count(value, []byte("\n")) // each line of a string is a cell
+	}
 	if top == "state_json" {
+		s.cells += 2 * (bytes.Count(value, []byte(`\n`)) + bytes.Count(value, []byte(`\u000`)))
 		// Every value but the first of its container follows a comma.
 		s.cells += bytes.Count(value, []byte(",")) + bytes.Count(value, []byte("[")) + bytes.Count(value, []byte("{"))
 	}

@@ -29,7 +29,7 @@ func (k Kernel) Size() int {
 func (k Kernel) Build(builder *kernel.Builder, limits kernel.Limits) (*notation.Node, error) {
 	builder.Start(limits)
 	t := typedBuilder{Builder: builder}
-	t.refuseUnknownFields(k.Kernel)
+	t.refuseUnknownIn("", k.Kernel)
 	if w := k.GetWake(); w != nil {
 		t.open("wake", w, w.GetExtra())
 		t.text("deadline", w.Deadline)
@@ -104,8 +104,8 @@ type typedBuilder struct {
 }
 
 func (t *typedBuilder) open(name string, message proto.Message, extra *structpb.Struct) {
+	t.refuseUnknownIn(name, message)
 	t.Open(name, notation.Object)
-	t.refuseUnknownFields(message)
 	t.extra = extra.GetFields()
 }
 
@@ -114,10 +114,10 @@ func (t *typedBuilder) close() {
 	t.Close()
 }
 
-// refuseUnknownFields keeps a newer client's state from being dropped in silence.
-func (t *typedBuilder) refuseUnknownFields(message proto.Message) {
+// refuseUnknownIn keeps a newer client's state from being dropped in silence.
+func (t *typedBuilder) refuseUnknownIn(name string, message proto.Message) {
 	if len(message.ProtoReflect().GetUnknown()) > 0 {
-		t.Fail("", "has a field that this server does not know: upgrade it, or use extra")
+		t.Fail(name, "has a field that this server does not know: upgrade it, or use extra")
 	}
 }
 
@@ -128,7 +128,11 @@ type row interface {
 }
 
 func addRows[Row row](t *typedBuilder, name string, section proto.Message, rows []Row, addFields func(Row)) {
-	t.open(name, section, nil)
+	if t.refuseUnknownIn(name, section); len(rows) == 0 {
+		t.Add(name, notation.None)
+		return
+	}
+	t.Open(name, notation.Object)
 	for i := 0; i < len(rows) && !t.Failed(); i++ {
 		if rows[i].GetId() == "" {
 			t.Fail(fmt.Sprintf("rows[%d]", i), "the row has no id")
@@ -159,15 +163,33 @@ func addField[T any](t *typedBuilder, name string, value *T, write func(T) strin
 	}
 }
 
-func (t *typedBuilder) text(name string, value *string)    { addField(t, name, value, notation.String) }
+func (t *typedBuilder) text(name string, value *string) {
+	if t.claim(name, value != nil) {
+		t.addString(name, *value)
+	}
+}
+
+// addString keeps the typed kernel's own word for "known to be empty".
+func (t *typedBuilder) addString(name, s string) {
+	if s == notation.None {
+		t.Add(name, notation.None)
+	} else {
+		t.AddString(name, s)
+	}
+}
+
 func (t *typedBuilder) number(name string, value *float64) { addField(t, name, value, notation.Number) }
 
 func (t *typedBuilder) entries(name string, list *pb.Entries) {
-	if t.claim(name, list != nil) {
+	if !t.claim(name, list != nil) {
+		return
+	}
+	if t.refuseUnknownIn(name, list); len(list.GetItems()) == 0 {
+		t.Add(name, notation.None)
+	} else {
 		t.Open(name, notation.List)
-		t.refuseUnknownFields(list)
 		for _, item := range list.GetItems() {
-			t.Add("", notation.String(item))
+			t.AddString("", item)
 		}
 		t.Close()
 	}
@@ -195,7 +217,7 @@ func (t *typedBuilder) addValue(name string, value *structpb.Value) {
 		}
 		t.Close()
 	case *structpb.Value_StringValue:
-		t.Add(name, notation.String(v.StringValue))
+		t.addString(name, v.StringValue)
 	case *structpb.Value_NumberValue:
 		t.Add(name, notation.Number(v.NumberValue))
 	case *structpb.Value_BoolValue:

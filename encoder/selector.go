@@ -1,0 +1,160 @@
+package encoder
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kernelframe/kernelframe/internal/notation"
+)
+
+// selector picks out an unnamed row, by the values of one or two of its fields, or else as an end.
+type selector struct {
+	fields []notation.Field
+	values []string
+	end    string // "first row" or "last row"
+	// moves says that the delta changes one of the fields.
+	moves bool
+}
+
+func (s *selector) String() string {
+	if s.end != "" {
+		return s.end
+	}
+	words := "where"
+	for i, field := range s.fields {
+		words += " " + field.String() + "=" + s.values[i]
+	}
+	return words
+}
+
+// asMember returns the words for the row in a line that adds, removes or moves rows.
+func (s *selector) asMember() string {
+	if s.end != "" {
+		return s.end
+	}
+	return "row " + s.String()
+}
+
+// scalarFields returns so many of a row's fields that have a value to be known by, its own first.
+func scalarFields(row *notation.Node, most int) (fields []notation.Field) {
+	add := func(holder *notation.Node, object string) {
+		for i := 0; holder.Kind == notation.Object && i < len(holder.Members) && len(fields) < most; i++ {
+			if member := &holder.Members[i]; member.Kind == notation.Scalar && member.Text != notation.EmptyList && member.Text != notation.EmptyObject {
+				fields = append(fields, notation.Field{Object: object, Name: member.Name})
+			}
+		}
+	}
+	add(row, "")
+	for i := 0; row.Kind == notation.Object && i < len(row.Members); i++ {
+		add(&row.Members[i], row.Members[i].Name)
+	}
+	return fields
+}
+
+// picker finds selectors for the rows of one list.
+type picker struct {
+	rows []notation.Node
+	// many says that enough rows need selectors for them to share a table, if they share a field.
+	many    bool
+	columns map[[2]notation.Field]*column
+}
+
+// column is what one field, or a pair of them, holds in all the rows.
+type column struct {
+	counts map[[2]string]int
+	cost   int // of using it, by the length and the kind of its values
+}
+
+// maxColumns bounds the passes over one list.
+const maxColumns = 48
+
+// labels are fields that a reader knows a row by.
+var labels = []string{"content", "title", "name", "label", "text", "subject", "path", "type", "description"}
+
+// pick returns the selector that is easiest to read, or nil. If the row is changed, now is what it becomes.
+func (p *picker) pick(position int, now *notation.Node) *selector {
+	row := &p.rows[position]
+	var best *selector
+	least := math.MaxInt
+	try := func(fields [2]notation.Field, count int) {
+		values, column := valuesOf(row, fields), p.column(fields)
+		if column == nil || column.counts[values] != 1 {
+			return
+		}
+		cost, moves := column.cost, now != nil && valuesOf(now, fields) != values
+		if moves {
+			cost *= 50
+		}
+		if cost < least {
+			best, least = &selector{fields: fields[:count], values: values[:count], moves: moves}, cost
+		}
+	}
+	fields := scalarFields(row, 16)
+	for _, field := range fields {
+		try([2]notation.Field{field}, 1)
+	}
+	if best == nil || best.moves && !p.many {
+		for i, second := range fields[:min(len(fields), 6)] {
+			for _, first := range fields[:i] {
+				try([2]notation.Field{first, second}, 2)
+			}
+		}
+	}
+	return best
+}
+
+func valuesOf(row *notation.Node, fields [2]notation.Field) (values [2]string) {
+	for i, field := range fields {
+		if value := field.In(row); value != nil && value.Kind == notation.Scalar {
+			values[i] = value.Text
+		}
+	}
+	return values
+}
+
+func (p *picker) column(fields [2]notation.Field) *column {
+	if known := p.columns[fields]; known != nil || len(p.columns) == maxColumns {
+		return known
+	}
+	c, bytes, numbers, has := &column{counts: make(map[[2]string]int, len(p.rows))}, 0, 0, 0
+	for i := range p.rows {
+		if values := valuesOf(&p.rows[i], fields); values[0] != "" {
+			c.counts[values]++
+			if bytes, has = bytes+len(values[0])+len(values[1]), has+1; notation.ReadsAsNumber(values[0]) {
+				numbers++
+			}
+		}
+	}
+	c.cost = 8 + len(fields[0].String()) + len(fields[1].Name) + bytes/has
+	if !slices.Contains(labels, strings.ToLower(cmp.Or(fields[1].Name, fields[0].Name))) {
+		c.cost *= 2
+	}
+	if numbers == has { // more often a reading than a name
+		c.cost *= 3
+	}
+	if distinct := len(c.counts) == len(p.rows); !distinct && p.many {
+		c.cost *= 1000
+	} else if !distinct {
+		c.cost *= 3
+	}
+	if p.columns == nil {
+		p.columns = map[[2]notation.Field]*column{}
+	}
+	p.columns[fields] = c
+	return c
+}
+
+// pickOrEnd is pick for the list as the reader holds it, where the ends will do if no field does.
+func (p *picker) pickOrEnd(position int, now *notation.Node) *selector {
+	switch best := p.pick(position, now); {
+	case best != nil:
+		return best
+	case position == 0:
+		return &selector{end: "first row"}
+	case position == len(p.rows)-1:
+		return &selector{end: "last row"}
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+package guards
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kernelframe/kernelframe/internal/notation"
+)
+
+// moment is when a selector's values were true of its row.
+type moment bool
+
+const (
+	asBefore moment = false // before this delta: for removals and changes
+	asNow    moment = true  // after its changes: for moves and additions
+)
+
+// picker finds the unnamed rows of one list by the values of their fields.
+type picker struct {
+	before  []notation.Node           // the rows as they were, once any has been changed
+	when    moment                    // that the indexes are of
+	indexes map[string]map[string]int // by fields and then by values: a row's position, or several
+	table   []notation.Field          // the fields that the current header picks rows by
+}
+
+const several = -1
+
+func (r *Reader) atAnEnd() bool {
+	return strings.HasPrefix(r.rest(), "first row") || strings.HasPrefix(r.rest(), "last row")
+}
+
+// editUnnamedRow applies a header or a line that picks a row and changes it.
+func (r *Reader) editUnnamedRow(list *notation.Node, depth, indent, table int) {
+	p := &r.level(depth).picker
+	if r.skip("[where") {
+		for p.table = nil; !r.skip(" (before)") && r.skip(" "); {
+			p.table = append(p.table, r.field())
+		}
+		r.expect(": ")
+		r.columnNames(table)
+		return
+	}
+	var row *notation.Node
+	if rest := r.rest(); strings.HasPrefix(rest, "where ") || strings.HasPrefix(rest, "first row:") || strings.HasPrefix(rest, "last row:") {
+		row = r.detachRow(list, depth, r.pickRow(list, depth, asBefore))
+		r.expect(":")
+		r.setFields(row, depth+1)
+	} else {
+		values := ""
+		for i := range p.table {
+			if i > 0 {
+				r.expect(" ")
+			}
+			values += r.word(endsValue) + " "
+		}
+		row = r.detachRow(list, depth, r.findRow(list, depth, asBefore, p.table, values))
+		r.setColumns(row, depth+1, r.columns[table:])
+	}
+	r.edits(row, depth+1, indent+1)
+}
+
+// pickRow reads a selector, and returns the position of its row.
+func (r *Reader) pickRow(list *notation.Node, depth int, when moment) int {
+	switch {
+	case r.skip("first row"):
+		return 0
+	case r.skip("last row"):
+		return len(list.Members) - 1
+	}
+	r.expect("where")
+	var fields []notation.Field
+	values := ""
+	for len(fields) < 2 && !strings.HasPrefix(r.rest(), " to ") && r.skip(" ") {
+		fields = append(fields, r.field())
+		r.expect("=")
+		values += r.word(endsValue) + " "
+	}
+	return r.findRow(list, depth, when, fields, values)
+}
+
+func (r *Reader) findRow(list *notation.Node, depth int, when moment, fields []notation.Field, values string) int {
+	p, key := &r.level(depth).picker, ""
+	if p.indexes == nil || p.when != when {
+		p.indexes, p.when = map[string]map[string]int{}, when
+	}
+	for _, field := range fields {
+		key += field.String() + " "
+	}
+	if p.indexes[key] == nil && r.err == nil {
+		p.indexes[key] = r.indexRows(list, depth, fields)
+	}
+	position, found := p.indexes[key][values]
+	if !found || position == several || len(fields) == 0 {
+		r.fail("the values do not pick out one row")
+	}
+	return position
+}
+
+func (r *Reader) indexRows(list *notation.Node, depth int, fields []notation.Field) map[string]int {
+	level, rows := r.level(depth), list.Members
+	if level.picker.when == asBefore && level.picker.before != nil {
+		rows = level.picker.before
+	}
+	index := make(map[string]int, len(rows))
+	for i := range rows {
+		if level.picker.when == asNow && !level.roster.linked(i+1) {
+			continue
+		}
+		values := ""
+		for _, field := range fields {
+			if value := field.In(&rows[i]); value != nil && value.Kind == notation.Scalar {
+				values += value.Text
+			}
+			values += " "
+		}
+		if _, seen := index[values]; seen {
+			index[values] = several
+		} else {
+			index[values] = i
+		}
+	}
+	return index
+}
+
+// detachRow returns a row that can be changed without changing what later selectors see.
+func (r *Reader) detachRow(list *notation.Node, depth, position int) *notation.Node {
+	if r.err != nil || list.Members[position].Kind != notation.Object {
+		r.fail("the member picked is not a row")
+		return &notation.Node{}
+	}
+	if p := &r.level(depth).picker; p.before == nil {
+		p.before = slices.Clone(list.Members)
+	}
+	row := &list.Members[position]
+	row.Touch()
+	row.Members = slices.Clone(row.Members)
+	for i := range row.Members {
+		if member := &row.Members[i]; member.Kind == notation.Object {
+			member.Members = slices.Clone(member.Members)
+		}
+	}
+	return row
+}

@@ -1,0 +1,74 @@
+package notation
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+func isDigit(c byte) bool { return c-'0' < 10 }
+
+func digitRun(s string) (n int) {
+	for n < len(s) && isDigit(s[n]) {
+		n++
+	}
+	return n
+}
+
+// CompareNames orders names by their bytes, except that a shorter run of digits comes before a longer
+// one: step9 before step10.
+func CompareNames(a, b string) int {
+	at := 0
+	for at < len(a) && at < len(b) && a[at] == b[at] {
+		at++
+	}
+	x, y := digitRun(a[at:]), digitRun(b[at:])
+	if x != y && (x > 0 && y > 0 || at > 0 && isDigit(a[at-1])) {
+		return x - y
+	}
+	return strings.Compare(a[at:], b[at:])
+}
+
+// Order compares two members of a collection.
+type Order func(a, b *Node) int
+
+// sortText is what a member is sorted by: its name, or else its value.
+func sortText(n *Node) string { return Unquote(cmp.Or(n.Name, n.Text)) }
+
+// orders are the ways in which a collection can be sorted.
+var orders = []Order{
+	func(a, b *Node) int {
+		x, xErr := strconv.ParseFloat(sortText(a), 64)
+		y, yErr := strconv.ParseFloat(sortText(b), 64)
+		if xErr != nil || yErr != nil {
+			return 0
+		}
+		return cmp.Compare(x, y)
+	},
+	func(a, b *Node) int { return CompareNames(sortText(a), sortText(b)) },
+	func(a, b *Node) int { return strings.Compare(sortText(a), sortText(b)) },
+}
+
+// OrderOf returns the first order, rising or falling, that three or more members strictly keep, or nil.
+func OrderOf(members []Node) Order {
+	for i := 0; i < len(orders) && len(members) > 2; i++ {
+		rising, order := orders[i], orders[i]
+		if rising(&members[0], &members[1]) > 0 {
+			order = func(a, b *Node) int { return rising(b, a) }
+		}
+		if order.Holds(members) {
+			return order
+		}
+	}
+	return nil
+}
+
+// Holds reports whether each member is a named row or a scalar, and comes strictly before the next.
+func (o Order) Holds(members []Node) bool {
+	for i := range members {
+		if member := &members[i]; member.Name == "" && member.Kind != Scalar || i > 0 && o(&members[i-1], member) >= 0 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,127 @@
+package notation
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Field is where a row keeps a value: among its own members, or in one of its objects.
+type Field struct{ Object, Name string }
+
+// ParseField reads a field as String writes it.
+func ParseField(written string) Field {
+	if end := QuotedLen(written); strings.HasPrefix(written, `"`) && end < len(written) {
+		return Field{written[:end], written[end+1:]}
+	} else if object, name, nested := strings.Cut(written, "."); nested && written[0] != '"' {
+		return Field{object, name}
+	}
+	return Field{Name: written}
+}
+
+func (f Field) String() string {
+	if f.Object == "" {
+		return f.Name
+	}
+	return f.Object + "." + f.Name
+}
+
+// In returns the field of a row, or nil.
+func (f Field) In(row *Node) *Node {
+	if row.Kind == Object && f.Object != "" {
+		row = row.Member(f.Object)
+	}
+	if row == nil || row.Kind != Object {
+		return nil
+	}
+	return row.Member(f.Name)
+}
+
+// Namer turns lists into Rows. The zero Namer is ready to use.
+type Namer struct {
+	index Index
+	ids   []Node
+}
+
+// Name takes a field out of each row of a list, to be that row's name. If it cannot, it leaves the list
+// alone, and says which row stands in the way.
+func (n *Namer) Name(list *Node, field Field) (row int, problem string) {
+	n.ids = slices.Grow(n.ids[:0], len(list.Members))
+	for i := range list.Members {
+		id := field.In(&list.Members[i])
+		if id == nil || !canName(id) {
+			return i, "a row needs a string or a number as its id"
+		}
+		n.ids = append(n.ids, Node{Name: Name(Unquote(id.Text))})
+	}
+	n.index.Reset(n.ids)
+	for i := 0; n.index.HasRepeats; i++ {
+		if n.index.Find(&n.ids[i]) != i {
+			return i, "duplicate row id " + Shorten(n.ids[i].Name)
+		}
+	}
+	for i := range list.Members {
+		row, name := &list.Members[i], field.Name
+		if field.Object != "" {
+			// An object that held only the id goes with it: left behind, it would read as empty.
+			if holder := row.Member(field.Object); len(holder.Members) > 1 {
+				row = holder
+			} else {
+				name = field.Object
+			}
+		}
+		at := row.Position(name)
+		row.Members, row.hash = slices.Delete(row.Members, at, at+1), 0
+		list.Members[i].Name, list.Members[i].hash = n.ids[i].Name, 0
+	}
+	list.Kind, list.Text, list.hash = Rows, field.String(), 0
+	return 0, ""
+}
+
+func canName(id *Node) bool {
+	switch id.Text {
+	case "true", "false", "null", Unknown, None, EmptyList, EmptyObject:
+		return false
+	}
+	return id.Kind == Scalar
+}
+
+// ValueOfName returns the id that a row got its name from. One that spells a number is taken for one.
+func ValueOfName(name string) string {
+	id := Unquote(name)
+	if ReadsAsNumber(id) && jsontext.Value(id).IsValid() {
+		return id
+	}
+	return String(id)
+}
+
+// Unnamed returns Rows as a List, with each name back in its field. It leaves n as it is.
+func Unnamed(n *Node) *Node {
+	if n.Kind != Rows {
+		return n
+	}
+	field, list := ParseField(n.Text), &Node{Name: n.Name, Kind: List, Members: make([]Node, len(n.Members))}
+	for i := range n.Members {
+		row, id := &n.Members[i], Node{Name: field.Name, Text: ValueOfName(n.Members[i].Name)}
+		if field.Object != "" {
+			id = with(cmp.Or(row.Member(field.Object), &Node{}), id)
+			id.Name = field.Object
+		}
+		list.Members[i] = with(row, id)
+	}
+	return list
+}
+
+// with returns a nameless copy of an object that has the given member.
+func with(object *Node, member Node) Node {
+	members := append(make([]Node, 0, len(object.Members)+1), object.Members...)
+	at, found := slices.BinarySearchFunc(members, member.Name, func(n Node, name string) int { return CompareNames(n.Name, name) })
+	if found {
+		members[at] = member
+	} else {
+		members = slices.Insert(members, at, member)
+	}
+	return Node{Kind: Object, Members: members}
+}
