@@ -14,6 +14,7 @@ import (
 	"github.com/kernelframe/kernelframe/client"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/compose"
+	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/internal/testing/replica"
 	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 )
@@ -89,10 +90,10 @@ func (c *crowd) converse(until context.Context, id int, conversation *client.Con
 		if err != nil {
 			return err
 		}
-		if err := composer.Add(&pb.FrameStreamResponse{Text: frame.Text, Digest: frame.Digest}); err != nil {
+		if err := composer.Add(&pb.FrameStreamResponse{Text: frame.Text, Digest: frame.Digest, FormatVersion: notation.Version}); err != nil {
 			return err
 		}
-		if err := compose.SameNumbers(composer.Kernel(), wake); err != nil {
+		if err := compose.SameState(composer.Kernel(), wake); err != nil {
 			return err
 		}
 		if frame.IsDelta {

@@ -61,7 +61,7 @@ func run(t *testing.T, server *servertest.Server, wakes []*pb.FrameStreamRequest
 		if err := composer.Add(frame); err != nil {
 			t.Fatalf("wake %d: %v", i+1, err)
 		}
-		if err := compose.SameNumbers(composer.Kernel(), wake); err != nil {
+		if err := compose.SameState(composer.Kernel(), wake); err != nil {
 			t.Fatalf("wake %d: %v", i+1, err)
 		}
 		if frame.GetReason() == pb.KeyframeReason_KEYFRAME_REASON_GUARD_TRIPPED || frame.GetSeq() != uint64(i+1) || (frame.GetLegend() != "") != (i == 0) {

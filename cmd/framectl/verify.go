@@ -11,7 +11,7 @@ import (
 
 type verifyCommand struct {
 	Frames   string `arg:"" help:"A file of responses, as replay --json prints them, or - for standard input."`
-	Trace    string `help:"The trace that the frames came from. Each kernel must then have its state's numbers."`
+	Trace    string `help:"The trace that the frames came from. Each kernel must then equal its state."`
 	Requests bool   `help:"The trace holds whole requests, as protojson."`
 }
 

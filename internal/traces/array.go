@@ -9,7 +9,7 @@ import (
 
 // objectsIn returns how many members a JSON array has if all are objects, and otherwise 0.
 func objectsIn(value []byte) (count int) {
-	decoder := jsontext.NewDecoder(bytes.NewReader(value), jsontext.AllowDuplicateNames(true))
+	decoder := jsontext.NewDecoder(bytes.NewReader(value), lenient...)
 	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '[' {
 		return 0
 	}

@@ -10,6 +10,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// Duplicate keys are left for the service to refuse, as it names them by anchor. Half of a surrogate
+// pair, or a byte that is not UTF-8, is part of the state.
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
 // Values reads JSON values from a file, however they are laid out in it.
 type Values struct {
 	file    *os.File
@@ -30,8 +34,7 @@ func OpenValues(path string) (*Values, error) {
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 		v.size = info.Size()
 	}
-	// Duplicate keys are left for the service to refuse, as it names them by anchor.
-	v.decoder = jsontext.NewDecoder(io.TeeReader(asUTF8(file), &v.lines), jsontext.AllowDuplicateNames(true))
+	v.decoder = jsontext.NewDecoder(io.TeeReader(asUTF8(file), &v.lines), lenient...)
 	return v, nil
 }
 
@@ -49,7 +52,7 @@ func (v *Values) Next() ([]byte, error) {
 		return nil, err
 	}
 	v.line = v.lines.lineAt(v.decoder.InputOffset() - int64(len(value)))
-	return value, nil
+	return EscapeBrokenBytes(value), nil
 }
 
 // Errorf returns an error that names the place of the last value.

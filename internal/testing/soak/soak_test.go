@@ -70,7 +70,7 @@ func checkFrame(reader *compose.Composer, response *pb.FrameStreamResponse, wake
 	if err := reader.Add(response); err != nil {
 		return err
 	}
-	return compose.SameNumbers(reader.Kernel(), wake)
+	return compose.SameState(reader.Kernel(), wake)
 }
 
 // play sends one wake, going round the trace, and checks the frame's digest.

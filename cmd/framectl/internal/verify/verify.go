@@ -9,7 +9,6 @@ import (
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/compose"
-	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
@@ -20,7 +19,7 @@ type Result struct {
 }
 
 // Run composes frames and checks each digest. If wakes is not nil, each composed kernel must also
-// have the numbers of its wake's state. It stops at the first frame that fails, and names it.
+// equal its wake's state. It stops at the first frame that fails, and names it.
 func Run(frames *traces.Values, wakes *traces.Trace) (Result, error) {
 	var composer compose.Composer
 	for count := 0; ; count++ {
@@ -36,7 +35,7 @@ func Run(frames *traces.Values, wakes *traces.Trace) (Result, error) {
 			err = composer.Add(&response)
 		}
 		if err == nil && wakes != nil {
-			err = compareWithNext(composer.Kernel(), wakes)
+			err = compareWithNext(&composer, wakes)
 		}
 		if err != nil {
 			return Result{}, frames.Errorf("frame %d: %w", count+1, err)
@@ -44,7 +43,7 @@ func Run(frames *traces.Values, wakes *traces.Trace) (Result, error) {
 	}
 }
 
-func compareWithNext(composed *notation.Node, wakes *traces.Trace) error {
+func compareWithNext(composer *compose.Composer, wakes *traces.Trace) error {
 	request, err := wakes.NextRequest()
 	if errors.Is(err, io.EOF) {
 		return errors.New("the trace has no wake for it")
@@ -52,7 +51,8 @@ func compareWithNext(composed *notation.Node, wakes *traces.Trace) error {
 	if err != nil {
 		return err
 	}
-	return compose.SameNumbers(composed, request)
+	request.Options = nil // replay --options may have declared other sections than the trace does
+	return composer.SameState(request)
 }
 
 func expectEnd(wakes *traces.Trace, frames int) error {
