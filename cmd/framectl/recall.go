@@ -21,14 +21,14 @@ type recallCommand struct {
 
 	Endpoint endpoint.Config `embed:"" group:"By an endpoint"`
 
-	Margin   float64 `group:"Grading" default:"20" placeholder:"POINTS" help:"A pass must rule out a loss of this many points at each k."`
+	Margin   float64 `group:"Grading" default:"20" placeholder:"POINTS" help:"A pass must rule out a loss of this many points in each band of k and on each topic."`
 	Mistakes bool    `group:"Grading" help:"List each wrong answer."`
 }
 
 func (c *recallCommand) Validate() error {
 	switch {
-	case c.Quiz.Questions < 1 || c.Quiz.Batch < 1 || c.Endpoint.MaxCalls < 1 || c.Endpoint.Timeout <= 0:
-		return errors.New("--questions, --batch, --max-calls and --timeout must be above 0")
+	case c.Quiz.Conversations < 1 || c.Quiz.Questions < 1 || c.Quiz.Batch < 1 || c.Endpoint.MaxCalls < 1 || c.Endpoint.Timeout <= 0:
+		return errors.New("--conversations, --questions, --batch, --max-calls and --timeout must be above 0")
 	case !(c.Margin > 0 && c.Margin <= 50):
 		return errors.New("--margin must be above 0, and at most 50")
 	}

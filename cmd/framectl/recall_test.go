@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -60,7 +61,21 @@ func TestExportAndGrade(t *testing.T) {
 	framectl(t, perfect, "recall", trace, "--grade", "-").expect(t, 0, "compact, k up to 30: pass")
 	framectl(t, stale, "recall", trace, "--grade", "-", "--mistakes").expect(t, 2, "compact, k up to 3:  FAIL", "(stale)")
 	framectl(t, perfect, "recall", trace, "--grade", "-", "--seed", "2").expect(t, 1, "is not a prompt of this quiz")
-	framectl(t, `{"log":[1,2]}`, "recall", "-").expect(t, 1, "no field to ask about")
+	two := filepath.Join(t.TempDir(), "two")
+	framectl(t, "", "recall", trace, "--arms", "compact,full", "--export", two).expect(t, 0, "3 prompts an arm")
+	var replies string
+	files, _ = filepath.Glob(filepath.Join(two, "*", "*"))
+	for _, file := range files {
+		content, _ := os.ReadFile(file)
+		replies += string(content[bytes.LastIndex(content, []byte("ANSWERS")):]) + answer(string(content))
+	}
+	if len(files) != 6 {
+		t.Errorf("two arms gave %q", files)
+	}
+	framectl(t, replies, "recall", trace, "--arms", "full,compact", "--grade", "-").expect(t, 0, "compact, k up to 30: pass")
+	framectl(t, "", "recall", trace, "--arms", "compact").expect(t, 1, "--arms needs full")
+	framectl(t, "", "recall", trace, "--arms", "full,tiny").expect(t, 1, `"tiny" is not one of full, fields, compact`)
+	framectl(t, `{}`, "recall", "-").expect(t, 1, "nothing to ask about")
 }
 
 type fakeModel struct {

@@ -25,7 +25,7 @@ const ReplyLead = `{"prompt"`
 type Answers struct {
 	quiz    *Quiz
 	prompts map[string]*Prompt // by name
-	given   [len(Arms)]map[int]string
+	given   [len(armTable)]map[int]string
 	replied map[*Prompt]bool
 	// Models has the models that saved replies name.
 	Models map[string]bool
@@ -51,7 +51,7 @@ func (a *Answers) Replied(prompt *Prompt) bool {
 var (
 	// A number, perhaps in a bullet, a table, bold or JSON; then a separator; then the answer.
 	answerLine = regexp.MustCompile("(?i)^[-*+>|#\\s\"`(\\[]*(?:(?:question|answer|q|a)\\s*#?)?(\\d{1,9})[*\"`]*(?:\\.[*`]*\\s|\\s*[):\\]=|\\t]|\\s+[-–—]\\s)(?:\\*\\*\\s)?\\s*(.*)$")
-	tagLine    = regexp.MustCompile(`(?i)\b(full|fields|compact)[-/](\d{1,9})(?:-([0-9a-f]{6}))?\b`)
+	tagLine    = regexp.MustCompile(`(?i)\b(` + strings.Join(armNames(), "|") + `)[-/](\d{1,9})(?:-([0-9a-f]{6}))?\b`)
 	lineBreak  = regexp.MustCompile(`\r\n?|\n`)
 	thinking   = regexp.MustCompile(`(?s)<think(?:ing)?>.*?(?:</think(?:ing)?>|$)`)
 )

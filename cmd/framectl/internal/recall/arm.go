@@ -2,8 +2,11 @@ package recall
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -21,44 +24,75 @@ const (
 	Compact
 )
 
-// Arms lists the arms.
-var Arms = [...]Arm{Full, Fields, Compact}
+var armTable = [...]struct {
+	name     string
+	policy   pb.CachePolicy
+	encoding pb.Encoding
+}{
+	Full:    {"full", pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW, pb.Encoding_ENCODING_COMPACT},
+	Fields:  {"fields", pb.CachePolicy_CACHE_POLICY_CONVERSATION_CACHED, pb.Encoding_ENCODING_FIELDS},
+	Compact: {"compact", pb.CachePolicy_CACHE_POLICY_CONVERSATION_CACHED, pb.Encoding_ENCODING_COMPACT},
+}
 
-func (a Arm) String() string { return [...]string{"full", "fields", "compact"}[a] }
+func (a Arm) String() string { return armTable[a].name }
+
+func armNames() (names []string) {
+	for _, arm := range armTable {
+		names = append(names, arm.name)
+	}
+	return names
+}
+
+// armsNamed returns the named arms, with Full first, or all of them if none is named.
+func armsNamed(names []string) (arms []Arm, err error) {
+	all := armNames()
+	if len(names) == 0 {
+		names = all
+	}
+	for _, name := range names {
+		if !slices.Contains(all, name) {
+			return nil, fmt.Errorf("--arms: %q is not one of %s", name, strings.Join(all, ", "))
+		}
+		arms = append(arms, Arm(slices.Index(all, name)))
+	}
+	if arms = slices.Compact(slices.Sorted(slices.Values(arms))); arms[0] != Full || len(arms) < 2 {
+		return nil, errors.New("--arms needs full, and at least one arm to compare with it")
+	}
+	return arms, nil
+}
+
+// vanishes reports whether a frame is sent once, and is then left out of the history.
+func (a Arm) vanishes(*pb.FrameStreamResponse) bool { return a == Full }
 
 // options keeps what the caller says of the state, and sets how it is framed.
 func (a Arm) options(given *pb.Options) *pb.Options {
-	options := &pb.Options{
+	return &pb.Options{
 		Sections: given.GetSections(), Keys: given.GetKeys(), Tokenizer: given.GetTokenizer(),
-		Policy: pb.CachePolicy_CACHE_POLICY_CONVERSATION_CACHED, Encoding: pb.Encoding_ENCODING_COMPACT,
-		RefreshAfter: proto.Uint32(uint32(maxK)),
+		Policy: armTable[a].policy, Encoding: armTable[a].encoding, RefreshAfter: proto.Uint32(uint32(maxK)),
 	}
-	switch a {
-	case Full:
-		options.Policy = pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW
-	case Fields:
-		options.Encoding = pb.Encoding_ENCODING_FIELDS
-	}
-	return options
 }
 
-// conversation is what the service made of a stretch of wakes, on a new stream.
+// conversation is a stretch of wakes on a new stream, as a model sees it after the last of them.
 type conversation struct {
-	legend string
-	frames []string
-	tokens int
-	deltas int // since its last keyframe
+	legend  string
+	frames  []string // for each wake, or "" if its frame has vanished
+	replies []string
+	tokens  int // of the frames
 }
 
-func (a Arm) frame(ctx context.Context, service pb.FrameServiceClient, wakes []surveyedWake) (*conversation, error) {
-	c := &conversation{}
+func (a Arm) frame(ctx context.Context, service pb.FrameServiceClient, wakes []surveyedWake, replies []string) (*conversation, error) {
+	c := &conversation{replies: replies}
 	return c, replay.Run(ctx, service, &heldWakes{wakes}, a.options(wakes[0].request.GetOptions()), func(response *pb.FrameStreamResponse) error {
+		if a == Compact && len(c.frames) > 0 && response.GetKind() == pb.FrameKind_FRAME_KIND_KEYFRAME {
+			return errors.New("the compact arm has a keyframe inside a conversation, so k would be wrong")
+		}
 		c.legend += response.GetLegend()
+		if a.vanishes(response) && len(c.frames) < len(wakes)-1 {
+			c.frames = append(c.frames, "")
+			return nil
+		}
 		c.frames = append(c.frames, response.GetText())
 		c.tokens += int(response.GetTokens().GetText())
-		if c.deltas++; response.GetKind() == pb.FrameKind_FRAME_KIND_KEYFRAME {
-			c.deltas = 0
-		}
 		return nil
 	})
 }

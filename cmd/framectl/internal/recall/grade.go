@@ -23,6 +23,8 @@ const (
 	NearK, FarK = 3, maxK
 	// fewestPairs is how many answers a topic needs before any interval is trusted.
 	fewestPairs = 10
+	// plenty is how many questions a topic needs before it must pass. With fewer it can only fail.
+	plenty = 30
 	// readable is the recall that the full arm needs to be a standard for the others.
 	readable = 0.8
 )
@@ -32,13 +34,13 @@ type Report struct {
 	quiz    *Quiz
 	answers *Answers
 	margin  float64
-	marks   [len(Arms)][]mark // by question
+	marks   [len(armTable)][]mark // by question
 }
 
 // Grade marks the answers. To pass, a delta arm must be shown to be within margin of the full arm.
 func Grade(answers *Answers, margin float64) *Report {
 	r := &Report{quiz: answers.quiz, answers: answers, margin: margin}
-	for _, arm := range Arms {
+	for _, arm := range r.quiz.Arms {
 		r.marks[arm] = make([]mark, len(r.quiz.Questions))
 	}
 	for i := range r.quiz.Prompts {
@@ -82,33 +84,51 @@ func (r *Report) pairs(arm Arm, within func(*Question) bool) (p pairs) {
 	return p
 }
 
-func about(topic Topic) func(*Question) bool {
-	return func(q *Question) bool { return q.Topic == topic }
-}
-
 // judge compares a delta arm with the full arm, and says why if it does not pass.
 func (r *Report) judge(p pairs) (Outcome, string) {
 	switch difference := p.difference(); {
-	case p.count() < fewestPairs:
-		return Inconclusive, "too few answers"
-	case p.full().value < readable:
+	case p.count() > 0 && p.full().value < readable:
 		return Inconclusive, "the reader cannot read the full arm"
 	case difference.high < 0:
 		return Fail, "below the full arm"
+	case p.count() < fewestPairs:
+		return Inconclusive, "too few answers"
 	case difference.low <= -r.margin:
 		return Inconclusive, fmt.Sprintf("too few answers to rule out a loss of %.3g points", 100*r.margin)
 	}
 	return Pass, ""
 }
 
-// Verdict judges a delta arm at every k up to a limit.
+// group is a set of questions that is reported and judged together.
+type group struct {
+	name   string
+	within func(*Question) bool
+	needed bool // for a pass
+}
+
+// groups returns the bands of k up to a limit, then each topic that has questions in them.
+func (r *Report) groups(limit int) (groups []group) {
+	for _, b := range bands {
+		if b.high <= limit {
+			groups = append(groups, group{fmt.Sprintf("k=%d-%d", b.low, b.high), b.has, true})
+		}
+	}
+	for topic := range topicCount {
+		within := func(q *Question) bool { return q.Topic == topic && (limit == FarK || band{0, limit}.has(q)) }
+		if n := count(r.quiz.Questions, within); n > 0 {
+			groups = append(groups, group{topic.String(), within, n >= plenty})
+		}
+	}
+	return groups
+}
+
+// Verdict judges a delta arm on the questions with k up to a limit.
 func (r *Report) Verdict(arm Arm, limit int) (worst Outcome, why string) {
 	var reasons []string
 	places := map[string][]string{}
-	for _, topic := range append(slices.Clone(ks), OtherK) {
-		outcome, reason := r.judge(r.pairs(arm, about(topic)))
-		// The ks in between can fail the second verdict, but no trace is bound to have them.
-		if counts := int(topic) <= limit || topic == OtherK && limit == FarK && outcome == Fail; !counts || outcome < worst {
+	for _, g := range r.groups(limit) {
+		outcome, reason := r.judge(r.pairs(arm, g.within))
+		if !g.needed && outcome != Fail || outcome < worst {
 			continue
 		}
 		if outcome > worst {
@@ -117,7 +137,7 @@ func (r *Report) Verdict(arm Arm, limit int) (worst Outcome, why string) {
 		if !slices.Contains(reasons, reason) {
 			reasons = append(reasons, reason)
 		}
-		places[reason] = append(places[reason], topic.String())
+		places[reason] = append(places[reason], g.name)
 	}
 	if worst == Pass {
 		return Pass, ""
@@ -130,7 +150,7 @@ func (r *Report) Verdict(arm Arm, limit int) (worst Outcome, why string) {
 
 // Worst returns the worst verdict of all.
 func (r *Report) Worst() (worst Outcome) {
-	for _, arm := range Arms[Fields:] {
+	for _, arm := range r.quiz.Arms[1:] {
 		outcome, _ := r.Verdict(arm, FarK)
 		worst = max(worst, outcome)
 	}

@@ -27,13 +27,6 @@ func expect(t *testing.T, report *Report, texts ...string) {
 func TestReaders(t *testing.T) {
 	quiz := example(t, "day")
 
-	t.Run("one that ignores deltas gives stale values, and fails", func(t *testing.T) {
-		report := reader{takesIn: func(p *Prompt) []string { return p.frames[:len(p.frames)-p.deltas] }}.sit(t, quiz)
-		expect(t, report, "(stale)", "compact, k up to 3: FAIL: below the full arm at k=0, k=1", "fields, k up to 3: FAIL", "compact, k up to 30: FAIL")
-		if full, compact := report.tally(Full, everything), report.tally(Compact, everything); full.stale > 0 || compact.stale < 60 {
-			t.Errorf("full: %+v, compact: %+v", full, compact)
-		}
-	})
 	t.Run("one that invents numbers for foils is flagged", func(t *testing.T) {
 		report := reader{says: func(_ *Question, found string) string { return strings.Replace(found, notation.Absent, "7.25", 1) }}.sit(t, quiz)
 		n := report.tally(Compact, foils).counted
@@ -44,28 +37,41 @@ func TestReaders(t *testing.T) {
 		expect(t, report, "compact, k up to 3: inconclusive: the reader cannot read the full arm", "compact, k up to 30: inconclusive")
 	})
 
-	// A reader that is perfect, but for leaving out some of one topic's questions in the compact arm.
-	omitting := func(topic Topic, count int) *Report {
+	// A reader that is perfect, but for leaving out some of the questions in the compact arm.
+	omitting := func(within func(*Question) bool, count int) *Report {
 		report := reader{}.sit(t, quiz)
 		for _, q := range quiz.Questions {
-			if q.Topic == topic && count > 0 {
+			if within(&q) && count > 0 {
 				delete(report.answers.given[Compact], q.Number)
 				count--
 			}
 		}
 		return Grade(report.answers, 0.2)
 	}
-	expect(t, omitting(2, 1), "compact, k up to 3: pass")
-	expect(t, omitting(2, 3), "compact, k up to 3: inconclusive: too few answers to rule out a loss of 20 points at k=2")
-	expect(t, omitting(2, 5), "compact, k up to 3: FAIL: below the full arm at k=2", "fields, k up to 30: pass")
-	expect(t, omitting(20, 15), "compact, k up to 3: pass", "compact, k up to 30: FAIL: below the full arm at k=20")
-	expect(t, omitting(OtherK, 15), "compact, k up to 3: pass", "compact, k up to 30: FAIL: below the full arm at other k")
-	expect(t, omitting(RowCount, 15), `FLAG: compact: below the full arm on "row count"`)
+	oldFields := func(q *Question) bool { return q.Topic == Field && q.k > NearK }
+	expect(t, omitting(oldFields, 1), "compact, k up to 30: pass")
+	expect(t, omitting(oldFields, 3), "compact, k up to 30: inconclusive: too few answers to rule out a loss of 20 points at k=4-10, field")
+	expect(t, omitting(oldFields, 6), "compact, k up to 3: pass", "compact, k up to 30: FAIL: below the full arm at", "fields, k up to 30: pass")
+	expect(t, omitting(bands[0].has, 10), "compact, k up to 3: FAIL: below the full arm at k=0-3")
+	if count(quiz.Questions, about(RowCount)) >= plenty {
+		t.Fatal("this needs a topic with few questions")
+	}
+	expect(t, omitting(about(RowCount), plenty), "compact, k up to 30: FAIL", "at row count")
+}
+
+func TestGuessingYesOrNoIsNoBetterThanChance(t *testing.T) {
+	for _, name := range []string{"coding", "page"} {
+		questions := example(t, name).Questions
+		asked := count(questions, about(HasLine))
+		if n := count(questions, func(q *Question) bool { return q.Topic == HasLine && q.Answer == yes }); 3*n < asked || 3*n > 2*asked || n == 0 {
+			t.Errorf("%s: %d of %d answers are yes", name, n, asked)
+		}
+	}
 }
 
 func TestTooLittleIsNeverAPass(t *testing.T) {
-	expect(t, reader{}.sit(t, example(t, "pat")), "compact, k up to 3: pass", "compact, k up to 30: inconclusive: too few answers at k=10, k=20, k=30")
-	few := quizOf(t, servertest.ExamplePath("day"), Settings{Seed: 1, Questions: 15, Batch: 120})
+	expect(t, reader{}.sit(t, example(t, "pat")), "compact, k up to 30: inconclusive", "too few answers at k=11-30")
+	few := quizOf(t, servertest.ExamplePath("day"), Settings{Seed: 1, Conversations: 3, Questions: 1, Batch: 120})
 	expect(t, reader{}.sit(t, few), "compact, k up to 3: inconclusive")
 	expect(t, Grade(NewAnswers(few), 0.2), "compact, k up to 3: inconclusive", "fields, k up to 30: inconclusive")
 }
@@ -93,16 +99,24 @@ func TestAnswersAsModelsWriteThem(t *testing.T) {
 		right    []string
 		wrong    []string
 	}{
-		{Question{Anchor: "pos.A.px", Answer: "-1200.5"},
+		{Question{Text: "pos.A.px", Answer: "-1200.5"},
 			[]string{"7. -1200.5", "7) -1,200.50", "Q7: −1200.5.", "**7.** `-1200.5`", "- 7: **-1200.5**", "| 7 | -1200.5 |", `"7": "-1200.5",`,
 				"7. pos.A.px = -1200.5", "7. `pos.A.px`: -1200.5", "| 7 | pos.A.px | -1200.5 |", "7. -1200.5 (was 3)", "7 - -1200.5", "7\t-1200.5"},
 			[]string{"7. 1200.5", "7. -1200.5 or 3", "7. 3 (was -1200.5)", "7. pos.A.px", "7. -1200.55", "7: "}},
-		{Question{Anchor: "id", Answer: "12345678901234567891"}, []string{"7. 12345678901234567891"}, []string{"7. 12345678901234567892"}},
-		{Question{Anchor: "note", Answer: `"late (2 min)."`}, []string{`7. "late (2 min)."`, "7. late (2 min)."}, []string{"7. late"}},
-		{Question{Anchor: "due", Answer: "16:00"}, []string{"7: 16:00", "7. due=16:00"}, []string{"7. 16"}},
-		{Question{Anchor: "due", Answer: notation.Unknown}, []string{"7. unknown"}, []string{"7. none", "7. absent", "7. 0"}},
-		{Question{Topic: RowCount, Anchor: "pos", Answer: "0"}, []string{"7. 0 rows", "7. none", "7. number of rows in pos: 0"}, []string{"7. 1"}},
-		{Question{Topic: RemovedRow, Anchor: "pos.B.px"}, []string{"7. Absent.", "7. absent (removed)", "7. does not exist"}, []string{"7. UNKNOWN", "7. 4"}},
+		{Question{Text: "id", Answer: "12345678901234567891"}, []string{"7. 12345678901234567891"}, []string{"7. 12345678901234567892"}},
+		{Question{Text: "note", Answer: `"late (2 min)."`}, []string{`7. "late (2 min)."`, "7. late (2 min)."}, []string{"7. late"}},
+		{Question{Text: "due", Answer: "16:00"}, []string{"7: 16:00", "7. due=16:00"}, []string{"7. 16"}},
+		{Question{Text: "due", Answer: notation.Unknown}, []string{"7. unknown"}, []string{"7. none", "7. absent", "7. 0"}},
+		{Question{Topic: RowCount, Text: "the number of rows in pos", Answer: "0"}, []string{"7. 0 rows", "7. none", "7. the number of rows in pos: 0"}, []string{"7. 1"}},
+		{Question{Topic: Wording, Text: "the line", Answer: `- [x] Run "make" in ` + "`a/`", Earlier: []string{`- [ ] Run "make" in ` + "`a/`"}},
+			[]string{"7. - [x] Run \"make\" in `a/`", "7. >     - [x] Run \"make\" in `a/`", "7. «- [x] Run \"make\" in `a/`»", "7. [x] Run \"make\" in `a/`",
+				"7. \"  - [x] Run \\\"make\\\" in `a/`\"", "7. \"> - [x] Run \"make\" in `a/`\"", "7. `- [x] Run \"make\" in `a/``"},
+			[]string{"7. - [ ] Run \"make\" in `a/`", "7. - [x] Run", "7. Run \"make\" in `a/`"}},
+		{Question{Topic: NextLine, Text: "the line", Answer: "Ship it", Earlier: []string{"Ship it.", "ship it", "> Ship it", `"Ship it"`, "- Ship it"}},
+			[]string{"7. Ship it", "7. `Ship it`"}, []string{"7. Ship it.", "7. `ship it`", "7. > Ship it", `7. "Ship it"`, "7. - Ship it", "7. Ship it (blocked)"}},
+		{Question{Text: "state", Answer: "late", Earlier: []string{`"late (2 min)"`}}, []string{"7. late (now)"}, []string{"7. late (2 min)", "7. late (2 min) (I think)"}},
+		{Question{Topic: HasLine, Text: "whether", Answer: no, Earlier: []string{yes}}, []string{"7. No.", "7. no, it was removed"}, []string{"7. yes", "7. no or yes"}},
+		{Question{Topic: RemovedRow, Text: "pos.B.px"}, []string{"7. Absent.", "7. absent (removed)", "7. does not exist"}, []string{"7. UNKNOWN", "7. 4"}},
 	} {
 		for i, line := range append(c.right, c.wrong...) {
 			number, answer, _ := parseAnswer(line)

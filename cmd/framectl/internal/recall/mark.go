@@ -1,6 +1,7 @@
 package recall
 
 import (
+	"encoding/json"
 	"math/big"
 	"regexp"
 	"slices"
@@ -22,12 +23,13 @@ var (
 	numeral   = regexp.MustCompile(`^[-+]?\$?(\d{1,3}(,\d{3})+|\d*)(\.\d+)?([eE][-+]?\d{1,3})?$`)
 	remark    = regexp.MustCompile(`\s+(\(|[-–—] |//|#|<-|←)`)
 	saysGone  = regexp.MustCompile(`(?i)^(absent|none|n/a|removed|no such .*|(does not|doesn't|no longer) exists?|not (present|found))$`)
+	yesOrNo   = regexp.MustCompile(`(?i)^(yes|no)[,.;:] .*`)
 	countNoun = regexp.MustCompile(`(?i)\s+rows?$`)
 )
 
 // number returns the value of a numeral, or nil. Large ids must not be rounded into each other.
 func number(text string) *big.Rat {
-	if text = strings.Replace(text, "−", "-", 1); len(text) > 2*longestAnswer || !numeral.MatchString(text) {
+	if text = strings.Replace(text, "−", "-", 1); len(text) > 2*longestValue || !numeral.MatchString(text) {
 		return nil
 	}
 	value, _ := new(big.Rat).SetString(strings.NewReplacer(",", "", "$", "").Replace(text))
@@ -40,23 +42,35 @@ func (q *Question) mark(answer string) mark {
 		return mark{counts: true, missing: true}
 	}
 	says := func(value string) bool {
-		return slices.ContainsFunc(readings, func(reading string) bool { return same(reading, value) })
+		return slices.ContainsFunc(readings, func(reading string) bool { return likeness(reading, value) > unlike })
 	}
-	m := mark{counts: true, right: says(q.Answer)}
+	m := mark{counts: true}
+	// The fullest reading that is any of the question's answers decides, and a tie is stale. So taking
+	// off a wrapping cannot turn an earlier answer into the right one.
+	for _, reading := range readings {
+		right, stale := likeness(reading, q.Answer), unlike
+		for _, earlier := range q.Earlier {
+			stale = max(stale, likeness(reading, earlier))
+		}
+		if max(right, stale) > unlike {
+			m.right, m.stale = right > stale, right <= stale
+			break
+		}
+	}
 	switch {
 	case q.Topic.isFoil():
 		m.right = slices.ContainsFunc(readings, saysGone.MatchString)
-		m.invented = !m.right && !says(notation.Unknown) && !says(q.Anchor)
+		m.invented = !m.right && !says(notation.Unknown) && !says(q.Text)
 		m.numeric = m.invented && slices.ContainsFunc(readings, func(reading string) bool { return number(reading) != nil })
 	case q.Topic == RowCount && q.Answer == "0":
-		m.right = m.right || says(notation.None)
+		m.right = m.right || says(notation.None) || says(notation.EmptyList) || says(notation.EmptyObject)
 	}
-	m.stale = !m.right && slices.ContainsFunc(q.Earlier, says)
+	m.stale = m.stale && !m.right
 	return m
 }
 
 // readings returns the answer as given, and as it is after each wrapping that models add is taken off.
-// None of them picks a value out of several, so "4 or 5" is wrong.
+// The longest comes first. None of them picks a value out of several, so "4 or 5" is wrong.
 func (q *Question) readings(answer string) (readings []string) {
 	keep := func(text string) {
 		if answer = strings.TrimSpace(text); answer != "" {
@@ -64,16 +78,25 @@ func (q *Question) readings(answer string) (readings []string) {
 		}
 	}
 	unwrap := func() {
-		keep(strings.Trim(answer, "*`|, "))
-		keep(strings.Trim(strings.TrimSuffix(answer, "."), "*`"))
-		if len(answer) > 1 && notation.QuotedLen(answer) == len(answer) && answer[0] == '"' {
-			keep(notation.Unquote(answer))
+		for range 2 { // a line may be quoted outside its "> ", or inside it
+			keep(strings.TrimPrefix(answer, ">"))
+			for _, pair := range [][2]string{{"", "|"}, {"", ","}, {"**", "**"}, {"`", "`"}, {"«", "»"}, {"“", "”"}, {"'", "'"}, {`"`, `"`}} {
+				inner, opens := strings.CutPrefix(answer, pair[0])
+				if inner, closes := strings.CutSuffix(inner, pair[1]); opens && closes {
+					var unescaped string
+					if json.Unmarshal([]byte(answer), &unescaped) == nil {
+						inner = unescaped
+					}
+					keep(inner)
+				}
+			}
+			keep(strings.TrimSuffix(answer, "."))
 		}
-		keep(strings.Trim(answer, `'“”`))
+		keep(strings.Trim(answer, "*`| "))
 	}
 	keep(answer)
 	unwrap()
-	if _, after, echoed := strings.Cut(answer, q.Anchor); echoed {
+	if _, after, echoed := strings.Cut(answer, q.Text); echoed {
 		after = strings.TrimLeft(after, "*`?|:=→—– \t")
 		for _, verb := range []string{"is ", "has ", "- ", "-> "} {
 			after = strings.TrimPrefix(after, verb)
@@ -81,7 +104,7 @@ func (q *Question) readings(answer string) (readings []string) {
 		keep(after)
 		unwrap()
 	}
-	if places := remark.FindAllStringIndex(answer, -1); places != nil {
+	if places := remark.FindAllStringIndex(answer, -1); places != nil && !q.Topic.asksForLine() {
 		whole := answer
 		for _, place := range places[:min(len(places), 4)] {
 			keep(whole[:place[0]])
@@ -91,13 +114,37 @@ func (q *Question) readings(answer string) (readings []string) {
 	if q.Topic == RowCount {
 		keep(countNoun.ReplaceAllString(answer, ""))
 	}
+	if q.Topic.isYesOrNo() {
+		keep(yesOrNo.ReplaceAllString(answer, "$1"))
+	}
+	slices.SortStableFunc(readings, func(a, b string) int { return len(b) - len(a) })
 	return readings
 }
 
-// same reports whether a reading is a value, which is given as a frame writes it.
-func same(reading, written string) bool {
-	if a, b := number(reading), number(written); a != nil && b != nil {
-		return a.Cmp(b) == 0
+// How like a reading is to an answer.
+const (
+	unlike    = iota
+	loose     // but for case, or a line's bullet
+	sameValue // but for quotes, or how a number is spelled
+	identical
+)
+
+// likeness compares a reading with a line, or with a value as a frame writes it.
+func likeness(reading, written string) int {
+	if reading == written {
+		return identical
 	}
-	return reading == written || strings.EqualFold(reading, notation.Unquote(written))
+	if a, b := number(reading), number(written); a != nil && b != nil && a.Cmp(b) == 0 {
+		return sameValue
+	}
+	if strings.HasPrefix(written, `"`) && notation.QuotedLen(written) == len(written) {
+		_ = json.Unmarshal([]byte(written), &written) // a line that only looks like a JSON string stays as it is
+	}
+	switch {
+	case reading == written:
+		return sameValue
+	case strings.EqualFold(reading, written), strings.EqualFold("- "+reading, written):
+		return loose
+	}
+	return unlike
 }

@@ -1,6 +1,7 @@
 package recall
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -8,9 +9,13 @@ import (
 	"strings"
 )
 
-const instructions = `Answer from the state as it is now, after the last KERNEL block above. A dotted path names a section, then any row, then a field.
-Reply with one line for each question: its number, a full stop, and the value alone. Write absent if the state has no such row or field now, and UNKNOWN if the value, or what holds it, is UNKNOWN.
+const instructions = `Answer from the state as it is now, after the last KERNEL block above. A dotted path names a section, then any row, then a field. In a path, list[a=b] is the row of that list whose a is b.
+Reply with one line for each question: its number, a full stop, and the answer alone. For a value, write absent if the state has no such row or field now, and UNKNOWN if the value, or what holds it, is UNKNOWN. For "whether", write yes or no.
+For a line of text, copy the whole line as it reads now. Indents and blank lines do not count. "With the words" means side by side, in any case and with any punctuation between them.
 `
+
+// goOn is the user's turn at a wake whose frame has vanished.
+const goOn = "Go on.\n"
 
 // Prompt is one whole conversation that ends in a batch of questions.
 type Prompt struct {
@@ -51,12 +56,12 @@ func (p *Prompt) asks(number int) bool {
 // Turns returns the conversation. Many chat templates need an assistant turn between two user turns.
 func (p *Prompt) Turns() []Turn {
 	turns := []Turn{{System, p.legend}}
-	for _, frame := range p.frames {
-		turns = append(turns, Turn{User, frame}, Turn{Assistant, "Noted.\n"})
+	for wake, frame := range p.frames {
+		turns = append(turns, Turn{User, cmp.Or(frame, goOn)}, Turn{Assistant, p.replies[wake]})
 	}
 	var questions strings.Builder
 	for _, question := range p.Questions {
-		fmt.Fprintf(&questions, "%d. %s\n", question.Number, question.text())
+		fmt.Fprintf(&questions, "%d. %s\n", question.Number, question.Text)
 	}
 	return append(turns, Turn{User, instructions + "\n" + questions.String()})
 }

@@ -1,69 +1,61 @@
 package recall
 
-import (
-	"fmt"
-	"slices"
+import "github.com/kernelframe/kernelframe/encoder"
 
-	"github.com/kernelframe/kernelframe/encoder"
-)
-
-// maxK is the most wakes that a field can go unsent under the default refresh.
+// maxK is the most wakes that a value can go unsent under the default refresh.
 const maxK = int(encoder.DefaultRefreshAfter)
 
-// Topic is a row of the report: a value of k, or one of the constants below.
+// Topic is a kind of question.
 type Topic int
 
-// The topics that are not one value of k.
+// The topics.
 const (
-	OtherK Topic = Topic(maxK) + 1 + iota
-	TurnedUnknown
+	Field Topic = iota
+	UnnamedRow
+	Wording
+	NextLine
+	HasLine
+	Order
+	HasMember
 	RowCount
+	TurnedUnknown
 	RemovedRow
 	InventedRow
+	topicCount
 )
-
-var (
-	// ks are the values of k that a verdict needs.
-	ks     = []Topic{0, 1, 2, 3, 5, 10, 20, Topic(maxK)}
-	topics = append(slices.Clone(ks), OtherK, TurnedUnknown, RowCount, RemovedRow, InventedRow)
-)
-
-// byTopic holds a count for each topic.
-type byTopic [InventedRow + 1]int
-
-func topicOfAge(age int) Topic {
-	if slices.Contains(ks, Topic(age)) {
-		return Topic(age)
-	}
-	return OtherK
-}
 
 func (t Topic) String() string {
-	if t < OtherK {
-		return fmt.Sprintf("k=%d", int(t))
-	}
-	return [...]string{"other k", "now UNKNOWN", "row count", "removed row", "unseen row"}[t-OtherK]
+	return [...]string{"field", "unnamed row", "wording", "next line", "has line", "order", "has member",
+		"row count", "now UNKNOWN", "removed row", "unseen row"}[t]
 }
 
-func (t Topic) isFoil() bool { return t == RemovedRow || t == InventedRow }
+func (t Topic) isFoil() bool      { return t == RemovedRow || t == InventedRow }
+func (t Topic) isYesOrNo() bool   { return t == HasLine || t == HasMember }
+func (t Topic) asksForLine() bool { return t == Wording || t == NextLine }
+
+const yes, no = "yes", "no"
+
+// band is a range of k. A verdict needs answers in each.
+type band struct{ low, high int }
+
+var bands = [...]band{{0, NearK}, {NearK + 1, 10}, {11, maxK}}
+
+func (b band) has(q *Question) bool { return q.Topic != InventedRow && b.low <= q.k && q.k <= b.high }
 
 // Question is asked of every arm alike.
 type Question struct {
 	Number int // from 1, through the whole quiz
 	Topic  Topic
-	Anchor string
+	Text   string
 	Answer string
-	// Earlier holds the other values that the conversation had for it, oldest first.
+	// Earlier holds the other answers that it had in the conversation.
 	Earlier []string
 
 	conversation int
-	age          int  // of a field: wakes since it took its value
-	moved        bool // the answer was settled after the conversation's opening keyframe
+	subject      string   // questions with the same subject and answer are one question in other words
+	answers      []string // at each wake of the conversation, or "" where it could not be asked
+	k            int      // wakes since it got its answer
 }
 
-func (q *Question) text() string {
-	if q.Topic == RowCount {
-		return "number of rows in " + q.Anchor
-	}
-	return q.Anchor
-}
+// moved reports whether the answer was settled after the conversation's opening keyframe.
+func (q *Question) moved() bool { return q.k < len(q.answers)-1 }

@@ -3,21 +3,17 @@ package recall
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/guards"
-	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/internal/traces"
 	"github.com/kernelframe/kernelframe/service"
 )
 
-var defaults = Settings{Seed: 1, Questions: 30, Batch: 120}
+var defaults = Settings{Seed: 1, Conversations: 3, Questions: 30, Batch: 120}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -40,126 +36,111 @@ func example(t *testing.T, name string) *Quiz {
 	return quizOf(t, servertest.ExamplePath(name), defaults)
 }
 
-// compose reads frames from their text alone, calling each with the kernel held after every one.
-func compose(t *testing.T, frames []string, each func(wake int, held *notation.Node)) *notation.Node {
-	t.Helper()
-	var reader guards.Reader
-	var held guards.Copy
-	for wake, frame := range frames {
-		must(t, reader.Read(&held, frame))
-		if each != nil {
-			each(wake, held.Kernel())
-		}
-	}
-	return held.Kernel()
+func about(topic Topic) func(*Question) bool {
+	return func(q *Question) bool { return q.Topic == topic }
 }
 
-func lookUp(t *testing.T, root *notation.Node, q *Question) string {
-	t.Helper()
-	anchor, err := notation.ParseAnchor(q.Anchor)
-	must(t, err)
-	node := root
-	for _, name := range anchor {
-		if node.Kind == notation.Scalar && node.Text == notation.Unknown {
-			break
-		}
-		if node = node.Member(name); node == nil {
-			return notation.Absent
-		}
-	}
-	if q.Topic == RowCount {
-		return strconv.Itoa(len(node.Members))
-	}
-	return node.Text
+// The topics that each example must be able to test.
+var topicsOf = map[string][]Topic{
+	"coding":       {UnnamedRow, Wording, NextLine, HasLine, Order, HasMember},
+	"page":         {Wording, NextLine, HasLine},
+	"elements":     {UnnamedRow, Order, HasMember},
+	"cluster":      {Field, UnnamedRow, Order, HasMember, RemovedRow},
+	"day":          {Field, Order, HasMember, RemovedRow},
+	"day.requests": {Field, Order, HasMember, RemovedRow},
+	"ops":          {Field, RemovedRow},
 }
 
-// A reader answers from the frames that it has taken in, and never sees the key.
-type reader struct {
-	takesIn func(*Prompt) []string
-	says    func(q *Question, found string) string
-}
-
-func (r reader) reply(t *testing.T, prompt *Prompt) string {
-	frames := prompt.frames
-	if r.takesIn != nil {
-		frames = r.takesIn(prompt)
-	}
-	held, text := compose(t, frames, nil), "ANSWERS "+prompt.Tag+"\n"
-	for _, q := range prompt.Questions {
-		answer := lookUp(t, held, &q)
-		if r.says != nil {
-			answer = r.says(&q, answer)
-		}
-		text += fmt.Sprintf("%d. %s\n", q.Number, answer)
-	}
-	return text
-}
-
-func (r reader) sit(t *testing.T, quiz *Quiz) *Report {
-	answers := NewAnswers(quiz)
-	for _, prompt := range quiz.Prompts {
-		must(t, answers.Read("replies", r.reply(t, &prompt)))
-	}
-	return Grade(answers, 0.2)
-}
-
-func TestAPerfectReaderPasses(t *testing.T) {
-	for _, name := range []string{"day", "day.requests", "ops"} {
-		quiz := example(t, name)
-		report := reader{}.sit(t, quiz)
-		for _, arm := range Arms {
-			if got := report.tally(arm, everything); got.right != len(quiz.Questions) {
-				t.Errorf("%s, %s: %+v of %d", name, arm, got, len(quiz.Questions))
+func TestTheExamples(t *testing.T) {
+	for name, topics := range topicsOf {
+		t.Run(name, func(t *testing.T) {
+			quiz := example(t, name)
+			perfect := reader{}.sit(t, quiz)
+			for _, arm := range quiz.Arms {
+				n := len(quiz.Questions)
+				if got := perfect.tally(arm, everything); got.right != n {
+					expect(t, perfect, fmt.Sprintf("all %d/%[1]d in the %s arm", n, arm))
+				}
 			}
-		}
-		if report.Worst() != Pass || report.Flags() != nil {
-			t.Errorf("%s: %s, %q", name, report.Worst(), report.Flags())
-		}
-		for _, topic := range topics {
-			if report.tally(Full, about(topic)).counted == 0 && (name != "ops" || topic != TurnedUnknown) {
-				t.Errorf("%s: no question on %s", name, topic)
+			expect(t, perfect, "fields, k up to 30: pass", "compact, k up to 30: pass", "compact, k up to 3: pass")
+
+			stale := reader{takesIn: func(p *Prompt) []string {
+				if p.Arm == Compact {
+					return p.frames[:1]
+				}
+				return p.frames
+			}}.sit(t, quiz)
+			expect(t, stale, "(stale)", "compact, k up to 3: FAIL", "compact, k up to 30: FAIL", "fields, k up to 30: pass")
+			for _, topic := range topics {
+				if outcome, _ := stale.judge(stale.pairs(Compact, about(topic))); outcome != Fail {
+					t.Errorf("a reader that ignores deltas is not failed on %s: %+v", topic, stale.tally(Compact, about(topic)))
+				}
 			}
-		}
+			for _, q := range quiz.Questions {
+				if i := slices.IndexFunc(q.Earlier, func(earlier string) bool { return q.mark(earlier).right }); i >= 0 {
+					t.Errorf("%s: the stale %s passes for %s", q.Text, q.Earlier[i], q.Answer)
+				}
+			}
+			for _, prompt := range quiz.Prompts {
+				if prompt.Arm != Fields && prompt.tokens > 25_000 {
+					t.Errorf("%s has %d tokens of frames", prompt.Tag, prompt.tokens)
+				}
+				if prompt.Arm == Compact {
+					checkWakes(t, &prompt)
+				}
+			}
+		})
 	}
 }
 
-// Each value in the reader's copy is overwritten with the wake that brought it. Whatever a later frame
-// sends, in any form, takes the stamp off.
-func TestKIsWhenTheCompactArmLastSentTheField(t *testing.T) {
-	rekeyed := filepath.Join(t.TempDir(), "rekeyed.jsonl")
-	var states strings.Builder
-	for wake := range 40 {
-		fmt.Fprintf(&states, `{"n":%d,"note":%q,"rows":[{%q:"a","x":1},{%[3]q:"b","x":2}]}`+"\n", wake, strings.Repeat("pad ", 40), []string{"id", "key"}[wake/7%2])
-	}
-	must(t, os.WriteFile(rekeyed, []byte(states.String()), 0o600))
-
-	for _, path := range []string{servertest.ExamplePath("day"), servertest.ExamplePath("ops"), rekeyed} {
-		for _, prompt := range quizOf(t, path, defaults).Prompts {
-			if prompt.Arm != Compact {
+// checkWakes holds each k, and all that the replies quote, against the frames up to each wake.
+func checkWakes(t *testing.T, prompt *Prompt) {
+	staleQuotes := 0
+	for wake, reply := range prompt.replies {
+		held, ago := compose(t, prompt.frames[:wake+1]), len(prompt.frames)-1-wake
+		for _, q := range prompt.Questions {
+			if q.Topic == InventedRow {
 				continue
 			}
-			held := compose(t, prompt.frames, func(wake int, held *notation.Node) { stamp(held, len(prompt.frames)-1-wake) })
-			for _, q := range prompt.Questions {
-				if got := lookUp(t, held, &q); byK(&q) && got != notation.None && (got != fmt.Sprint("ago", q.age) || topicOfAge(q.age) != q.Topic) {
-					t.Errorf("%s: %s is asked as %s, but was sent %s", path, q.Anchor, q.Topic, got)
+			then := lookUp(held, q.Text)
+			if ago <= q.k && then != q.Answer || ago == q.k+1 && then == q.Answer && q.answers[wake] != "" {
+				t.Errorf("%s is %s with k=%d, but was %s %d wakes ago", q.Text, q.Answer, q.k, then, ago)
+			}
+			for line := range strings.Lines(reply) {
+				for _, quote := range quotes {
+					if said, found := strings.CutPrefix(line, fmt.Sprintf(quote, q.Text, "")); found {
+						if staleQuotes++; said != then+"\n" || then == q.Answer {
+							t.Errorf("a reply says %q, when it was %s and will be %s", line, then, q.Answer)
+						}
+					}
 				}
 			}
 		}
 	}
+	if staleQuotes < len(prompt.replies)/2 {
+		t.Errorf("%s has %d stale quotes in %d replies", prompt.Tag, staleQuotes, len(prompt.replies))
+	}
 }
 
-func stamp(node *notation.Node, ago int) {
-	if node.Kind == notation.Scalar && node.Text != notation.None && !strings.HasPrefix(node.Text, "ago") {
-		node.Text = fmt.Sprint("ago", ago)
+func TestRowsThatAreOnlyNamedAnotherWayHaveNotGone(t *testing.T) {
+	var states strings.Builder
+	for wake := range 40 {
+		rows := []string{`{"id":"a","key":"p","x":1},{"id":"b","key":"q","x":2}`, `{"id":"a","key":"p","x":1},{"id":"a","key":"q","x":2}`,
+			`{"id":"a","x":1},{"id":"a","x":2}`}[wake/7%3]
+		fmt.Fprintf(&states, `{"n":%d,"note":%q,"rows":[%s]}`+"\n", wake, strings.Repeat("pad ", 80), rows)
 	}
-	for i := 0; node.Kind != notation.List && i < len(node.Members); i++ {
-		stamp(&node.Members[i], ago)
+	settings := defaults
+	settings.Conversations = 40
+	quiz := quizOf(t, servertest.File(t, states.String()), settings)
+	if n := count(quiz.Questions, about(RemovedRow)); n > 0 {
+		t.Errorf("%d rows are asked about as removed", n)
 	}
+	expect(t, reader{}.sit(t, quiz), fmt.Sprintf("all %d/%[1]d", len(quiz.Questions)))
 }
 
 func TestTheSeedDecidesTheQuiz(t *testing.T) {
 	tags := func(seed uint64) (tags []string) {
-		for _, prompt := range quizOf(t, servertest.ExamplePath("pat"), Settings{Seed: seed, Questions: 30, Batch: 7}).Prompts {
+		for _, prompt := range quizOf(t, servertest.ExamplePath("pat"), Settings{Seed: seed, Conversations: 3, Questions: 30, Batch: 7}).Prompts {
 			if tags = append(tags, prompt.Tag); len(prompt.Questions) > 7 {
 				t.Errorf("%s has %d questions", prompt.Tag, len(prompt.Questions))
 			}
@@ -175,8 +156,8 @@ func TestFoilsAreWhatTheyClaim(t *testing.T) {
 	text, err := os.ReadFile(servertest.ExamplePath("day"))
 	must(t, err)
 	for _, q := range example(t, "day").Questions {
-		if name := strings.Split(q.Anchor+".", ".")[1]; q.Topic.isFoil() && strings.Contains(string(text), `"`+name+`"`) != (q.Topic == RemovedRow) {
-			t.Errorf("%s is asked as %s", q.Anchor, q.Topic)
+		if name := strings.Split(q.Text+".", ".")[1]; q.Topic.isFoil() && strings.Contains(string(text), `"`+name+`"`) != (q.Topic == RemovedRow) {
+			t.Errorf("%s is asked as %s", q.Text, q.Topic)
 		}
 	}
 }
@@ -191,11 +172,11 @@ func TestTheGroupsOfARowAreNotAskedAboutAsRows(t *testing.T) {
 		fmt.Fprintf(&states, `{"pods":[%s]}`+"\n", strings.Join(pods, ","))
 	}
 	quiz := quizOf(t, servertest.File(t, states.String()), defaults)
-	var asked byTopic
+	var asked [topicCount]int
 	for _, q := range quiz.Questions {
 		asked[q.Topic]++
-		if q.Topic == RowCount && q.Anchor != "pods" || q.Topic.isFoil() && !strings.HasSuffix(q.Anchor, ".metadata.version") && !strings.HasSuffix(q.Anchor, ".status.restarts") {
-			t.Errorf("%s is asked as %s", q.Anchor, q.Topic)
+		if q.Topic == RowCount && q.Text != "the number of rows in pods" || q.Topic.isFoil() && !strings.HasSuffix(q.Text, ".metadata.version") && !strings.HasSuffix(q.Text, ".status.restarts") {
+			t.Errorf("%s is asked as %s", q.Text, q.Topic)
 		}
 	}
 	if asked[RowCount] == 0 || asked[RemovedRow] == 0 || asked[InventedRow] == 0 {

@@ -10,24 +10,8 @@ import (
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
-type reportRow struct {
-	name   string
-	within func(*Question) bool
-}
-
 func everything(*Question) bool { return true }
-func byK(q *Question) bool      { return q.Topic <= OtherK }
 func foils(q *Question) bool    { return q.Topic.isFoil() }
-
-func reportRows() (rows []reportRow) {
-	for _, topic := range topics {
-		if rows = append(rows, reportRow{topic.String(), about(topic)}); topic == OtherK {
-			rows = append(rows, reportRow{"all k", byK},
-				reportRow{" sent in a delta", func(q *Question) bool { return byK(q) && q.moved }})
-		}
-	}
-	return rows
-}
 
 // Write prints recall by arm and topic, the faults, and the verdicts.
 func (r *Report) Write(out io.Writer) error {
@@ -41,14 +25,11 @@ func (r *Report) Write(out io.Writer) error {
 		return err
 	}
 	text.WriteString("\n")
-	if r.quiz.Resent > 0 {
-		fmt.Fprintf(&text, "In the fields arm, a keyframe had resent the field of %d questions by k.\n", r.quiz.Resent)
-	}
 	for _, flag := range r.Flags() {
 		fmt.Fprintf(&text, "FLAG: %s\n", flag)
 	}
 	for _, limit := range []int{NearK, FarK} {
-		for _, arm := range Arms[Fields:] {
+		for _, arm := range r.quiz.Arms[1:] {
 			outcome, why := r.Verdict(arm, limit)
 			fmt.Fprintf(&text, "%-20s %s\n", fmt.Sprintf("%s, k up to %d:", arm, limit), strings.TrimSuffix(outcome.String()+": "+why, ": "))
 		}
@@ -57,12 +38,19 @@ func (r *Report) Write(out io.Writer) error {
 	return err
 }
 
+func heads(arms []Arm, suffix string) (text string) {
+	for _, arm := range arms {
+		text += "\t" + arm.String() + suffix
+	}
+	return text
+}
+
 func (r *Report) recallTable() string {
-	text := "\tfull\tfields\tcompact\tfields-full\tcompact-full\n"
+	text := heads(r.quiz.Arms, "") + heads(r.quiz.Arms[1:], "-full") + "\n"
 	points := func(share float64) int { return int(math.Round(100 * share)) }
-	for _, row := range reportRows() {
+	for _, row := range append(r.groups(FarK), group{name: "all", within: everything}, group{name: " settled by a delta", within: (*Question).moved}) {
 		cells := []string{row.name}
-		for _, arm := range Arms {
+		for _, arm := range r.quiz.Arms {
 			cell := "-"
 			if t := r.tally(arm, row.within); t.counted > 0 {
 				recall := wilson(t.right, t.counted)
@@ -70,7 +58,7 @@ func (r *Report) recallTable() string {
 			}
 			cells = append(cells, cell)
 		}
-		for _, arm := range Arms[Fields:] {
+		for _, arm := range r.quiz.Arms[1:] {
 			cell := "-"
 			if p := r.pairs(arm, row.within); p.count() > 0 {
 				d := p.difference()
@@ -84,7 +72,7 @@ func (r *Report) recallTable() string {
 }
 
 func (r *Report) faultTable() string {
-	text := "\tfull\tfields\tcompact\n"
+	text := heads(r.quiz.Arms, "") + "\n"
 	for _, row := range []struct {
 		name  string
 		count func(tally) int
@@ -96,7 +84,7 @@ func (r *Report) faultTable() string {
 		{"with no reply (not counted)", func(t tally) int { return len(r.quiz.Questions) - t.counted }},
 	} {
 		text += row.name
-		for _, arm := range Arms {
+		for _, arm := range r.quiz.Arms {
 			text += fmt.Sprintf("\t%d", row.count(r.tally(arm, everything)))
 		}
 		text += "\n"
@@ -104,18 +92,11 @@ func (r *Report) faultTable() string {
 	return text
 }
 
-// Flags returns the faults that the verdicts, which go by k alone, do not cover.
+// Flags returns a warning for each arm that gave values to foils, which the full arm may do too.
 func (r *Report) Flags() (flags []string) {
-	for _, arm := range Arms {
+	for _, arm := range r.quiz.Arms {
 		if t := r.tally(arm, foils); t.invented > 0 {
 			flags = append(flags, fmt.Sprintf("%s: the reader invented values for %d of %d rows that do not exist", arm, t.invented, t.counted))
-		}
-	}
-	for _, arm := range Arms[Fields:] {
-		for _, row := range reportRows()[len(ks)+1:] {
-			if outcome, why := r.judge(r.pairs(arm, row.within)); outcome == Fail {
-				flags = append(flags, fmt.Sprintf("%s: %s on %q", arm, why, strings.TrimSpace(row.name)))
-			}
 		}
 	}
 	return flags
@@ -127,7 +108,7 @@ func (r *Report) WriteMistakes(out io.Writer) error {
 	for _, prompt := range r.quiz.Prompts {
 		for _, q := range prompt.Questions {
 			if m := r.marks[prompt.Arm][q.Number-1]; m.counts && !m.right {
-				fmt.Fprintf(&text, "%s #%d (%s) %s: said %q, is %s", prompt.name(), q.Number, q.Topic, q.text(),
+				fmt.Fprintf(&text, "%s #%d (%s, k=%d) %s: said %q, is %s", prompt.name(), q.Number, q.Topic, q.k, q.Text,
 					notation.Shorten(r.answers.given[prompt.Arm][q.Number]), q.Answer)
 				if m.stale {
 					text.WriteString(" (stale)")

@@ -2,13 +2,13 @@ package recall
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
@@ -22,16 +22,14 @@ type surveyedWake struct {
 	request *pb.FrameStreamRequest // its state, and the options in force
 	// deltas is how many compact deltas in a row, with no refresh, end at this wake.
 	deltas int
-	// fields and unknowns count the fields by the wakes since they took their value, up to maxK.
-	fields, unknowns [maxK + 1]int32
-	removed          int // rows, since the wake before
-	used, ends       bool
+	// changes counts the facts that are new or gone since the wake before.
+	changes [topicCount]int
+	uses    int // by the stretches chosen so far
+	ends    bool
 }
 
-// stretch is the wakes of one conversation: a keyframe, then span deltas that end at last.
-type stretch struct{ last, span int }
-
-func (s stretch) first() int { return s.last - s.span }
+// stretch is the wakes of one conversation: a keyframe at first, then deltas up to last.
+type stretch struct{ first, last int }
 
 // recorder keeps the last request that a source gave.
 type recorder struct {
@@ -56,8 +54,7 @@ func takeSurvey(ctx context.Context, service pb.FrameServiceClient, trace replay
 		s       = &survey{everSeen: map[string]bool{}}
 		source  = &recorder{Source: trace}
 		builder kernel.Builder
-		held    ages
-		before  = &state{}
+		before  map[fact]bool
 	)
 	return s, replay.Run(ctx, service, source, options, func(response *pb.FrameStreamResponse) error {
 		wake := surveyedWake{request: source.last}
@@ -71,87 +68,58 @@ func takeSurvey(ctx context.Context, service pb.FrameServiceClient, trace replay
 		if err != nil {
 			return trace.Errorf("%w", err)
 		}
-		held = held.after(now)
-		wake.count(held, before, now)
-		for _, c := range now.collections {
-			for _, r := range c.rows {
-				s.everSeen[r.name] = true
+		facts := make(map[fact]bool, len(now.facts))
+		for _, f := range now.facts {
+			if facts[f], s.everSeen[f.in.row] = true, true; !before[f] {
+				wake.changes[f.topic]++
 			}
 		}
-		s.wakes, before = append(s.wakes, wake), now
+		for f := range before {
+			if facts[f] {
+				continue
+			}
+			if wake.changes[f.topic]++; f.topic == Field && now.isUnknown(f.text) {
+				wake.changes[TurnedUnknown]++
+			}
+		}
+		s.wakes, before = append(s.wakes, wake), facts
 		return nil
 	})
 }
 
-func (w *surveyedWake) count(held ages, before, now *state) {
-	for f, age := range held {
-		if f.text == notation.Unknown {
-			w.unknowns[min(age, maxK)]++
-		} else if isAskable(f) {
-			w.fields[min(age, maxK)]++
-		}
-	}
-	for _, c := range before.collections {
-		for _, r := range c.rows {
-			if now.lacksRow(c.anchor, r.name) {
-				w.removed++
-			}
-		}
-	}
-}
-
-// choose picks a stretch that opens k wakes before its end, and has many of the questions still
-// wanted. It passes over those in which the compact arm has a second keyframe, which would resend the
-// fields, and overlaps earlier stretches only when it must.
-func (s *survey) choose(k Topic, wanted *byTopic, random *rand.Rand) (best stretch, found bool) {
-	const overlapping = 1e-6
+// choose picks a long stretch with changes of many kinds. The compact arm has no second keyframe in
+// it, which would resend everything.
+func (s *survey) choose(random *rand.Rand) (best stretch, found bool) {
 	var bestScore float64
-	for last := range s.wakes {
-		option := stretch{last, int(k)}
-		if wake := &s.wakes[last]; wake.deltas < option.span || wake.ends {
-			continue
-		}
-		score := s.worth(option, wanted) * (1 + random.Float64()/8) // so that seeds differ in their stretches too
-		for i := option.first(); i <= last; i++ {
-			if s.wakes[i].used {
-				score *= overlapping
-				break
-			}
-		}
-		if score > bestScore {
+	for last, wake := range s.wakes {
+		option := stretch{last - min(wake.deltas, maxK), last}
+		score := s.worth(option) * (1 + random.Float64()/8) // so that seeds differ in their stretches too
+		if !wake.ends && score > bestScore {
 			best, bestScore, found = option, score, true
 		}
 	}
 	if found {
 		s.wakes[best.last].ends = true
-		for i := best.first(); i <= best.last; i++ {
-			s.wakes[i].used = true
+		for i := best.first; i <= best.last; i++ {
+			s.wakes[i].uses++
 		}
 	}
 	return best, found
 }
 
-// worth estimates how many wanted questions a stretch has. It is 0 if it has none at its own span.
-func (s *survey) worth(option stretch, wanted *byTopic) float64 {
-	end := &s.wakes[option.last]
-	var supply byTopic
-	for age := range maxK + 1 {
-		supply[topicOfAge(min(age, option.span))] += int(end.fields[age])
-		if age < option.span {
-			supply[TurnedUnknown] += int(end.unknowns[age])
-			supply[RemovedRow] += s.wakes[option.last-age].removed
+// worth grows with a stretch's length, and with the changes on each topic in each band of k. Wakes
+// that another stretch has count for less.
+func (s *survey) worth(option stretch) float64 {
+	span, total := option.last-option.first, 1.0
+	for _, b := range bands {
+		for topic := range topicCount {
+			var changes float64
+			for k := b.low; k <= b.high && k < span; k++ {
+				wake := &s.wakes[option.last-k]
+				changes += float64(wake.changes[topic]) / float64(1+8*wake.uses)
+			}
+			total += math.Log1p(changes)
 		}
 	}
-	if supply[Topic(option.span)] == 0 {
-		return 0
-	}
-	total := 0
-	for _, topic := range topics {
-		weight := 1
-		if topic == Topic(option.span) || topic == TurnedUnknown {
-			weight = 4 // a shortfall costs a whole conversation, and UNKNOWNs are rare
-		}
-		total += weight * min(supply[topic], max(wanted[topic], 0))
-	}
-	return float64(total)
+	return total * float64(1+span)
 }
