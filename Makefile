@@ -7,7 +7,7 @@ INSTALL := GOBIN=$(CURDIR)/bin go install
 
 GOTESTFLAGS ?=
 FUZZTIME ?= 20s
-TRACES ?= $(foreach name,day pat book fund ops,examples/traces/$(name).jsonl)
+TRACES ?= $(foreach name,pat day book fund ops coding page elements cluster,examples/traces/$(name).jsonl)
 
 SDKS := sdk/python sdk/typescript
 # The providers' SDKs and the benchmarks' peers are in modules of their own, out of users' builds.

@@ -10,6 +10,7 @@ require (
 	github.com/prometheus/client_golang v1.25.0
 	github.com/tiktoken-go/tokenizer v0.10.0
 	github.com/wI2L/jsondiff v0.7.2
+	github.com/yudai/golcs v0.0.0-20170316035057-ecda9a501e82
 	golang.org/x/sync v0.24.0
 	google.golang.org/grpc v1.86.0
 	google.golang.org/protobuf v1.36.12

@@ -17,7 +17,7 @@ import (
 
 // totals has JSON Patch twice: with arrays compared by position, which is the library's default,
 // and by longest common subsequence.
-type totals struct{ full, patch, patchLCS, merge int }
+type totals struct{ full, patch, patchLCS, merge, diffPatch int }
 
 // alternatives prices a trace like for like: each wake pays for a label as long as our lead line,
 // and a diff gives way to the minified state after 30 in a row, or whenever that is cheaper.
@@ -51,7 +51,7 @@ func alternatives(path string) (totals, error) {
 		}
 		return total
 	}
-	return totals{full: price(nil), patch: price(jsonPatch()), patchLCS: price(jsonPatch(jsondiff.LCS())), merge: price(mergePatch)}, nil
+	return totals{full: price(nil), patch: price(jsonPatch()), patchLCS: price(jsonPatch(jsondiff.LCS())), merge: price(mergePatch), diffPatch: price(jsonDiffPatch)}, nil
 }
 
 func minifiedStates(path string) (states [][]byte, err error) {

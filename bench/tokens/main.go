@@ -1,5 +1,5 @@
 // Command tokens prints what whole traces cost in cl100k tokens: as kernelframe's frames, and as
-// full JSON, JSON Patch and merge patch.
+// full JSON, JSON Patch, merge patch and jsondiffpatch.
 package main
 
 import (
@@ -29,7 +29,7 @@ func main() {
 }
 
 func run(paths []string, out io.Writer) error {
-	lines := []string{"trace\tfull JSON\tJSON Patch\twith LCS\tmerge patch\tours, fields\tours, compact\tJSON Patch / ours\tbest / ours\t"}
+	lines := []string{"trace\tfull JSON\tJSON Patch\twith LCS\tmerge patch\tjsondiffpatch\tours, fields\tours, compact\tJSON Patch / ours\tbest / ours\t"}
 	var logToPatch, logToBest float64
 	for _, path := range paths {
 		others, err := alternatives(path)
@@ -38,13 +38,13 @@ func run(paths []string, out io.Writer) error {
 		if err := errors.Join(err, fieldsErr, compactErr); err != nil {
 			return err
 		}
-		toPatch, toBest := float64(others.patch)/float64(compact), float64(min(others.full, others.patch, others.patchLCS, others.merge))/float64(compact)
+		toPatch, toBest := float64(others.patch)/float64(compact), float64(min(others.full, others.patch, others.patchLCS, others.merge, others.diffPatch))/float64(compact)
 		logToPatch, logToBest = logToPatch+math.Log(toPatch), logToBest+math.Log(toBest)
-		lines = append(lines, fmt.Sprintf("%s\t%d\t%d\t%d\t%d\t%d\t%d\t%.2f\t%.2f\t", strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
-			others.full, others.patch, others.patchLCS, others.merge, fields, compact, toPatch, toBest))
+		lines = append(lines, fmt.Sprintf("%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%.2f\t%.2f\t", strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
+			others.full, others.patch, others.patchLCS, others.merge, others.diffPatch, fields, compact, toPatch, toBest))
 	}
 	traces := float64(len(paths))
-	lines = append(lines, fmt.Sprintf("geometric mean\t\t\t\t\t\t\t%.2f\t%.2f\t\n", math.Exp(logToPatch/traces), math.Exp(logToBest/traces)))
+	lines = append(lines, fmt.Sprintf("geometric mean\t\t\t\t\t\t\t\t%.2f\t%.2f\t\n", math.Exp(logToPatch/traces), math.Exp(logToBest/traces)))
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	if _, err := io.WriteString(table, strings.Join(lines, "\n")); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -60,7 +61,7 @@ func TestVersion(t *testing.T) {
 func TestReplayShowsFramesAndASummary(t *testing.T) {
 	framectl(t, "", "replay", servertest.ExamplePath("pat"), "--encoding", "fields").expect(t, 0,
 		"wake 1: keyframe (open)", "  budget.wakes_left 11\n", "wake 3: keyframe (structural_change at resting)",
-		"keyframes  2 (open 1, structural_change 1)", "tokens     704 sent, 1966 in full: 64.2% saved")
+		"keyframes  2 (open 1, structural_change 1)", "tokens     694 sent, 1926 in full: 64.0% saved")
 }
 
 func TestReplayOnARunningServer(t *testing.T) {
@@ -90,6 +91,30 @@ func TestVerify(t *testing.T) {
 	framectl(t, strings.Join(lines[1:], ""), "verify", "-").expect(t, 1, "frame 1: guard composed: a delta with no keyframe")
 	framectl(t, lines[0]+lines[1]+lines[1], "verify", "-").expect(t, 1, "frame 3: the delta has seq 2")
 	framectl(t, lines[0]+lines[3], "verify", "-").expect(t, 1, "frame 2: ")
-	framectl(t, lines[0], "verify", "-", "--trace", servertest.ExamplePath("day")).expect(t, 1, "frame 1: the number ")
+	framectl(t, lines[0], "verify", "-", "--trace", servertest.ExamplePath("day")).expect(t, 1, "frame 1: data-health.VIX: the composed kernel has nothing")
 	framectl(t, lines[0], "verify", "-", "--trace", path, "--requests").expect(t, 1, "the frames end after 1")
+}
+
+func TestBrokenTextAndDeepNestingArePassedOn(t *testing.T) {
+	deep := strings.Repeat(`{"a":`, 511) + "1" + strings.Repeat("}", 511)
+	trace := `{"cut":"hi \ud83d","deep":` + deep + ",\"caf\xe9\":\"one\\ntwo \xff\"}\n" + `{"cut":"hi \ud83e","deep":` + deep + "}\n"
+	path := filepath.Join(t.TempDir(), "trace.jsonl")
+	if err := os.WriteFile(path, []byte(trace), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	framectl(t, trace, "replay", "-", "--html", path+".html").expect(t, 0, `cut="hi \ud83d"`, `"caf\udce9"`, `>"two \udcff"`)
+	frames := framectl(t, trace, "replay", "-", "--json").stdout
+	framectl(t, frames, "verify", "-", "--trace", path).expect(t, 0, "all 2 frames compose", `cut="hi \ud83e"`)
+
+	state := `{"stateJson":"{\"cut\":\"hi \ud83d\",\"file\":\"caf` + "\xe9" + `\"}"}`
+	framectl(t, state, "replay", "-", "--requests").expect(t, 0, `cut="hi \ud83d"`, `file="caf\udce9"`)
+}
+
+func TestVerifyAllowsForSectionsThatReplayDeclared(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "trace.jsonl")
+	if err := os.WriteFile(path, []byte(`{"a":null} {"b":1}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	frames := framectl(t, "", "replay", path, "--json", "--options", `{"sections":["b","a"]}`).stdout
+	framectl(t, frames, "verify", "-", "--trace", path).expect(t, 0, "b=1\na=UNKNOWN\n")
 }

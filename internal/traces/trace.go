@@ -40,7 +40,7 @@ func (t *Trace) NextRequest() (*pb.FrameStreamRequest, error) {
 	request := &pb.FrameStreamRequest{}
 	if !t.requests {
 		request.State = &pb.FrameStreamRequest_StateJson{StateJson: string(value)}
-	} else if err := protojson.Unmarshal(value, request); err != nil {
+	} else if err := parseRequest(value, request); err != nil {
 		return nil, t.Errorf("not a request: %w", err)
 	}
 	return request, nil

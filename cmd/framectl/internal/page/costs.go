@@ -131,34 +131,24 @@ func (c *costs) weigh(held, now *notation.Node, anchor string) {
 	switch now.Kind {
 	case notation.Scalar:
 		c.weights[anchor] += c.sizeOfCells(now, false)
+	case notation.Lines:
+		c.weighLines(held, now, anchor)
 	case notation.List:
-		if len(held.Members) == 0 {
-			c.weights[anchor] += c.sizeOfCells(now, false)
+		if now.HoldsRows() {
+			c.weighUnnamedRows(held, now, anchor+".*")
 		} else {
-			c.weights[anchor] += editWords + c.sizeOfOthers(now, held) + c.sizeOfOthers(held, now)
+			c.weighList(held, now, anchor)
 		}
 	default:
 		c.weighMembers(held, now, anchor)
 	}
 }
 
-// sizeOfOthers weighs the members of a list that another list lacks.
-func (c *costs) sizeOfOthers(list, other *notation.Node) (size int) {
-	var index notation.Index
-	index.Reset(other.Members)
-	for i := range list.Members {
-		if member := &list.Members[i]; index.Find(member) < 0 {
-			size += editWords/2 + c.sizeOfCells(member, true)
-		}
-	}
-	return size
-}
-
 func (c *costs) sizeOfCells(node *notation.Node, withNames bool) (size int) {
 	if withNames {
 		size = c.size(node.Name)
 	}
-	if node.Kind == notation.Scalar {
+	if node.Kind == notation.Scalar { // or a line of text
 		return size + 1 + c.size(node.Text) // and a separator
 	}
 	for i := range node.Members {

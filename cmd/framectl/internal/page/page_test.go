@@ -188,3 +188,20 @@ func TestTheGroupsOfARowKeepTheirNames(t *testing.T) {
 		}
 	}
 }
+
+func TestEditsCostWhatIsSentAndNotWhatTheyReplace(t *testing.T) {
+	long := strings.Repeat("a long line that is never sent again, ", 20)
+	state := func(first, status, now string) *pb.FrameStreamRequest {
+		return servertest.JSON(fmt.Sprintf(`{"now":%q,"plan":"%s\nsecond %s\nthird",`+
+			`"todos":[{"step":"one","why":%[3]q,"status":%q},{"step":"two","why":%[3]q,"status":"open"}]}`, now, first, long, status))
+	}
+	page, _ := render(t, "", []*pb.FrameStreamRequest{
+		state("first "+long, "open", "2026-03-03T08:02:00Z"), state("done", "closed", "2026-03-03T08:04:00Z"),
+	})
+	// The line for now costs 17 tokens, the edit of the plan about 12, and the todo's new status 3.
+	for anchor, want := range map[string][2]float64{"now": {13, 21}, "plan": {8, 18}, "todos.*.status": {1, 5}, "todos.*.why": {0, 0}} {
+		if cost := page.costs.byAnchor[anchor]; cost == nil || cost.InKeyframes == 0 || cost.InDeltas < want[0] || cost.InDeltas > want[1] {
+			t.Errorf("%s costs %+v, want %v in the delta:\n%s", anchor, cost, want, page.wakes[1].Text)
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strconv"
+
+	lcs "github.com/yudai/golcs"
+)
+
+// idFields are tried in order, to match a row with its former self.
+var idFields = []string{"id", "symbol", "ticker", "name"}
+
+// jsonDiffPatch writes jsondiffpatch's delta format, with rows matched by id and old values left out.
+// Its Go port, yudai/gojsondiff, cannot match by id, and drops members from some arrays.
+func jsonDiffPatch(before, after []byte) ([]byte, error) {
+	var states [2]any
+	for i, text := range [][]byte{before, after} {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.UseNumber()
+		if err := decoder.Decode(&states[i]); err != nil {
+			return nil, err
+		}
+	}
+	if reflect.DeepEqual(states[0], states[1]) {
+		return []byte("{}"), nil
+	}
+	return minify(json.Marshal(deltaOf(states[0], states[1])))
+}
+
+type delta map[string]any
+
+var removed = []any{0, 0, 0}
+
+func (d delta) addChange(key string, before, after any) {
+	if !reflect.DeepEqual(before, after) {
+		d[key] = deltaOf(before, after)
+	}
+}
+
+func deltaOf(before, after any) any {
+	switch before := before.(type) {
+	case map[string]any:
+		if after, ok := after.(map[string]any); ok {
+			return objectDelta(before, after)
+		}
+	case []any:
+		if after, ok := after.([]any); ok {
+			return arrayDelta(before, after)
+		}
+	}
+	return []any{0, after}
+}
+
+func objectDelta(before, after map[string]any) delta {
+	d := delta{}
+	for key := range before {
+		if _, stays := after[key]; !stays {
+			d[key] = removed
+		}
+	}
+	for key, value := range after {
+		if old, stayed := before[key]; stayed {
+			d.addChange(key, old, value)
+		} else {
+			d[key] = []any{value}
+		}
+	}
+	return d
+}
+
+func arrayDelta(before, after []any) delta {
+	const moved = 3
+	d, oldIDs, newIDs := delta{"_t": "a"}, identities(before), identities(after)
+	origins := commonSubsequence(oldIDs, newIDs)
+	gone := map[string][]int{}
+	for from, id := range oldIDs {
+		if !slices.Contains(origins, from) {
+			gone[id], d["_"+strconv.Itoa(from)] = append(gone[id], from), removed
+		}
+	}
+	for to, from := range origins {
+		if id := newIDs[to]; from < 0 && len(gone[id]) > 0 {
+			from, gone[id] = gone[id][0], gone[id][1:]
+			d["_"+strconv.Itoa(from)] = []any{"", to, moved}
+		}
+		if from < 0 {
+			d[strconv.Itoa(to)] = []any{after[to]}
+		} else {
+			d.addChange(strconv.Itoa(to), before[from], after[to])
+		}
+	}
+	return d
+}
+
+// identities returns what each member is matched by: its id, or else all of it.
+func identities(members []any) (ids []string) {
+	for _, member := range members {
+		row, _ := member.(map[string]any)
+		if metadata, ok := row["metadata"].(map[string]any); ok && metadata["name"] != nil {
+			row = metadata
+		}
+		if at := slices.IndexFunc(idFields, func(field string) bool { return row[field] != nil }); at >= 0 {
+			member = map[string]any{idFields[at]: row[idFields[at]]}
+		}
+		id, _ := json.Marshal(member) // it was read from JSON
+		ids = append(ids, string(id))
+	}
+	return ids
+}
+
+// commonSubsequence returns, for each of after, its place in before, or -1 if it is not in their
+// longest common subsequence.
+func commonSubsequence(before, after []string) []int {
+	origins := slices.Repeat([]int{-1}, len(after))
+	for _, pair := range lcs.New(asAny(before), asAny(after)).IndexPairs() {
+		origins[pair.Right] = pair.Left
+	}
+	return origins
+}
+
+func asAny(ids []string) (values []any) {
+	for _, id := range ids {
+		values = append(values, id)
+	}
+	return values
+}
