@@ -27,34 +27,42 @@ func jsonDiffPatch(before, after []byte) ([]byte, error) {
 	if reflect.DeepEqual(states[0], states[1]) {
 		return []byte("{}"), nil
 	}
-	return minify(json.Marshal(deltaOf(states[0], states[1])))
+	byContent, err := minify(json.Marshal(differ{}.deltaOf(states[0], states[1])))
+	byPosition, positionErr := minify(json.Marshal(differ{byPosition: true}.deltaOf(states[0], states[1])))
+	if len(byPosition) < len(byContent) {
+		return byPosition, positionErr
+	}
+	return byContent, err
 }
+
+// differ matches rows that have no id by their position, or else by their content.
+type differ struct{ byPosition bool }
 
 type delta map[string]any
 
 var removed = []any{0, 0, 0}
 
-func (d delta) addChange(key string, before, after any) {
+func (f differ) addChange(d delta, key string, before, after any) {
 	if !reflect.DeepEqual(before, after) {
-		d[key] = deltaOf(before, after)
+		d[key] = f.deltaOf(before, after)
 	}
 }
 
-func deltaOf(before, after any) any {
+func (f differ) deltaOf(before, after any) any {
 	switch before := before.(type) {
 	case map[string]any:
 		if after, ok := after.(map[string]any); ok {
-			return objectDelta(before, after)
+			return f.objectDelta(before, after)
 		}
 	case []any:
 		if after, ok := after.([]any); ok {
-			return arrayDelta(before, after)
+			return f.arrayDelta(before, after)
 		}
 	}
 	return []any{0, after}
 }
 
-func objectDelta(before, after map[string]any) delta {
+func (f differ) objectDelta(before, after map[string]any) delta {
 	d := delta{}
 	for key := range before {
 		if _, stays := after[key]; !stays {
@@ -63,7 +71,7 @@ func objectDelta(before, after map[string]any) delta {
 	}
 	for key, value := range after {
 		if old, stayed := before[key]; stayed {
-			d.addChange(key, old, value)
+			f.addChange(d, key, old, value)
 		} else {
 			d[key] = []any{value}
 		}
@@ -71,9 +79,9 @@ func objectDelta(before, after map[string]any) delta {
 	return d
 }
 
-func arrayDelta(before, after []any) delta {
+func (f differ) arrayDelta(before, after []any) delta {
 	const moved = 3
-	d, oldIDs, newIDs := delta{"_t": "a"}, identities(before), identities(after)
+	d, oldIDs, newIDs := delta{"_t": "a"}, f.identities(before), f.identities(after)
 	origins := commonSubsequence(oldIDs, newIDs)
 	gone := map[string][]int{}
 	for from, id := range oldIDs {
@@ -89,21 +97,23 @@ func arrayDelta(before, after []any) delta {
 		if from < 0 {
 			d[strconv.Itoa(to)] = []any{after[to]}
 		} else {
-			d.addChange(strconv.Itoa(to), before[from], after[to])
+			f.addChange(d, strconv.Itoa(to), before[from], after[to])
 		}
 	}
 	return d
 }
 
-// identities returns what each member is matched by: its id, or else all of it.
-func identities(members []any) (ids []string) {
-	for _, member := range members {
+// identities returns what each member is matched by: its id, its position, or all of it.
+func (f differ) identities(members []any) (ids []string) {
+	for position, member := range members {
 		row, _ := member.(map[string]any)
 		if metadata, ok := row["metadata"].(map[string]any); ok && metadata["name"] != nil {
 			row = metadata
 		}
 		if at := slices.IndexFunc(idFields, func(field string) bool { return row[field] != nil }); at >= 0 {
 			member = map[string]any{idFields[at]: row[idFields[at]]}
+		} else if row != nil && f.byPosition {
+			member = map[string]any{"": position}
 		}
 		id, _ := json.Marshal(member) // it was read from JSON
 		ids = append(ids, string(id))

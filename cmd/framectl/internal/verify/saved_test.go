@@ -26,3 +26,19 @@ func TestSavedFramesStillVerify(t *testing.T) {
 		}
 	}
 }
+
+func TestFramesInFormat1VerifyAgainstTheirTrace(t *testing.T) {
+	frames, err := traces.OpenValues("testdata/v1-restated.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer frames.Close()
+	wakes, err := traces.Open("testdata/traces/v1-restated.jsonl", true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer wakes.Close()
+	if result, err := verify.Run(frames, wakes); result.Frames != 3 || err != nil {
+		t.Errorf("%d frames verify: %v", result.Frames, err)
+	}
+}
