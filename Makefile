@@ -72,7 +72,7 @@ bench-frames: build
 
 bench-core:
 	go test ./service -run '^$$' -bench Cores -cpu 1,2 -count 3
-	go test . ./service ./internal/tokens -p 1 -run '^$$' -bench 'StateSize|ListEdit|Word|Restated' -count 3
+	go test . ./service ./internal/tokens -p 1 -run '^$$' -bench 'StateSize|ListEdit|TextEdit|Word|Restated' -count 3
 
 bench-commands: build
 	go -C bench run ./frames commands --server ../bin/frame-server --framectl ../bin/framectl $(abspath $(TRACES))

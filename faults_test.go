@@ -14,8 +14,8 @@ func TestTheGuardsCatchFaultsInTheCodeThatWritesFrames(t *testing.T) {
 	for _, fault := range []struct{ name, file, line, wrong, guard string }{
 		{"none", "encoder/pane.go", "w.Text(body)", "w.Text(body + ``)", ""},
 		{"the renderer drops minus signs", "internal/notation/writer.go", "w.Text(n.Text)", "if n.Text[0] == '-' { w.Text(n.Text[1:]) } else { w.Text(n.Text) }", "composed"},
-		{"the look-up takes another row", "encoder/facts.go", "found[row.Name] = row", "found[row.Name] = &rows.Members[0]", "restated"},
-		{"the look-up misses a row", "encoder/facts.go", "found[row.Name] = row", "found[row.Name] = nil", "restated"},
+		{"the look-up takes another row", "encoder/facts.go", "found[member.Name] = member", "found[member.Name] = &collection.Members[0]", "restated"},
+		{"the look-up misses a row", "encoder/facts.go", "found[member.Name] = member", "found[member.Name] = nil", "restated"},
 		{"a pane loses text", "encoder/pane.go", "w.Text(body)", "w.Text(body[1:])", "quoted"},
 		{"a pane has another title", "encoder/pane.go", "notation.String(pane.Title)", "`other`", "quoted"},
 	} {

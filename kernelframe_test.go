@@ -9,6 +9,7 @@ import (
 
 	"github.com/kernelframe/kernelframe"
 	"github.com/kernelframe/kernelframe/encoder"
+	"github.com/kernelframe/kernelframe/internal/tokens"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
@@ -79,6 +80,18 @@ func TestWorkStopsWhereverTheCallerLeaves(t *testing.T) {
 		}
 		if again := next(t, &session, stateAt(2)); !strings.Contains(again.Text, "tick=2") {
 			t.Fatalf("the frame that was never delivered is taken as held: %s", again.Text)
+		}
+	}
+}
+
+func TestTheLegendStaysUnder400Tokens(t *testing.T) {
+	for _, load := range []func() (*tokens.Vocabulary, error){tokens.CL100K, tokens.O200K} {
+		vocabulary, err := load()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if count, _ := (&tokens.Counter{Vocabulary: vocabulary}).Count(t.Context(), []byte(kernelframe.Legend)); count >= 400 {
+			t.Errorf("it has %d", count)
 		}
 	}
 }

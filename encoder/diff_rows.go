@@ -41,6 +41,9 @@ func (p *planner) planPicked(held, now *notation.Node, pairs []match, before *pi
 	if len(p.steady) == len(held.Members) && len(p.steady) == len(now.Members) {
 		return nil, true
 	}
+	if len(p.steady) < len(now.Members)/8 {
+		return nil, false // pointing at so many rows would cost more than the list
+	}
 	p.assignFates(held, now, p.steady)
 	ok = true
 	name := func(row *notation.Node, s *selector) {

@@ -110,7 +110,7 @@ func (g *pairing) worthwhile(pairs []match) (kept []match, gain int) {
 		shared, total := overlap(&g.held[m.held], &g.now[m.now])
 		if moved := m.now < last.now; moved && 2*shared > total {
 			kept, gain = append(kept, m), gain+max(shared-stepCost, 1)
-		} else if !moved && 3*shared > total {
+		} else if !moved && (3*shared > total || m.held == m.now && 8*shared > total) {
 			kept, gain, last = append(kept, m), gain+shared, m
 		}
 	}

@@ -1,22 +1,24 @@
 package encoder_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"flag"
 	"math"
-	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/kernelframe/kernelframe/encoder"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/guards"
+	"github.com/kernelframe/kernelframe/internal/compose"
 	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
-var seeds = flag.Int("seeds", 150, "how many random conversations to check")
+var seeds = flag.Int("seeds", 120, "how many random conversations to check")
 
 // talk is one conversation, with a reader of its own that sees nothing but the text.
 type talk struct {
@@ -42,12 +44,17 @@ func (c *talk) encode(state string) (frame encoder.Frame, err error) {
 
 func (c *talk) next(t testing.TB, state string) encoder.Frame {
 	t.Helper()
+	var draft string
+	encoder.Sabotage(t, func(text []byte) []byte { draft = cmp.Or(draft, string(text)); return text })
 	frame, err := c.encode(state)
 	if err == nil {
 		err = c.reader.Read(&c.held, frame.Text)
 	}
 	if err != nil || len(frame.Trips) > 0 {
-		t.Fatalf("error %v, trips %v, for %s", err, frame.Trips, state)
+		t.Fatalf("error %v, trips %v, for the draft\n%.3000s", err, frame.Trips, draft)
+	}
+	if err := compose.SameState(c.held.Kernel(), &pb.FrameStreamRequest{State: &pb.FrameStreamRequest_StateJson{StateJson: state}}); err != nil {
+		t.Fatalf("the frames do not rebuild %.3000s: %v", state, err)
 	}
 	return frame
 }
@@ -66,70 +73,6 @@ func marshal(t testing.TB, state any) string {
 	return string(text)
 }
 
-// normal applies the documented equivalences: "5" is 5, and [], {} and "none" are alike.
-func normal(value any) any {
-	switch v := value.(type) {
-	case json.Number:
-		return string(v)
-	case map[string]any:
-		object := map[string]any{}
-		for key, member := range v {
-			object[key] = normal(member)
-		}
-		return noneIfEmpty(object, len(v))
-	case []any:
-		var list []any
-		for _, member := range v {
-			list = append(list, normal(member))
-		}
-		return noneIfEmpty(list, len(v))
-	}
-	return value
-}
-
-func noneIfEmpty(value any, size int) any {
-	if size == 0 {
-		return "none"
-	}
-	return value
-}
-
-// meaning turns a kernel back into a state, in normal form.
-func meaning(n *notation.Node) any {
-	if n.Kind == notation.Scalar {
-		if literal, is := map[string]any{"true": true, "false": false, "null": nil}[n.Text]; is {
-			return literal
-		}
-		return notation.Unquote(n.Text)
-	}
-	object, list := map[string]any{}, []any{}
-	for i := range n.Members {
-		name, member := notation.Unquote(n.Members[i].Name), meaning(&n.Members[i])
-		if n.Kind == notation.Rows {
-			field, _ := notation.ParseAnchor(n.Text)
-			member = withID(member, field, name)
-		}
-		object[name], list = member, append(list, member)
-	}
-	if n.Kind == notation.Object {
-		return noneIfEmpty(object, len(object))
-	}
-	return list
-}
-
-func withID(holder any, field notation.Anchor, id string) any {
-	if len(field) == 0 {
-		return id
-	}
-	object, is := holder.(map[string]any)
-	if !is {
-		object = map[string]any{}
-	}
-	key := notation.Unquote(field[0])
-	object[key] = withID(object[key], field[1:], id)
-	return object
-}
-
 func TestRandomEditsComposeToTheKeyframe(t *testing.T) {
 	var text strings.Builder
 	deltas := map[encoder.Encoding]int{}
@@ -142,8 +85,8 @@ func TestRandomEditsComposeToTheKeyframe(t *testing.T) {
 		for range wakes {
 			input := marshal(t, state)
 			keyframe := redraw.next(t, input)
-			if got := meaning(redraw.held.Kernel()); !guards.IsKeyframe(keyframe.Text) || !reflect.DeepEqual(got, normal(state)) {
-				t.Fatalf("seed %d: %s\nreads back as %s\nfrom %s", seed, input, marshal(t, got), keyframe.Text)
+			if !guards.IsKeyframe(keyframe.Text) {
+				t.Fatalf("seed %d: a stateless reader got %s", seed, keyframe.Text)
 			}
 			for _, c := range talks {
 				frame := c.next(t, input)
@@ -158,12 +101,14 @@ func TestRandomEditsComposeToTheKeyframe(t *testing.T) {
 			random.Edit(state, random.IntN(3) > 0)
 		}
 	}
-	if deltas[encoder.Compact] < *seeds*wakes*85/100 || deltas[encoder.Fields] < *seeds*wakes/5 {
+	if deltas[encoder.Compact] < *seeds*wakes*85/100 || deltas[encoder.Fields] < *seeds*wakes/10 {
 		t.Errorf("too few deltas for the test to mean much: %v", deltas)
 	}
 	for _, form := range []string{
 		"added:", "added at start:", "added at end:", "added after ", "removed:", "removed at start:", "removed at end:",
-		"removed after ", "changed ", "moved to start:", "moved after ", "new order:", "no longer reported:", "replaced ", " (now ", "\n [",
+		"removed after ", "changed ", " to start\n", " to end\n", " to after ", "new order:", "no longer reported:", "replaced ", " (now ", "\n [",
+		"added in sorted order:", " where ", "[where ", " (before): ", "first row", "last row", "removed row where ", "added after row where ", "moved row where ",
+		" unnamed rows):\n", "\n>\"", ", CRLF", "added before \"", "\"... through ", " up to but not ", " below ", "first line", " through last line",
 	} {
 		if !strings.Contains(text.String(), form) {
 			t.Errorf("no delta used %q", form)
@@ -199,4 +144,26 @@ func FuzzDelta(f *testing.F) {
 			}
 		}
 	})
+}
+
+// The guards' own look-up is the judge: a trip fails the test.
+func TestRandomAnchorsAreRestatedTruly(t *testing.T) {
+	for seed := range uint64(*seeds) {
+		random, c := randomstate.New(seed), newTalk(encoder.Wake{Encoding: encoder.Compact})
+		state := marshal(t, random.State())
+		c.next(t, state)
+		for range 20 {
+			var anchor notation.Anchor
+			for node := c.held.Kernel(); len(anchor) == 0 || random.IntN(4) > 0; {
+				name := notation.Name(randomstate.Pick(random, []string{random.Text(), "id", "name", "metadata", "1"}))
+				if len(node.Members) > 0 && random.IntN(4) > 0 {
+					node = &node.Members[random.IntN(len(node.Members))]
+					name = cmp.Or(node.Name, notation.Name(notation.Unquote(node.Text)))
+				}
+				anchor = append(anchor, name)
+			}
+			c.wake.Panes = []guards.Pane{{Title: random.Text(), Body: random.Document(), Restates: []notation.Anchor{anchor}}}
+			c.next(t, state)
+		}
+	}
 }

@@ -13,12 +13,17 @@ func TestMemoryGrowsWithTheList(t *testing.T) {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		c := newTalk(encoder.Wake{Encoding: encoder.Compact})
-		c.next(t, states[0])
-		if frame := c.next(t, states[1]); frame.Reason != encoder.NoReason {
-			t.Errorf("a keyframe, for reason %d", frame.Reason)
+		_, _ = c.encode(states[0])
+		if frame, err := c.encode(states[1]); frame.Reason != encoder.NoReason || err != nil {
+			t.Errorf("a keyframe, for reason %d (%v)", frame.Reason, err)
 		}
 		runtime.ReadMemStats(&after)
 		return float64(after.TotalAlloc - before.TotalAlloc)
+	}
+	for _, equal := range []bool{true, false} {
+		if ratio := allocated(randomstate.EditedText(equal, 50_000)) / allocated(randomstate.EditedText(equal, 5_000)); ratio > 15 {
+			t.Errorf("equal lines %v: ten times the lines takes %.1f times the memory", equal, ratio)
+		}
 	}
 	for _, edit := range []string{"shuffle", "replace"} {
 		if ratio := allocated(randomstate.EditedList("named", edit, 50_000)) / allocated(randomstate.EditedList("named", edit, 5_000)); ratio > 15 {

@@ -17,7 +17,7 @@ const (
 	moved    = `{"budget":{"left":2,"limit":5},"log":[1,1,2],"rows":[{"id":"a","x":1},{"id":"b","x":9}],"wake":"open"}`
 	reshaped = `{"budget":{"left":3,"limit":5},"log":[1,2,7],"rows":[{"id":"c","x":3},{"id":"b","x":2}]}`
 
-	keyframe = notation.KeyframeLead + "budget: left=2 limit=5\nlog=[1,1,2]\nrows (2 rows by id):\n [x]\n a 1\n b 9\nwake=open\n" + pane
+	keyframe = notation.KeyframeLead + "budget: left=2 limit=5\nlog=[1,1,2]\nrows (2 rows by id):\n [id x]\n a 1\n b 9\nwake=open\n" + pane
 	fields   = notation.DeltaLead + "  budget.left 2\n  rows.b.x 9\n" + pane
 	compact  = notation.DeltaLead + "no longer reported: wake\nlog (now 3 items):\n removed at start: 1\n added at end: 7\n" +
 		"rows (now 2 rows):\n removed: a\n added at start:\n  c: x=3\n" + pane
@@ -119,7 +119,9 @@ func TestAKeyframeMustReadBackAsTheKernelItself(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	for _, frame := range []string{
 		keyframe, fields, compact,
-		notation.DeltaLead + "rows:\n moved to start: b\n new order: a b\n [x]\n a 5\nreplaced log (2 unnamed rows):\n [p.q r]\n 1 {s=[2]}\n {t=3}\n",
+		notation.DeltaLead + "rows:\n moved b to start\n new order: a b\n [id x]\n a 5\nreplaced log (2 unnamed rows):\n [p.q r]\n 1 {s=[2]}\n - t=3\n",
+		notation.DeltaLead + "rows (now 2 unnamed rows):\n where id=a: x=2\n [where x (before): x]\n 2 3\n moved row where x=3 to start\n",
+		notation.DeltaLead + "replaced wake (3 lines):\n> a b\n>\n>\"c\"\nwake:\n changed \"a\"... up to but not \"c\" to:\n> d\n added after last line:\n> e\n",
 	} {
 		f.Add(frame)
 	}

@@ -79,7 +79,7 @@ func (r *Reader) read(held *Copy, text string) error {
 func (r *Reader) fields(root *notation.Node) {
 	for r.skip("  ") {
 		cell, _ := r.path(root, 0)
-		if cell.Kind != notation.Scalar && cell.Kind != notation.List {
+		if cell.Kind == notation.Object || cell.Kind == notation.Rows {
 			r.fail("the anchor is not a cell")
 		}
 		r.expect(" ")

@@ -111,6 +111,17 @@ func BenchmarkListEdit(b *testing.B) {
 	}
 }
 
+func BenchmarkTextEdit(b *testing.B) {
+	for name, equal := range map[string]bool{"equal": true, "shuffled": false} {
+		for _, size := range []int{5_000, 50_000} {
+			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
+				states := randomstate.EditedText(equal, size)
+				alternate(b, encodeState(states[0]), encodeState(states[1]))
+			})
+		}
+	}
+}
+
 // alternate times a running stream that goes back and forth between two requests. The memory is all
 // that a new stream allocates for the two, with no workspace to borrow.
 func alternate(b *testing.B, wires ...[]byte) {

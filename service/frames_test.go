@@ -108,15 +108,19 @@ func TestEveryPolicyAndInputGivesTheSameDigests(t *testing.T) {
 			}
 		}
 	}
-	if asJSON, _ := run(t, server, servertest.Example(t, "day")[:1], &pb.Options{Sections: sections}); asJSON[0].GetText() != keyframes[0].GetText() {
+	if asJSON, _ := run(t, server, servertest.Example(t, "day")[:1], &pb.Options{Sections: sections}); strings.NewReplacer("{}", "none", "[]", "none").Replace(asJSON[0].GetText()) != keyframes[0].GetText() {
 		t.Errorf("as JSON:\n%s\ntyped:\n%s", asJSON[0].GetText(), keyframes[0].GetText())
 	}
 }
 
 func TestExampleTracesBeatTheirBestAlternative(t *testing.T) {
 	server := servertest.Start(t, service.Config{})
-	// The fewest cl100k tokens among full JSON, TOON, JSON Patch, jsondiffpatch and merge patch.
-	for name, best := range map[string]int{"pat": 548, "day": 21_325, "book": 50_765, "fund": 102_617, "ops": 76_788} {
+	// The fewest cl100k tokens among full JSON, TOON, JSON Patch, jsondiffpatch and merge patch. For coding and
+	// page the bound is near a diff by line numbers, and for elements it is format 1.
+	for name, best := range map[string]int{
+		"pat": 548, "day": 21_325, "book": 50_765, "fund": 102_617, "ops": 76_788,
+		"coding": 15_500, "page": 9_000, "elements": 19_558, "cluster": 42_965,
+	} {
 		if _, summary := run(t, server, servertest.Example(t, name), nil); summary.All.Sent >= best {
 			t.Errorf("%s: %d tokens, against %d", name, summary.All.Sent, best)
 		}
@@ -207,7 +211,7 @@ func TestPanesAreQuotedAndSentWhole(t *testing.T) {
 			t.Errorf("got\n%s", frames[1].GetText())
 		}
 		tiktoken.SetBpeLoader(loader.NewOfflineLoader())
-	encoding, err := tiktoken.GetEncoding(name)
+		encoding, err := tiktoken.GetEncoding(name)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -75,7 +75,7 @@ func TestEveryFieldOfTheTypedKernelReachesTheText(t *testing.T) {
 	for _, path := range paths {
 		name := strings.TrimSuffix(path, ".items")
 		name = name[strings.LastIndex(name, ".")+1:]
-		text := strings.NewReplacer("[", "", "true", "424242", "own=", "extra=", " 424242:", " id=424242", "_R=", "_r=").Replace(frameWith(path))
+		text := strings.NewReplacer("[", "", `"`, "", "true", "424242", "own=", "extra=", " 424242:", " id=424242", "_R=", "_r=").Replace(frameWith(path))
 		if strings.Count(text, "424242") != 1 || !strings.Contains(text, " "+name+"=424242") {
 			t.Errorf("%s does not reach the text under its name:\n%s", path, text)
 		}

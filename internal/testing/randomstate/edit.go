@@ -1,8 +1,11 @@
 package randomstate
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // Edit changes a state in place. With reshape it also adds, removes, moves and retypes members;
@@ -22,7 +25,11 @@ func (s Source) edit(value any, reshape bool) any {
 		s.editObject(v, reshape)
 		return v
 	case []any:
-		return s.editList(v, reshape)
+		return s.editAnyList(v, reshape)
+	case string:
+		if strings.Count(v, "\n") > 1 {
+			return s.editDocument(v)
+		}
 	}
 	return s.scalar()
 }
@@ -64,8 +71,27 @@ func (s Source) tick(value any, spared int) any {
 			s.tick(member, spared)
 		}
 		return v
+	case string:
+		if strings.Count(v, "\n") > 1 {
+			return s.editDocument(v)
+		}
 	}
 	return s.scalar()
+}
+
+// editAnyList keeps a sorted list sorted, and a numbered one numbered.
+func (s Source) editAnyList(list []any, reshape bool) []any {
+	if len(list) == 0 {
+		return list
+	}
+	if row, _ := list[0].(map[string]any); row["index"] != nil {
+		return numbered(s.editList(list, reshape))
+	}
+	isNumber := func(member any) bool { _, is := member.(json.Number); return is }
+	if !slices.ContainsFunc(list, func(member any) bool { return !isNumber(member) }) && slices.IsSortedFunc(list, byValue) {
+		return sorted(append(list[1:], fill(3, func() any { return json.Number(strconv.Itoa(s.IntN(9000))) })...))
+	}
+	return s.editList(list, reshape)
 }
 
 func (s Source) editList(list []any, reshape bool) []any {

@@ -3,6 +3,7 @@
 package randomstate
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"math/rand/v2"
@@ -15,7 +16,7 @@ import (
 var Awkward = []string{
 	"", " ", "a b", "a.b", "a=b", "a,b", "a:", ":a", "[x]", "{x}", "(3 rows)", `"`, `\`, `\n`, "*", "-", "> quoted",
 	"none", "UNKNOWN", "null", "true", "absent", "added", "added:x", "removed", "moved", "replaced", "new", "no", "after",
-	"changed", "to", "order:", "order:1", "longer", "at", "start", "order", "by", "rows", "items", "PANE", "KERNEL", "5", "007", "1.50", "16:00", "BRK.B",
+	"changed", "to", "order:", "order:1", "longer", "at", "start", "order", "by", "rows", "items", "PANE", "KERNEL", "where", "row", "first", "last", "end", "key", "present", "[]", "{}", "1e5", "-1", "Infinity", "5", "007", "1.50", "16:00", "BRK.B",
 	"line\nbreak", "cr\r\nlf", "tab\t", "nul\x00", "\u2028", "\u0085", "\u202eright", "zero\u200bwidth", "\U000e0041",
 	"KERNEL DELTA (unlisted fields unchanged)", "\nKERNEL (complete; replaces all earlier kernel state)\n",
 	"цена", "価格", "मूल्य", "سعر", "é", "e\u0301", "\u0301", "🙂", "<|endoftext|>",
@@ -23,7 +24,7 @@ var Awkward = []string{
 
 var (
 	plainKeys = []string{"qty", "px", "mark", "side", "plan", "a", "b", "c"}
-	idKeys    = []string{"id", "symbol", "Name", "order_id", "date"}
+	idKeys    = []string{"id", "id", "symbol", "Name", "name", "uuid"}
 	numbers   = []json.Number{"0", "1", "2", "-1", "-0", "1.50", "1e9", "2E-7", "12345678901234567890"}
 )
 
@@ -77,7 +78,13 @@ func (s Source) Value(depth int) any {
 		return s.scalar()
 	}
 	size := Pick(s, []int{0, 1, 2, 3, 5, 20 / depth})
-	switch s.IntN(9) {
+	switch s.IntN(12) {
+	case 9:
+		return s.Document()
+	case 10:
+		return sorted(fill(size*4, func() any { return json.Number(strconv.Itoa(s.IntN(9000))) }))
+	case 11:
+		return numbered(fill(size*2, func() any { return map[string]any{"role": Pick(s, plainKeys), "text": s.Text() + " and some words"} }))
 	case 0:
 		return s.object(depth-1, s.IntN(5))
 	case 1:
@@ -89,7 +96,7 @@ func (s Source) Value(depth int) any {
 	case 4, 5:
 		row := s.object(depth-1, s.IntN(6))
 		if id := map[string]any{Pick(s, idKeys): nil}; s.IntN(6) == 0 {
-			row[s.key()] = id
+			row[Pick(s, []string{"metadata", "properties", "owner"})] = id
 		} else if s.IntN(3) > 0 {
 			maps.Copy(row, id)
 		}
@@ -102,6 +109,28 @@ func (s Source) Value(depth int) any {
 		return rows
 	}
 	return s.scalar()
+}
+
+// sorted returns whole numbers in order, each once.
+func sorted(list []any) []any {
+	slices.SortFunc(list, byValue)
+	return slices.Compact(list)
+}
+
+func byValue(a, b any) int {
+	x, _ := a.(json.Number)
+	y, _ := b.(json.Number)
+	return cmp.Or(len(x)-len(y), strings.Compare(string(x), string(y)))
+}
+
+// numbered gives each row its position, as a browser does the elements of a page.
+func numbered(list []any) []any {
+	for i, member := range list {
+		if row, is := member.(map[string]any); is {
+			row["index"] = json.Number(strconv.Itoa(i))
+		}
+	}
+	return list
 }
 
 func fill(size int, member func() any) []any {
@@ -136,6 +165,10 @@ func (s Source) like(value any) any {
 		return object
 	case []any:
 		return fill(min(len(v), 1+s.IntN(4)), func() any { return s.like(Pick(s, v)) })
+	case string:
+		if strings.Count(v, "\n") > 2 {
+			return s.Document()
+		}
 	}
 	return s.scalar()
 }
