@@ -40,9 +40,9 @@ func TestTheStatedLimitsCanBeReached(t *testing.T) {
 	}
 	for name, request := range map[string]*pb.FrameStreamRequest{
 		"size":          largest,
-		"nesting":       servertest.JSON(servertest.Deep(64)),
-		"typed nesting": deepTyped(t, 64),
-		"row nesting":   parse(t, `{"kernel":{"claims":{"rows":[{"id":"a","extra":`+servertest.Deep(62)+`}]}}}`),
+		"nesting":       servertest.JSON(servertest.Deep(512)),
+		"typed nesting": deepTyped(t, 512),
+		"row nesting":   parse(t, `{"kernel":{"claims":{"rows":[{"id":"a","extra":`+servertest.Deep(510)+`}]}}}`),
 		"cells":         servertest.JSON(servertest.Wide(500_000)),
 		"rendered size": repeatedKey(1000, 8000),
 	} {
@@ -65,10 +65,10 @@ func TestRequestsPastALimitAreRefusedAndCounted(t *testing.T) {
 		request        *pb.FrameStreamRequest
 	}{
 		{"request_size", "the request has 4194305 bytes", servertest.JSON(servertest.Long(4<<20 - 4))},
-		{"nesting", "state_json: a.a.a", servertest.JSON(servertest.Deep(65))},
-		{"nesting", "kernel: wake.a.a", deepTyped(t, 65)},
-		{"nesting", "kernel: over the nesting limit of 64", deepTyped(t, 100)},
-		{"nesting", "kernel: over the nesting limit of 64", deepTyped(t, 2000)},
+		{"nesting", "state_json: a.a.a", servertest.JSON(servertest.Deep(513))},
+		{"nesting", "kernel: wake.a.a", deepTyped(t, 513)},
+		{"nesting", "kernel: over the nesting limit of 512", deepTyped(t, 600)},
+		{"nesting", "kernel: over the nesting limit of 512", deepTyped(t, 2000)},
 		{"cells", "state_json: a[499999]", servertest.JSON(servertest.Wide(500_001))},
 		{"cells", "kernel: over the cells limit", servertest.EmptyRows(2_000_000)},
 		{"rendered_size", "panes[0]: over the rendered_size limit of 8388608", repeatedKey(1000, 9000)},
