@@ -4,15 +4,16 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/kernelframe/kernelframe/client/internal/statejson"
 )
 
 // Values for state that is not there.
 const (
-	Unknown = statejson.Unknown // could not be read
-	None    = "none"            // known to be empty
+	// Unknown is a value that could not be read.
+	Unknown = statejson.Unknown
+	// None is the typed kernel's word for "known to be empty". In JSON state it is only a string:
+	// use an empty slice or map there.
+	None = "none"
 )
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
@@ -23,10 +24,8 @@ func Anchor(names ...string) string {
 	for i, name := range names {
 		if plainName.MatchString(name) {
 			written[i] = name
-		} else if quoted, err := jsontext.AppendQuote(nil, name); err == nil {
-			written[i] = string(quoted)
 		} else {
-			written[i] = `"` + name + `"` // invalid UTF-8 stays, so that the request is refused
+			written[i] = statejson.Quote(name)
 		}
 	}
 	return strings.Join(written, ".")

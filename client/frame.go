@@ -19,6 +19,8 @@ type Frame struct {
 	Tokens  Tokens
 	LandsAt time.Time // zero without a Clock
 	Seq     uint64    // the frame's number in its stream, from 1
+
+	FormatVersion int // of the notation that Text is in
 }
 
 // Tokens are counts in the conversation's tokenizer.
@@ -49,6 +51,8 @@ func newFrame(response *pb.FrameStreamResponse, miss Miss) *Frame {
 		Digest:  response.GetDigest(),
 		Tokens:  Tokens{int(counts.GetKernelSent()), int(counts.GetKernelFull()), int(counts.GetText()), counts.GetApproximate()},
 		Seq:     response.GetSeq(),
+
+		FormatVersion: max(int(response.GetFormatVersion()), 1), // a server that does not say writes format 1
 	}
 	if !frame.IsDelta {
 		frame.Reason = strings.ToLower(strings.TrimPrefix(response.GetReason().String(), "KEYFRAME_REASON_"))

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -31,7 +30,11 @@ type Pane struct {
 func (Pane) forOneFrame() {}
 
 func (p Pane) addTo(request *pb.FrameStreamRequest) {
-	request.Panes = append(request.Panes, &pb.Pane{Title: p.Title, Body: p.Body, Restates: p.Restates})
+	pane := &pb.Pane{Title: statejson.EscapeInvalid(p.Title), Body: statejson.EscapeInvalid(p.Body)}
+	for _, anchor := range p.Restates {
+		pane.Restates = append(pane.Restates, statejson.EscapeInvalid(anchor))
+	}
+	request.Panes = append(request.Panes, pane)
 }
 
 // Clock asks for Frame.LandsAt, which is the sum of its fields.
@@ -93,12 +96,21 @@ func Sections(names ...string) StreamOption {
 
 // Keys maps the anchors of lists to the fields that identify their rows.
 func Keys(idFields map[string]string) StreamOption {
-	return func(o *pb.Options) { o.Keys = maps.Clone(idFields) }
+	return func(o *pb.Options) {
+		o.Keys = make(map[string]string, len(idFields))
+		for anchor, field := range idFields {
+			o.Keys[statejson.EscapeInvalid(anchor)] = field
+		}
+	}
 }
 
 func newRequest[O KeyframeOption](state any, options []O) (*pb.FrameStreamRequest, error) {
 	request := &pb.FrameStreamRequest{}
 	if kernel, ok := state.(*pb.Kernel); ok && kernel != nil {
+		kernel, err := withValidText(kernel)
+		if err != nil {
+			return nil, because(ErrState, err)
+		}
 		request.State = &pb.FrameStreamRequest_Kernel{Kernel: kernel}
 	} else {
 		text, err := statejson.Marshal(state)

@@ -14,9 +14,10 @@ func TestDecimalsArriveExactly(t *testing.T) {
 	must(t, err)
 	frame, err := serve(t).Keyframe(t.Context(), map[string]any{
 		"a": decimal.RequireFromString(digits), "b": exact, "c": *exact, "d": apd.Decimal{Form: apd.NaN}, "e": decimal.NullDecimal{},
+		"f": decimal.NewNullDecimal(decimal.New(15, -1)),
 	})
 	must(t, err)
-	if want := "\na=" + digits + "\nb=" + digits + "\nc=" + digits + "\nd=UNKNOWN\ne=null\n"; !strings.HasSuffix(frame.Text, want) {
+	if want := "\na=" + digits + "\nb=" + digits + "\nc=" + digits + "\nd=UNKNOWN\ne=null\nf=1.5\n"; !strings.HasSuffix(frame.Text, want) {
 		t.Errorf("got %s", frame.Text)
 	}
 }

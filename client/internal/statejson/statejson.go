@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -29,7 +28,12 @@ type writer func(*jsontext.Encoder, reflect.Value) error
 
 var writers sync.Map // reflect.Type to writer
 
+// verbatim lets half of a surrogate pair, or an invalid byte, through in JSON text. The json package takes
+// all of those for one character when it compares keys, so duplicates are left for the server to refuse.
+var verbatim = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true))
+
 var options = json.JoinOptions(
+	verbatim,
 	// A nil slice or map may be a failed read, so it must not say "known to be empty".
 	json.FormatNilSliceAsNull(true), json.FormatNilMapAsNull(true), jsonv1.FormatByteArrayAsArray(true),
 	json.WithMarshalers(json.MarshalToFunc(func(out *jsontext.Encoder, pointer any) error {
@@ -48,10 +52,7 @@ func Marshal(state any) (string, error) {
 	case []byte:
 		return Marshal(string(text))
 	case string:
-		if !utf8.ValidString(text) {
-			return "", errors.New("state: invalid UTF-8")
-		}
-		return strings.TrimPrefix(text, "\uFEFF"), nil
+		return EscapeInvalid(strings.TrimPrefix(text, "\uFEFF")), nil
 	}
 	if needsNoWriter(state, 0) { // the options would cost the json package its fast path
 		if text, err := json.Marshal(state, jsontext.AllowDuplicateNames(true)); err == nil {
@@ -68,7 +69,7 @@ func Marshal(state any) (string, error) {
 		}
 		return "", errorAt(fault.JSONPointer, fault.Err)
 	}
-	return string(text), err
+	return EscapeInvalid(string(text)), err
 }
 
 // needsNoWriter reports whether value is decoded JSON that the json package's defaults write as we would.

@@ -70,7 +70,7 @@ func writeFields(out *jsontext.Encoder, v reflect.Value, fields []field) (err er
 func writeField(out *jsontext.Encoder, v reflect.Value) error {
 	switch pointer := v.Addr().Interface().(type) {
 	case *string:
-		return out.WriteToken(jsontext.String(*pointer))
+		return writeString(out, *pointer)
 	case *int, *int64:
 		return out.WriteToken(jsontext.Int(v.Int()))
 	case *float64:

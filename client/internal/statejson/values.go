@@ -20,8 +20,9 @@ import (
 )
 
 var (
-	enumName  = regexp.MustCompile(`^(\D+|\pL[\pL\d_]*)$`)
-	nonDigits = regexp.MustCompile(`\D+`)
+	enumName     = regexp.MustCompile(`^(\D+|\pL[\pL\d_]*)$`)
+	nonDigits    = regexp.MustCompile(`\D+`)
+	quotedNumber = regexp.MustCompile(`^"-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?"$`)
 )
 
 func writerFor(t reflect.Type) writer {
@@ -68,6 +69,9 @@ func refusePointerCycle(_ *jsontext.Encoder, v reflect.Value) error {
 
 // writePlain writes floats as the server writes those of the typed kernel.
 func writePlain(out *jsontext.Encoder, v reflect.Value) error {
+	if v.Kind() == reflect.String {
+		return writeString(out, v.String())
+	}
 	if !v.CanFloat() {
 		return errors.ErrUnsupported
 	}
@@ -90,7 +94,7 @@ func writePrintable(out *jsontext.Encoder, v reflect.Value) error {
 	printed, shown := fmt.Sprint(v.Addr().Interface()), true
 	switch {
 	case (v.CanInt() || v.CanUint()) && enumName.MatchString(printed):
-		return out.WriteToken(jsontext.String(printed))
+		return writeString(out, printed)
 	case v.CanInt():
 		shown = hasDigitsOf(printed, v.Int())
 	case v.CanUint():
@@ -140,16 +144,46 @@ func writeOwnForm(out *jsontext.Encoder, v reflect.Value) error {
 			return out.WriteValue([]byte(value.FloatString(digits)))
 		}
 	}
-	text, err := json.Marshal(v.Addr().Interface())
+	text, err := marshalOwn(v.Addr().Interface())
 	switch {
 	case errors.As(err, new(*jsontext.SyntacticError)):
 		return fmt.Errorf("%s gave broken JSON, a duplicate key or invalid UTF-8", v.Type())
 	case errors.Is(err, errors.ErrUnsupported): // passed on, it would ask for the fields to be written
 		return fmt.Errorf("%s has no JSON form", v.Type())
 	case err != nil:
-		return cmp.Or(errors.Unwrap(err), err)
+		return err
 	case string(text) == `"NaN"`:
 		return out.WriteToken(jsontext.String(Unknown))
+	case isNumberType(v.Type()) && quotedNumber.Match(text) && !wantsKey(out):
+		text = text[1 : len(text)-1]
 	}
 	return out.WriteValue(text)
+}
+
+// marshalOwn calls the marshal method that the json package would choose, and keeps its invalid bytes.
+func marshalOwn(value any) (text []byte, err error) {
+	switch value := value.(type) {
+	case json.MarshalerTo: // under verbatim, the strings that it writes as tokens would lose those bytes in silence
+		text, err = json.Marshal(value)
+		return text, cmp.Or(errors.Unwrap(err), err)
+	case json.Marshaler:
+		text, err = json.Marshal(value, verbatim)
+		return text, cmp.Or(errors.Unwrap(err), err)
+	case encoding.TextAppender:
+		text, err = value.AppendText(nil)
+	case encoding.TextMarshaler:
+		text, err = value.MarshalText()
+	}
+	return []byte(Quote(string(text))), err
+}
+
+// isNumberType reports whether t is a decimal or a big integer, or wraps one as a nullable decimal does.
+// They all have a Sign method, which an id or a version does not.
+func isNumberType(t reflect.Type) bool {
+	return has[interface{ Sign() int }](t) || t.Kind() == reflect.Struct && t.NumField() > 0 && isNumberType(t.Field(0).Type)
+}
+
+func wantsKey(out *jsontext.Encoder) bool {
+	kind, written := out.StackIndex(out.StackDepth())
+	return kind == '{' && written%2 == 0
 }

@@ -53,7 +53,7 @@ def test_no_refresh_and_the_same_text_again_and_again(client):
 
 
 def test_the_legend_comes_before_any_frame(client):
-    assert "KERNEL DELTA" in client.legend()
+    assert "KERNEL blocks" in client.legend()
 
 
 def test_the_providers_own_objects(client):

@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 from collections import OrderedDict, deque, namedtuple
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import pytest
 from pydantic import AnyUrl, BaseModel, ConfigDict, Field, SecretStr, computed_field, field_serializer
 
 import kernelframe
+from kernelframe._request import snapshot
 from kernelframe._state import to_json
 from kernelframe.gen.kernel_pb2 import Budget, Kernel, Position, Positions, Resting
 
@@ -75,6 +77,50 @@ class Exact(BaseModel):
         return round(value, 2)
 
 
+class Priced(BaseModel):
+    text: Decimal = Decimal("1.50")
+    cents: Decimal = Decimal("1.2345")
+    masked: Decimal = Decimal("7")
+    port: str = "8080"
+
+    @field_serializer("text")
+    def as_text(self, value):
+        return str(value)
+
+    @field_serializer("cents", when_used="json")
+    def to_cents(self, value):
+        return f"{value:.2f}"
+
+    @field_serializer("masked")
+    def mask(self, _):
+        return "***"
+
+
+class Box(BaseModel):
+    v: object
+
+
+class SecretBox(Box):
+    key: SecretStr = SecretStr("hunter2")
+
+
+class Folder(BaseModel):
+    v: dict[str, str] | dict[PurePosixPath, str]
+    key: SecretStr = SecretStr("hunter2")
+
+
+class Node(BaseModel):
+    v: "Node | int"
+
+
+class PinnedNode(Node):
+    pin: int = 1234
+
+
+class ExcludingBox(Box):
+    pin: int = Field(default=1234, exclude=True)
+
+
 class Holding:
     LIMIT = 9
     mode = "paper"
@@ -110,7 +156,8 @@ class Slotted:
         ([0.1, 1e21, True, None, Decimal(1)], "[0.1,1e+21,true,null,1]"),
         ([float("nan"), Decimal("NaN"), kernelframe.UNKNOWN], '["UNKNOWN","UNKNOWN","UNKNOWN"]'),
         ([float("inf"), Decimal("-Infinity")], '["Infinity","-Infinity"]'),
-        (kernelframe.NONE, "[]"),
+        (kernelframe.NONE, '"none"'),
+        (Priced(), '{"text":1.50,"cents":1.23,"masked":"***","port":"8080"}'),
         (datetime(2026, 1, 2, 3, 4, 5, 6, UTC), '"2026-01-02T03:04:05.000006+00:00"'),
         ([date(2026, 1, 2), time(15, 55)], '["2026-01-02","15:55:00"]'),
         ([timedelta(seconds=100), timedelta(milliseconds=-1500), timedelta()], '["PT100S","-PT1.5S","PT0S"]'),
@@ -164,11 +211,40 @@ def cycle():
     return {"rows": rows}
 
 
-def nest():
-    state = []
-    for _ in range(5000):
-        state = [state]
+def nest(levels, wrap, state=1):
+    for _ in range(levels):
+        state = wrap(v=state)
     return state
+
+
+@pytest.mark.parametrize("wrap", [dict, OrderedDict, SimpleNamespace, Box, Node])
+def test_nesting_up_to_the_servers_limit(blocking_client, wrap):
+    text = '{"v":' * 512 + "1" + "}" * 512
+    assert blocking_client.keyframe(nest(512, wrap)).text == blocking_client.keyframe(text).text
+    for levels in (513, 5000):
+        with pytest.raises((kernelframe.StateError, kernelframe.RefusedError), match="512"):
+            blocking_client.keyframe(nest(levels, wrap))
+
+
+def test_deep_data_in_a_model(blocking_client):
+    page = nest(511, lambda v: [v], Decimal("1.50"))
+    text = '{"v":' + "[" * 511 + "1.50" + "]" * 511 + "}"
+    assert blocking_client.keyframe(Box(v=page)).text == blocking_client.keyframe(text).text
+
+
+@pytest.mark.parametrize("state", [ExcludingBox(v=nest(400, dict)), nest(400, Node, PinnedNode(v=1))], ids=type)
+def test_depth_reveals_nothing_that_pydantic_would_leave_out(state):
+    with pytest.raises(kernelframe.StateError, match="nested too deeply for it: pass a dict"):
+        to_json(state)
+
+
+def test_a_deep_extra_in_the_typed_kernel(blocking_client):
+    kernel = Kernel()
+    extra = kernel.budget.extra
+    for _ in range(510):
+        extra = extra.get_or_create_struct("v")
+    extra["last"] = 42
+    assert "last=42" in blocking_client.keyframe(snapshot(kernel)).text
 
 
 @pytest.mark.parametrize(
@@ -186,9 +262,8 @@ def nest():
         ({"a": {(1, 2): 3}}, "state.a: cannot serialise a key of type tuple"),
         ({"a": Slotted()}, "state.a: the attribute qty is not set"),
         (cycle(), "state.rows[0].again: contains itself"),
-        (nest(), "state: nested too deeply"),
+        (nest(5000, dict), "state.v.v.v.v.v.v.v.v: nested too deeply: the limit is 512 levels"),
         ({"book": Ledger(A=1)}, "state.book: Ledger has the attribute halted beside its members"),
-        ('{"a":"\ud800"}', "state: character 6 of the JSON text is a lone surrogate"),
     ],
 )
 def test_an_error_names_the_place(blocking_client, state, message):
@@ -197,7 +272,7 @@ def test_an_error_names_the_place(blocking_client, state, message):
     assert str(error.value) == message
 
 
-@pytest.mark.parametrize("state", [{"a": {1: "x", "1": "y"}}, {"a": "\ud800"}, None, 7])
+@pytest.mark.parametrize("state", [{"a": {1: "x", "1": "y"}}, None, 7])
 def test_the_server_refuses_what_json_cannot_keep(blocking_client, state):
     with pytest.raises(kernelframe.RefusedError, match="state_json"):
         blocking_client.keyframe(state)
@@ -213,6 +288,39 @@ def test_the_typed_kernel(client):
     assert conversation.append(kernel, messages).text.endswith(")\n  positions.A.mark 4.5\n")
 
 
+def test_numbers_strings_and_empty_things_read_apart(blocking_client):
+    frame = blocking_client.keyframe({"v": [Decimal(8080), "8080", [], {}, kernelframe.NONE]})
+    assert frame.text.endswith('\nv=[8080,"8080",[],{},"none"]\n')
+    assert frame.format_version == 2
+
+
+NAME = os.fsdecode(b"caf\xe9\xff")
+FILES = {NAME: "\ud83d", NAME[:-1] + "\udcfe": "é"}
+FILES_JSON = r'{"caf\udce9\udcff":"\ud83d","caf\udce9\udcfe":"é"}'
+
+
+@pytest.mark.parametrize(
+    ("state", "expected"),
+    [
+        (FILES, FILES_JSON),
+        (json.dumps(FILES, ensure_ascii=False), FILES_JSON),
+        ({PurePosixPath(NAME): [PurePosixPath(NAME)]}, r'{"caf\udce9\udcff":["caf\udce9\udcff"]}'),
+        (Box(v=FILES), f'{{"v":{FILES_JSON}}}'),
+        (SecretBox(v=[Lot(1, FILES)]), f'{{"v":[{{"qty":1,"px":{FILES_JSON}}}],"key":"**********"}}'),
+        (Folder.model_construct(v=FILES), f'{{"v":{FILES_JSON},"key":"**********"}}'),
+        (Folder(v={PurePosixPath(NAME): "a"}), r'{"v":{"caf\udce9\udcff":"a"},"key":"**********"}'),
+    ],
+    ids=range(7),
+)
+def test_half_a_character_arrives_as_its_escape(blocking_client, state, expected):
+    text = blocking_client.keyframe(state).text
+    assert text == blocking_client.keyframe(expected).text
+    assert r"caf\udce9\udcff" in text
+
+
 def test_a_pane_with_half_a_character(blocking_client):
-    with pytest.raises(kernelframe.StateError, match=r"panes\[0\]"):
-        blocking_client.keyframe({}, panes=[kernelframe.Pane("News", "\ud83d")])
+    pane = kernelframe.Pane("\ud83d", f"see {NAME}", restates=[kernelframe.anchor(NAME), '"\ud83d"'])
+    _, shown = blocking_client.keyframe({NAME: 42, "\ud83d": 43}, panes=[pane]).text.split("\nPANE ")
+    title, *lines = shown.splitlines()
+    assert r"\ud83d" in title
+    assert lines == [r"> see caf\udce9\udcff", r'  "caf\udce9\udcff" 42', r'  "\ud83d" 43']

@@ -31,6 +31,8 @@ export interface Frame {
   readonly landsAt: Date | undefined;
   /** The frame's place in its stream, from 1. */
   readonly seq: number;
+  /** The version of the notation that `text` is in. */
+  readonly formatVersion: number;
 }
 
 /** @internal */
@@ -50,5 +52,7 @@ export function toFrame(response: pb.FrameStreamResponse, miss: Miss | ""): Fram
     tokens: { kernelSent, kernelFull, text: textTokens, approximate },
     landsAt: landsAt && timestampDate(landsAt),
     seq: Number(seq),
+    // A server that does not say writes format 1.
+    formatVersion: response.formatVersion || 1,
   };
 }

@@ -3,7 +3,7 @@ import { timestampFromDate } from "@bufbuild/protobuf/wkt";
 
 import { InputError } from "./errors.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
-import { stateJson, wellFormed } from "./state.js";
+import { escapeSurrogates, stateJson } from "./state.js";
 import { TypedKernel } from "./typed.js";
 
 /** The whole current state: native data, JSON text, or the result of `kernel`. */
@@ -72,7 +72,7 @@ export function buildOptions({
     tokenizer: choose("tokenizer", TOKENIZERS, tokenizer),
     refreshAfter,
     sections: [...sections],
-    keys: { ...keys },
+    keys: Object.fromEntries(Object.entries(keys).map(([path, field]) => [escapeSurrogates(path), field])),
   });
 }
 
@@ -98,8 +98,11 @@ function buildPane({ title = "", body = "", restates = [] }: Pane, index: number
   if (!Array.isArray(restates) || [title, body, ...(restates as unknown[])].some((text) => typeof text !== "string")) {
     throw new InputError(`panes[${index}]`, "title and body must be strings, and restates an array of them");
   }
-  for (const text of [title, body, ...(restates as string[])]) wellFormed(text, `panes[${index}]`);
-  return create(pb.PaneSchema, { title, body, restates: [...(restates as string[])] });
+  return create(pb.PaneSchema, {
+    title: escapeSurrogates(title),
+    body: escapeSurrogates(body),
+    restates: (restates as string[]).map(escapeSurrogates),
+  });
 }
 
 function buildClock({ vantage, measuredMs = 0, bufferMs = 0 }: Clock): pb.Clock {

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { types } from "node:util";
 
 import { InputError } from "./errors.js";
@@ -5,7 +6,7 @@ import { className, doubtAbout, doubtAboutFields, userPrototypes } from "./insta
 
 /** A value that could not be read. NaN, an invalid Date and `undefined` say the same. */
 export const UNKNOWN = "UNKNOWN";
-/** A value that is known to be empty. */
+/** The typed kernel's word for "known to be empty". In JSON state it is only a string: use `[]` or `{}` there. */
 export const NONE = "none";
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
@@ -16,8 +17,17 @@ export interface Serialisable {
   isNaN?: () => unknown;
 }
 
-// Stops a toJSON or a getter that makes new objects for ever. The server's own limit is far lower.
-const MAX_DEPTH = 1000;
+/** The server's limit, in objects and arrays inside one another, the state included. */
+export const MAX_DEPTH = 512;
+// Stops a toJSON that makes new objects for ever.
+const MAX_ANCESTORS = 3 * MAX_DEPTH;
+// Of the way to a value that is too deep.
+const STEPS_SHOWN = 8;
+const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
+// Node 20 has no JSON.rawJSON. So a number that no double holds passes through JSON.stringify as a string
+// with this mark, and then loses its quotes. The mark is random and never sent, so no state can have it.
+const NUMBER_MARK = randomUUID();
+const MARKED_NUMBER = new RegExp(`"${NUMBER_MARK}([^"]*)"`, "g");
 const CURE = "pass plain data, or add a toJSON, with only what the model may see";
 
 /** Joins names into an anchor, quoting those that need it: `positions."BRK.B".qty`. */
@@ -28,23 +38,22 @@ export function anchor(...names: readonly (string | number | bigint)[]): string 
     .join(".");
 }
 
-/** Refuses half of a character, which UTF-8 would silently turn into U+FFFD. */
-export function wellFormed(text: string, place: string): string {
-  if (!text.isWellFormed()) throw new InputError(place, "has a lone surrogate");
-  return text;
+/** Writes half of a character as its JSON escape, since UTF-8 would silently turn it into U+FFFD. */
+export function escapeSurrogates(text: string): string {
+  return text.isWellFormed() ? text : text.replace(/\p{Surrogate}/gu, (half) => JSON.stringify(half).slice(1, -1));
 }
 
 /** Writes native data as the text of `state_json`. A string is taken to be that text already. */
 export function stateJson(state: unknown): string {
-  if (typeof state === "string") return wellFormed(state, "state").replace(/^\uFEFF/, "");
-  const json = new Converter("state").value(state);
+  if (typeof state === "string") return escapeSurrogates(state).replace(/^\uFEFF/, "");
+  const json = new Converter("state", NUMBER_MARK).value(state);
   if (typeof json !== "object" || json === null) throw new InputError("state", "must be an object or an array");
-  return JSON.stringify(json);
+  return JSON.stringify(json).replace(MARKED_NUMBER, "$1");
 }
 
 /**
- * Makes data that JSON.stringify writes without loss. Exact numbers become strings, which a frame
- * shows as it shows numbers. Whatever is plain JSON already is shared, not copied.
+ * Makes data that JSON.stringify writes without loss. A number that no double holds becomes
+ * a string of its digits. Whatever is plain JSON already is shared, not copied.
  */
 export class Converter {
   readonly #path: (string | number)[] = [];
@@ -52,20 +61,32 @@ export class Converter {
   /** Prototypes that hide nothing, so that a list of instances has its class examined once. */
   readonly #cleared = new Set<object>();
 
-  /** @param root What errors call the whole value. */
-  constructor(private readonly root: string) {}
+  /**
+   * @param root What errors call the whole value.
+   * @param numberMark What to put before the digits of a number that no double holds.
+   */
+  constructor(
+    private readonly root: string,
+    private readonly numberMark = "",
+  ) {}
 
   value(value: unknown): Json {
     if (value === null || typeof value === "string" || typeof value === "boolean") return value;
     if (value === undefined || Number.isNaN(value)) return UNKNOWN;
     if (typeof value === "number") return Number.isFinite(value) ? value : String(value);
-    if (typeof value === "bigint") return value.toString();
+    if (typeof value === "bigint") return this.#number(value.toString());
     if (typeof value !== "object") throw this.#error(`a ${typeof value} cannot be serialised: ${CURE}`);
     if (this.#ancestors.includes(value)) throw this.#error("a cycle cannot be serialised");
-    if (this.#ancestors.push(value) > MAX_DEPTH) throw this.#error("nested too deeply");
+    if (this.#ancestors.push(value) > MAX_ANCESTORS || this.#path.length > MAX_DEPTH) throw this.#tooDeep();
     const json = this.#object(value);
+    // Only now is it known whether the value is a level of its own, or a scalar such as a date.
+    if (this.#path.length >= MAX_DEPTH && typeof json === "object" && json !== null) throw this.#tooDeep();
     this.#ancestors.pop();
     return json;
+  }
+
+  #number(digits: string): Json {
+    return String(Number(digits)) === digits ? Number(digits) : this.numberMark + digits;
   }
 
   #member(step: string | number, value: unknown): Json {
@@ -88,6 +109,8 @@ export class Converter {
     if (types.isDate(value) && Number.isNaN(value.getTime())) return UNKNOWN;
     if (typeof value.isNaN === "function" && value.isNaN() === true) return UNKNOWN;
     const result = value.toJSON(String(this.#path.at(-1) ?? ""));
+    // Decimal types write themselves as text. They all have toFixed, which an id or a version does not.
+    if (typeof result === "string" && "toFixed" in value && JSON_NUMBER.test(result)) return this.#number(result);
     const json = this.value(result);
     // JSON.stringify would not call a second toJSON, which could show fields that the first one masked.
     if (hasToJSON(result) && typeof json === "object") {
@@ -146,7 +169,7 @@ export class Converter {
       const json = this.value(key);
       if (key === undefined || typeof json === "object")
         throw this.#error("a key must be a string, number, boolean or date");
-      const name = String(json);
+      const name = String(json).replace(NUMBER_MARK, "");
       if (name in record) throw this.#error(`two keys are both written ${anchor(name)}`);
       record[name] = this.#member(name, member);
     }
@@ -155,6 +178,11 @@ export class Converter {
 
   #refuseIf(doubt: string | undefined, value: object): void {
     if (doubt) throw this.#error(`an instance of ${className(value)} has ${doubt}: ${CURE}`);
+  }
+
+  #tooDeep(): InputError {
+    this.#path.splice(STEPS_SHOWN);
+    return this.#error(`nested too deeply: the limit is ${MAX_DEPTH} levels`);
   }
 
   #error(problem: string): InputError {

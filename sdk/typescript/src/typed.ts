@@ -2,7 +2,16 @@ import { type DescField, type DescMessage, fromJson, type Message, ScalarType } 
 
 import { InputError } from "./errors.js";
 import { type Kernel, KernelSchema } from "./gen/kernelframe/v1/kernel_pb.js";
-import { anchor, Converter, type Json, NONE, type Serialisable, UNKNOWN, wellFormed } from "./state.js";
+import {
+  anchor,
+  Converter,
+  escapeSurrogates,
+  type Json,
+  MAX_DEPTH,
+  NONE,
+  type Serialisable,
+  UNKNOWN,
+} from "./state.js";
 
 type Fields<T> = {
   readonly [K in Exclude<keyof T, keyof Message | "id">]?:
@@ -36,7 +45,9 @@ export class TypedKernel {
 /** Takes a snapshot of a trading agent's state as the typed kernel. */
 export function kernel(sections: KernelInput): TypedKernel {
   const json = new Converter("kernel").value(sections);
-  return new TypedKernel(fromJson(KernelSchema, messageJson(KernelSchema, json, "kernel")));
+  // Each level of an extra is two messages, and the converter has already refused what is too deep.
+  const options = { recursionLimit: 3 * MAX_DEPTH };
+  return new TypedKernel(fromJson(KernelSchema, messageJson(KernelSchema, json, "kernel"), options));
 }
 
 type JsonObject = Record<string, Json>;
@@ -51,7 +62,7 @@ function messageJson(schema: DescMessage, value: Json, place: string): JsonObjec
     const memberPlace = `${place}.${anchor(name)}`;
     if (!field) throw new InputError(memberPlace, "the typed kernel has no such field; your own fields go in extra");
     if (member === null || member === UNKNOWN) continue;
-    if (name === "extra") json.extra = asExtra(member, memberPlace);
+    if (name === "extra") json.extra = asObject(escapeAll(member, memberPlace), memberPlace);
     else if (field.message) json[name] = messageJson(field.message, member, memberPlace);
     else if (field.scalar === ScalarType.STRING) json[name] = asText(member, memberPlace);
     else if (fitsField(field, member, memberPlace))
@@ -105,16 +116,21 @@ function asObject(value: Json, place: string): JsonObject {
   return value;
 }
 
-/** Walks the value only to refuse lone surrogates, which protobuf strings cannot carry. */
-function asExtra(value: Json, place: string): JsonObject {
-  JSON.stringify(value, (key, member: Json) => {
-    wellFormed(key, place);
-    return typeof member === "string" ? wellFormed(member, place) : member;
-  });
-  return asObject(value, place);
+/** Escapes the lone surrogates in every key and string, since protobuf cannot carry them. */
+function escapeAll(value: Json, place: string): Json {
+  if (typeof value === "string") return escapeSurrogates(value);
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map((member) => escapeAll(member, place));
+  const fields = new Map<string, Json>();
+  for (const [key, member] of Object.entries(value)) {
+    const name = escapeSurrogates(key);
+    if (fields.has(name)) throw new InputError(place, `two keys are both written ${anchor(name)}`);
+    fields.set(name, escapeAll(member, place));
+  }
+  return Object.fromEntries(fields);
 }
 
 function asText(value: Json, place: string): string {
   if (typeof value === "object") throw new InputError(place, "must be a string");
-  return wellFormed(String(value), place);
+  return escapeSurrogates(String(value));
 }

@@ -24,6 +24,7 @@ test("a frame has the server's fields, with panes and a clock", async (t) => {
     digest: createHash("sha256").update(block).digest("hex"),
     landsAt: new Date(2520),
     seq: 1,
+    formatVersion: 2,
   });
   assert.ok(tokens.kernelSent > 0 && tokens.kernelSent === tokens.kernelFull && tokens.text > tokens.kernelSent);
 });
@@ -212,7 +213,7 @@ test("bad arguments are named", async (t) => {
     refreshAfter: () => client.conversation({ refreshAfter: -1 }),
     messages: () => client.conversation().frame({}, "hello"),
     "panes[0]": () => frame({ panes: [{ restates: "budget" }] }),
-    "panes[1]": () => frame({ panes: [{ body: "😀" }, { body: "😀".slice(0, 1) }] }),
+    "panes[1]": () => frame({ panes: [{ body: "😀" }, { body: 1 }] }),
     "clock.vantage": () => frame({ clock: { vantage: Date.now() } }),
     "clock.bufferMs": () => frame({ clock: { vantage: new Date(), bufferMs: NaN } }),
   };

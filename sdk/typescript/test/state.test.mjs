@@ -3,7 +3,7 @@ import { after, before, test } from "node:test";
 import { runInNewContext } from "node:vm";
 
 import Decimal from "decimal.js";
-import { Client, InputError, kernel, NONE, RefusedError, UNKNOWN } from "kernelframe";
+import { anchor, Client, InputError, kernel, NONE, RefusedError, UNKNOWN } from "kernelframe";
 
 import { PATIENT_MS, Server } from "./server.mjs";
 
@@ -33,16 +33,18 @@ test("native values arrive exactly", async () => {
     [NaN, "UNKNOWN"],
     [undefined, "UNKNOWN"],
     [UNKNOWN, "UNKNOWN"],
-    [NONE, "none"],
+    [NONE, '"none"'],
+    [[8080n, "8080", { toJSON: () => "8080" }, new Decimal(8080)], '[8080,"8080","8080",8080]'],
+    [new Decimal("1.00000000000000000001e-40"), "1.00000000000000000001e-40"],
     [null, "null"],
-    [-Infinity, "-Infinity"],
+    [-Infinity, '"-Infinity"'],
     [new Set(["b", 1n]), "[b,1]"],
-    [new Map(), "none"],
+    [new Map(), "{}"],
     [Object.assign(new Array(3), [1]), "[1,UNKNOWN,UNKNOWN]"],
     [new Float64Array([1.5, NaN]), "[1.5,UNKNOWN]"],
     [
       new Float32Array([0.1, -4.83, 1 / 3, 16777216, NaN, Infinity]),
-      "[0.1,-4.83,0.33333334,16777216,UNKNOWN,Infinity]",
+      '[0.1,-4.83,0.33333334,16777216,UNKNOWN,"Infinity"]',
     ],
     [{ toJSON: () => new Decimal("0.10000000000000000001") }, "0.10000000000000000001"],
     [Object(7n), "7"],
@@ -69,14 +71,14 @@ test("maps, instances and odd keys lose no field", async () => {
     ["v: 7=UNKNOWN __proto__=1"],
   );
   assert.deepEqual(await shown({ v: { ["__proto__"]: 1n, toJSON: 2 } }), ["v: __proto__=1 toJSON=2"]);
-  assert.deepEqual(await shown(runInNewContext("({ v: { a: NaN }, w: {} })")), ["v: a=UNKNOWN", "w=none"]);
+  assert.deepEqual(await shown(runInNewContext("({ v: { a: NaN }, w: {} })")), ["v: a=UNKNOWN", "w={}"]);
   assert.deepEqual(await shown('\uFEFF{"v": 1.50}\r\n'), ["v=1.50"]);
 });
 
 test("the caller's state is left as it was, and a shared object is no cycle", async () => {
   const shared = Object.freeze({ n: NaN, list: Object.freeze([1n]) });
   assert.deepEqual(await shown(Object.freeze({ a: shared, b: shared })), [
-    "[list n]",
+    "[key list n]",
     "a [1] UNKNOWN",
     "b [1] UNKNOWN",
   ]);
@@ -116,7 +118,6 @@ test("what cannot be serialised is an error that names the place", async () => {
     ],
     [{ a: kernel({}) }, "state", /whole state/],
     [{ a: Object.assign(new Map([["A", 1]]), { total: 1 }) }, "state.a", /fields of its own/],
-    ['{"a":"\ud83d"}', "state", /surrogate/],
     [undefined, "state", /object or an array/],
   ];
   for (const [state, place, message] of cases) {
@@ -136,6 +137,46 @@ test("the server's refusal is not retried, and names the place", async () => {
 
 test("an extra of the typed kernel keeps a field named __proto__", async () => {
   assert.match((await shown(kernel({ wake: { extra: { ["__proto__"]: "😀" } } })))[0], /__proto__=.?😀/);
+});
+
+test("a big integer as a key keeps its digits", async () => {
+  assert.deepEqual(
+    await shown({ v: new Map([[2n ** 64n, 2n ** 64n]]) }),
+    await shown('{"v":{"18446744073709551616":18446744073709551616}}'),
+  );
+});
+
+test("a frame says its format", async () => {
+  assert.equal((await client.keyframe({})).formatVersion, 2);
+});
+
+test("half a character arrives as its escape", async () => {
+  const expected = [String.raw`"a\udce9"="😀\ud83d"`];
+  assert.deepEqual(await shown({ "a\udce9": "😀\ud83d" }), expected);
+  assert.deepEqual(await shown('{"a\udce9":"😀\ud83d"}'), expected);
+
+  const panes = [{ title: "\ud83d", body: "see 😀\ud83d", restates: [anchor("a\udce9"), '"\ud83d"'] }];
+  const [title, ...lines] = (await client.keyframe({ "a\udce9": 42, "\ud83d": 43 }, { panes })).text
+    .split("\n")
+    .slice(3, -1);
+  assert.match(title, /^PANE .*\\ud83d/);
+  assert.deepEqual(lines, [String.raw`> see 😀\ud83d`, String.raw`  "a\udce9" 42`, String.raw`  "\ud83d" 43`]);
+
+  const typed = (half) => kernel({ wake: { reason: half, extra: { [half]: [half] } }, owner: { acts: [half] } });
+  assert.deepEqual(await shown(typed("\ud83d")), await shown(typed("\\ud83d")));
+});
+
+test("nesting up to the server's limit", async () => {
+  const nest = (levels, wrap, leaf) => Array.from({ length: levels }).reduce((inner) => wrap(inner), leaf);
+  const expected = await shown('{"v":'.repeat(512) + "18446744073709551616" + "}".repeat(512));
+  for (const wrap of [(v) => ({ v }), (v) => new Map([["v", v]]), (v) => ({ toJSON: () => ({ v }) })]) {
+    assert.deepEqual(await shown(nest(512, wrap, new Decimal("18446744073709551616"))), expected);
+    for (const levels of [513, 50_000]) {
+      await assert.rejects(shown(nest(levels, wrap, 1)), { place: "state.v.v.v.v.v.v.v.v", message: /512 levels/ });
+    }
+  }
+  const extra = nest(509, (v) => ({ v }), { last: 42 });
+  assert.match((await shown(kernel({ wake: { extra } }))).join("\n"), /last=42/);
 });
 
 test("a frame of over 4 MiB arrives", async () => {
@@ -164,9 +205,9 @@ test("the typed kernel", async () => {
     " SPX: stale_s=UNKNOWN status=live two_sided=false",
     "positions=none",
     "resting (1 row):",
-    " 7: instrument=UNKNOWN plan=UNKNOWN px=none qty=9007199254740993 side=UNKNOWN stop=4.85 tif=UNKNOWN",
-    "budget: limit_R=1.5 r_usd=Infinity remaining_R=0.10000000000000000001 wakes_left=0",
-    "owner: acts=[paused] flat_by=UNKNOWN max_loss_R=100000000000000000001 max_qty=UNKNOWN mode=UNKNOWN",
+    ' 7: instrument=UNKNOWN plan=UNKNOWN px=none qty="9007199254740993" side=UNKNOWN stop=4.85 tif=UNKNOWN',
+    'budget: limit_R=1.5 r_usd="Infinity" remaining_R="0.10000000000000000001" wakes_left=0',
+    'owner: acts=[paused] flat_by=UNKNOWN max_loss_R="100000000000000000001" max_qty=UNKNOWN mode=UNKNOWN',
     "engine-log: cancelled=UNKNOWN clamped=UNKNOWN fired=none rejected=UNKNOWN",
     "claims=UNKNOWN",
   ]);
@@ -176,8 +217,7 @@ test("the typed kernel drops no field", () => {
   const cases = [
     [{ positions: [{ id: "A", stop: 1 }] }, "kernel.positions[0].stop"],
     [{ orders: [] }, "kernel.orders"],
-    [{ wake: { reason: "\ud83d" } }, "kernel.wake.reason"],
-    [{ wake: { extra: { notes: ["\ud83d"] } } }, "kernel.wake.extra"],
+    [{ wake: { extra: { "\ud83d": 1, "\\ud83d": 2 } } }, "kernel.wake.extra"],
     [{ positions: { A: {} } }, "kernel.positions"],
     [{ budget: { limitR: "lots" } }, "kernel.budget.limitR"],
     [{ budget: { rUsd: NONE, extra: { r_usd: 1 } } }, "kernel.budget.r_usd"],

@@ -39,6 +39,8 @@ class Frame:
     tokens: Tokens
     lands_at: datetime | None
     seq: int
+    format_version: int
+    """The version of the notation that text is in."""
     _issued: tuple[str, ...] = field(repr=False, compare=False)
 
     def check(self, messages: Reversible[object]) -> None:
@@ -62,5 +64,6 @@ def new_frame(response: pb.FrameStreamResponse, miss: Miss = "", issued: tuple[s
         Tokens(tokens.kernel_sent, tokens.kernel_full, tokens.text, tokens.approximate),
         response.lands_at.ToDatetime(UTC) if response.HasField("lands_at") else None,
         response.seq,
+        response.format_version or 1,  # a server that does not say writes format 1
         (*issued, block) if is_delta else (block,),
     )

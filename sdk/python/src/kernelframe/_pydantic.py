@@ -6,6 +6,7 @@ Most models have no serialiser and hide nothing, and for those the Python dump i
 """
 
 import json
+import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
@@ -13,14 +14,17 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
+from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
 from kernelframe._attributes import PASS_A_DICT, declared_fields, is_hidden
 from kernelframe._errors import UnwritableError
+from kernelframe._stand_ins import with_stand_ins, without_stand_ins
 
 _ABSENT: Any = object()
 _NON_FINITE = (None, "NaN", "Infinity", "-Infinity")  # how pydantic may write a float that JSON cannot hold
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,9})?")
 _SCALARS = frozenset({type(None), str, bool, int, float, Decimal, date, datetime, time, timedelta, UUID})
 
 
@@ -28,18 +32,64 @@ def dump_model(model: Any) -> object:
     with suppress(TypeError, ValueError, RecursionError):  # the long way below explains the failure
         if _is_plain(model):
             return model.model_dump(by_alias=False, warnings=False)
+    try:
+        with suppress(UnicodeEncodeError):
+            return _dump_twice(model)
+        return without_stand_ins(_dump_twice(with_stand_ins(model)))
+    except (TypeError, ValueError, RecursionError) as error:
+        if (fields := _read_fields(model)) is not _ABSENT:
+            return fields
+        is_deep = isinstance(error, RecursionError) or "depth exceeded" in str(error)
+        problem = f"this {type(model).__qualname__}{', which is nested too deeply for it' if is_deep else ''}"
+        raise UnwritableError(f"pydantic cannot serialise {problem}: {PASS_A_DICT}") from error
+
+
+def _dump_twice(model: Any) -> object:
     hidden = set(_hidden_names(model, set()))
     dump = getattr(type(model), "model_dump", model.__pydantic_serializer__.to_python)
     dump_json = getattr(type(model), "model_dump_json", None)
-    try:
-        exact = dump(model, by_alias=False, warnings=False)
-        if dump_json and dump_json.__module__ != "pydantic.main":  # an override may hide more
-            shown = json.loads(dump_json(model))
-        else:
-            shown = dump(model, mode="json", by_alias=False, warnings=False, fallback=_name_type)
-        return _merge(model, exact, shown, hidden)
-    except (TypeError, ValueError) as error:
-        raise UnwritableError(f"pydantic cannot serialise this {type(model).__qualname__}: {PASS_A_DICT}") from error
+    exact = dump(model, by_alias=False, warnings=False)
+    if dump_json and dump_json.__module__ != "pydantic.main":  # an override may hide more
+        shown = json.loads(dump_json(model))
+    else:
+        shown = dump(model, mode="json", by_alias=False, warnings=False, fallback=_name_type)
+    return _merge(model, exact, shown, hidden)
+
+
+def _read_fields(model: Any) -> object:
+    """Does without pydantic, which stops at 255 levels. Gives _ABSENT if pydantic might have left anything out."""
+    result: list[Any] = [model]
+    places: list[tuple[Any, Any]] = [(result, 0)]
+    copies: dict[int, object] = {}  # so that a cycle stays one, for the writer to report
+    kinds = set()
+    while places:
+        holder, key = places.pop()
+        value = members = holder[key]
+        if type(value) in _SCALARS or isinstance(value, Enum | PurePath):
+            continue
+        if id(value) not in copies:
+            if _hides_nothing(type(value)) and not value.__pydantic_extra__:
+                kinds.add(type(value))
+                members = {name: getattr(value, name) for name in value.__pydantic_fields__ if name in vars(value)}
+                members = value.root if value.__pydantic_root_model__ else members
+            if type(members) not in (dict, list, tuple):
+                return _ABSENT
+            copy = copies[id(value)] = dict(members) if type(members) is dict else list(members)
+            places += ((copy, place) for place in (copy if isinstance(copy, dict) else range(len(copy))))
+        holder[key] = copies[id(value)]
+    parents = {parent for kind in kinds for parent in kind.__mro__[1:]}
+    return _ABSENT if any(_may_omit(kind.__pydantic_core_schema__, parents) for kind in kinds) else result[0]
+
+
+def _may_omit(schema: object, parents: set[type]) -> bool:
+    """pydantic omits excluded fields, and those that a TypedDict or a declared parent class does not have."""
+    if isinstance(schema, Mapping):
+        if schema.get("serialization_exclude") or schema.get("serialization_exclude_if"):
+            return True
+        if schema.get("type") == "typed-dict" or (schema.get("type") == "model" and schema.get("cls") in parents):
+            return True
+        schema = list(schema.values())
+    return isinstance(schema, list | tuple) and any(_may_omit(part, parents) for part in schema)
 
 
 def _is_plain(value: Any) -> bool:
@@ -92,6 +142,8 @@ def _merge(source: Any, exact: Any, shown: Any, hidden: set[str]) -> object:
     if isinstance(shown, list):
         places = zip(_lined_up(source, shown), _lined_up(exact, shown), shown, strict=True)
         return [_merge(*place, hidden) for place in places]
+    if isinstance(source, Decimal) and type(shown) is str and _NUMBER.fullmatch(shown) and exact in (source, shown):
+        return Decimal(shown)  # a serialiser's text for a Decimal is still a number
     if exact is _ABSENT or isinstance(exact, dict | list):
         return shown
     if isinstance(exact, float) and not Decimal(exact).is_finite() and (shown in _NON_FINITE or shown != shown):
@@ -102,6 +154,7 @@ def _merge(source: Any, exact: Any, shown: Any, hidden: set[str]) -> object:
 
 def _merge_object(source: Any, exact: dict[Any, Any], shown: dict[str, Any], hidden: set[str]) -> dict[Any, object]:
     keys = {key if type(key) is str else next(iter(_as_json({key: None}))): key for key in exact}
+    "".join(map(str, exact)).encode()  # raises for a lone surrogate, which the JSON dump may have replaced
     if len(keys) < len(exact):
         raise UnwritableError("two keys of a mapping are the same in JSON: give them one type")
     fields = declared_fields(source.__class__) or {}

@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from kernelframe._errors import StateError
-from kernelframe._state import to_json
+from kernelframe._state import escape_surrogates, to_json
 from kernelframe.gen import frame_service_pb2 as pb
 from kernelframe.gen.kernel_pb2 import Kernel
 
@@ -17,7 +17,8 @@ _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]+")
 
 def anchor(*names: str) -> str:
     """Joins names into an anchor, quoting any that need it: `positions."BRK.B".qty`."""
-    return ".".join(name if _PLAIN_NAME.fullmatch(name) else json.dumps(name, ensure_ascii=False) for name in names)
+    written = (name if _PLAIN_NAME.fullmatch(name) else json.dumps(name, ensure_ascii=False) for name in names)
+    return escape_surrogates(".".join(written))
 
 
 @dataclass(frozen=True)
@@ -72,13 +73,13 @@ def wire_options(options: Options | None) -> pb.Options:
         tokenizer=_enum_name("tokenizer", options.tokenizer, pb.Tokenizer, "TOKENIZER_"),
         refresh_after=options.refresh_after,
         sections=options.sections,
-        keys=options.keys,
+        keys={escape_surrogates(path): id_field for path, id_field in options.keys.items()},
     )
 
 
 def snapshot(state: object) -> Kernel | str:
     """The state as it is now, in a form that later changes do not reach."""
-    return Kernel.FromString(state.SerializeToString()) if isinstance(state, Kernel) else to_json(state)
+    return deepcopy(state) if isinstance(state, Kernel) else to_json(state)
 
 
 def new_request(state: object, panes: Sequence[Pane], clock: Clock | None) -> pb.FrameStreamRequest:
@@ -86,15 +87,10 @@ def new_request(state: object, panes: Sequence[Pane], clock: Clock | None) -> pb
     if isinstance(state, Kernel):
         request.kernel.CopyFrom(state)
     else:
-        try:
-            request.state_json = to_json(state)
-        except UnicodeEncodeError as error:
-            raise StateError(f"state: character {error.start} of the JSON text is a lone surrogate") from None
-    for index, pane in enumerate(panes):
-        try:
-            request.panes.add(title=pane.title, body=pane.body, restates=pane.restates)
-        except UnicodeEncodeError:
-            raise StateError(f"panes[{index}] has a lone surrogate") from None
+        request.state_json = to_json(state)
+    for pane in panes:
+        title, body, *restates = (escape_surrogates(text or "") for text in (pane.title, pane.body, *pane.restates))
+        request.panes.add(title=title, body=body, restates=restates)
     if clock is not None:
         request.clock.vantage.FromDatetime(clock.vantage)
         request.clock.measured.FromTimedelta(clock.measured)

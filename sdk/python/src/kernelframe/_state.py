@@ -3,7 +3,7 @@
 import json
 import marshal
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set, ValuesView
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Set, ValuesView
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -23,7 +23,7 @@ from kernelframe._pydantic import dump_model
 UNKNOWN: Final = "UNKNOWN"
 """A value that could not be read."""
 NONE: Final = "none"
-"""A value that is known to be empty."""
+"""The typed kernel's word for "known to be empty". In JSON state it is only a string: use [] or {} there."""
 
 _encode_plain = json.JSONEncoder(
     separators=(",", ":"), ensure_ascii=False, allow_nan=False, check_circular=False
@@ -32,15 +32,21 @@ _TEXT_LIKE = (UUID, PurePath, IPv4Address, IPv6Address, IPv4Network, IPv6Network
 # These keep their contents outside their attributes, so reading the attributes would lose state.
 _OPAQUE = (Iterable, BaseException, Message, ModuleType)
 _LONGEST_PLAIN_EXPONENT = 40
+_MAX_DEPTH = 512  # the server's limit, in objects and lists inside one another, the state included
+_STEPS_SHOWN = 8  # of the way to a value that is too deep
+
+# Writes one list or object. It yields each member that is no plain scalar, after the step to it, and is sent its text.
+_Writer = Generator[tuple[str, object], str, str]
 
 
 def to_json(state: Any) -> str:
     """A string is taken to be JSON text already."""
-    if isinstance(state, str):
-        return state
-    text = _serialise(state)
-    # UTF-8 cannot carry a lone surrogate, so it goes as a JSON escape.
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+    return escape_surrogates(state if isinstance(state, str) else _serialise(state))
+
+
+def escape_surrogates(text: str) -> str:
+    """UTF-8 cannot carry half an emoji, or a file name's undecodable byte, so each goes as its JSON escape."""
+    return text if text.isascii() else str.encode(text, errors="backslashreplace").decode()
 
 
 def _serialise(state: Any) -> str:
@@ -51,38 +57,63 @@ def _serialise(state: Any) -> str:
     except (TypeError, ValueError, RecursionError):
         pass
     try:
-        return _write(state, set())
+        return _write(state)
     except UnwritableError as error:
         raise StateError(f"state{''.join(reversed(error.steps))}: {error}") from error.__cause__
     except RecursionError:
-        raise StateError("state: nested too deeply") from None
+        raise StateError("state: nested too deeply for Python's recursion limit") from None
 
 
-def _write(value: Any, parents: set[int]) -> str:
-    if write_scalar := _SCALARS.get(type(value)):
-        return write_scalar(value)
-    if id(value) in parents:
-        raise UnwritableError("contains itself")
-    parents.add(id(value))
-    text = _write_object(value.items(), parents) if type(value) is dict else _write_other(value, parents)
-    parents.remove(id(value))
-    return text
+def _write(value: Any) -> str:
+    """Keeps a stack of its own, since recursion would reach Python's limit before the server's."""
+    parents: dict[int, tuple[object, _Writer]] = {}  # by id, outermost first
+    steps: list[str] = []
+    try:
+        while True:
+            if id(value) in parents:
+                raise UnwritableError("contains itself")
+            text: Any = _start(value)
+            if not isinstance(text, str):
+                if len(parents) == _MAX_DEPTH:
+                    del steps[_STEPS_SHOWN:]
+                    raise UnwritableError(f"nested too deeply: the limit is {_MAX_DEPTH} levels")
+                parents[id(value)], text = (value, text), None
+            while parents:
+                del steps[len(parents) - 1 :]
+                _, writer = next(reversed(parents.values()))
+                try:
+                    step, value = writer.send(text)
+                    steps.append(step)
+                    break
+                except StopIteration as finished:
+                    text = finished.value
+                    parents.popitem()
+            else:
+                return str(text)
+    except UnwritableError as error:
+        error.steps.extend(reversed(steps))
+        raise
 
 
-def _write_other(value: Any, parents: set[int]) -> str:
+def _start(value: Any) -> str | _Writer:
+    """The text of a value with no members, or else the writer of its members."""
     kind: Any = type(value)
+    if write_scalar := _SCALARS.get(kind):
+        return write_scalar(value)
+    if kind is dict:
+        return _write_object(value.items())
     if kind is list:
-        return f"[{','.join(_write_members(value, parents))}]"
+        return _write_list(value)
     if isinstance(value, Enum):  # a number here is only a counter, which tells a model nothing
-        return _write(value.name or value.value if isinstance(value.value, int) else value.value, parents)
+        return _start(value.name or value.value if isinstance(value.value, int) else value.value)
     if declared_fields(kind) is not None:
         if hasattr(kind, "__pydantic_serializer__"):
-            return _write(dump_model(value), parents)
-        return _write_object(public_attributes(value).items(), parents)
+            return _start(dump_model(value))
+        return _write_object(public_attributes(value).items())
     if kind.__module__.startswith("numpy") and hasattr(value, "dtype") and value.dtype.kind in "biufUO":
         if value.dtype.kind == "f" and value.dtype.itemsize < 8:  # widened directly, 0.1 is 0.10000000149011612
             value = value.astype(str).astype(float)
-        return _write(value.tolist(), parents)
+        return _start(value.tolist())
     if isinstance(value, str) and (str.__repr__(value) not in repr(value) or str(value) != str.__str__(value)):
         raise UnwritableError(f"{kind.__qualname__} masks its text when printed: pass a plain str, or leave it out")
     for scalar, write_scalar in _SCALARS.items():
@@ -93,15 +124,15 @@ def _write_other(value: Any, parents: set[int]) -> str:
     if isinstance(value, dict | list | set | frozenset | tuple):
         _refuse_own_attributes(value)
     if isinstance(value, Mapping):
-        return _write_object(value.items(), parents)
+        return _write_object(value.items())
     if isinstance(value, Set):  # sorted, or the same state would read differently in each process
-        return f"[{','.join(sorted(_write_members(value, parents)))}]"
+        return _write_list(value, sort=True)
     if isinstance(value, Sequence | ValuesView) and not isinstance(value, bytes | bytearray | memoryview):
-        return f"[{','.join(_write_members(value, parents))}]"
+        return _write_list(value)
     if not isinstance(value, Iterable) and any(base.__module__.startswith("pydantic") for base in kind.__mro__):
         return quote(str(value))  # a URL, or a secret's mask
     if not callable(value) and not isinstance(value, _OPAQUE):
-        return _write_object(public_attributes(value).items(), parents)
+        return _write_object(public_attributes(value).items())
     raise UnwritableError(f"cannot serialise a value of type {kind.__qualname__}")
 
 
@@ -112,35 +143,32 @@ def _refuse_own_attributes(collection: object) -> None:
             raise UnwritableError(f"{type(collection).__qualname__} has the attribute {name} beside its members")
 
 
-def _write_members(values: Collection[object], parents: set[int]) -> list[str]:
+def _write_list(values: Iterable[object], *, sort: bool = False) -> _Writer:
     members: list[str] = []
-    try:
-        for value in values:
-            members.append(_write(value, parents))
-    except UnwritableError as error:
-        error.steps.append(f"[{len(members)}]")
-        raise
-    return members
+    for value in values:
+        write_scalar = _SCALARS.get(type(value))
+        members.append(write_scalar(value) if write_scalar else (yield f"[{len(members)}]", value))
+    return f"[{','.join(sorted(members) if sort else members)}]"
 
 
-def _write_object(fields: Iterable[tuple[object, object]], parents: set[int]) -> str:
+def _write_object(fields: Iterable[tuple[object, object]]) -> _Writer:
     members = []
     for key, value in fields:
         name = quote(key) if type(key) is str else _write_key(key)
-        try:
-            members.append(f"{name}:{_write(value, parents)}")
-        except UnwritableError as error:
-            error.steps.append(f".{key}" if type(key) is str and key.isidentifier() else f"[{name}]")
-            raise
+        if write_scalar := _SCALARS.get(type(value)):
+            text = write_scalar(value)
+        else:
+            text = yield f".{key}" if type(key) is str and key.isidentifier() else f"[{escape_surrogates(name)}]", value
+        members.append(f"{name}:{text}")
     return f"{{{','.join(members)}}}"
 
 
 def _write_key(key: object) -> str:
     try:
-        text = _write(key, set())
+        text = _start(key)
     except UnwritableError:
         text = None
-    if text is None or text[0] in "[{":
+    if not isinstance(text, str):
         raise UnwritableError(f"cannot serialise a key of type {type(key).__qualname__}")
     return text if text[0] == '"' else f'"{text}"'
 

@@ -273,7 +273,7 @@ class Options(google.protobuf.message.Message):
     def keys(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """For state_json: the anchor of a list, and the field that identifies its rows. A * in the anchor
         stands for any one name. A row that lacks the field, or repeats a value of it, is refused.
-        A list that is not named here takes the first usual id field that is unique in it.
+        A list that is not named here is named by its rows' own id, if they plainly have one.
         """
 
     def __init__(
@@ -370,6 +370,7 @@ class FrameStreamResponse(google.protobuf.message.Message):
     TOKENS_FIELD_NUMBER: builtins.int
     LANDS_AT_FIELD_NUMBER: builtins.int
     LEGEND_FIELD_NUMBER: builtins.int
+    FORMAT_VERSION_FIELD_NUMBER: builtins.int
     seq: builtins.int
     """The frame's place in its stream, from 1."""
     kind: global___FrameKind.ValueType
@@ -386,6 +387,8 @@ class FrameStreamResponse(google.protobuf.message.Message):
     """
     legend: builtins.str
     """First response only: a constant note on the notation. Put it in the system prompt."""
+    format_version: builtins.int
+    """The version of the notation that text is in. Unset, in frames saved earlier, means 1."""
     @property
     def tokens(self) -> global___TokenCounts:
         """What the frame costs, and what a keyframe would have. Always set."""
@@ -406,9 +409,10 @@ class FrameStreamResponse(google.protobuf.message.Message):
         tokens: global___TokenCounts | None = ...,
         lands_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         legend: builtins.str = ...,
+        format_version: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["lands_at", b"lands_at", "tokens", b"tokens"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["detail", b"detail", "digest", b"digest", "kind", b"kind", "lands_at", b"lands_at", "legend", b"legend", "reason", b"reason", "seq", b"seq", "text", b"text", "tokens", b"tokens"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["detail", b"detail", "digest", b"digest", "format_version", b"format_version", "kind", b"kind", "lands_at", b"lands_at", "legend", b"legend", "reason", b"reason", "seq", b"seq", "text", b"text", "tokens", b"tokens"]) -> None: ...
 
 global___FrameStreamResponse = FrameStreamResponse
 
