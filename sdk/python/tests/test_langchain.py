@@ -134,7 +134,7 @@ def test_trimming_outside_gives_keyframes(blocking_client):
 @pytest.mark.parametrize("how", ["invoke", "stream"])
 def test_trimming_inside_stops_the_call(blocking_client, how):
     model, agent = make_agent(blocking_client, inner=[keeping(lambda messages: messages[-3:])])
-    with pytest.raises(kernelframe.NotHeldError, match="foreign_frame"):  # the legend quotes a delta's lead line
+    with pytest.raises(kernelframe.NotHeldError, match="no_keyframe"):
         RUNS[how](agent, {"messages": ["go"]})
     assert model.newest_frames() == "K"
 

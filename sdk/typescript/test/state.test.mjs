@@ -158,7 +158,7 @@ test("half a character arrives as its escape", async () => {
   const panes = [{ title: "\ud83d", body: "see 😀\ud83d", restates: [anchor("a\udce9"), '"\ud83d"'] }];
   const [title, ...lines] = (await client.keyframe({ "a\udce9": 42, "\ud83d": 43 }, { panes })).text
     .split("\n")
-    .slice(3, -1);
+    .slice(4, -1);
   assert.match(title, /^PANE .*\\ud83d/);
   assert.deepEqual(lines, [String.raw`> see 😀\ud83d`, String.raw`  "a\udce9" 42`, String.raw`  "\ud83d" 43`]);
 

@@ -65,11 +65,12 @@ def _read_fields(model: Any) -> object:
     while places:
         holder, key = places.pop()
         value = members = holder[key]
-        if type(value) in _SCALARS or isinstance(value, Enum | PurePath):
+        kind: Any = type(value)
+        if kind in _SCALARS or isinstance(value, Enum | PurePath):
             continue
         if id(value) not in copies:
-            if _hides_nothing(type(value)) and not value.__pydantic_extra__:
-                kinds.add(type(value))
+            if _hides_nothing(kind) and not value.__pydantic_extra__:
+                kinds.add(kind)
                 members = {name: getattr(value, name) for name in value.__pydantic_fields__ if name in vars(value)}
                 members = value.root if value.__pydantic_root_model__ else members
             if type(members) not in (dict, list, tuple):
