@@ -44,7 +44,7 @@ func (p *planner) planSorted(held, now *notation.Node, matches *slab[match]) []s
 		case a == b:
 			p.shared = append(p.shared, match{i, j})
 			i, j = i+1, j+1
-		case a < b:
+		case notation.CompareNames(a, b) < 0:
 			i++
 		default:
 			j++

@@ -53,6 +53,9 @@ func escapeBrokenBytes(state string) string {
 	var escaped []byte
 	for state != "" {
 		r, size := utf8.DecodeRuneInString(state)
+		if r == '\\' && len(state) > 1 {
+			size = 2 // what follows a backslash is for the decoder to judge
+		}
 		if r == utf8.RuneError && size == 1 {
 			escaped = notation.AppendEscape(escaped, 0xdc00+rune(state[0]))
 		} else {
