@@ -33,8 +33,11 @@ const (
 	CachePolicy_CACHE_POLICY_CONVERSATION_CACHED CachePolicy = 1
 	// Earlier frames stay in the prompt, uncached. Deltas are sent.
 	CachePolicy_CACHE_POLICY_CONVERSATION CachePolicy = 2
-	// The model keeps nothing. Every frame is a keyframe.
+	// The model keeps nothing. Every frame is a transient keyframe.
 	CachePolicy_CACHE_POLICY_STATELESS_REDRAW CachePolicy = 3
+	// Kept frames stay in the prompt, and are cached. Each delta is taken from the last of them, and is
+	// transient until keeping it is cheaper. The provider must let a message vanish from the history.
+	CachePolicy_CACHE_POLICY_CHECKPOINTED CachePolicy = 4
 )
 
 // Enum value maps for CachePolicy.
@@ -44,12 +47,14 @@ var (
 		1: "CACHE_POLICY_CONVERSATION_CACHED",
 		2: "CACHE_POLICY_CONVERSATION",
 		3: "CACHE_POLICY_STATELESS_REDRAW",
+		4: "CACHE_POLICY_CHECKPOINTED",
 	}
 	CachePolicy_value = map[string]int32{
 		"CACHE_POLICY_UNSPECIFIED":         0,
 		"CACHE_POLICY_CONVERSATION_CACHED": 1,
 		"CACHE_POLICY_CONVERSATION":        2,
 		"CACHE_POLICY_STATELESS_REDRAW":    3,
+		"CACHE_POLICY_CHECKPOINTED":        4,
 	}
 )
 
@@ -194,7 +199,7 @@ const (
 	FrameKind_FRAME_KIND_UNSPECIFIED FrameKind = 0
 	// The complete kernel. It replaces all earlier frames.
 	FrameKind_FRAME_KIND_KEYFRAME FrameKind = 1
-	// What moved since the last frame.
+	// What moved since the last frame that was not transient.
 	FrameKind_FRAME_KIND_DELTA FrameKind = 2
 )
 
@@ -245,13 +250,13 @@ type KeyframeReason int32
 const (
 	// The frame is a delta.
 	KeyframeReason_KEYFRAME_REASON_UNSPECIFIED KeyframeReason = 0
-	// The first frame of a stream.
+	// The first frame of a stream, unless it resumed.
 	KeyframeReason_KEYFRAME_REASON_OPEN KeyframeReason = 1
 	// The policy is stateless-redraw.
 	KeyframeReason_KEYFRAME_REASON_STATELESS_REDRAW KeyframeReason = 2
 	// The request changed the stream's options.
 	KeyframeReason_KEYFRAME_REASON_OPTIONS_CHANGED KeyframeReason = 3
-	// The request's holds was not the last response's digest.
+	// The request's transcript or holds did not show that the model has this stream's frames.
 	KeyframeReason_KEYFRAME_REASON_NOT_HELD KeyframeReason = 4
 	// refresh_after deltas were sent in a row.
 	KeyframeReason_KEYFRAME_REASON_REFRESH KeyframeReason = 5
@@ -332,13 +337,16 @@ type FrameStreamRequest struct {
 	State isFrameStreamRequest_State `protobuf_oneof:"state"`
 	// Text to show after the kernel on this wake only. Empty: the frame is the kernel block alone.
 	Panes []*Pane `protobuf:"bytes,3,rep,name=panes,proto3" json:"panes,omitempty"`
-	// Digest of the kernel that the reader holds. Any other value than the last response's, "" too,
-	// gets a keyframe. Unset: the caller promises that it appended every frame and dropped none.
+	// Digest of the kernel that the reader holds. Any other value than that of the last response that
+	// was not transient, "" too, gets a keyframe. Ignored if transcript is set. With neither, the caller
+	// promises that it appended every frame that was not transient, and dropped none.
 	Holds *string `protobuf:"bytes,4,opt,name=holds,proto3,oneof" json:"holds,omitempty"`
 	// When the state was read and how long the model takes. Unset: the response has no lands_at.
 	Clock *Clock `protobuf:"bytes,5,opt,name=clock,proto3" json:"clock,omitempty"`
 	// Unset keeps the stream's options. Set replaces them all; a change gets a keyframe.
-	Options       *Options `protobuf:"bytes,6,opt,name=options,proto3" json:"options,omitempty"`
+	Options *Options `protobuf:"bytes,6,opt,name=options,proto3" json:"options,omitempty"`
+	// The frames that the model is about to read. This is the safe way to say what it holds.
+	Transcript    *Transcript `protobuf:"bytes,7,opt,name=transcript,proto3" json:"transcript,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -426,6 +434,13 @@ func (x *FrameStreamRequest) GetOptions() *Options {
 	return nil
 }
 
+func (x *FrameStreamRequest) GetTranscript() *Transcript {
+	if x != nil {
+		return x.Transcript
+	}
+	return nil
+}
+
 type isFrameStreamRequest_State interface {
 	isFrameStreamRequest_State()
 }
@@ -444,6 +459,56 @@ func (*FrameStreamRequest_Kernel) isFrameStreamRequest_State() {}
 
 func (*FrameStreamRequest_StateJson) isFrameStreamRequest_State() {}
 
+// The frames that stand in the outgoing messages.
+//
+// If they are what this stream sent and kept, the response is a delta. Otherwise it is a keyframe,
+// unless options.resume is set and they compose.
+type Transcript struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Their texts, oldest first, from the last keyframe on; any before that are ignored. Panes, and
+	// whatever else follows a frame's first blank line, may be left out. Empty: the model holds nothing.
+	Frames        []string `protobuf:"bytes,1,rep,name=frames,proto3" json:"frames,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transcript) Reset() {
+	*x = Transcript{}
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transcript) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transcript) ProtoMessage() {}
+
+func (x *Transcript) ProtoReflect() protoreflect.Message {
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transcript.ProtoReflect.Descriptor instead.
+func (*Transcript) Descriptor() ([]byte, []int) {
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Transcript) GetFrames() []string {
+	if x != nil {
+		return x.Frames
+	}
+	return nil
+}
+
 // How a stream's frames are made. Every field has a default.
 type Options struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -453,7 +518,7 @@ type Options struct {
 	Encoding Encoding `protobuf:"varint,2,opt,name=encoding,proto3,enum=kernelframe.v1.Encoding" json:"encoding,omitempty"`
 	// The vocabulary of the token counts. Unset: cl100k.
 	Tokenizer Tokenizer `protobuf:"varint,3,opt,name=tokenizer,proto3,enum=kernelframe.v1.Tokenizer" json:"tokenizer,omitempty"`
-	// Deltas in a row before a keyframe. Unset: 30. 0: never.
+	// Kept deltas in a row before a keyframe. Unset: 30. 0: never.
 	RefreshAfter *uint32 `protobuf:"varint,4,opt,name=refresh_after,json=refreshAfter,proto3,oneof" json:"refresh_after,omitempty"`
 	// For state_json: fixes the top-level keys and their order. A missing or null section is then
 	// UNKNOWN, and an undeclared one is refused. Empty: the state's own keys, sorted.
@@ -461,14 +526,22 @@ type Options struct {
 	// For state_json: the anchor of a list, and the field that identifies its rows. A * in the anchor
 	// stands for any one name. A row that lacks the field, or repeats a value of it, is refused.
 	// A list that is not named here is named by its rows' own id, if they plainly have one.
-	Keys          map[string]string `protobuf:"bytes,6,rep,name=keys,proto3" json:"keys,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Keys map[string]string `protobuf:"bytes,6,rep,name=keys,proto3" json:"keys,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Take a delta from any transcript that composes, whichever stream or replica wrote it.
+	// False: only from one that this stream wrote.
+	Resume bool `protobuf:"varint,7,opt,name=resume,proto3" json:"resume,omitempty"`
+	// For the checkpointed policy: the price of a token read from the provider's cache, over the input
+	// price. Unset: 0.1.
+	CacheReadPrice *float64 `protobuf:"fixed64,8,opt,name=cache_read_price,json=cacheReadPrice,proto3,oneof" json:"cache_read_price,omitempty"`
+	// Likewise, of a token written to the cache. Unset: 1.25.
+	CacheWritePrice *float64 `protobuf:"fixed64,9,opt,name=cache_write_price,json=cacheWritePrice,proto3,oneof" json:"cache_write_price,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Options) Reset() {
 	*x = Options{}
-	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[1]
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -480,7 +553,7 @@ func (x *Options) String() string {
 func (*Options) ProtoMessage() {}
 
 func (x *Options) ProtoReflect() protoreflect.Message {
-	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[1]
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -493,7 +566,7 @@ func (x *Options) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Options.ProtoReflect.Descriptor instead.
 func (*Options) Descriptor() ([]byte, []int) {
-	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{1}
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Options) GetPolicy() CachePolicy {
@@ -538,6 +611,27 @@ func (x *Options) GetKeys() map[string]string {
 	return nil
 }
 
+func (x *Options) GetResume() bool {
+	if x != nil {
+		return x.Resume
+	}
+	return false
+}
+
+func (x *Options) GetCacheReadPrice() float64 {
+	if x != nil && x.CacheReadPrice != nil {
+		return *x.CacheReadPrice
+	}
+	return 0
+}
+
+func (x *Options) GetCacheWritePrice() float64 {
+	if x != nil && x.CacheWritePrice != nil {
+		return *x.CacheWritePrice
+	}
+	return 0
+}
+
 // Text that follows the kernel block. It is sent whole each time, never as a delta.
 type Pane struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -554,7 +648,7 @@ type Pane struct {
 
 func (x *Pane) Reset() {
 	*x = Pane{}
-	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[2]
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -566,7 +660,7 @@ func (x *Pane) String() string {
 func (*Pane) ProtoMessage() {}
 
 func (x *Pane) ProtoReflect() protoreflect.Message {
-	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[2]
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -579,7 +673,7 @@ func (x *Pane) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pane.ProtoReflect.Descriptor instead.
 func (*Pane) Descriptor() ([]byte, []int) {
-	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{2}
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Pane) GetTitle() string {
@@ -618,7 +712,7 @@ type Clock struct {
 
 func (x *Clock) Reset() {
 	*x = Clock{}
-	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[3]
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -630,7 +724,7 @@ func (x *Clock) String() string {
 func (*Clock) ProtoMessage() {}
 
 func (x *Clock) ProtoReflect() protoreflect.Message {
-	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[3]
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -643,7 +737,7 @@ func (x *Clock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Clock.ProtoReflect.Descriptor instead.
 func (*Clock) Descriptor() ([]byte, []int) {
-	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{3}
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Clock) GetVantage() *timestamppb.Timestamp {
@@ -680,8 +774,7 @@ type FrameStreamResponse struct {
 	Detail string `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
 	// What goes into the prompt: the kernel block, then the panes. Append it unchanged.
 	Text string `protobuf:"bytes,5,opt,name=text,proto3" json:"text,omitempty"`
-	// Hex SHA-256 of the complete kernel block (last newline included), whatever was sent. Pass it as
-	// the next request's holds while the model has this frame and all before it, back to a keyframe.
+	// Hex SHA-256 of the complete kernel block (last newline included), whatever was sent.
 	Digest string `protobuf:"bytes,6,opt,name=digest,proto3" json:"digest,omitempty"`
 	// What the frame costs, and what a keyframe would have. Always set.
 	Tokens *TokenCounts `protobuf:"bytes,7,opt,name=tokens,proto3" json:"tokens,omitempty"`
@@ -691,13 +784,15 @@ type FrameStreamResponse struct {
 	Legend string `protobuf:"bytes,9,opt,name=legend,proto3" json:"legend,omitempty"`
 	// The version of the notation that text is in. Unset, in frames saved earlier, means 1.
 	FormatVersion uint32 `protobuf:"varint,10,opt,name=format_version,json=formatVersion,proto3" json:"format_version,omitempty"`
+	// Send this frame last, in this request only, and do not store it. False: keep it in the history.
+	Transient     bool `protobuf:"varint,11,opt,name=transient,proto3" json:"transient,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FrameStreamResponse) Reset() {
 	*x = FrameStreamResponse{}
-	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[4]
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -709,7 +804,7 @@ func (x *FrameStreamResponse) String() string {
 func (*FrameStreamResponse) ProtoMessage() {}
 
 func (x *FrameStreamResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[4]
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -722,7 +817,7 @@ func (x *FrameStreamResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FrameStreamResponse.ProtoReflect.Descriptor instead.
 func (*FrameStreamResponse) Descriptor() ([]byte, []int) {
-	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{4}
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *FrameStreamResponse) GetSeq() uint64 {
@@ -795,6 +890,13 @@ func (x *FrameStreamResponse) GetFormatVersion() uint32 {
 	return 0
 }
 
+func (x *FrameStreamResponse) GetTransient() bool {
+	if x != nil {
+		return x.Transient
+	}
+	return false
+}
+
 // Token counts, in the stream's tokenizer.
 type TokenCounts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -812,7 +914,7 @@ type TokenCounts struct {
 
 func (x *TokenCounts) Reset() {
 	*x = TokenCounts{}
-	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[5]
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +926,7 @@ func (x *TokenCounts) String() string {
 func (*TokenCounts) ProtoMessage() {}
 
 func (x *TokenCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[5]
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +939,7 @@ func (x *TokenCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenCounts.ProtoReflect.Descriptor instead.
 func (*TokenCounts) Descriptor() ([]byte, []int) {
-	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{5}
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *TokenCounts) GetKernelSent() uint32 {
@@ -872,7 +974,7 @@ var File_kernelframe_v1_frame_service_proto protoreflect.FileDescriptor
 
 const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\n" +
-	"\"kernelframe/v1/frame_service.proto\x12\x0ekernelframe.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bkernelframe/v1/kernel.proto\"\xa1\x02\n" +
+	"\"kernelframe/v1/frame_service.proto\x12\x0ekernelframe.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bkernelframe/v1/kernel.proto\"\xdd\x02\n" +
 	"\x12FrameStreamRequest\x120\n" +
 	"\x06kernel\x18\x01 \x01(\v2\x16.kernelframe.v1.KernelH\x00R\x06kernel\x12\x1f\n" +
 	"\n" +
@@ -880,20 +982,31 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\x05panes\x18\x03 \x03(\v2\x14.kernelframe.v1.PaneR\x05panes\x12\x19\n" +
 	"\x05holds\x18\x04 \x01(\tH\x01R\x05holds\x88\x01\x01\x12+\n" +
 	"\x05clock\x18\x05 \x01(\v2\x15.kernelframe.v1.ClockR\x05clock\x121\n" +
-	"\aoptions\x18\x06 \x01(\v2\x17.kernelframe.v1.OptionsR\aoptionsB\a\n" +
+	"\aoptions\x18\x06 \x01(\v2\x17.kernelframe.v1.OptionsR\aoptions\x12:\n" +
+	"\n" +
+	"transcript\x18\a \x01(\v2\x1a.kernelframe.v1.TranscriptR\n" +
+	"transcriptB\a\n" +
 	"\x05stateB\b\n" +
-	"\x06_holds\"\xf5\x02\n" +
+	"\x06_holds\"$\n" +
+	"\n" +
+	"Transcript\x12\x16\n" +
+	"\x06frames\x18\x01 \x03(\tR\x06frames\"\x98\x04\n" +
 	"\aOptions\x123\n" +
 	"\x06policy\x18\x01 \x01(\x0e2\x1b.kernelframe.v1.CachePolicyR\x06policy\x124\n" +
 	"\bencoding\x18\x02 \x01(\x0e2\x18.kernelframe.v1.EncodingR\bencoding\x127\n" +
 	"\ttokenizer\x18\x03 \x01(\x0e2\x19.kernelframe.v1.TokenizerR\ttokenizer\x12(\n" +
 	"\rrefresh_after\x18\x04 \x01(\rH\x00R\frefreshAfter\x88\x01\x01\x12\x1a\n" +
 	"\bsections\x18\x05 \x03(\tR\bsections\x125\n" +
-	"\x04keys\x18\x06 \x03(\v2!.kernelframe.v1.Options.KeysEntryR\x04keys\x1a7\n" +
+	"\x04keys\x18\x06 \x03(\v2!.kernelframe.v1.Options.KeysEntryR\x04keys\x12\x16\n" +
+	"\x06resume\x18\a \x01(\bR\x06resume\x12-\n" +
+	"\x10cache_read_price\x18\b \x01(\x01H\x01R\x0ecacheReadPrice\x88\x01\x01\x12/\n" +
+	"\x11cache_write_price\x18\t \x01(\x01H\x02R\x0fcacheWritePrice\x88\x01\x01\x1a7\n" +
 	"\tKeysEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +
-	"\x0e_refresh_after\"L\n" +
+	"\x0e_refresh_afterB\x13\n" +
+	"\x11_cache_read_priceB\x14\n" +
+	"\x12_cache_write_price\"L\n" +
 	"\x04Pane\x12\x14\n" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12\x12\n" +
 	"\x04body\x18\x02 \x01(\tR\x04body\x12\x1a\n" +
@@ -901,7 +1014,7 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\x05Clock\x124\n" +
 	"\avantage\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\avantage\x125\n" +
 	"\bmeasured\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bmeasured\x121\n" +
-	"\x06buffer\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x06buffer\"\xfd\x02\n" +
+	"\x06buffer\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x06buffer\"\x9b\x03\n" +
 	"\x13FrameStreamResponse\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12-\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x19.kernelframe.v1.FrameKindR\x04kind\x126\n" +
@@ -913,19 +1026,21 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\blands_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\alandsAt\x12\x16\n" +
 	"\x06legend\x18\t \x01(\tR\x06legend\x12%\n" +
 	"\x0eformat_version\x18\n" +
-	" \x01(\rR\rformatVersion\"\x85\x01\n" +
+	" \x01(\rR\rformatVersion\x12\x1c\n" +
+	"\ttransient\x18\v \x01(\bR\ttransient\"\x85\x01\n" +
 	"\vTokenCounts\x12\x1f\n" +
 	"\vkernel_sent\x18\x01 \x01(\rR\n" +
 	"kernelSent\x12\x1f\n" +
 	"\vkernel_full\x18\x02 \x01(\rR\n" +
 	"kernelFull\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\rR\x04text\x12 \n" +
-	"\vapproximate\x18\x04 \x01(\bR\vapproximate*\x93\x01\n" +
+	"\vapproximate\x18\x04 \x01(\bR\vapproximate*\xb2\x01\n" +
 	"\vCachePolicy\x12\x1c\n" +
 	"\x18CACHE_POLICY_UNSPECIFIED\x10\x00\x12$\n" +
 	" CACHE_POLICY_CONVERSATION_CACHED\x10\x01\x12\x1d\n" +
 	"\x19CACHE_POLICY_CONVERSATION\x10\x02\x12!\n" +
-	"\x1dCACHE_POLICY_STATELESS_REDRAW\x10\x03*O\n" +
+	"\x1dCACHE_POLICY_STATELESS_REDRAW\x10\x03\x12\x1d\n" +
+	"\x19CACHE_POLICY_CHECKPOINTED\x10\x04*O\n" +
 	"\bEncoding\x12\x18\n" +
 	"\x14ENCODING_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fENCODING_FIELDS\x10\x01\x12\x14\n" +
@@ -965,7 +1080,7 @@ func file_kernelframe_v1_frame_service_proto_rawDescGZIP() []byte {
 }
 
 var file_kernelframe_v1_frame_service_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_kernelframe_v1_frame_service_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_kernelframe_v1_frame_service_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_kernelframe_v1_frame_service_proto_goTypes = []any{
 	(CachePolicy)(0),              // 0: kernelframe.v1.CachePolicy
 	(Encoding)(0),                 // 1: kernelframe.v1.Encoding
@@ -973,39 +1088,41 @@ var file_kernelframe_v1_frame_service_proto_goTypes = []any{
 	(FrameKind)(0),                // 3: kernelframe.v1.FrameKind
 	(KeyframeReason)(0),           // 4: kernelframe.v1.KeyframeReason
 	(*FrameStreamRequest)(nil),    // 5: kernelframe.v1.FrameStreamRequest
-	(*Options)(nil),               // 6: kernelframe.v1.Options
-	(*Pane)(nil),                  // 7: kernelframe.v1.Pane
-	(*Clock)(nil),                 // 8: kernelframe.v1.Clock
-	(*FrameStreamResponse)(nil),   // 9: kernelframe.v1.FrameStreamResponse
-	(*TokenCounts)(nil),           // 10: kernelframe.v1.TokenCounts
-	nil,                           // 11: kernelframe.v1.Options.KeysEntry
-	(*Kernel)(nil),                // 12: kernelframe.v1.Kernel
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 14: google.protobuf.Duration
+	(*Transcript)(nil),            // 6: kernelframe.v1.Transcript
+	(*Options)(nil),               // 7: kernelframe.v1.Options
+	(*Pane)(nil),                  // 8: kernelframe.v1.Pane
+	(*Clock)(nil),                 // 9: kernelframe.v1.Clock
+	(*FrameStreamResponse)(nil),   // 10: kernelframe.v1.FrameStreamResponse
+	(*TokenCounts)(nil),           // 11: kernelframe.v1.TokenCounts
+	nil,                           // 12: kernelframe.v1.Options.KeysEntry
+	(*Kernel)(nil),                // 13: kernelframe.v1.Kernel
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
 }
 var file_kernelframe_v1_frame_service_proto_depIdxs = []int32{
-	12, // 0: kernelframe.v1.FrameStreamRequest.kernel:type_name -> kernelframe.v1.Kernel
-	7,  // 1: kernelframe.v1.FrameStreamRequest.panes:type_name -> kernelframe.v1.Pane
-	8,  // 2: kernelframe.v1.FrameStreamRequest.clock:type_name -> kernelframe.v1.Clock
-	6,  // 3: kernelframe.v1.FrameStreamRequest.options:type_name -> kernelframe.v1.Options
-	0,  // 4: kernelframe.v1.Options.policy:type_name -> kernelframe.v1.CachePolicy
-	1,  // 5: kernelframe.v1.Options.encoding:type_name -> kernelframe.v1.Encoding
-	2,  // 6: kernelframe.v1.Options.tokenizer:type_name -> kernelframe.v1.Tokenizer
-	11, // 7: kernelframe.v1.Options.keys:type_name -> kernelframe.v1.Options.KeysEntry
-	13, // 8: kernelframe.v1.Clock.vantage:type_name -> google.protobuf.Timestamp
-	14, // 9: kernelframe.v1.Clock.measured:type_name -> google.protobuf.Duration
-	14, // 10: kernelframe.v1.Clock.buffer:type_name -> google.protobuf.Duration
-	3,  // 11: kernelframe.v1.FrameStreamResponse.kind:type_name -> kernelframe.v1.FrameKind
-	4,  // 12: kernelframe.v1.FrameStreamResponse.reason:type_name -> kernelframe.v1.KeyframeReason
-	10, // 13: kernelframe.v1.FrameStreamResponse.tokens:type_name -> kernelframe.v1.TokenCounts
-	13, // 14: kernelframe.v1.FrameStreamResponse.lands_at:type_name -> google.protobuf.Timestamp
-	5,  // 15: kernelframe.v1.FrameService.FrameStream:input_type -> kernelframe.v1.FrameStreamRequest
-	9,  // 16: kernelframe.v1.FrameService.FrameStream:output_type -> kernelframe.v1.FrameStreamResponse
-	16, // [16:17] is the sub-list for method output_type
-	15, // [15:16] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	13, // 0: kernelframe.v1.FrameStreamRequest.kernel:type_name -> kernelframe.v1.Kernel
+	8,  // 1: kernelframe.v1.FrameStreamRequest.panes:type_name -> kernelframe.v1.Pane
+	9,  // 2: kernelframe.v1.FrameStreamRequest.clock:type_name -> kernelframe.v1.Clock
+	7,  // 3: kernelframe.v1.FrameStreamRequest.options:type_name -> kernelframe.v1.Options
+	6,  // 4: kernelframe.v1.FrameStreamRequest.transcript:type_name -> kernelframe.v1.Transcript
+	0,  // 5: kernelframe.v1.Options.policy:type_name -> kernelframe.v1.CachePolicy
+	1,  // 6: kernelframe.v1.Options.encoding:type_name -> kernelframe.v1.Encoding
+	2,  // 7: kernelframe.v1.Options.tokenizer:type_name -> kernelframe.v1.Tokenizer
+	12, // 8: kernelframe.v1.Options.keys:type_name -> kernelframe.v1.Options.KeysEntry
+	14, // 9: kernelframe.v1.Clock.vantage:type_name -> google.protobuf.Timestamp
+	15, // 10: kernelframe.v1.Clock.measured:type_name -> google.protobuf.Duration
+	15, // 11: kernelframe.v1.Clock.buffer:type_name -> google.protobuf.Duration
+	3,  // 12: kernelframe.v1.FrameStreamResponse.kind:type_name -> kernelframe.v1.FrameKind
+	4,  // 13: kernelframe.v1.FrameStreamResponse.reason:type_name -> kernelframe.v1.KeyframeReason
+	11, // 14: kernelframe.v1.FrameStreamResponse.tokens:type_name -> kernelframe.v1.TokenCounts
+	14, // 15: kernelframe.v1.FrameStreamResponse.lands_at:type_name -> google.protobuf.Timestamp
+	5,  // 16: kernelframe.v1.FrameService.FrameStream:input_type -> kernelframe.v1.FrameStreamRequest
+	10, // 17: kernelframe.v1.FrameService.FrameStream:output_type -> kernelframe.v1.FrameStreamResponse
+	17, // [17:18] is the sub-list for method output_type
+	16, // [16:17] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_kernelframe_v1_frame_service_proto_init() }
@@ -1018,14 +1135,14 @@ func file_kernelframe_v1_frame_service_proto_init() {
 		(*FrameStreamRequest_Kernel)(nil),
 		(*FrameStreamRequest_StateJson)(nil),
 	}
-	file_kernelframe_v1_frame_service_proto_msgTypes[1].OneofWrappers = []any{}
+	file_kernelframe_v1_frame_service_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kernelframe_v1_frame_service_proto_rawDesc), len(file_kernelframe_v1_frame_service_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

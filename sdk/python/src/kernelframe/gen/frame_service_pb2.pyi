@@ -35,7 +35,11 @@ class _CachePolicyEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._En
     CACHE_POLICY_CONVERSATION: _CachePolicy.ValueType  # 2
     """Earlier frames stay in the prompt, uncached. Deltas are sent."""
     CACHE_POLICY_STATELESS_REDRAW: _CachePolicy.ValueType  # 3
-    """The model keeps nothing. Every frame is a keyframe."""
+    """The model keeps nothing. Every frame is a transient keyframe."""
+    CACHE_POLICY_CHECKPOINTED: _CachePolicy.ValueType  # 4
+    """Kept frames stay in the prompt, and are cached. Each delta is taken from the last of them, and is
+    transient until keeping it is cheaper. The provider must let a message vanish from the history.
+    """
 
 class CachePolicy(_CachePolicy, metaclass=_CachePolicyEnumTypeWrapper):
     """What the model still has in its context when it reads a frame."""
@@ -47,7 +51,11 @@ CACHE_POLICY_CONVERSATION_CACHED: CachePolicy.ValueType  # 1
 CACHE_POLICY_CONVERSATION: CachePolicy.ValueType  # 2
 """Earlier frames stay in the prompt, uncached. Deltas are sent."""
 CACHE_POLICY_STATELESS_REDRAW: CachePolicy.ValueType  # 3
-"""The model keeps nothing. Every frame is a keyframe."""
+"""The model keeps nothing. Every frame is a transient keyframe."""
+CACHE_POLICY_CHECKPOINTED: CachePolicy.ValueType  # 4
+"""Kept frames stay in the prompt, and are cached. Each delta is taken from the last of them, and is
+transient until keeping it is cheaper. The provider must let a message vanish from the history.
+"""
 global___CachePolicy = CachePolicy
 
 class _Encoding:
@@ -109,7 +117,7 @@ class _FrameKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     FRAME_KIND_KEYFRAME: _FrameKind.ValueType  # 1
     """The complete kernel. It replaces all earlier frames."""
     FRAME_KIND_DELTA: _FrameKind.ValueType  # 2
-    """What moved since the last frame."""
+    """What moved since the last frame that was not transient."""
 
 class FrameKind(_FrameKind, metaclass=_FrameKindEnumTypeWrapper):
     """The two kinds of frame."""
@@ -119,7 +127,7 @@ FRAME_KIND_UNSPECIFIED: FrameKind.ValueType  # 0
 FRAME_KIND_KEYFRAME: FrameKind.ValueType  # 1
 """The complete kernel. It replaces all earlier frames."""
 FRAME_KIND_DELTA: FrameKind.ValueType  # 2
-"""What moved since the last frame."""
+"""What moved since the last frame that was not transient."""
 global___FrameKind = FrameKind
 
 class _KeyframeReason:
@@ -131,13 +139,13 @@ class _KeyframeReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper.
     KEYFRAME_REASON_UNSPECIFIED: _KeyframeReason.ValueType  # 0
     """The frame is a delta."""
     KEYFRAME_REASON_OPEN: _KeyframeReason.ValueType  # 1
-    """The first frame of a stream."""
+    """The first frame of a stream, unless it resumed."""
     KEYFRAME_REASON_STATELESS_REDRAW: _KeyframeReason.ValueType  # 2
     """The policy is stateless-redraw."""
     KEYFRAME_REASON_OPTIONS_CHANGED: _KeyframeReason.ValueType  # 3
     """The request changed the stream's options."""
     KEYFRAME_REASON_NOT_HELD: _KeyframeReason.ValueType  # 4
-    """The request's holds was not the last response's digest."""
+    """The request's transcript or holds did not show that the model has this stream's frames."""
     KEYFRAME_REASON_REFRESH: _KeyframeReason.ValueType  # 5
     """refresh_after deltas were sent in a row."""
     KEYFRAME_REASON_STRUCTURAL_CHANGE: _KeyframeReason.ValueType  # 6
@@ -155,13 +163,13 @@ class KeyframeReason(_KeyframeReason, metaclass=_KeyframeReasonEnumTypeWrapper):
 KEYFRAME_REASON_UNSPECIFIED: KeyframeReason.ValueType  # 0
 """The frame is a delta."""
 KEYFRAME_REASON_OPEN: KeyframeReason.ValueType  # 1
-"""The first frame of a stream."""
+"""The first frame of a stream, unless it resumed."""
 KEYFRAME_REASON_STATELESS_REDRAW: KeyframeReason.ValueType  # 2
 """The policy is stateless-redraw."""
 KEYFRAME_REASON_OPTIONS_CHANGED: KeyframeReason.ValueType  # 3
 """The request changed the stream's options."""
 KEYFRAME_REASON_NOT_HELD: KeyframeReason.ValueType  # 4
-"""The request's holds was not the last response's digest."""
+"""The request's transcript or holds did not show that the model has this stream's frames."""
 KEYFRAME_REASON_REFRESH: KeyframeReason.ValueType  # 5
 """refresh_after deltas were sent in a row."""
 KEYFRAME_REASON_STRUCTURAL_CHANGE: KeyframeReason.ValueType  # 6
@@ -186,11 +194,13 @@ class FrameStreamRequest(google.protobuf.message.Message):
     HOLDS_FIELD_NUMBER: builtins.int
     CLOCK_FIELD_NUMBER: builtins.int
     OPTIONS_FIELD_NUMBER: builtins.int
+    TRANSCRIPT_FIELD_NUMBER: builtins.int
     state_json: builtins.str
     """Any other agent's state: one JSON object, or one array."""
     holds: builtins.str
-    """Digest of the kernel that the reader holds. Any other value than the last response's, "" too,
-    gets a keyframe. Unset: the caller promises that it appended every frame and dropped none.
+    """Digest of the kernel that the reader holds. Any other value than that of the last response that
+    was not transient, "" too, gets a keyframe. Ignored if transcript is set. With neither, the caller
+    promises that it appended every frame that was not transient, and dropped none.
     """
     @property
     def kernel(self) -> kernelframe.gen.kernel_pb2.Kernel:
@@ -208,6 +218,10 @@ class FrameStreamRequest(google.protobuf.message.Message):
     def options(self) -> global___Options:
         """Unset keeps the stream's options. Set replaces them all; a change gets a keyframe."""
 
+    @property
+    def transcript(self) -> global___Transcript:
+        """The frames that the model is about to read. This is the safe way to say what it holds."""
+
     def __init__(
         self,
         *,
@@ -217,15 +231,42 @@ class FrameStreamRequest(google.protobuf.message.Message):
         holds: builtins.str | None = ...,
         clock: global___Clock | None = ...,
         options: global___Options | None = ...,
+        transcript: global___Transcript | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_holds", b"_holds", "clock", b"clock", "holds", b"holds", "kernel", b"kernel", "options", b"options", "state", b"state", "state_json", b"state_json"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_holds", b"_holds", "clock", b"clock", "holds", b"holds", "kernel", b"kernel", "options", b"options", "panes", b"panes", "state", b"state", "state_json", b"state_json"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_holds", b"_holds", "clock", b"clock", "holds", b"holds", "kernel", b"kernel", "options", b"options", "state", b"state", "state_json", b"state_json", "transcript", b"transcript"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_holds", b"_holds", "clock", b"clock", "holds", b"holds", "kernel", b"kernel", "options", b"options", "panes", b"panes", "state", b"state", "state_json", b"state_json", "transcript", b"transcript"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_holds", b"_holds"]) -> typing.Literal["holds"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["state", b"state"]) -> typing.Literal["kernel", "state_json"] | None: ...
 
 global___FrameStreamRequest = FrameStreamRequest
+
+@typing.final
+class Transcript(google.protobuf.message.Message):
+    """The frames that stand in the outgoing messages.
+
+    If they are what this stream sent and kept, the response is a delta. Otherwise it is a keyframe,
+    unless options.resume is set and they compose.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FRAMES_FIELD_NUMBER: builtins.int
+    @property
+    def frames(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Their texts, oldest first, from the last keyframe on; any before that are ignored. Panes, and
+        whatever else follows a frame's first blank line, may be left out. Empty: the model holds nothing.
+        """
+
+    def __init__(
+        self,
+        *,
+        frames: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["frames", b"frames"]) -> None: ...
+
+global___Transcript = Transcript
 
 @typing.final
 class Options(google.protobuf.message.Message):
@@ -255,6 +296,9 @@ class Options(google.protobuf.message.Message):
     REFRESH_AFTER_FIELD_NUMBER: builtins.int
     SECTIONS_FIELD_NUMBER: builtins.int
     KEYS_FIELD_NUMBER: builtins.int
+    RESUME_FIELD_NUMBER: builtins.int
+    CACHE_READ_PRICE_FIELD_NUMBER: builtins.int
+    CACHE_WRITE_PRICE_FIELD_NUMBER: builtins.int
     policy: global___CachePolicy.ValueType
     """Whether the model keeps earlier frames. Unset: conversation-cached."""
     encoding: global___Encoding.ValueType
@@ -262,7 +306,17 @@ class Options(google.protobuf.message.Message):
     tokenizer: global___Tokenizer.ValueType
     """The vocabulary of the token counts. Unset: cl100k."""
     refresh_after: builtins.int
-    """Deltas in a row before a keyframe. Unset: 30. 0: never."""
+    """Kept deltas in a row before a keyframe. Unset: 30. 0: never."""
+    resume: builtins.bool
+    """Take a delta from any transcript that composes, whichever stream or replica wrote it.
+    False: only from one that this stream wrote.
+    """
+    cache_read_price: builtins.float
+    """For the checkpointed policy: the price of a token read from the provider's cache, over the input
+    price. Unset: 0.1.
+    """
+    cache_write_price: builtins.float
+    """Likewise, of a token written to the cache. Unset: 1.25."""
     @property
     def sections(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """For state_json: fixes the top-level keys and their order. A missing or null section is then
@@ -285,9 +339,17 @@ class Options(google.protobuf.message.Message):
         refresh_after: builtins.int | None = ...,
         sections: collections.abc.Iterable[builtins.str] | None = ...,
         keys: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        resume: builtins.bool = ...,
+        cache_read_price: builtins.float | None = ...,
+        cache_write_price: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_refresh_after", b"_refresh_after", "refresh_after", b"refresh_after"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_refresh_after", b"_refresh_after", "encoding", b"encoding", "keys", b"keys", "policy", b"policy", "refresh_after", b"refresh_after", "sections", b"sections", "tokenizer", b"tokenizer"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_cache_read_price", b"_cache_read_price", "_cache_write_price", b"_cache_write_price", "_refresh_after", b"_refresh_after", "cache_read_price", b"cache_read_price", "cache_write_price", b"cache_write_price", "refresh_after", b"refresh_after"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_cache_read_price", b"_cache_read_price", "_cache_write_price", b"_cache_write_price", "_refresh_after", b"_refresh_after", "cache_read_price", b"cache_read_price", "cache_write_price", b"cache_write_price", "encoding", b"encoding", "keys", b"keys", "policy", b"policy", "refresh_after", b"refresh_after", "resume", b"resume", "sections", b"sections", "tokenizer", b"tokenizer"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_cache_read_price", b"_cache_read_price"]) -> typing.Literal["cache_read_price"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_cache_write_price", b"_cache_write_price"]) -> typing.Literal["cache_write_price"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_refresh_after", b"_refresh_after"]) -> typing.Literal["refresh_after"] | None: ...
 
 global___Options = Options
@@ -371,6 +433,7 @@ class FrameStreamResponse(google.protobuf.message.Message):
     LANDS_AT_FIELD_NUMBER: builtins.int
     LEGEND_FIELD_NUMBER: builtins.int
     FORMAT_VERSION_FIELD_NUMBER: builtins.int
+    TRANSIENT_FIELD_NUMBER: builtins.int
     seq: builtins.int
     """The frame's place in its stream, from 1."""
     kind: global___FrameKind.ValueType
@@ -382,13 +445,13 @@ class FrameStreamResponse(google.protobuf.message.Message):
     text: builtins.str
     """What goes into the prompt: the kernel block, then the panes. Append it unchanged."""
     digest: builtins.str
-    """Hex SHA-256 of the complete kernel block (last newline included), whatever was sent. Pass it as
-    the next request's holds while the model has this frame and all before it, back to a keyframe.
-    """
+    """Hex SHA-256 of the complete kernel block (last newline included), whatever was sent."""
     legend: builtins.str
     """First response only: a constant note on the notation. Put it in the system prompt."""
     format_version: builtins.int
     """The version of the notation that text is in. Unset, in frames saved earlier, means 1."""
+    transient: builtins.bool
+    """Send this frame last, in this request only, and do not store it. False: keep it in the history."""
     @property
     def tokens(self) -> global___TokenCounts:
         """What the frame costs, and what a keyframe would have. Always set."""
@@ -410,9 +473,10 @@ class FrameStreamResponse(google.protobuf.message.Message):
         lands_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         legend: builtins.str = ...,
         format_version: builtins.int = ...,
+        transient: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["lands_at", b"lands_at", "tokens", b"tokens"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["detail", b"detail", "digest", b"digest", "format_version", b"format_version", "kind", b"kind", "lands_at", b"lands_at", "legend", b"legend", "reason", b"reason", "seq", b"seq", "text", b"text", "tokens", b"tokens"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["detail", b"detail", "digest", b"digest", "format_version", b"format_version", "kind", b"kind", "lands_at", b"lands_at", "legend", b"legend", "reason", b"reason", "seq", b"seq", "text", b"text", "tokens", b"tokens", "transient", b"transient"]) -> None: ...
 
 global___FrameStreamResponse = FrameStreamResponse
 

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file kernelframe/v1/frame_service.proto.
  */
 export const file_kernelframe_v1_frame_service: GenFile = /*@__PURE__*/
-  fileDesc("CiJrZXJuZWxmcmFtZS92MS9mcmFtZV9zZXJ2aWNlLnByb3RvEg5rZXJuZWxmcmFtZS52MSLwAQoSRnJhbWVTdHJlYW1SZXF1ZXN0EigKBmtlcm5lbBgBIAEoCzIWLmtlcm5lbGZyYW1lLnYxLktlcm5lbEgAEhQKCnN0YXRlX2pzb24YAiABKAlIABIjCgVwYW5lcxgDIAMoCzIULmtlcm5lbGZyYW1lLnYxLlBhbmUSEgoFaG9sZHMYBCABKAlIAYgBARIkCgVjbG9jaxgFIAEoCzIVLmtlcm5lbGZyYW1lLnYxLkNsb2NrEigKB29wdGlvbnMYBiABKAsyFy5rZXJuZWxmcmFtZS52MS5PcHRpb25zQgcKBXN0YXRlQggKBl9ob2xkcyKuAgoHT3B0aW9ucxIrCgZwb2xpY3kYASABKA4yGy5rZXJuZWxmcmFtZS52MS5DYWNoZVBvbGljeRIqCghlbmNvZGluZxgCIAEoDjIYLmtlcm5lbGZyYW1lLnYxLkVuY29kaW5nEiwKCXRva2VuaXplchgDIAEoDjIZLmtlcm5lbGZyYW1lLnYxLlRva2VuaXplchIaCg1yZWZyZXNoX2FmdGVyGAQgASgNSACIAQESEAoIc2VjdGlvbnMYBSADKAkSLwoEa2V5cxgGIAMoCzIhLmtlcm5lbGZyYW1lLnYxLk9wdGlvbnMuS2V5c0VudHJ5GisKCUtleXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQhAKDl9yZWZyZXNoX2FmdGVyIjUKBFBhbmUSDQoFdGl0bGUYASABKAkSDAoEYm9keRgCIAEoCRIQCghyZXN0YXRlcxgDIAMoCSKMAQoFQ2xvY2sSKwoHdmFudGFnZRgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKwoIbWVhc3VyZWQYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SKQoGYnVmZmVyGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIqwCChNGcmFtZVN0cmVhbVJlc3BvbnNlEgsKA3NlcRgBIAEoBBInCgRraW5kGAIgASgOMhkua2VybmVsZnJhbWUudjEuRnJhbWVLaW5kEi4KBnJlYXNvbhgDIAEoDjIeLmtlcm5lbGZyYW1lLnYxLktleWZyYW1lUmVhc29uEg4KBmRldGFpbBgEIAEoCRIMCgR0ZXh0GAUgASgJEg4KBmRpZ2VzdBgGIAEoCRIrCgZ0b2tlbnMYByABKAsyGy5rZXJuZWxmcmFtZS52MS5Ub2tlbkNvdW50cxIsCghsYW5kc19hdBgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDgoGbGVnZW5kGAkgASgJEhYKDmZvcm1hdF92ZXJzaW9uGAogASgNIloKC1Rva2VuQ291bnRzEhMKC2tlcm5lbF9zZW50GAEgASgNEhMKC2tlcm5lbF9mdWxsGAIgASgNEgwKBHRleHQYAyABKA0SEwoLYXBwcm94aW1hdGUYBCABKAgqkwEKC0NhY2hlUG9saWN5EhwKGENBQ0hFX1BPTElDWV9VTlNQRUNJRklFRBAAEiQKIENBQ0hFX1BPTElDWV9DT05WRVJTQVRJT05fQ0FDSEVEEAESHQoZQ0FDSEVfUE9MSUNZX0NPTlZFUlNBVElPThACEiEKHUNBQ0hFX1BPTElDWV9TVEFURUxFU1NfUkVEUkFXEAMqTwoIRW5jb2RpbmcSGAoURU5DT0RJTkdfVU5TUEVDSUZJRUQQABITCg9FTkNPRElOR19GSUVMRFMQARIUChBFTkNPRElOR19DT01QQUNUEAIqUQoJVG9rZW5pemVyEhkKFVRPS0VOSVpFUl9VTlNQRUNJRklFRBAAEhQKEFRPS0VOSVpFUl9DTDEwMEsQARITCg9UT0tFTklaRVJfTzIwMEsQAipWCglGcmFtZUtpbmQSGgoWRlJBTUVfS0lORF9VTlNQRUNJRklFRBAAEhcKE0ZSQU1FX0tJTkRfS0VZRlJBTUUQARIUChBGUkFNRV9LSU5EX0RFTFRBEAIq3QIKDktleWZyYW1lUmVhc29uEh8KG0tFWUZSQU1FX1JFQVNPTl9VTlNQRUNJRklFRBAAEhgKFEtFWUZSQU1FX1JFQVNPTl9PUEVOEAESJAogS0VZRlJBTUVfUkVBU09OX1NUQVRFTEVTU19SRURSQVcQAhIjCh9LRVlGUkFNRV9SRUFTT05fT1BUSU9OU19DSEFOR0VEEAMSHAoYS0VZRlJBTUVfUkVBU09OX05PVF9IRUxEEAQSGwoXS0VZRlJBTUVfUkVBU09OX1JFRlJFU0gQBRIlCiFLRVlGUkFNRV9SRUFTT05fU1RSVUNUVVJBTF9DSEFOR0UQBhIfChtLRVlGUkFNRV9SRUFTT05fV0lSRV9VTlNBRkUQBxIfChtLRVlGUkFNRV9SRUFTT05fTk9UX1NNQUxMRVIQCBIhCh1LRVlGUkFNRV9SRUFTT05fR1VBUkRfVFJJUFBFRBAJMmoKDEZyYW1lU2VydmljZRJaCgtGcmFtZVN0cmVhbRIiLmtlcm5lbGZyYW1lLnYxLkZyYW1lU3RyZWFtUmVxdWVzdBojLmtlcm5lbGZyYW1lLnYxLkZyYW1lU3RyZWFtUmVzcG9uc2UoATABQkVaQ2dpdGh1Yi5jb20va2VybmVsZnJhbWUva2VybmVsZnJhbWUvZ2VuL2tlcm5lbGZyYW1lL3YxO2tlcm5lbGZyYW1ldjFiBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_kernelframe_v1_kernel]);
+  fileDesc("CiJrZXJuZWxmcmFtZS92MS9mcmFtZV9zZXJ2aWNlLnByb3RvEg5rZXJuZWxmcmFtZS52MSKgAgoSRnJhbWVTdHJlYW1SZXF1ZXN0EigKBmtlcm5lbBgBIAEoCzIWLmtlcm5lbGZyYW1lLnYxLktlcm5lbEgAEhQKCnN0YXRlX2pzb24YAiABKAlIABIjCgVwYW5lcxgDIAMoCzIULmtlcm5lbGZyYW1lLnYxLlBhbmUSEgoFaG9sZHMYBCABKAlIAYgBARIkCgVjbG9jaxgFIAEoCzIVLmtlcm5lbGZyYW1lLnYxLkNsb2NrEigKB29wdGlvbnMYBiABKAsyFy5rZXJuZWxmcmFtZS52MS5PcHRpb25zEi4KCnRyYW5zY3JpcHQYByABKAsyGi5rZXJuZWxmcmFtZS52MS5UcmFuc2NyaXB0QgcKBXN0YXRlQggKBl9ob2xkcyIcCgpUcmFuc2NyaXB0Eg4KBmZyYW1lcxgBIAMoCSKoAwoHT3B0aW9ucxIrCgZwb2xpY3kYASABKA4yGy5rZXJuZWxmcmFtZS52MS5DYWNoZVBvbGljeRIqCghlbmNvZGluZxgCIAEoDjIYLmtlcm5lbGZyYW1lLnYxLkVuY29kaW5nEiwKCXRva2VuaXplchgDIAEoDjIZLmtlcm5lbGZyYW1lLnYxLlRva2VuaXplchIaCg1yZWZyZXNoX2FmdGVyGAQgASgNSACIAQESEAoIc2VjdGlvbnMYBSADKAkSLwoEa2V5cxgGIAMoCzIhLmtlcm5lbGZyYW1lLnYxLk9wdGlvbnMuS2V5c0VudHJ5Eg4KBnJlc3VtZRgHIAEoCBIdChBjYWNoZV9yZWFkX3ByaWNlGAggASgBSAGIAQESHgoRY2FjaGVfd3JpdGVfcHJpY2UYCSABKAFIAogBARorCglLZXlzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIQCg5fcmVmcmVzaF9hZnRlckITChFfY2FjaGVfcmVhZF9wcmljZUIUChJfY2FjaGVfd3JpdGVfcHJpY2UiNQoEUGFuZRINCgV0aXRsZRgBIAEoCRIMCgRib2R5GAIgASgJEhAKCHJlc3RhdGVzGAMgAygJIowBCgVDbG9jaxIrCgd2YW50YWdlGAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIrCghtZWFzdXJlZBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIpCgZidWZmZXIYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24ivwIKE0ZyYW1lU3RyZWFtUmVzcG9uc2USCwoDc2VxGAEgASgEEicKBGtpbmQYAiABKA4yGS5rZXJuZWxmcmFtZS52MS5GcmFtZUtpbmQSLgoGcmVhc29uGAMgASgOMh4ua2VybmVsZnJhbWUudjEuS2V5ZnJhbWVSZWFzb24SDgoGZGV0YWlsGAQgASgJEgwKBHRleHQYBSABKAkSDgoGZGlnZXN0GAYgASgJEisKBnRva2VucxgHIAEoCzIbLmtlcm5lbGZyYW1lLnYxLlRva2VuQ291bnRzEiwKCGxhbmRzX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIOCgZsZWdlbmQYCSABKAkSFgoOZm9ybWF0X3ZlcnNpb24YCiABKA0SEQoJdHJhbnNpZW50GAsgASgIIloKC1Rva2VuQ291bnRzEhMKC2tlcm5lbF9zZW50GAEgASgNEhMKC2tlcm5lbF9mdWxsGAIgASgNEgwKBHRleHQYAyABKA0SEwoLYXBwcm94aW1hdGUYBCABKAgqsgEKC0NhY2hlUG9saWN5EhwKGENBQ0hFX1BPTElDWV9VTlNQRUNJRklFRBAAEiQKIENBQ0hFX1BPTElDWV9DT05WRVJTQVRJT05fQ0FDSEVEEAESHQoZQ0FDSEVfUE9MSUNZX0NPTlZFUlNBVElPThACEiEKHUNBQ0hFX1BPTElDWV9TVEFURUxFU1NfUkVEUkFXEAMSHQoZQ0FDSEVfUE9MSUNZX0NIRUNLUE9JTlRFRBAEKk8KCEVuY29kaW5nEhgKFEVOQ09ESU5HX1VOU1BFQ0lGSUVEEAASEwoPRU5DT0RJTkdfRklFTERTEAESFAoQRU5DT0RJTkdfQ09NUEFDVBACKlEKCVRva2VuaXplchIZChVUT0tFTklaRVJfVU5TUEVDSUZJRUQQABIUChBUT0tFTklaRVJfQ0wxMDBLEAESEwoPVE9LRU5JWkVSX08yMDBLEAIqVgoJRnJhbWVLaW5kEhoKFkZSQU1FX0tJTkRfVU5TUEVDSUZJRUQQABIXChNGUkFNRV9LSU5EX0tFWUZSQU1FEAESFAoQRlJBTUVfS0lORF9ERUxUQRACKt0CCg5LZXlmcmFtZVJlYXNvbhIfChtLRVlGUkFNRV9SRUFTT05fVU5TUEVDSUZJRUQQABIYChRLRVlGUkFNRV9SRUFTT05fT1BFThABEiQKIEtFWUZSQU1FX1JFQVNPTl9TVEFURUxFU1NfUkVEUkFXEAISIwofS0VZRlJBTUVfUkVBU09OX09QVElPTlNfQ0hBTkdFRBADEhwKGEtFWUZSQU1FX1JFQVNPTl9OT1RfSEVMRBAEEhsKF0tFWUZSQU1FX1JFQVNPTl9SRUZSRVNIEAUSJQohS0VZRlJBTUVfUkVBU09OX1NUUlVDVFVSQUxfQ0hBTkdFEAYSHwobS0VZRlJBTUVfUkVBU09OX1dJUkVfVU5TQUZFEAcSHwobS0VZRlJBTUVfUkVBU09OX05PVF9TTUFMTEVSEAgSIQodS0VZRlJBTUVfUkVBU09OX0dVQVJEX1RSSVBQRUQQCTJqCgxGcmFtZVNlcnZpY2USWgoLRnJhbWVTdHJlYW0SIi5rZXJuZWxmcmFtZS52MS5GcmFtZVN0cmVhbVJlcXVlc3QaIy5rZXJuZWxmcmFtZS52MS5GcmFtZVN0cmVhbVJlc3BvbnNlKAEwAUJFWkNnaXRodWIuY29tL2tlcm5lbGZyYW1lL2tlcm5lbGZyYW1lL2dlbi9rZXJuZWxmcmFtZS92MTtrZXJuZWxmcmFtZXYxYgZwcm90bzM", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_kernelframe_v1_kernel]);
 
 /**
  * One wake of the agent.
@@ -53,8 +53,9 @@ export type FrameStreamRequest = Message<"kernelframe.v1.FrameStreamRequest"> & 
   panes: Pane[];
 
   /**
-   * Digest of the kernel that the reader holds. Any other value than the last response's, "" too,
-   * gets a keyframe. Unset: the caller promises that it appended every frame and dropped none.
+   * Digest of the kernel that the reader holds. Any other value than that of the last response that
+   * was not transient, "" too, gets a keyframe. Ignored if transcript is set. With neither, the caller
+   * promises that it appended every frame that was not transient, and dropped none.
    *
    * @generated from field: optional string holds = 4;
    */
@@ -73,6 +74,13 @@ export type FrameStreamRequest = Message<"kernelframe.v1.FrameStreamRequest"> & 
    * @generated from field: kernelframe.v1.Options options = 6;
    */
   options?: Options | undefined;
+
+  /**
+   * The frames that the model is about to read. This is the safe way to say what it holds.
+   *
+   * @generated from field: kernelframe.v1.Transcript transcript = 7;
+   */
+  transcript?: Transcript | undefined;
 };
 
 /**
@@ -81,6 +89,31 @@ export type FrameStreamRequest = Message<"kernelframe.v1.FrameStreamRequest"> & 
  */
 export const FrameStreamRequestSchema: GenMessage<FrameStreamRequest> = /*@__PURE__*/
   messageDesc(file_kernelframe_v1_frame_service, 0);
+
+/**
+ * The frames that stand in the outgoing messages.
+ *
+ * If they are what this stream sent and kept, the response is a delta. Otherwise it is a keyframe,
+ * unless options.resume is set and they compose.
+ *
+ * @generated from message kernelframe.v1.Transcript
+ */
+export type Transcript = Message<"kernelframe.v1.Transcript"> & {
+  /**
+   * Their texts, oldest first, from the last keyframe on; any before that are ignored. Panes, and
+   * whatever else follows a frame's first blank line, may be left out. Empty: the model holds nothing.
+   *
+   * @generated from field: repeated string frames = 1;
+   */
+  frames: string[];
+};
+
+/**
+ * Describes the message kernelframe.v1.Transcript.
+ * Use `create(TranscriptSchema)` to create a new message.
+ */
+export const TranscriptSchema: GenMessage<Transcript> = /*@__PURE__*/
+  messageDesc(file_kernelframe_v1_frame_service, 1);
 
 /**
  * How a stream's frames are made. Every field has a default.
@@ -110,7 +143,7 @@ export type Options = Message<"kernelframe.v1.Options"> & {
   tokenizer: Tokenizer;
 
   /**
-   * Deltas in a row before a keyframe. Unset: 30. 0: never.
+   * Kept deltas in a row before a keyframe. Unset: 30. 0: never.
    *
    * @generated from field: optional uint32 refresh_after = 4;
    */
@@ -132,6 +165,29 @@ export type Options = Message<"kernelframe.v1.Options"> & {
    * @generated from field: map<string, string> keys = 6;
    */
   keys: { [key: string]: string };
+
+  /**
+   * Take a delta from any transcript that composes, whichever stream or replica wrote it.
+   * False: only from one that this stream wrote.
+   *
+   * @generated from field: bool resume = 7;
+   */
+  resume: boolean;
+
+  /**
+   * For the checkpointed policy: the price of a token read from the provider's cache, over the input
+   * price. Unset: 0.1.
+   *
+   * @generated from field: optional double cache_read_price = 8;
+   */
+  cacheReadPrice?: number | undefined;
+
+  /**
+   * Likewise, of a token written to the cache. Unset: 1.25.
+   *
+   * @generated from field: optional double cache_write_price = 9;
+   */
+  cacheWritePrice?: number | undefined;
 };
 
 /**
@@ -139,7 +195,7 @@ export type Options = Message<"kernelframe.v1.Options"> & {
  * Use `create(OptionsSchema)` to create a new message.
  */
 export const OptionsSchema: GenMessage<Options> = /*@__PURE__*/
-  messageDesc(file_kernelframe_v1_frame_service, 1);
+  messageDesc(file_kernelframe_v1_frame_service, 2);
 
 /**
  * Text that follows the kernel block. It is sent whole each time, never as a delta.
@@ -175,7 +231,7 @@ export type Pane = Message<"kernelframe.v1.Pane"> & {
  * Use `create(PaneSchema)` to create a new message.
  */
 export const PaneSchema: GenMessage<Pane> = /*@__PURE__*/
-  messageDesc(file_kernelframe_v1_frame_service, 2);
+  messageDesc(file_kernelframe_v1_frame_service, 3);
 
 /**
  * The times from which lands_at is worked out.
@@ -210,7 +266,7 @@ export type Clock = Message<"kernelframe.v1.Clock"> & {
  * Use `create(ClockSchema)` to create a new message.
  */
 export const ClockSchema: GenMessage<Clock> = /*@__PURE__*/
-  messageDesc(file_kernelframe_v1_frame_service, 3);
+  messageDesc(file_kernelframe_v1_frame_service, 4);
 
 /**
  * One frame. It has passed every guard.
@@ -254,8 +310,7 @@ export type FrameStreamResponse = Message<"kernelframe.v1.FrameStreamResponse"> 
   text: string;
 
   /**
-   * Hex SHA-256 of the complete kernel block (last newline included), whatever was sent. Pass it as
-   * the next request's holds while the model has this frame and all before it, back to a keyframe.
+   * Hex SHA-256 of the complete kernel block (last newline included), whatever was sent.
    *
    * @generated from field: string digest = 6;
    */
@@ -288,6 +343,13 @@ export type FrameStreamResponse = Message<"kernelframe.v1.FrameStreamResponse"> 
    * @generated from field: uint32 format_version = 10;
    */
   formatVersion: number;
+
+  /**
+   * Send this frame last, in this request only, and do not store it. False: keep it in the history.
+   *
+   * @generated from field: bool transient = 11;
+   */
+  transient: boolean;
 };
 
 /**
@@ -295,7 +357,7 @@ export type FrameStreamResponse = Message<"kernelframe.v1.FrameStreamResponse"> 
  * Use `create(FrameStreamResponseSchema)` to create a new message.
  */
 export const FrameStreamResponseSchema: GenMessage<FrameStreamResponse> = /*@__PURE__*/
-  messageDesc(file_kernelframe_v1_frame_service, 4);
+  messageDesc(file_kernelframe_v1_frame_service, 5);
 
 /**
  * Token counts, in the stream's tokenizer.
@@ -337,7 +399,7 @@ export type TokenCounts = Message<"kernelframe.v1.TokenCounts"> & {
  * Use `create(TokenCountsSchema)` to create a new message.
  */
 export const TokenCountsSchema: GenMessage<TokenCounts> = /*@__PURE__*/
-  messageDesc(file_kernelframe_v1_frame_service, 5);
+  messageDesc(file_kernelframe_v1_frame_service, 6);
 
 /**
  * What the model still has in its context when it reads a frame.
@@ -367,11 +429,19 @@ export enum CachePolicy {
   CONVERSATION = 2,
 
   /**
-   * The model keeps nothing. Every frame is a keyframe.
+   * The model keeps nothing. Every frame is a transient keyframe.
    *
    * @generated from enum value: CACHE_POLICY_STATELESS_REDRAW = 3;
    */
   STATELESS_REDRAW = 3,
+
+  /**
+   * Kept frames stay in the prompt, and are cached. Each delta is taken from the last of them, and is
+   * transient until keeping it is cheaper. The provider must let a message vanish from the history.
+   *
+   * @generated from enum value: CACHE_POLICY_CHECKPOINTED = 4;
+   */
+  CHECKPOINTED = 4,
 }
 
 /**
@@ -469,7 +539,7 @@ export enum FrameKind {
   KEYFRAME = 1,
 
   /**
-   * What moved since the last frame.
+   * What moved since the last frame that was not transient.
    *
    * @generated from enum value: FRAME_KIND_DELTA = 2;
    */
@@ -496,7 +566,7 @@ export enum KeyframeReason {
   UNSPECIFIED = 0,
 
   /**
-   * The first frame of a stream.
+   * The first frame of a stream, unless it resumed.
    *
    * @generated from enum value: KEYFRAME_REASON_OPEN = 1;
    */
@@ -517,7 +587,7 @@ export enum KeyframeReason {
   OPTIONS_CHANGED = 3,
 
   /**
-   * The request's holds was not the last response's digest.
+   * The request's transcript or holds did not show that the model has this stream's frames.
    *
    * @generated from enum value: KEYFRAME_REASON_NOT_HELD = 4;
    */
