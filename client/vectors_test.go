@@ -20,6 +20,11 @@ type vectors struct {
 		Messages json.RawMessage
 		Miss     client.Miss
 	}
+	Transcript []struct {
+		Name     string
+		Messages json.RawMessage
+		Frames   []string
+	}
 	Lookalike struct{ Caught, Ignored []string }
 	Append    []struct {
 		Name, Adds string
@@ -43,7 +48,7 @@ func loadVectors(t *testing.T) (v vectors) {
 		expanded = strings.ReplaceAll(expanded, "<"+name+">", string(quoted[1:len(quoted)-1]))
 	}
 	must(t, json.Unmarshal([]byte(expanded), &v))
-	if len(v.Holding) == 0 || len(v.Lookalike.Caught) == 0 || len(v.Lookalike.Ignored) == 0 || len(v.Append) == 0 || len(v.Anchors) == 0 {
+	if len(v.Holding) == 0 || len(v.Transcript) == 0 || len(v.Lookalike.Caught) == 0 || len(v.Lookalike.Ignored) == 0 || len(v.Append) == 0 || len(v.Anchors) == 0 {
 		t.Fatal("some vectors are missing")
 	}
 	return v
@@ -65,6 +70,19 @@ func TestHoldingVectors(t *testing.T) {
 				if got := ledger.Scan(list); got != c.Miss {
 					t.Errorf("%s (%T, %s): got %q, want %q", c.Name, messages, pass, got, c.Miss)
 				}
+			}
+		}
+	}
+}
+
+func TestTranscriptVectors(t *testing.T) {
+	for _, c := range loadVectors(t).Transcript {
+		for _, messages := range []any{new([]any), new([]json.RawMessage)} {
+			must(t, json.Unmarshal(c.Messages, messages))
+			list, err := history.ListOf(messages)
+			must(t, err)
+			if got, _ := new(history.Ledger).Transcript(list); !slices.Equal(got, c.Frames) {
+				t.Errorf("%s (%T): got %q, want %q", c.Name, messages, got, c.Frames)
 			}
 		}
 	}

@@ -14,6 +14,8 @@ const (
 	DeltaLead    = "KERNEL DELTA (unlisted fields unchanged)"
 )
 
+const whiteSpace = " \t\r\n"
+
 // Miss is why messages do not hold the issued frames. It is empty if they do.
 type Miss string
 
@@ -74,7 +76,7 @@ type mark struct {
 
 func (m mark) holds(block string) bool {
 	rest, found := strings.CutPrefix(m.frame, block)
-	return found && (strings.HasPrefix(rest, "\n\n") || strings.TrimLeft(rest, " \t\r\n") == "")
+	return found && (strings.HasPrefix(rest, "\n\n") || strings.TrimLeft(rest, whiteSpace) == "")
 }
 
 func startsWithLead(text string) bool {
