@@ -52,6 +52,7 @@ check-generated: bin/buf bin/protoc-gen-go bin/protoc-gen-go-grpc
 fuzz: ## Run each fuzz target for FUZZTIME
 	go test ./kernel -run '^$$' -fuzz FuzzFromJSON -fuzztime $(FUZZTIME)
 	go test ./guards -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME)
+	go test . -run '^$$' -fuzz FuzzTranscript -fuzztime $(FUZZTIME)
 	go test ./encoder -run '^$$' -fuzz FuzzDelta -fuzztime $(FUZZTIME)
 	go test ./internal/tokens -run '^$$' -fuzz FuzzCount -fuzztime $(FUZZTIME)
 
@@ -72,7 +73,7 @@ bench-frames: build
 
 bench-core:
 	go test ./service -run '^$$' -bench Cores -cpu 1,2 -count 3
-	go test . ./service ./internal/tokens -p 1 -run '^$$' -bench 'StateSize|ListEdit|TextEdit|Word|Restated' -count 3
+	go test . ./service ./internal/tokens -p 1 -run '^$$' -bench 'StateSize|ListEdit|TextEdit|Word|Restated|Resume' -count 3
 
 bench-commands: build
 	go -C bench run ./frames commands --server ../bin/frame-server --framectl ../bin/framectl $(abspath $(TRACES))

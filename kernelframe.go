@@ -29,7 +29,6 @@ type Session struct {
 	conversation encoder.Conversation
 	applied      *checkedOptions // those of the last frame
 	counter      tokens.Counter
-	footprint    Footprint
 }
 
 // Wake is one turn of the agent.
@@ -40,10 +39,16 @@ type Wake struct {
 	Source Source
 	// Panes follow the kernel in this frame only.
 	Panes []Pane
-	// Holds is the digest of the last frame that the model has. Any other value than the last frame's
-	// gives a keyframe. Nil promises that the model has every frame.
+	// Transcript is the frames in the messages that the model is about to read. Setting it is the safe
+	// way: whatever has happened to the history, the frame is right for it.
+	Transcript *Transcript
+	// Holds, without a transcript, is the digest of the last kept frame that the model has. Any other
+	// value gives a keyframe. With neither, the caller promises that the model has every kept frame.
 	Holds *string
 }
+
+// Transcript is the texts of frames, oldest first. Those before the last keyframe are ignored.
+type Transcript = encoder.Transcript
 
 // Source is state that is not JSON text, such as the typed kernel of the gRPC API.
 type Source interface {
@@ -61,7 +66,11 @@ type Frame struct {
 	Detail string
 	// Digest is the SHA-256, in hex, of the complete kernel block.
 	Digest string
-	Tokens Tokens
+	// Transient says to send the frame last, in this request only. Otherwise keep it in the history.
+	Transient bool
+	// Resumed says that the frame goes on from a transcript that this session did not write.
+	Resumed bool
+	Tokens  Tokens
 	// Trips are the guards' refusals of drafts of this frame. Each is a bug in kernelframe to report.
 	// They quote no state, and are set even with an error.
 	Trips []error
@@ -86,12 +95,15 @@ type Tokens struct {
 type Footprint struct {
 	Cells int // values of every kind
 	Bytes int // of text and options
-	// keyframe is the size of the last keyframe, which the kept names and values point into.
-	keyframe int
 }
 
 // Footprint returns what the session keeps now.
-func (s *Session) Footprint() Footprint { return s.footprint }
+func (s *Session) Footprint() (kept Footprint) {
+	if kept.Cells, kept.Bytes = s.conversation.Size(); s.applied != nil {
+		kept.Bytes += s.applied.bytes
+	}
+	return kept
+}
 
 // Next returns the frame for a wake. After an error, do not call the model: it would act on the last
 // state that it saw. The session can be used again. A bad state gives a *kernel.InputError or a
@@ -105,9 +117,12 @@ func (s *Session) Next(ctx context.Context, wake Wake) (Frame, error) {
 	if wake.Source != nil {
 		size = wake.Source.Size()
 	}
-	ws := borrowWorkspace(size + s.footprint.Bytes)
+	for i := 0; wake.Transcript != nil && i < len(wake.Transcript.Frames); i++ {
+		size += len(wake.Transcript.Frames[i])
+	}
+	ws := borrowWorkspace(size + s.Footprint().Bytes)
 	frame, err := s.next(ctx, ws, wake, options)
-	ws.giveBack(size + s.footprint.Bytes)
+	ws.giveBack(size + s.Footprint().Bytes)
 	return frame, err
 }
 
@@ -116,28 +131,30 @@ func (s *Session) next(ctx context.Context, ws *workspace, wake Wake, options *c
 	if err != nil {
 		return Frame{}, err
 	}
+	s.counter.Vocabulary, job.Cells = options.vocabulary, ws.builder.Cells()
+	if options.Policy == Checkpointed {
+		job.Checkpoints = options.Prices
+	}
 	made, err := s.conversation.Next(ctx, &ws.encoder, job)
 	if err != nil {
 		ws.discard() // it may have grown to the limit
 		return Frame{Trips: made.Trips}, err
 	}
-	frame := Frame{Text: made.Text, Reason: made.Reason, Detail: made.Detail, Digest: made.Digest, Trips: made.Trips}
-	s.counter.Vocabulary = options.vocabulary
+	frame := Frame{Text: made.Text, Reason: made.Reason, Detail: made.Detail, Digest: made.Digest, Transient: made.Transient, Resumed: made.Resumed, Trips: made.Trips}
 	if frame.Tokens = s.count(ctx, &made); ctx.Err() != nil {
 		s.conversation = encoder.Conversation{} // the model will not get this frame
 		return Frame{}, ctx.Err()
 	}
-	if !frame.IsDelta() {
-		s.footprint.keyframe = len(frame.Text)
-	}
-	s.applied, s.footprint.Cells = options, ws.builder.Cells()
-	s.footprint.Bytes = s.footprint.keyframe + len(made.Complete) + options.bytes
+	s.applied = options
 	return frame, nil
 }
 
 func (s *Session) read(builder *kernel.Builder, wake Wake, options *checkedOptions) (job encoder.Wake, err error) {
 	job = encoder.Wake{
 		Holds:          wake.Holds,
+		Transcript:     wake.Transcript,
+		Resume:         options.Resume,
+		Limits:         s.Limits.kernel(),
 		Encoding:       cmp.Or(options.Encoding, Compact),
 		Stateless:      options.Policy == StatelessRedraw,
 		OptionsChanged: options != s.applied,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/kernelframe/kernelframe/encoder"
@@ -23,7 +24,17 @@ type Options struct {
 	Sections []string
 	// Keys maps the anchor of a list to the field that identifies its rows.
 	Keys map[string]string
+	// Resume allows a delta from any transcript that composes, whichever session wrote it.
+	Resume bool
+	// Prices are those that the Checkpointed policy plans with. Nil means 0.1 and 1.25.
+	Prices *Prices
 }
+
+// Prices are those of a token read from the provider's cache and written to it, over the input price.
+type Prices = encoder.Prices
+
+// DefaultPrices are those of most providers.
+func DefaultPrices() Prices { return Prices{Read: 0.1, Write: 1.25} }
 
 // Never, as RefreshAfter, lets deltas go on without a keyframe.
 const Never = -1
@@ -35,7 +46,8 @@ type Policy int32
 const (
 	ConversationCached Policy = iota + 1 // earlier frames stay in the prompt, and are cached; the default
 	Conversation                         // they stay, uncached
-	StatelessRedraw                      // the model keeps nothing, so every frame is a keyframe
+	StatelessRedraw                      // the model keeps nothing, so every frame is a transient keyframe
+	Checkpointed                         // frames are transient until keeping one is cheaper
 )
 
 // Encoding is the form of deltas.
@@ -93,13 +105,19 @@ type checkedOptions struct {
 func (o Options) check(last *checkedOptions) (*checkedOptions, error) {
 	o.Policy, o.Tokenizer = cmp.Or(o.Policy, ConversationCached), cmp.Or(o.Tokenizer, CL100K)
 	o.RefreshAfter = max(cmp.Or(o.RefreshAfter, encoder.DefaultRefreshAfter), Never)
-	if last != nil && o.equal(&last.Options) {
+	prices := DefaultPrices()
+	if o.Prices != nil {
+		prices = *o.Prices
+	}
+	if last != nil && prices == *last.Prices && o.equal(&last.Options) {
 		return last, nil
 	}
 	if err := cmp.Or(
-		known("options.policy", o.Policy, StatelessRedraw),
+		known("options.policy", o.Policy, Checkpointed),
 		known("options.encoding", o.Encoding, Compact),
 		known("options.tokenizer", o.Tokenizer, O200K),
+		aPrice("options.cache_read_price", prices.Read),
+		aPrice("options.cache_write_price", prices.Write),
 		atMost("options.sections", len(o.Sections), MaxSections),
 		atMost("options.keys", len(o.Keys), MaxKeys),
 	); err != nil {
@@ -114,13 +132,13 @@ func (o Options) check(last *checkedOptions) (*checkedOptions, error) {
 		load = tokens.O200K
 	}
 	vocabulary, err := load()
-	o.Sections, o.Keys = slices.Clone(o.Sections), maps.Clone(o.Keys)
+	o.Sections, o.Keys, o.Prices = slices.Clone(o.Sections), maps.Clone(o.Keys), new(prices)
 	return &checkedOptions{o, shape, vocabulary, o.bytes()}, err
 }
 
 func (o *Options) equal(other *Options) bool {
 	return o.Policy == other.Policy && o.Encoding == other.Encoding && o.Tokenizer == other.Tokenizer &&
-		o.RefreshAfter == other.RefreshAfter && slices.Equal(o.Sections, other.Sections) && maps.Equal(o.Keys, other.Keys)
+		o.RefreshAfter == other.RefreshAfter && o.Resume == other.Resume && slices.Equal(o.Sections, other.Sections) && maps.Equal(o.Keys, other.Keys)
 }
 
 // bytes counts each name twice, as given and as written. A parsed anchor takes up to 12 times its text.
@@ -137,6 +155,13 @@ func (o *Options) bytes() (total int) {
 func known[Enum ~int32](place string, value, last Enum) error {
 	if value < 0 || value > last {
 		return &kernel.InputError{Place: place, Problem: fmt.Sprintf("unknown enum value %d", value)}
+	}
+	return nil
+}
+
+func aPrice(place string, price float64) error {
+	if !(price >= 0) || math.IsInf(price, 0) {
+		return &kernel.InputError{Place: place, Problem: "a price must be a number, 0 or more"}
 	}
 	return nil
 }

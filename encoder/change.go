@@ -12,7 +12,10 @@ type change struct {
 	flat bool
 	// restyled says that the rows are named differently now, or that the lines end differently.
 	restyled bool
+	// sized asks for the size of a collection to be stated, even if no member comes or goes.
+	sized    bool
 	selector *selector      // of an unnamed row
+	position int            // of that row, in the held list
 	size     int            // see cost
 	node     *notation.Node // as it is now
 	held     *notation.Node // as the reader has it
@@ -31,21 +34,24 @@ const (
 
 // step adds, removes or moves some members.
 type step struct {
-	verb    verb
-	place   place
-	after   *notation.Node // with the place afterMember
-	members []notation.Node
+	verb     verb
+	place    place
+	after    *notation.Node // with the place afterMember
+	members  []notation.Node
+	replaces []notation.Node // the lines that an edit of a text takes out
 }
 
 type verb string
 
 const (
-	added      verb = "added"
-	removed    verb = "removed"
-	moved      verb = "moved"
-	changed    verb = "changed" // the member after gives way to the one in members
-	reordered  verb = "new order"
-	unreported verb = "no longer reported"
+	added        verb = "added"
+	removed      verb = "removed"
+	moved        verb = "moved"
+	changed      verb = "changed" // the member after gives way to the one in members
+	reordered    verb = "new order"
+	cameAndWent  verb = "came and went"
+	backAsBefore verb = "back as before"
+	unreported   verb = "no longer reported"
 )
 
 type place uint8

@@ -68,7 +68,7 @@ func (w *compactWriter) edits(c *change, indent int, scope scope, lineEnded bool
 
 // only returns the one change that c merely leads to, or nil.
 func only(c *change) *change {
-	if len(c.within) == 1 && len(c.steps) == 0 && !c.restyled && c.selector == nil && c.within[0].selector == nil {
+	if len(c.within) == 1 && len(c.steps) == 0 && !c.restyled && !c.sized && c.selector == nil && c.within[0].selector == nil {
 		return &c.within[0]
 	}
 	return nil
@@ -106,7 +106,7 @@ func (w *compactWriter) entry(c *change, indent int) {
 		c = w.chain(c)
 	}
 	noun := nounFor(c.node)
-	sized := c.restyled || noun != "" && c.selector == nil && changesMembers(c.steps)
+	sized := c.restyled || noun != "" && c.selector == nil && (c.sized || changesMembers(c.steps))
 	if sized {
 		if w.Text(" (now "); c.restyled {
 			w.FullSize(c.node)
@@ -144,6 +144,9 @@ func (w *compactWriter) step(s step, c *change, indent int) {
 	w.Indent(indent)
 	w.Text(string(s.verb))
 	switch {
+	case s.verb == cameAndWent || s.verb == backAsBefore:
+		w.Byte(':')
+		w.identities(s.members, ",")
 	case c.node.Kind == notation.Lines:
 		w.Byte('\n')
 		w.QuotedLines(s.members)

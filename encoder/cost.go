@@ -11,6 +11,7 @@ import (
 // stop counting once it has reached that.
 const (
 	stepCost = 10 // "added at end:" and the end of its line
+	leadCost = 24
 	sizeCost = 16 // "(now 3 rows):" and the end of its line
 )
 

@@ -23,6 +23,7 @@ func (d *differ) diffRoot(held, now *notation.Node, encoding Encoding) change {
 	d.matches.reset()
 	d.planner.reset()
 	root := d.diff(held, now)
+	root.held, root.node = held, now
 	for i := range root.steps {
 		if root.steps[i].verb == removed {
 			root.steps[i].verb = unreported

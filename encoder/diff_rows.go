@@ -25,7 +25,7 @@ func (d *differ) diffRows(c change, held, now *notation.Node) (_ change, ok bool
 			ok = false
 			break
 		}
-		if inner.action != keep {
+		if inner.position = m.held; inner.action != keep {
 			d.pending.add(inner)
 		}
 	}

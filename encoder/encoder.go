@@ -5,8 +5,6 @@ package encoder
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 
 	"github.com/kernelframe/kernelframe/guards"
@@ -59,6 +57,7 @@ const DefaultRefreshAfter = 30
 // Wake is everything that one frame is made from.
 type Wake struct {
 	Kernel   *notation.Node
+	Cells    int // in Kernel
 	Panes    []guards.Pane
 	Encoding Encoding
 	// Stateless says that the reader keeps no frame.
@@ -66,11 +65,22 @@ type Wake struct {
 	OptionsChanged bool
 	// Holds is the digest of the kernel that the reader holds. Nil promises that it has every frame.
 	Holds *string
-	// RefreshAfter is the most deltas in a row, if it is above 0.
+	// Transcript, if it is not nil, is the frames that the reader holds, and Holds is ignored.
+	Transcript *Transcript
+	// Resume allows a delta from a transcript that composes, within Limits, whoever wrote it.
+	Resume bool
+	Limits kernel.Limits
+	// Checkpoints, if it is not nil, makes frames transient until they are worth keeping.
+	Checkpoints *Prices
+	// RefreshAfter is the most kept deltas in a row, if it is above 0.
 	RefreshAfter int
 	// MaxBytes bounds the complete kernel together with the panes.
 	MaxBytes int
 }
+
+// Transcript is the frames that stand in the outgoing messages, oldest first. Those before the last
+// keyframe are ignored.
+type Transcript struct{ Frames []string }
 
 // Frame is checked text for the prompt.
 type Frame struct {
@@ -79,19 +89,15 @@ type Frame struct {
 	// Detail is the anchor that caused a keyframe, if one did.
 	Detail string
 	Digest string
+	// Transient says that the reader is to see the frame once, and not keep it.
+	Transient bool
+	// Resumed says that the kept frames were taken from the transcript.
+	Resumed bool
 	// Block and Complete are the kernel block of Text and the complete one. They are valid until the
 	// workspace is next used, and so is Bytes, which is Text.
 	Bytes, Block, Complete []byte
 	// Trips are the guards' refusals of drafts of this frame. They are set even with an error.
 	Trips []error
-}
-
-// Conversation is what one reader holds. The zero Conversation is a new one.
-type Conversation struct {
-	// The next delta is taken from the guards' copy, which was proven equal to the last kernel.
-	held   guards.Copy
-	digest string
-	deltas int
 }
 
 // Workspace is the memory for making one frame at a time, for any number of conversations. The zero
@@ -105,76 +111,6 @@ type Workspace struct {
 
 // sabotage stands for a faulty encoder in this package's tests. Otherwise it is nil.
 var sabotage func(draft []byte) []byte
-
-// Next makes the conversation's next frame. The caller must deliver it, or start a new conversation.
-func (c *Conversation) Next(ctx context.Context, ws *Workspace, wake Wake) (Frame, error) {
-	if err := ws.render(ctx, wake); err != nil {
-		return Frame{}, err
-	}
-	frame := Frame{Complete: ws.complete.Buf, Reason: c.reasonToRedraw(wake)}
-	if frame.Reason == NoReason {
-		frame.Reason, frame.Detail = ws.draftDelta(c.held.Kernel(), wake)
-	}
-	if frame.Reason != NoReason {
-		ws.draftKeyframe()
-	}
-	if err := ctx.Err(); err != nil {
-		return Frame{}, err
-	}
-	if err := c.check(ws, wake, &frame); err != nil {
-		if frame.Reason == NoReason {
-			frame.Reason = GuardTripped
-		}
-		ws.draftKeyframe()
-		if err := c.check(ws, wake, &frame); err != nil {
-			return Frame{Trips: frame.Trips}, fmt.Errorf("no keyframe could be proven: %w", err)
-		}
-	}
-	frame.Digest = digestOf(frame.Complete)
-	if c.digest, c.deltas = frame.Digest, c.deltas+1; frame.Reason != NoReason {
-		c.deltas = 0
-	}
-	return frame, nil
-}
-
-func digestOf(complete []byte) string {
-	sum := sha256.Sum256(complete)
-	var digits [2 * sha256.Size]byte
-	return string(hex.AppendEncode(digits[:0], sum[:]))
-}
-
-func (c *Conversation) reasonToRedraw(wake Wake) Reason {
-	switch {
-	case c.held.Kernel() == nil:
-		return Open
-	case wake.Stateless:
-		return StatelessRedraw
-	case wake.OptionsChanged:
-		return OptionsChanged
-	case wake.Holds != nil && *wake.Holds != c.digest:
-		return NotHeld
-	case wake.RefreshAfter > 0 && c.deltas >= wake.RefreshAfter:
-		return Refresh
-	}
-	return NoReason
-}
-
-// check adds the panes to the drafted block, and gives frame the text only if the guards pass it.
-func (c *Conversation) check(ws *Workspace, wake Wake, frame *Frame) error {
-	block := len(ws.draft.Buf)
-	ws.draft.Buf = append(ws.draft.Buf, ws.panes.Buf...)
-	if sabotage != nil {
-		ws.draft.Buf = sabotage(ws.draft.Buf)
-	}
-	text := string(ws.draft.Buf)
-	err := ws.reader.Check(&c.held, text, guards.Truth{Kernel: wake.Kernel, Complete: ws.complete.Buf, Panes: wake.Panes})
-	if err != nil {
-		frame.Trips = append(frame.Trips, err)
-		return err
-	}
-	frame.Text, frame.Bytes, frame.Block = text, ws.draft.Buf, ws.draft.Buf[:block]
-	return nil
-}
 
 // render writes the parts that do not depend on what the reader holds.
 func (ws *Workspace) render(ctx context.Context, wake Wake) error {
@@ -202,29 +138,31 @@ func (ws *Workspace) render(ctx context.Context, wake Wake) error {
 
 func (ws *Workspace) draftKeyframe() { ws.draft.Buf = append(ws.draft.Buf[:0], ws.complete.Buf...) }
 
-// draftDelta writes the delta from held, or says why there is none.
-func (ws *Workspace) draftDelta(held *notation.Node, wake Wake) (reason Reason, detail string) {
-	changes := ws.differ.diffRoot(held, wake.Kernel, wake.Encoding)
-	if held.Text != wake.Kernel.Text {
-		return StructuralChange, "" // between an object and an array
-	}
-	if changes.action == replace {
-		return StructuralChange, firstUnlikeSection(held, wake.Kernel)
-	}
+// draftDelta writes a delta of the changes. If there can be none, it writes a keyframe and says why.
+func (ws *Workspace) draftDelta(changes *change, encoding Encoding) (reason Reason, detail string) {
 	ws.draft.Reset(len(ws.complete.Buf) - 1)
 	ws.draft.Text(notation.DeltaLead)
-	if wake.Encoding == Compact {
-		ws.compact.write(&ws.draft, &changes)
-	} else if reason, detail = writeFields(&ws.draft, &changes); reason != NoReason {
-		return reason, detail
+	switch {
+	case changes.action == replace:
+		reason, detail = StructuralChange, firstUnlikeSection(changes.held, changes.node)
+	case encoding == Compact:
+		ws.compact.write(&ws.draft, changes)
+	default:
+		reason, detail = writeFields(&ws.draft, changes)
 	}
-	if ws.draft.Overflowed() {
-		return NotSmaller, ""
+	if reason == NoReason && ws.draft.Overflowed() {
+		reason = NotSmaller
 	}
-	return NoReason, ""
+	if reason != NoReason {
+		ws.draftKeyframe()
+	}
+	return reason, detail
 }
 
 func firstUnlikeSection(held, current *notation.Node) string {
+	if held.Text != current.Text {
+		return "" // the state changed between an object and an array
+	}
 	for i := range current.Members {
 		if i == len(held.Members) || held.Members[i].Name != current.Members[i].Name {
 			return current.Members[i].Name

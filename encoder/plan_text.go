@@ -25,7 +25,7 @@ func (p *planner) planText(held, now *notation.Node) []step {
 	p.heldIDs, p.nowIDs = identify(p.heldIDs[:0], &p.heldIndex, held.Members), identify(p.nowIDs[:0], &p.heldIndex, now.Members)
 	text, start := newLocator(held.Members), p.steps.mark()
 	for _, h := range text.widen(hunksBetween(p.common(p.heldIDs, p.nowIDs), held, now)) {
-		p.steps.add(step{verb: verb(text.describe(h)), members: now.Members[h.from.now:h.to.now]})
+		p.steps.add(step{verb: verb(text.describe(h)), members: now.Members[h.from.now:h.to.now], replaces: held.Members[h.from.held:h.to.held]})
 	}
 	return p.steps.since(start)
 }

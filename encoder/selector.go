@@ -29,6 +29,16 @@ func (s *selector) String() string {
 	return words
 }
 
+// clone shares no memory with any state.
+func (s *selector) clone() *selector {
+	copied := &selector{end: s.end}
+	for i, field := range s.fields {
+		copied.fields = append(copied.fields, notation.Field{Object: strings.Clone(field.Object), Name: strings.Clone(field.Name)})
+		copied.values = append(copied.values, strings.Clone(s.values[i]))
+	}
+	return copied
+}
+
 // asMember returns the words for the row in a line that adds, removes or moves rows.
 func (s *selector) asMember() string {
 	if s.end != "" {

@@ -10,12 +10,13 @@ import (
 func (r *Reader) edits(target *notation.Node, depth, indent int) {
 	if target.Kind == notation.Lines {
 		r.editText(target, indent)
+		r.notes(target, depth, indent)
 		return
 	}
 	level := r.level(depth)
 	level.roster.active, level.picker = false, picker{}
 	table := len(r.columns)
-	for !r.tooDeep(depth) && r.line(indent) {
+	for !r.tooDeep(depth) && r.editLine(indent) {
 		switch {
 		case r.membership(target, depth, indent):
 		case target.Kind == notation.List:
@@ -32,6 +33,7 @@ func (r *Reader) edits(target *notation.Node, depth, indent int) {
 	if level.roster.active && r.err == nil {
 		r.settle(target, depth)
 	}
+	r.notes(target, depth, indent)
 }
 
 // edit applies a line that begins with a path.
@@ -57,7 +59,10 @@ func (r *Reader) edit(target *notation.Node, depth, indent int, columns []string
 	}
 	// Rows that get other names, or lose them, are edited without any.
 	if now.Kind == notation.List || now.Kind == notation.Rows {
-		*node = *notation.Unnamed(node)
+		r.spendOn(node.Members)
+		if r.spend(0, notation.Count(node)); r.err == nil {
+			*node = *notation.Unnamed(node)
+		}
 	}
 	r.edits(node, nodeDepth, indent+1)
 	if size >= 0 && size != len(node.Members) {

@@ -63,7 +63,10 @@ func (r *Reader) object(name string, start int) notation.Node {
 	return notation.Node{Name: name, Kind: notation.Object, Members: r.sorted(r.borrow(start))}
 }
 
-func (r *Reader) push(node notation.Node) { r.pending = buffers.Push(r.pending, node) }
+func (r *Reader) push(node notation.Node) {
+	r.spend(1, 1+len(node.Name)/bytesPerStep)
+	r.pending = buffers.Push(r.pending, node)
+}
 
 // value reads a value that stands on one line.
 func (r *Reader) value(depth int) notation.Node {
@@ -91,6 +94,9 @@ func (r *Reader) value(depth int) notation.Node {
 	word := r.word(endsValue)
 	if !r.Format1 && strings.HasPrefix(word, `"`) && strings.Contains(word, `\n`) {
 		if text := notation.Unquote(word); notation.HasLines(text) {
+			if r.spend(strings.Count(text, "\n"), 0); r.err != nil {
+				return notation.Node{}
+			}
 			lines, ends := notation.AppendLines(nil, text)
 			return notation.Node{Kind: notation.Lines, Text: ends, Members: lines}
 		}
@@ -262,6 +268,7 @@ func (r *Reader) columnNames(start int) {
 	r.columns = r.columns[:start]
 	for more := true; more; more = r.skip(" ") {
 		for depth, dotted := 0, true; dotted && !r.tooDeep(depth); depth, dotted = depth+1, r.skip(".") {
+			r.spend(1, 0)
 			r.columns = append(r.columns, r.keep(r.name()))
 		}
 		r.columns = append(r.columns, "")
@@ -291,6 +298,9 @@ func (r *Reader) tableValues(columns []string) {
 	for len(columns) > 0 && r.err == nil {
 		last := slices.Index(columns, "") - 1
 		shared := 0
+		for _, name := range columns[:last] {
+			r.spend(0, 1+len(name)/bytesPerStep)
+		}
 		for shared < min(last, len(open)) && open[shared] == columns[shared] {
 			shared++
 		}

@@ -34,6 +34,7 @@ func (r *Reader) index(collection *notation.Node, depth int) *notation.Index {
 		level.index.Reset(nil)
 	} else if first := &collection.Members[0]; level.indexed != first {
 		level.indexed = first
+		r.spendOn(collection.Members)
 		level.index.Reset(collection.Members)
 	}
 	return &level.index
@@ -65,7 +66,7 @@ func (r *Reader) mustFind(parent *notation.Node, name string, depth int) *notati
 		r.fail("the delta changes an anchor that the reader does not hold")
 		return &notation.Node{}
 	}
-	node.Touch()
+	r.spend(0, 1+len(name)/bytesPerStep+node.Touch())
 	return node
 }
 

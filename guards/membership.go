@@ -35,6 +35,7 @@ func (r *Reader) membership(target *notation.Node, depth, indent int) bool {
 	}
 	roster := &r.level(depth).roster
 	if !roster.active {
+		r.spendOn(target.Members)
 		roster.start(len(target.Members))
 	}
 	apply(r, roster, target, depth, indent)
@@ -157,6 +158,7 @@ func (r *Reader) added(roster *roster, target *notation.Node, depth, indent int)
 
 // merge adds members, which are sorted, where the order of a sorted collection puts them.
 func (r *Reader) merge(roster *roster, target *notation.Node, members []notation.Node) {
+	r.spend(0, 4*len(target.Members))
 	order := notation.OrderOf(target.Members)
 	if order == nil || len(roster.newcomers) > 0 {
 		r.fail("the members were not in sorted order")

@@ -20,6 +20,24 @@ func (c *Copy) Kernel() *notation.Node {
 	return &c.root
 }
 
+// CloneFrom makes c hold what other does, so that a frame can be read into c alone.
+func (c *Copy) CloneFrom(other *Copy) {
+	nodes := make([]notation.Node, 0, notation.Count(&other.root))
+	var clone func(n *notation.Node)
+	clone = func(n *notation.Node) {
+		start := len(nodes)
+		nodes = append(nodes, n.Members...)
+		n.Members = nodes[start:len(nodes):len(nodes)]
+		for i := range n.Members {
+			if len(n.Members[i].Members) > 0 {
+				clone(&n.Members[i])
+			}
+		}
+	}
+	*c = *other
+	clone(&c.root)
+}
+
 // Reader composes frames into a Copy. It keeps only working memory between frames, so one Reader can
 // serve many copies in turn. The zero Reader is ready to use.
 type Reader struct {
@@ -35,6 +53,7 @@ type Reader struct {
 	sorter  notation.Sorter
 	namer   notation.Namer
 	names   notation.Index
+	budget  *budget // nil unless it is reading a transcript
 }
 
 // Read applies one frame to held. After an error held is empty.

@@ -26,9 +26,11 @@ func (r *Reader) quotedLines() {
 // editText applies the edits of a text. They go from its start to its end, and each finds its place in
 // the text as it was before this delta.
 func (r *Reader) editText(text *notation.Node, indent int) {
+	r.spendOn(text.Members)
+	r.spend(0, 4*len(text.Members))
 	old, finder := text.Members, notation.NewLineFinder(text.Members)
 	start, done := len(r.pending), 0
-	for r.line(indent) {
+	for r.editLine(indent) {
 		from, to, adds := r.textEdit(&finder)
 		if from < done || to < from {
 			r.fail("the edits of a text overlap, or are out of order")
@@ -127,7 +129,7 @@ func (r *Reader) onlyLine(text *notation.LineFinder, c cue) int {
 
 func (r *Reader) firstBelow(text *notation.LineFinder, c cue, line int) int {
 	for at := line + 1; at < len(text.Words) && r.err == nil; at++ {
-		if c.fits(text.Words[at]) {
+		if r.spend(0, 1+len(c.words)/bytesPerStep); c.fits(text.Words[at]) {
 			return at
 		}
 	}

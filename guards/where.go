@@ -33,7 +33,7 @@ func (r *Reader) atAnEnd() bool {
 func (r *Reader) editUnnamedRow(list *notation.Node, depth, indent, table int) {
 	p := &r.level(depth).picker
 	if r.skip("[where") {
-		for p.table = nil; !r.skip(" (before)") && r.skip(" "); {
+		for p.table = nil; len(p.table) <= 2 && !r.skip(" (before)") && r.skip(" "); {
 			p.table = append(p.table, r.field())
 		}
 		r.expect(": ")
@@ -67,18 +67,29 @@ func (r *Reader) pickRow(list *notation.Node, depth int, when moment) int {
 	case r.skip("last row"):
 		return len(list.Members) - 1
 	}
+	fields, values := r.conditions()
+	return r.findRow(list, depth, when, fields, values)
+}
+
+func (r *Reader) conditions() (fields []notation.Field, values string) {
 	r.expect("where")
-	var fields []notation.Field
-	values := ""
 	for len(fields) < 2 && !strings.HasPrefix(r.rest(), " to ") && r.skip(" ") {
 		fields = append(fields, r.field())
 		r.expect("=")
 		values += r.word(endsValue) + " "
 	}
-	return r.findRow(list, depth, when, fields, values)
+	return fields, values
 }
 
 func (r *Reader) findRow(list *notation.Node, depth int, when moment, fields []notation.Field, values string) int {
+	position, found := r.rowsBy(list, depth, when, fields)[values]
+	if !found || position == several || len(fields) == 0 {
+		r.fail("the values do not pick out one row")
+	}
+	return position
+}
+
+func (r *Reader) rowsBy(list *notation.Node, depth int, when moment, fields []notation.Field) map[string]int {
 	p, key := &r.level(depth).picker, ""
 	if p.indexes == nil || p.when != when {
 		p.indexes, p.when = map[string]map[string]int{}, when
@@ -86,14 +97,10 @@ func (r *Reader) findRow(list *notation.Node, depth int, when moment, fields []n
 	for _, field := range fields {
 		key += field.String() + " "
 	}
-	if p.indexes[key] == nil && r.err == nil {
+	if r.spend(0, len(key)/bytesPerStep); p.indexes[key] == nil && r.err == nil {
 		p.indexes[key] = r.indexRows(list, depth, fields)
 	}
-	position, found := p.indexes[key][values]
-	if !found || position == several || len(fields) == 0 {
-		r.fail("the values do not pick out one row")
-	}
-	return position
+	return p.indexes[key]
 }
 
 func (r *Reader) indexRows(list *notation.Node, depth int, fields []notation.Field) map[string]int {
@@ -101,8 +108,8 @@ func (r *Reader) indexRows(list *notation.Node, depth int, fields []notation.Fie
 	if level.picker.when == asBefore && level.picker.before != nil {
 		rows = level.picker.before
 	}
-	index := make(map[string]int, len(rows))
-	for i := range rows {
+	index := map[string]int{}
+	for i := 0; i < len(rows) && r.err == nil; i++ {
 		if level.picker.when == asNow && !level.roster.linked(i+1) {
 			continue
 		}
@@ -113,6 +120,7 @@ func (r *Reader) indexRows(list *notation.Node, depth int, fields []notation.Fie
 			}
 			values += " "
 		}
+		r.spend(0, 4+len(values)/bytesPerStep)
 		if _, seen := index[values]; seen {
 			index[values] = several
 		} else {
@@ -129,13 +137,15 @@ func (r *Reader) detachRow(list *notation.Node, depth, position int) *notation.N
 		return &notation.Node{}
 	}
 	if p := &r.level(depth).picker; p.before == nil {
+		r.spendOn(list.Members)
 		p.before = slices.Clone(list.Members)
 	}
 	row := &list.Members[position]
-	row.Touch()
+	r.spend(0, row.Touch()+len(row.Members))
 	row.Members = slices.Clone(row.Members)
 	for i := range row.Members {
 		if member := &row.Members[i]; member.Kind == notation.Object {
+			r.spend(0, len(member.Members))
 			member.Members = slices.Clone(member.Members)
 		}
 	}

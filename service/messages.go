@@ -17,6 +17,14 @@ func optionsOf(given *pb.Options) kernelframe.Options {
 		Tokenizer: kernelframe.Tokenizer(given.GetTokenizer()),
 		Sections:  given.GetSections(),
 		Keys:      given.GetKeys(),
+		Resume:    given.GetResume(),
+		Prices:    new(kernelframe.DefaultPrices()),
+	}
+	if given.CacheReadPrice != nil {
+		options.Prices.Read = given.GetCacheReadPrice()
+	}
+	if given.CacheWritePrice != nil {
+		options.Prices.Write = given.GetCacheWritePrice()
 	}
 	if given.RefreshAfter != nil {
 		options.RefreshAfter = cmp.Or(int(given.GetRefreshAfter()), kernelframe.Never)
@@ -26,6 +34,9 @@ func optionsOf(given *pb.Options) kernelframe.Options {
 
 func wakeOf(request *pb.FrameStreamRequest) (kernelframe.Wake, error) {
 	wake := kernelframe.Wake{Holds: request.Holds}
+	if given := request.GetTranscript(); given != nil {
+		wake.Transcript = &kernelframe.Transcript{Frames: given.GetFrames()}
+	}
 	for _, pane := range request.GetPanes() {
 		wake.Panes = append(wake.Panes, kernelframe.Pane{Title: pane.GetTitle(), Body: pane.GetBody(), Restates: pane.GetRestates()})
 	}
@@ -49,6 +60,7 @@ func responseOf(frame *kernelframe.Frame, seq uint64) *pb.FrameStreamResponse {
 		Detail:        frame.Detail,
 		Text:          frame.Text,
 		Digest:        frame.Digest,
+		Transient:     frame.Transient,
 		FormatVersion: kernelframe.FormatVersion,
 		Tokens: &pb.TokenCounts{
 			KernelSent: uint32(counts.KernelSent), KernelFull: uint32(counts.KernelFull), Text: uint32(counts.Text), Approximate: counts.Approximate,

@@ -94,5 +94,10 @@ func (n *Node) Hash() uint32 {
 	return short
 }
 
-// Touch forgets n's hash.
-func (n *Node) Touch() { n.hash = 0 }
+// Touch forgets n's hash, and returns how many members will have to be read to find it again.
+func (n *Node) Touch() (members int) {
+	if n.hash != 0 {
+		n.hash, members = 0, len(n.Members)
+	}
+	return members
+}

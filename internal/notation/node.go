@@ -4,6 +4,7 @@ package notation
 
 import (
 	"slices"
+	"strings"
 )
 
 // Kind is the shape of a Node.
@@ -129,3 +130,23 @@ func NewRoot(sections []Node) Node {
 
 // MaxDepth is the deepest that any kernel nests. Readers of frames can rely on it.
 const MaxDepth = 512
+
+// Count returns the number of nodes beneath n.
+func Count(n *Node) int {
+	count := len(n.Members)
+	for i := range n.Members {
+		if len(n.Members[i].Members) > 0 {
+			count += Count(&n.Members[i])
+		}
+	}
+	return count
+}
+
+// Clone returns a copy of n that shares no memory with it, not even its text.
+func Clone(n *Node) Node {
+	copied := Node{Name: strings.Clone(n.Name), Text: strings.Clone(n.Text), Kind: n.Kind, Members: slices.Clone(n.Members)}
+	for i := range n.Members {
+		copied.Members[i] = Clone(&n.Members[i])
+	}
+	return copied
+}

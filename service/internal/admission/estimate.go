@@ -15,6 +15,8 @@ const (
 	nodeBytes = int(unsafe.Sizeof(notation.Node{}))
 	// A cell has a node in the builder's buffers, in those that they outgrew, and in the guards' copy.
 	workPerCell = 9 * nodeBytes
+	// A node read from a transcript waits in a buffer that doubles, and then stands in the copy.
+	workPerTranscriptCell = 4 * nodeBytes
 	// A byte of text stands in the complete kernel, the draft, the proof and the response.
 	workPerText = 5
 	// A byte of a request stands in the decoded string and in the JSON decoder.
@@ -25,9 +27,10 @@ const (
 // repeated many times, and such a frame asks for more.
 func (r requestSize) textBytes() int { return r.bytes + r.bytes/4 + 8*r.cells + 4096 }
 
-// workBytes bounds the memory for making one frame, on a stream that keeps so many bytes.
+// workBytes bounds the memory for making one frame, on a stream that keeps so many bytes. A transient
+// frame is checked on a copy of those.
 func (r requestSize) workBytes(kept int) int {
-	return workPerByte*r.bytes + r.decoded + workPerCell*r.cells + workPerText*r.textBytes() + 2*kept
+	return workPerByte*r.bytes + r.decoded + workPerCell*r.cells + workPerTranscriptCell*r.transcriptCells + workPerText*r.textBytes() + 3*kept
 }
 
 // keptBytes adds an eighth to the nodes, since the allocator rounds sizes up.

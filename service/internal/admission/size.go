@@ -11,6 +11,7 @@ import (
 
 	"github.com/kernelframe/kernelframe"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/guards"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
@@ -28,9 +29,11 @@ var requestType = (*pb.FrameStreamRequest)(nil).ProtoReflect().Descriptor()
 
 // requestSize bounds what a request will turn into.
 type requestSize struct {
-	bytes   int
-	cells   int
-	decoded int // bytes of Go values, apart from the text in them
+	bytes int
+	cells int
+	// transcriptCells is the most nodes that reading the transcript makes.
+	transcriptCells int
+	decoded         int // bytes of Go values, apart from the text in them
 }
 
 // measure sizes a request before it is decoded, and refuses one that is plainly past a limit: 4 MiB
@@ -62,13 +65,14 @@ func undecodable(message protoreflect.MessageDescriptor) error {
 type surveyor struct {
 	requestSize
 	limits           kernelframe.Limits
+	transcript       int // bytes
 	members, entries int // of lists and maps: in the typed kernel, and outside it
 }
 
 func survey(wire []byte, limits kernelframe.Limits) (requestSize, error) {
 	s := surveyor{requestSize: requestSize{bytes: len(wire)}, limits: limits}
 	err := s.message(wire, requestType, "", 0)
-	s.cells = min(s.cells, limits.Cells)
+	s.cells, s.transcriptCells = min(s.cells, limits.Cells), guards.MostNodes(s.transcript, limits.Cells)
 	return s.requestSize, err
 }
 
@@ -95,7 +99,7 @@ func (s *surveyor) message(wire []byte, of protoreflect.MessageDescriptor, top p
 }
 
 func (s *surveyor) field(value []byte, field protoreflect.FieldDescriptor, top protoreflect.Name, depth int) error {
-	if field.Cardinality() == protoreflect.Repeated {
+	if field.Cardinality() == protoreflect.Repeated && top != "transcript" {
 		if err := s.member(field, top); err != nil {
 			return err
 		}
@@ -107,6 +111,10 @@ func (s *surveyor) field(value []byte, field protoreflect.FieldDescriptor, top p
 	s.decoded += fieldBytes
 	if field.Kind() == protoreflect.StringKind && !utf8.Valid(value) {
 		return refusal(Malformed, "%s: invalid UTF-8 in %s", top, field.FullName())
+	}
+	if top == "transcript" {
+		s.transcript += len(value) + 1
+		s.decoded += 2 * fieldBytes // the slice grows, and is copied
 	}
 	if top == "kernel" {
 		s.cells += 2 * bytes.Count(value, []byte("\n")) // each line of a string is a cell

@@ -1,0 +1,265 @@
+package encoder
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kernelframe/kernelframe/internal/notation"
+)
+
+// shown is what transient frames have said of one node since the last kept frame. Those frames are
+// gone, but the model's replies may quote them. A delta that left out a value which has gone back
+// would let such a quote stand as the last word, so each delta speaks of all of this again.
+//
+// It shares no memory with any state.
+type shown struct {
+	whole      bool            // the node was given whole
+	within     []*shown        // the members that changed in themselves
+	came, left []notation.Node // the members that were added; those removed
+	moved      []notation.Node // those that changed places
+	reordered  bool
+
+	name     string    // of a named member
+	selector *selector // of an unnamed row, with its position in the kept list
+	position int
+	known    map[any]*shown // the members of within, came and left, to find them at once
+}
+
+// The keys of shown.known, beside names and positions.
+type (
+	cameKey  string
+	leftKey  string
+	movedKey string
+)
+
+// record adds the changes that a transient frame states. It returns about how many bytes that took.
+func (s *shown) record(c *change) (bytes int) {
+	if c.action == set || c.action == replace || c.restyled {
+		s.whole = true
+		return 0
+	}
+	if s.known == nil {
+		s.known = map[any]*shown{}
+	}
+	for _, step := range c.steps {
+		bytes += s.recordStep(step, c.node.Kind)
+	}
+	for i := range c.within {
+		inner := &c.within[i]
+		member := s.known[keyOf(inner)]
+		if member == nil {
+			member = &shown{name: strings.Clone(inner.node.Name), selector: inner.selector, position: inner.position}
+			if s.known[member.key()], s.within = member, append(s.within, member); inner.selector != nil {
+				member.selector = inner.selector.clone()
+			}
+			bytes += entryBytes + len(member.name)
+		}
+		bytes += member.record(inner)
+	}
+	return bytes
+}
+
+// entryBytes is about what an entry takes, apart from its text.
+const entryBytes = 256
+
+func keyOf(c *change) any {
+	if c.selector != nil {
+		return c.position
+	}
+	return c.node.Name
+}
+
+func (s *shown) key() any {
+	if s.selector != nil {
+		return s.position
+	}
+	return s.name
+}
+
+func (s *shown) recordStep(step step, of notation.Kind) (bytes int) {
+	came, left := step.cameAndLeft(of)
+	s.reordered = s.reordered || step.verb == reordered
+	remember := func(list *[]notation.Node, member *notation.Node, key func(string) any) {
+		kept, text := notation.Node{Name: strings.Clone(member.Name)}, member.Name
+		if of == notation.List || of == notation.Lines {
+			kept, text = notation.Clone(member), inline(member)
+			kept.Name = "" // it may be a selector
+		}
+		if _, seen := s.known[key(text)]; !seen {
+			s.known[key(strings.Clone(text))], *list = nil, append(*list, kept)
+			bytes += entryBytes + 2*len(text) + nodeBytes*notation.Count(&kept)
+		}
+	}
+	for i := range came {
+		remember(&s.came, &came[i], func(text string) any { return cameKey(text) })
+	}
+	for i := range left {
+		if step.verb == moved {
+			remember(&s.moved, &left[i], func(text string) any { return movedKey(text) })
+		} else {
+			remember(&s.left, &left[i], func(text string) any { return leftKey(text) })
+		}
+	}
+	return bytes
+}
+
+const nodeBytes = 64
+
+func inline(n *notation.Node) string {
+	var w notation.Writer
+	w.Value(n)
+	return string(w.Buf)
+}
+
+// cameAndLeft returns the members that a step brings, and those that it takes from their place.
+func (s step) cameAndLeft(of notation.Kind) (came, left []notation.Node) {
+	switch {
+	case of == notation.Lines:
+		return s.members, s.replaces
+	case s.verb == added:
+		return s.members, nil
+	case s.verb == changed:
+		return s.members, []notation.Node{*s.after}
+	case s.verb == reordered:
+		return nil, nil
+	}
+	return nil, s.members
+}
+
+// restate makes c, the change of the same node from the kept kernel, speak of all that was shown.
+func (s *shown) restate(c *change) {
+	switch {
+	case c.action == set || c.action == replace:
+		return
+	case c.restyled || s.whole && isSmall(c.node):
+		selector, position := c.selector, c.position
+		*c = restate(*c)
+		c.selector, c.position = selector, position
+		return
+	}
+	changed := make(map[any]int, len(c.within))
+	for i := range c.within {
+		changed[keyOf(&c.within[i])] = i
+	}
+	var held, now notation.Index
+	if len(s.came)+len(s.left)+len(s.moved) > 0 || c.node.Kind != notation.Object {
+		held.Reset(c.held.Members)
+		now.Reset(c.node.Members)
+	}
+	var back []notation.Node
+	for _, member := range s.within {
+		if i, is := changed[member.key()]; is {
+			member.restate(&c.within[i])
+		} else if inner, there := member.unchangedIn(c, &now); there {
+			if member.whole && member.selector == nil && !isSmall(inner.node) {
+				back = append(back, notation.Node{Name: member.name})
+			} else if member.restate(&inner); inner.action != keep {
+				c.within = append(c.within, inner)
+			}
+		}
+	}
+	c.sized = s.whole || len(s.left) > mostBack
+	s.addNotes(c, back, &held, &now)
+	if len(c.within)+len(c.steps) > 0 {
+		c.action = edit
+		c.flat = isRow(c) && !slices.ContainsFunc(c.within, func(inner change) bool { return !inner.flat })
+	}
+}
+
+// Past these sizes, what has gone back is not spelled out: a node is only named, and a collection has
+// its size and its latest few members.
+const (
+	mostRestated = 160
+	mostBack     = 6
+)
+
+func isSmall(n *notation.Node) bool {
+	return n.Kind == notation.Scalar || weigh(n, mostRestated) < mostRestated
+}
+
+// unchangedIn returns an empty change of this member, if it is still in the container.
+func (s *shown) unchangedIn(c *change, index *notation.Index) (_ change, there bool) {
+	var member *notation.Node
+	if s.selector != nil {
+		if at := index.Find(&c.held.Members[s.position]); at >= 0 {
+			member = &c.node.Members[at]
+		}
+	} else if c.node.Kind == notation.Object {
+		member = c.node.Member(s.name)
+	} else if at := index.Find(&notation.Node{Name: s.name}); at >= 0 {
+		member = &c.node.Members[at]
+	}
+	return change{node: member, held: member, selector: s.selector, position: s.position}, member != nil
+}
+
+func (s *shown) addNotes(c *change, unchanged []notation.Node, held, now *notation.Index) {
+	var spoken notation.Index
+	var members []notation.Node
+	hasOrder := false
+	for _, step := range c.steps {
+		came, left := step.cameAndLeft(c.node.Kind)
+		members, hasOrder = append(append(members, came...), left...), hasOrder || step.verb == reordered || step.verb == moved
+	}
+	for i := 0; c.node.Kind == notation.List && i < len(members); i++ {
+		members[i].Name = ""
+	}
+	spoken.Reset(members)
+	gone := slices.DeleteFunc(slices.Clone(s.came), func(n notation.Node) bool { return now.Find(&n) >= 0 || held.Find(&n) >= 0 })
+	back := slices.Clone(s.left)
+	if !hasOrder && !s.reordered {
+		back = append(back, s.moved...)
+	}
+	back = slices.DeleteFunc(back, func(n notation.Node) bool { return now.Find(&n) < 0 || spoken.Find(&n) >= 0 })
+	if s.reordered && !hasOrder {
+		c.steps = append(c.steps, step{verb: reordered, members: c.node.Members})
+	}
+	if back = back[max(0, len(back)-mostBack):]; c.node.Kind == notation.Lines {
+		gone = gone[max(0, len(gone)-mostBack):]
+	}
+	if len(unchanged) > 0 {
+		c.steps = append(c.steps, step{verb: backAsBefore, members: unchanged})
+	}
+	if len(gone)+len(back) == 0 {
+		return
+	}
+	all := append(slices.Clip(c.node.Members), gone...)
+	words := wordsFor(c.node.Kind, all)
+	note := func(verb verb, count int, position func(i int) int) {
+		said := step{verb: verb}
+		for i := range count {
+			if name := words(position(i)); name != "" {
+				said.members = append(said.members, notation.Node{Name: name})
+			}
+		}
+		if len(said.members) > 0 {
+			c.steps = append(c.steps, said)
+		}
+	}
+	note(cameAndWent, len(gone), func(i int) int { return len(c.node.Members) + i })
+	note(backAsBefore, len(back), func(i int) int { return now.Find(&back[i]) })
+}
+
+// wordsFor returns a way to tell each of some members from the others. It gives "" where there is none.
+func wordsFor(kind notation.Kind, members []notation.Node) func(position int) string {
+	switch kind {
+	case notation.Lines:
+		text := newLocator(members)
+		return func(line int) string {
+			if !text.isUnique(line) {
+				return ""
+			}
+			return text.find(line)
+		}
+	case notation.List:
+		rows := picker{rows: members}
+		return func(position int) string {
+			if s := rows.pick(position, nil); s != nil {
+				return s.asMember()
+			} else if hasNamedRows(members[position]) {
+				return ""
+			}
+			return inline(&members[position])
+		}
+	}
+	return func(position int) string { return members[position].Name }
+}
