@@ -11,7 +11,6 @@ package client
 
 import (
 	"context"
-	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -23,12 +22,12 @@ import (
 
 // Client carries any number of conversations on one connection to each replica.
 type Client struct {
-	conn    *grpc.ClientConn
-	service pb.FrameServiceClient
-	timeout time.Duration
-	log     *slog.Logger
-	pool    *pool
-	legend  atomic.Pointer[string]
+	conn     *grpc.ClientConn
+	service  pb.FrameServiceClient
+	timeout  time.Duration
+	warnings *warnings
+	pool     *pool
+	legend   atomic.Pointer[string]
 
 	alive context.Context // the parent of every stream
 	end   context.CancelFunc
@@ -45,7 +44,8 @@ func New(addr string, options ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{conn: conn, service: pb.NewFrameServiceClient(conn), timeout: config.timeout, log: config.log, pool: newPool(config.poolSize)}
+	c := &Client{conn: conn, service: pb.NewFrameServiceClient(conn), timeout: config.timeout, pool: newPool(config.poolSize)}
+	c.warnings = &warnings{log: config.log, misses: map[cause]int{}}
 	c.alive, c.end = context.WithCancel(context.Background())
 	go c.pool.closeIdleStreams(c.alive, config.poolIdle)
 	return c, nil
@@ -66,7 +66,7 @@ func (c *Client) ConversationFor(id string, options ...StreamOption) *Conversati
 	return c.pool.get(id, fits, func() *Conversation { return c.Conversation(options...) })
 }
 
-// Keyframe returns one complete frame, for a caller with no process that outlives the turn.
+// Keyframe returns one complete frame, for a caller that keeps no frames in its history.
 // Send it last, and do not store it.
 func (c *Client) Keyframe(ctx context.Context, state any, options ...KeyframeOption) (*Frame, error) {
 	request, err := newRequest(state, options)
@@ -75,7 +75,7 @@ func (c *Client) Keyframe(ctx context.Context, state any, options ...KeyframeOpt
 	}
 	once := link{client: c}
 	defer func() { once.detach().close(ctx) }()
-	response, err := once.exchange(ctx, c.deadline(ctx), request, request.GetOptions())
+	response, err := once.exchange(ctx, c.deadline(ctx), request, request.GetOptions(), &claim{})
 	if err != nil {
 		return nil, err
 	}

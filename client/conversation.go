@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -10,40 +11,47 @@ import (
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
-const missesBeforeWarning = 3
-
 // Conversation gives the frames of one conversation with one model. Its calls run one at a time.
 type Conversation struct {
 	options *pb.Options
 	pooled  *poolEntry  // nil unless it came from the pool
 	gaveUp  atomic.Bool // a call gave up waiting for the lock, so the newest frame may be stale
 
-	lock    chan struct{} // guards the fields below; a channel, so that waiting for it can time out
-	link    link
-	ledger  history.Ledger
-	digest  string // of the newest frame
-	current bool   // the latest call gave a frame
-	misses  int    // in a row
-	warned  bool
+	lock      chan struct{} // guards the fields below; a channel, so that waiting for it can time out
+	link      link
+	ledger    history.Ledger
+	digest    string // of the newest kept frame; empty if the stream's is not known
+	transient string // the latest frame, if it is transient
+	appended  string // the transient frame that Append last left in the messages
+	current   bool   // the latest call gave a frame
+	evicted   bool   // the pool has closed the stream since the latest frame, to make room
+	misses    int    // in a row
 }
 
-// Frame returns the frame for state, which the caller must append to messages.
+// Frame returns the frame for state. The caller must append it to messages or, if it is Transient,
+// send it after them in this request only.
 //
 // state is a struct, a map, a slice, JSON text or a *kernelframev1.Kernel. messages is the slice about
 // to be sent to the model: strings, or anything that encoding/json turns into a provider's messages.
-// The frame is a delta only if they hold every frame since the last keyframe.
+// The frame is a delta only if they hold every kept frame since the last keyframe or, with Resume,
+// any frames that compose.
 func (c *Conversation) Frame(ctx context.Context, state, messages any, options ...FrameOption) (*Frame, error) {
 	return c.withLock(ctx, func(deadline time.Time) (*Frame, error) {
 		list, err := history.ListOf(messages)
 		if err != nil {
 			return nil, because(ErrMessages, err)
 		}
-		return c.frame(ctx, deadline, state, list, options)
+		frame, err := c.frame(ctx, deadline, state, list, options)
+		if err == nil {
+			c.record(frame)
+		}
+		return frame, err
 	})
 }
 
 // Append gets the frame for state and adds it, as the built-in append would, to the slice that messages
 // points to: as a string after strings, and otherwise as a user message of the slice's own type.
+// It takes out the transient frame that it added last time, and adds no empty delta straight after a frame.
 // It refuses to come between a tool call and its result. After an error the slice is unchanged.
 func (c *Conversation) Append(ctx context.Context, state, messages any, options ...FrameOption) (*Frame, error) {
 	return c.withLock(ctx, func(deadline time.Time) (*Frame, error) {
@@ -51,19 +59,31 @@ func (c *Conversation) Append(ctx context.Context, state, messages any, options 
 		if err != nil {
 			return nil, because(ErrMessages, err)
 		}
+		if c.redraws() {
+			end.List = c.ledger.WithoutFrames(end.List)
+		} else {
+			end.List = c.ledger.WithoutTransient(end.List, c.appended)
+		}
 		frame, err := c.frame(ctx, deadline, state, end.List, options)
 		if err != nil {
 			return nil, err
 		}
-		if err := end.Append(frame.Text); err != nil {
-			return nil, because(ErrMessages, err)
+		if c.ledger.IsRedundant(end.List, frame.Text) {
+			end.AppendNothing()
+		} else {
+			c.record(frame)
+			if err := end.Append(frame.Text); err != nil {
+				return nil, because(ErrMessages, err)
+			}
 		}
+		c.appended = c.transient
 		return frame, nil
 	})
 }
 
-// Check returns ErrNotHeld unless messages hold every frame since the last keyframe, and the latest
-// call gave a frame. Call it on the final request, after anything that trims or rewrites history.
+// Check returns ErrNotHeld unless the latest call gave a frame, and messages hold every kept frame since
+// the last keyframe and then the latest, if it is transient. Call it on the final request, after anything
+// that trims or rewrites history.
 func (c *Conversation) Check(messages any) error {
 	list, err := history.ListOf(messages)
 	if err != nil {
@@ -71,7 +91,7 @@ func (c *Conversation) Check(messages any) error {
 	}
 	c.lock <- struct{}{}
 	defer c.unlock()
-	if miss := c.ledger.Scan(list); miss != "" {
+	if miss := c.ledger.ScanWith(list, c.transient); miss != "" {
 		return fmt.Errorf("%w: %s", ErrNotHeld, miss)
 	}
 	if !c.current || c.gaveUp.Load() {
@@ -80,7 +100,7 @@ func (c *Conversation) Check(messages any) error {
 	return nil
 }
 
-// Close ends the stream, once any call in flight is over. A later call opens another, with a keyframe.
+// Close ends the stream, once any call in flight is over. A later call opens another.
 func (c *Conversation) Close() {
 	c.lock <- struct{}{}
 	open := c.link.detach()
@@ -108,37 +128,50 @@ func (c *Conversation) withLock(ctx context.Context, call func(deadline time.Tim
 	return frame, err
 }
 
+// frame gets a frame from the server, and leaves it to the caller to record.
 func (c *Conversation) frame(ctx context.Context, deadline time.Time, state any, messages history.List, options []FrameOption) (*Frame, error) {
 	request, err := newRequest(state, options)
 	if err != nil {
 		return nil, err
 	}
-	miss, holds := c.ledger.Scan(messages), ""
-	if miss == "" {
-		holds = c.digest
+	held := &claim{
+		resume:     c.options.GetResume() && !c.redraws(),
+		transcript: sync.OnceValue(func() history.Transcript { return c.ledger.Transcript(messages) }),
 	}
-	request.Holds = &holds
-	response, err := c.link.exchange(ctx, deadline, request, c.options)
+	miss := c.ledger.Scan(messages)
+	if miss == "" {
+		held.digest = c.digest
+	}
+	response, err := c.link.exchange(ctx, deadline, request, c.options, held)
 	if err != nil {
 		return nil, err
 	}
-	c.countMiss(miss)
-	c.ledger.Issue(response.GetText())
-	c.digest = response.GetDigest()
+	if resumed(request, response) {
+		c.ledger.Adopt(held.transcript())
+		miss = ""
+	}
+	if !c.redraws() {
+		c.countMiss(miss, held.transcript)
+	}
+	c.transient = ""
+	if !response.GetTransient() {
+		c.digest = response.GetDigest()
+	} else if request.GetHolds() == "" || response.GetSeq() == 1 {
+		c.digest = "" // a transient frame does not give the digest of what it was built on
+	}
 	return newFrame(response, miss), nil
 }
 
-// countMiss warns, once, of a loop that never gets a delta. The first frame has nothing to miss.
-func (c *Conversation) countMiss(miss Miss) {
-	if miss == "" || c.digest == "" || c.options.GetPolicy() == pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW {
-		c.misses = 0
-		return
+func (c *Conversation) record(frame *Frame) {
+	if frame.Transient {
+		c.transient = frame.Text
+	} else {
+		c.ledger.Issue(frame.Text)
 	}
-	if c.misses++; c.misses >= missesBeforeWarning && !c.warned {
-		c.warned = true
-		c.link.client.log.Warn("kernelframe: earlier frames keep going missing from the messages, so each frame is a keyframe; "+
-			"keep every frame, unchanged, at the start of a user or system message", "miss", string(miss))
-	}
+}
+
+func (c *Conversation) redraws() bool {
+	return c.options.GetPolicy() == pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW
 }
 
 func (c *Conversation) tryLock() bool {

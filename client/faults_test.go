@@ -28,9 +28,9 @@ func newRun(t *testing.T) (*run, *client.Client) {
 	return &run{newAgent(t, frames.Conversation()), server, randomstate.New(4)}, frames
 }
 
-// frames returns the places of the last keyframe and of the frames after it.
-func (r *run) frames() (places []int) {
-	for i, m := range r.messages {
+// framesIn returns the places of the last keyframe and of the frames after it.
+func framesIn(messages []message) (places []int) {
+	for i, m := range messages {
 		if guards.IsKeyframe(m.Content) {
 			places = nil
 		}
@@ -84,7 +84,7 @@ func TestEachFaultGivesAKeyframeAndThenDeltas(t *testing.T) {
 		for range 3 {
 			r.turn("")
 		}
-		fault.happen(r, r.frames())
+		fault.happen(r, framesIn(r.messages))
 		if fault.miss != "" {
 			wantError(t, r.Check(r.messages), client.ErrNotHeld, string(fault.miss))
 		}
@@ -96,14 +96,15 @@ func TestEachFaultGivesAKeyframeAndThenDeltas(t *testing.T) {
 }
 
 // compose reads the messages as a model would, with the guards' reader, and returns its kernel's digest.
-func (r *run) compose() string {
+func compose(t *testing.T, messages []message) string {
+	t.Helper()
 	var (
 		reader   guards.Reader
 		held     guards.Copy
 		complete notation.Writer
 	)
-	for _, at := range r.frames() {
-		must(r.t, reader.Read(&held, r.messages[at].Content))
+	for _, at := range framesIn(messages) {
+		must(t, reader.Read(&held, messages[at].Content))
 	}
 	complete.Reset(math.MaxInt)
 	complete.Keyframe(held.Kernel())
@@ -115,7 +116,7 @@ func TestAThousandTurnsWithRandomFaultsAlwaysCompose(t *testing.T) {
 	state, happened, deltas := r.random.State(), map[string]int{}, 0
 	for range 1000 {
 		faulty := false
-		if places := r.frames(); len(places) >= 3 && r.random.IntN(10) == 0 {
+		if places := framesIn(r.messages); len(places) >= 3 && r.random.IntN(10) == 0 {
 			fault := randomstate.Pick(r.random, faults)
 			fault.happen(r, places)
 			happened[fault.name]++
@@ -129,7 +130,7 @@ func TestAThousandTurnsWithRandomFaultsAlwaysCompose(t *testing.T) {
 		fresh, err := frames.Keyframe(t.Context(), current)
 		must(t, err)
 		switch {
-		case r.compose() != fresh.Digest:
+		case compose(t, r.messages) != fresh.Digest:
 			t.Fatalf("turn %d: the messages do not compose to the state", r.turns)
 		case faulty && frame.IsDelta:
 			t.Fatalf("turn %d: a delta followed a fault", r.turns)

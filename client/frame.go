@@ -10,15 +10,16 @@ import (
 
 // Frame is the text to append to the prompt, and what is known about it.
 type Frame struct {
-	Text    string // append it unchanged, at the start of a user or system message
-	IsDelta bool
-	Reason  string // why the server sent a keyframe, such as "not_held"; empty for a delta
-	Miss    Miss   // why the client did not claim that the model holds the kernel; empty if it did
-	Detail  string // the anchor that caused a keyframe, if one did
-	Digest  string // hex SHA-256 of the complete kernel
-	Tokens  Tokens
-	LandsAt time.Time // zero without a Clock
-	Seq     uint64    // the frame's number in its stream, from 1
+	Text      string // append it unchanged, at the start of a user or system message
+	IsDelta   bool
+	Transient bool   // send it last, in this request only, and do not store it
+	Reason    string // why the server sent a keyframe, such as "not_held"; empty for a delta
+	Miss      Miss   // why the client did not claim that the model holds the kernel; empty if it did, or resumed
+	Detail    string // the anchor that caused a keyframe, if one did
+	Digest    string // hex SHA-256 of the complete kernel
+	Tokens    Tokens
+	LandsAt   time.Time // zero without a Clock
+	Seq       uint64    // the frame's number in its stream, from 1
 
 	FormatVersion int // of the notation that Text is in
 }
@@ -44,13 +45,14 @@ const (
 func newFrame(response *pb.FrameStreamResponse, miss Miss) *Frame {
 	counts := response.GetTokens()
 	frame := &Frame{
-		Text:    response.GetText(),
-		IsDelta: response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA,
-		Miss:    miss,
-		Detail:  response.GetDetail(),
-		Digest:  response.GetDigest(),
-		Tokens:  Tokens{int(counts.GetKernelSent()), int(counts.GetKernelFull()), int(counts.GetText()), counts.GetApproximate()},
-		Seq:     response.GetSeq(),
+		Text:      response.GetText(),
+		IsDelta:   response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA,
+		Transient: response.GetTransient(),
+		Miss:      miss,
+		Detail:    response.GetDetail(),
+		Digest:    response.GetDigest(),
+		Tokens:    Tokens{int(counts.GetKernelSent()), int(counts.GetKernelFull()), int(counts.GetText()), counts.GetApproximate()},
+		Seq:       response.GetSeq(),
 
 		FormatVersion: max(int(response.GetFormatVersion()), 1), // a server that does not say writes format 1
 	}

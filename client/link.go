@@ -24,7 +24,7 @@ type link struct {
 }
 
 // exchange gets the answer to request, on new streams if need be. Each new stream is sent options.
-func (l *link) exchange(ctx context.Context, deadline time.Time, request *pb.FrameStreamRequest, options *pb.Options) (*pb.FrameStreamResponse, error) {
+func (l *link) exchange(ctx context.Context, deadline time.Time, request *pb.FrameStreamRequest, options *pb.Options, held *claim) (*pb.FrameStreamResponse, error) {
 	var last error
 	for backoff := time.Duration(0); ; backoff = min(max(2*backoff, firstBackoff), maxBackoff) {
 		left := time.Until(deadline)
@@ -32,10 +32,12 @@ func (l *link) exchange(ctx context.Context, deadline time.Time, request *pb.Fra
 			return nil, err
 		}
 		// A replica that hangs gets half of the time, so that another can have the rest.
-		response, err := l.try(ctx, min(left, max(left/2, minAttemptTime)), request, options)
+		response, err := l.try(ctx, min(left, max(left/2, minAttemptTime)), request, options, held)
 		switch {
 		case err == nil:
 			return response, nil
+		case hasTranscript(request) && mayBeTooLarge(err):
+			held.tooLarge, last = true, err
 		case !worthRetrying(err):
 			return nil, because(ErrRefused, err)
 		case last == nil || ctx.Err() == nil && time.Now().Before(deadline):
@@ -47,10 +49,12 @@ func (l *link) exchange(ctx context.Context, deadline time.Time, request *pb.Fra
 	}
 }
 
-func (l *link) try(ctx context.Context, timeout time.Duration, request *pb.FrameStreamRequest, options *pb.Options) (*pb.FrameStreamResponse, error) {
-	if l.stream == nil {
+func (l *link) try(ctx context.Context, timeout time.Duration, request *pb.FrameStreamRequest, options *pb.Options, held *claim) (*pb.FrameStreamResponse, error) {
+	isNew := l.stream == nil
+	if isNew {
 		l.stream, request.Options = newStream(l.client, l.silent), options
 	}
+	held.addTo(request, isNew)
 	response, err := l.stream.ask(ctx, timeout, request)
 	if err != nil {
 		if errors.Is(err, errSilent) {

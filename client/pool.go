@@ -4,12 +4,14 @@ import (
 	"container/list"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // pool keeps the most recently used conversations. It exceeds its size only by calls in flight.
 type pool struct {
-	size int
+	size       int
+	overflowed atomic.Bool // it has had to evict for want of room
 
 	mu     sync.Mutex
 	byID   map[string]*poolEntry
@@ -70,13 +72,14 @@ func (p *pool) touch(entry *poolEntry) {
 	for element := p.recent.Back(); p.recent.Len() > p.size && element != entry.element; {
 		oldest := element.Value.(*poolEntry)
 		element = element.Prev()
+		p.overflowed.Store(true)
 		p.evict(oldest)
 	}
 }
 
 // evict does nothing to a conversation that is in use.
 func (p *pool) evict(entry *poolEntry) {
-	if !entry.closeStream() {
+	if !entry.closeStream(true) {
 		return
 	}
 	p.recent.Remove(entry.element)
@@ -95,7 +98,7 @@ func (p *pool) closeIdleStreams(ctx context.Context, idle time.Duration) {
 		case now := <-ticks:
 			p.mu.Lock()
 			for element := p.recent.Back(); element != nil && now.Sub(element.Value.(*poolEntry).used) >= idle; element = element.Prev() {
-				element.Value.(*poolEntry).closeStream()
+				element.Value.(*poolEntry).closeStream(false)
 			}
 			p.mu.Unlock()
 		}
@@ -103,12 +106,13 @@ func (p *pool) closeIdleStreams(ctx context.Context, idle time.Duration) {
 }
 
 // closeStream reports false, and does nothing, if the conversation is in use.
-func (entry *poolEntry) closeStream() bool {
+func (entry *poolEntry) closeStream(evicting bool) bool {
 	if entry.calls > 0 || !entry.conversation.tryLock() {
 		return false
 	}
 	defer entry.conversation.unlock()
 	if open := entry.conversation.link.detach(); open != nil {
+		entry.conversation.evicted = evicting
 		go open.close(context.Background())
 	}
 	return true

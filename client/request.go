@@ -74,6 +74,20 @@ func wireOptions(options []StreamOption) *pb.Options {
 // Policy says whether the model keeps earlier frames.
 func Policy(policy pb.CachePolicy) StreamOption { return func(o *pb.Options) { o.Policy = policy } }
 
+// Resume takes deltas from the frames in the messages, whichever process or replica wrote them.
+func Resume() StreamOption { return func(o *pb.Options) { o.Resume = true } }
+
+// CacheReadPrice tells the checkpointed policy the price of a token read from the provider's cache,
+// over the input price.
+func CacheReadPrice(ratio float64) StreamOption {
+	return func(o *pb.Options) { o.CacheReadPrice = &ratio }
+}
+
+// CacheWritePrice is CacheReadPrice for a token written to the cache.
+func CacheWritePrice(ratio float64) StreamOption {
+	return func(o *pb.Options) { o.CacheWritePrice = &ratio }
+}
+
 // Encoding sets the form of deltas.
 func Encoding(encoding pb.Encoding) StreamOption {
 	return func(o *pb.Options) { o.Encoding = encoding }

@@ -98,7 +98,7 @@ func (s *stream) roundTrip(request *pb.FrameStreamRequest) (response *pb.FrameSt
 func (s *stream) isAnswer(request *pb.FrameStreamRequest, response *pb.FrameStreamResponse) bool {
 	lead := history.KeyframeLead + "\n"
 	if response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
-		if s.seq == 1 || request.GetHolds() == "" {
+		if !hasTranscript(request) && (s.seq == 1 || request.GetHolds() == "") {
 			return false
 		}
 		lead = history.DeltaLead + "\n"

@@ -81,7 +81,7 @@ func TestTranscriptVectors(t *testing.T) {
 			must(t, json.Unmarshal(c.Messages, messages))
 			list, err := history.ListOf(messages)
 			must(t, err)
-			if got, _ := new(history.Ledger).Transcript(list); !slices.Equal(got, c.Frames) {
+			if got := new(history.Ledger).Transcript(list).Blocks(); !slices.Equal(got, c.Frames) {
 				t.Errorf("%s (%T): got %q, want %q", c.Name, messages, got, c.Frames)
 			}
 		}

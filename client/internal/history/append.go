@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 )
 
 // End is the end of a caller's slice, where a frame may go.
 type End struct {
-	List
-	form form
+	List                 // the messages that are to stay
+	target reflect.Value // the caller's slice
+	form   form
 }
 
 // form is one way to write a frame as a message, as decoded JSON.
@@ -41,19 +43,36 @@ func (l *Ledger) EndOf(messages any) (End, error) {
 	}
 	element, last := list.slice.Type().Elem(), list.Len()-1
 	if last >= 0 && element.Kind() != reflect.Struct && l.cache.read(list, last).isString {
-		return End{list, asString}, nil
+		return End{list, list.slice, asString}, nil
 	}
 	form, err := formFor(element)
-	return End{list, form}, err
+	return End{list, list.slice, form}, err
 }
 
-// Append adds a frame's text to the slice.
+// Append sets the caller's slice to the messages that stay, and then a frame's text.
 func (e End) Append(text string) error {
 	message, err := e.form.build(e.slice.Type().Elem(), text)
 	if err == nil {
-		e.slice.Set(reflect.Append(e.slice, message))
+		e.target.Set(reflect.Append(e.slice, message))
 	}
 	return err
+}
+
+// AppendNothing sets the caller's slice to the messages that stay.
+func (e End) AppendNothing() { e.target.Set(e.slice) }
+
+// IsRedundant reports whether text is an empty delta that would come straight after a frame, with no new panes.
+func (l *Ledger) IsRedundant(messages List, text string) bool {
+	block, panes, _ := strings.Cut(text, "\n\n")
+	if !sameText(block, DeltaLead) || messages.Len() == 0 {
+		return false
+	}
+	marks := l.cache.read(messages, messages.Len()-1).marks
+	if len(marks) == 0 || marks[0].frame == "" {
+		return false
+	}
+	_, shown, _ := strings.Cut(marks[0].frame, "\n\n")
+	return panes == "" || sameText(panes, shown)
 }
 
 // requireResults fails if a tool call is still open: providers refuse anything between it and its result.

@@ -26,28 +26,55 @@ const (
 	ForeignFrame Miss = "foreign_frame"
 )
 
-// Ledger is the frames that one conversation has issued since its last keyframe. The zero Ledger has none.
+// Ledger is the kept frames that one conversation builds on, from their keyframe on. The zero Ledger has none.
 type Ledger struct {
 	issued []string // kernel blocks less their final newlines, the keyframe first
 	cache  readingCache
 }
 
-// Issue records a frame.
+// IsEmpty reports whether no frame is recorded.
+func (l *Ledger) IsEmpty() bool { return len(l.issued) == 0 }
+
+// Issue records a kept frame.
 func (l *Ledger) Issue(text string) {
 	if strings.HasPrefix(text, KeyframeLead) {
 		l.issued = slices.Delete(l.issued, 0, len(l.issued))
 		clear(l.cache)
 	}
+	l.issued = append(l.issued, entryFor(text))
+}
+
+// Adopt replaces the record with a transcript that the server has resumed from.
+func (l *Ledger) Adopt(transcript Transcript) {
+	l.issued = make([]string, len(transcript.frames))
+	for i, frame := range transcript.frames {
+		l.issued[i] = entryFor(frame)
+	}
+}
+
+func entryFor(text string) string {
 	block, _, hasPanes := strings.Cut(text, "\n\n")
 	if hasPanes {
 		block = strings.Clone(block) // so that the panes' memory can be freed
 	}
-	l.issued = append(l.issued, strings.TrimSuffix(block, "\n"))
+	return strings.TrimSuffix(block, "\n")
 }
 
 // Scan looks for the issued frames from the newest message back, and reads none before the keyframe.
-func (l *Ledger) Scan(messages List) Miss {
-	wanted := l.issued
+func (l *Ledger) Scan(messages List) Miss { return l.scan(messages, l.issued) }
+
+// ScanWith is Scan for the issued frames and then the frame transient, unless that is empty.
+func (l *Ledger) ScanWith(messages List, transient string) Miss {
+	switch {
+	case transient == "":
+		return l.Scan(messages)
+	case strings.HasPrefix(transient, KeyframeLead):
+		return l.scan(messages, []string{entryFor(transient)})
+	}
+	return l.scan(messages, append(slices.Clip(l.issued), entryFor(transient)))
+}
+
+func (l *Ledger) scan(messages List, wanted []string) Miss {
 	for i := messages.Len() - 1; i >= 0 && len(wanted) > 0; i-- {
 		for _, found := range l.cache.read(messages, i).marks {
 			older, newest := wanted[:len(wanted)-1], wanted[len(wanted)-1]

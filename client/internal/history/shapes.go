@@ -10,11 +10,12 @@ type object = map[string]any
 
 // reading is all that matters about one message.
 type reading struct {
-	marks      []mark   // the newest first
-	calls      []string // ids of the tool calls that it makes
-	results    []string // ids of the tool calls that it answers
-	startsTurn bool     // it is from the user or the system, so no earlier tool call is still open
-	isString   bool
+	marks       []mark   // the newest first
+	calls       []string // ids of the tool calls that it makes
+	results     []string // ids of the tool calls that it answers
+	startsTurn  bool     // it is from the user or the system, so no earlier tool call is still open
+	isString    bool
+	isOnlyFrame bool // it has a frame and its panes, and no other content
 }
 
 // readMessage takes a message in its JSON form.
@@ -23,6 +24,7 @@ func readMessage(message any) *reading {
 	if text, ok := message.(string); ok {
 		r.isString, r.startsTurn = true, true
 		r.readText(text)
+		r.isOnlyFrame = r.isOneBareFrame()
 		return r
 	}
 	fields, _ := message.(object)
@@ -44,7 +46,17 @@ func readMessage(message any) *reading {
 	case !allowsFrames || !isList:
 		r.search(message)
 	}
+	r.isOnlyFrame = len(parts) <= 1 && r.isOneBareFrame()
 	return r
+}
+
+// isOneBareFrame reports whether the only mark is a frame with none of the caller's words around it.
+func (r *reading) isOneBareFrame() bool {
+	if len(r.marks) != 1 {
+		return false
+	}
+	lead, _, _ := strings.Cut(r.marks[0].frame, "\n")
+	return (lead == KeyframeLead || lead == DeltaLead) && sameText(afterFrame(r.marks[0].frame), "")
 }
 
 func (r *reading) readPart(part any, allowsFrames bool) {

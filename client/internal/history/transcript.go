@@ -6,26 +6,39 @@ import (
 	"unicode/utf8"
 )
 
-// Transcript returns the kernel blocks in messages from the last keyframe on, whoever wrote them.
-// It returns none, and the reason, if they might not be all that the model takes for frames.
-func (l *Ledger) Transcript(messages List) ([]string, Miss) {
-	var blocks []string
+// Transcript is the frames in some messages from the last keyframe on, whoever wrote them.
+type Transcript struct {
+	frames []string // oldest first
+	Miss   Miss     // why there are none
+}
+
+// Transcript collects the frames in messages. It gives none if the model might see fewer, or take other text for one.
+func (l *Ledger) Transcript(messages List) Transcript {
+	var frames []string
 	for i := messages.Len() - 1; i >= 0; i-- {
 		for _, found := range l.cache.read(messages, i).marks {
 			if found.miss != "" {
-				return nil, found.miss
+				return Transcript{Miss: found.miss}
 			}
-			block := blockOf(found.frame)
-			if !utf8.ValidString(block) {
-				return nil, ForeignFrame
+			if !utf8.ValidString(blockOf(found.frame)) {
+				return Transcript{Miss: ForeignFrame}
 			}
-			if blocks = append(blocks, block); strings.HasPrefix(block, KeyframeLead) {
-				slices.Reverse(blocks)
-				return blocks, ""
+			if frames = append(frames, found.frame); strings.HasPrefix(found.frame, KeyframeLead) {
+				slices.Reverse(frames)
+				return Transcript{frames: frames}
 			}
 		}
 	}
-	return nil, NoKeyframe
+	return Transcript{Miss: NoKeyframe}
+}
+
+// Blocks returns the frames' kernel blocks.
+func (t Transcript) Blocks() []string {
+	blocks := make([]string, len(t.frames))
+	for i, frame := range t.frames {
+		blocks[i] = blockOf(frame)
+	}
+	return blocks
 }
 
 // blockOf returns the kernel block that text starts with, with one final newline.
