@@ -25,7 +25,8 @@ type Conversation struct {
 	appended  string // the transient frame that Append last left in the messages
 	current   bool   // the latest call gave a frame
 	evicted   bool   // the pool has closed the stream since the latest frame, to make room
-	misses    int    // in a row
+	misses    int    // in a row, all for missCause
+	missCause cause
 }
 
 // Frame returns the frame for state. The caller must append it to messages or, if it is Transient,

@@ -58,8 +58,11 @@ func (c *Conversation) countMiss(miss Miss, transcript func() history.Transcript
 			client.warnings.add(why, 1, miss)
 		}
 	default:
-		if c.misses++; c.misses >= missesBeforeWarning {
-			client.warnings.add(likelyCause(miss, transcript(), resume), c.misses, miss)
+		if why := likelyCause(miss, transcript(), resume); why != c.missCause {
+			c.misses, c.missCause = 0, why
+		}
+		if c.misses++; c.misses == missesBeforeWarning {
+			client.warnings.add(c.missCause, c.misses, miss)
 		}
 	}
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/kernelframe/kernelframe/client"
 )
 
-// takeTurns has each of so many threads take six turns, on the conversations that pick gives.
-func takeTurns(t *testing.T, threads int, pick func(thread, turn int) *client.Conversation) {
+// takeTurns has each of so many threads take so many turns, on the conversations that pick gives.
+func takeTurns(t *testing.T, threads, turns int, pick func(thread, turn int) *client.Conversation) {
 	histories := make([][]string, threads)
-	for turn := range 6 {
+	for turn := range turns {
 		for thread := range histories {
 			_, err := pick(thread, turn).Append(t.Context(), stateAt(turn), &histories[thread])
 			must(t, err)
@@ -42,15 +42,13 @@ func TestRepeatedMissesWarnOnceOfTheirCause(t *testing.T) {
 	}{
 		"two workers": {"other_process", "Resume", true, func(t *testing.T, frames *client.Client, options ...client.StreamOption) {
 			workers := []*client.Conversation{frames.Conversation(options...), frames.Conversation(options...)}
-			for range 2 {
-				takeTurns(t, 1, func(_, turn int) *client.Conversation { return workers[turn%2] })
-			}
+			takeTurns(t, 1, 10, func(_, turn int) *client.Conversation { return workers[turn%2] })
 		}},
 		"a conversation for each request": {"other_process", "Resume", true, func(t *testing.T, frames *client.Client, options ...client.StreamOption) {
-			takeTurns(t, 1, func(int, int) *client.Conversation { return frames.Conversation(options...) })
+			takeTurns(t, 1, 6, func(int, int) *client.Conversation { return frames.Conversation(options...) })
 		}},
 		"300 threads on a pool of 256": {"full_pool", "WithPool", true, func(t *testing.T, frames *client.Client, options ...client.StreamOption) {
-			takeTurns(t, 300, func(thread, _ int) *client.Conversation {
+			takeTurns(t, 300, 2, func(thread, _ int) *client.Conversation {
 				return frames.ConversationFor(strconv.Itoa(thread), options...)
 			})
 		}},
@@ -59,7 +57,7 @@ func TestRepeatedMissesWarnOnceOfTheirCause(t *testing.T) {
 			for thread := range 300 {
 				kept = append(kept, frames.ConversationFor(strconv.Itoa(thread), options...))
 			}
-			takeTurns(t, 300, func(thread, _ int) *client.Conversation { return kept[thread] })
+			takeTurns(t, 300, 2, func(thread, _ int) *client.Conversation { return kept[thread] })
 		}},
 		"an unknown shape": {"unknown_shape", "shape", false, storing(func(text string) []any {
 			return []any{map[string]any{"speaker": "human", "says": text}}

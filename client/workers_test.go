@@ -3,6 +3,7 @@ package client_test
 import (
 	"fmt"
 	"log/slog"
+	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -11,22 +12,42 @@ import (
 	"github.com/kernelframe/kernelframe/client"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
+	"github.com/kernelframe/kernelframe/service"
 )
 
 // fleet is four workers and two replicas, which serve one thread of messages.
 type fleet struct {
-	t        *testing.T
-	random   randomstate.Source
-	options  []client.StreamOption
-	replicas [2]*process
-	workers  [4]*client.Client
-	onDuty   int
-	messages []message
-	earlier  [][]message // the history after each turn since it was last damaged
+	t           *testing.T
+	random      randomstate.Source
+	options     []client.StreamOption
+	addrs       [2]string
+	stopReplica [2]func()
+	workers     [4]*client.Client
+	onDuty      int
+	messages    []message
+	earlier     [][]message // the history after each turn since it was last damaged
+}
+
+func (f *fleet) startReplica(i int, addr string) {
+	server, err := service.NewServer(service.Config{})
+	must(f.t, err)
+	listener, err := net.Listen("tcp", addr)
+	must(f.t, err)
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		_ = server.Serve(listener)
+	}()
+	f.addrs[i] = listener.Addr().String()
+	f.stopReplica[i] = func() {
+		server.Stop()
+		<-served // so that its port is free again
+	}
+	f.t.Cleanup(f.stopReplica[i])
 }
 
 func (f *fleet) startWorker(i int) {
-	f.workers[i] = connect(f.t, f.replicas[0].addr+","+f.replicas[1].addr,
+	f.workers[i] = connect(f.t, strings.Join(f.addrs[:], ","),
 		client.WithPool(1, time.Hour), client.WithLogger(slog.New(slog.DiscardHandler)))
 }
 
@@ -47,9 +68,9 @@ var events = []struct {
 	}},
 	{"pool eviction", false, func(f *fleet) { f.workers[f.onDuty].ConversationFor("other") }},
 	{"a lost replica", false, func(f *fleet) {
-		for i, lost := range f.replicas { // one after the other, so that the stream's own is among them
-			lost.kill()
-			f.replicas[i] = startProcess(f.t, lost.addr)
+		for i, stop := range f.stopReplica { // one after the other, so that the stream's own is among them
+			stop()
+			f.startReplica(i, f.addrs[i])
 		}
 	}},
 	{"a retry without the failed call's frame", false, func(f *fleet) {
@@ -100,7 +121,9 @@ func runFleet(t *testing.T, policy pb.CachePolicy, resume, appends bool) {
 	if resume {
 		f.options = append(f.options, client.Resume())
 	}
-	f.replicas = [2]*process{startProcess(t, "127.0.0.1:0"), startProcess(t, "127.0.0.1:0")}
+	for i := range f.addrs {
+		f.startReplica(i, "127.0.0.1:0")
+	}
 	for i := range f.workers {
 		f.startWorker(i)
 	}
