@@ -7,8 +7,10 @@ from typing import Any, Self
 
 from kernelframe._async_link import Channels, Link
 from kernelframe._base import BaseClient, BaseConversation, Call
+from kernelframe._claim import Record
 from kernelframe._connection import Connection
 from kernelframe._frame import Frame
+from kernelframe._holding import scan
 from kernelframe._request import Clock, Options, Pane, new_request, wire_options
 from kernelframe._retry import Attempts
 from kernelframe.gen.frame_service_pb2 import FRAME_KIND_DELTA
@@ -32,8 +34,8 @@ class AsyncConversation(BaseConversation):
         clock: Clock | None = None,
         timeout: float | None = None,
     ) -> Frame:
-        """The frame for state, which the caller must append to messages, the list about to be sent."""
-        return await self._in_turn(self._call(state, messages, panes, clock, appends=False), timeout)
+        """The frame for state, to go last in messages, the list about to be sent. Store it unless it is transient."""
+        return await self._in_turn(self._call(state, messages, panes, clock, "caller"), timeout)
 
     async def append(
         self,
@@ -44,11 +46,11 @@ class AsyncConversation(BaseConversation):
         clock: Clock | None = None,
         timeout: float | None = None,
     ) -> Frame:
-        """Gets the frame and adds it to messages. After an error they are unchanged."""
-        return await self._in_turn(self._call(state, messages, panes, clock, appends=True), timeout)
+        """Adds the frame to messages, and takes the last transient one out. After an error they are unchanged."""
+        return await self._in_turn(self._call(state, messages, panes, clock, "append"), timeout)
 
     async def close(self) -> None:
-        """Ends the stream, once any call in flight is over. A later call opens another, with a keyframe."""
+        """Ends the stream, once any call in flight is over. A later call opens another."""
         if not self._client._connection.is_inherited():
             async with self._turn:
                 self._link.close()
@@ -65,14 +67,14 @@ class AsyncConversation(BaseConversation):
         try:
             await (self._wait_for_turn(attempts) if self._calls > 1 else self._turn.acquire())
             try:
-                miss = self._begin(call)
                 while True:
-                    response = await self._link.exchange(call.request, attempts)
+                    claim = self._claim(call)
+                    response = await self._link.exchange(call.request, attempts, claim)
                     # Another task may have changed the messages during the await. If so, a delta is of no use.
-                    late_miss = self._begin(call)
-                    if not late_miss or response.kind != FRAME_KIND_DELTA:
-                        return self._finish(call, miss, response)
-                    miss = late_miss
+                    staying = self._staying(call)
+                    if response.kind != FRAME_KIND_DELTA or not scan(claim.base, staying):
+                        return self._finish(call, claim, staying, response)
+                    self._record = Record(self._record.blocks)  # the stream has moved on from the record
             finally:
                 self._turn.release()
         finally:

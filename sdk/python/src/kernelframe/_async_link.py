@@ -7,6 +7,7 @@ from weakref import WeakSet
 
 import grpc
 
+from kernelframe._claim import Claim
 from kernelframe._connection import Connection, Replicas
 from kernelframe._errors import ClosedError
 from kernelframe._link import BaseLink
@@ -108,18 +109,22 @@ class Link(BaseLink[Stream]):
         super().__init__(options, idle_time)
         self._channels = channels
 
-    async def exchange(self, request: pb.FrameStreamRequest, attempts: Attempts) -> pb.FrameStreamResponse:
+    async def exchange(
+        self, request: pb.FrameStreamRequest, attempts: Attempts, claim: Claim | None = None
+    ) -> pb.FrameStreamResponse:
         while True:
             try:
-                return await self._try(request, attempts.patience())
+                return await self._try(request, attempts.patience(), claim)
             except (grpc.RpcError, NoAnswerError) as error:
-                pause = attempts.failed(error)
+                pause = self._pause_after(error, attempts, claim)
             await asyncio.sleep(pause)
 
-    async def _try(self, request: pb.FrameStreamRequest, patience: float) -> pb.FrameStreamResponse:
+    async def _try(
+        self, request: pb.FrameStreamRequest, patience: float, claim: Claim | None
+    ) -> pb.FrameStreamResponse:
         stream = self._stream
         if stream is None or stream.loop is not asyncio.get_running_loop():
-            stream = self._open(self._channels, request)
+            stream = self._open(self._channels, request, claim)
         try:
             response = await stream.ask(request, patience)
             self._accept(request, response)

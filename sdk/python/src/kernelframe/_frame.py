@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from kernelframe._errors import NotHeldError
-from kernelframe._holding import Miss, scan
+from kernelframe._holding import Miss, block_of, scan
 from kernelframe.gen import frame_service_pb2 as pb
 
 _REASONS = {
@@ -29,10 +29,12 @@ class Frame:
     text: str = field(repr=False)
     """What goes into the prompt, unchanged, at the start of a user or system message."""
     is_delta: bool
+    transient: bool
+    """Send it last, in this request only, and do not store it."""
     reason: str
     """Why the server sent a keyframe, such as "not_held". Empty for a delta."""
     miss: Miss
-    """Why the client did not claim that the model holds the earlier frames. Empty if it did."""
+    """Why the client did not claim that the model holds the earlier frames. Empty if it did, or resumed."""
     detail: str = field(repr=False)
     """The anchor that caused a keyframe, where one did."""
     digest: str
@@ -42,6 +44,8 @@ class Frame:
     format_version: int
     """The version of the notation that text is in."""
     _issued: tuple[str, ...] = field(repr=False, compare=False)
+    _is_repeat: bool = field(repr=False, compare=False)
+    """The newest message says all that this frame does, so it is not added."""
 
     def check(self, messages: Reversible[object]) -> None:
         """Raises NotHeldError unless messages hold this frame and all that it builds on."""
@@ -49,21 +53,25 @@ class Frame:
             raise NotHeldError(f"the messages do not hold the current kernel: {miss}")
 
 
-def new_frame(response: pb.FrameStreamResponse, miss: Miss = "", issued: tuple[str, ...] = ()) -> Frame:
-    """issued is the kernel blocks that came before this one, back to a keyframe."""
+def new_frame(
+    response: pb.FrameStreamResponse, miss: Miss = "", base: tuple[str, ...] = (), *, is_repeat: bool = False
+) -> Frame:
+    """base is the kernel blocks that came before this one, back to a keyframe."""
     text, tokens = response.text, response.tokens
     is_delta = response.kind == pb.FRAME_KIND_DELTA
-    block = text[: text.find("\n\n") + 1] or text
+    issued = (*base, block_of(text)) if is_delta else (block_of(text),)
     return Frame(
         text,
         is_delta,
+        response.transient,
         _REASONS.get(response.reason, "unknown"),
-        miss,
+        "" if is_delta else miss,
         response.detail,
         response.digest,
         Tokens(tokens.kernel_sent, tokens.kernel_full, tokens.text, tokens.approximate),
         response.lands_at.ToDatetime(UTC) if response.HasField("lands_at") else None,
         response.seq,
         response.format_version or 1,  # a server that does not say writes format 1
-        (*issued, block) if is_delta else (block,),
+        base if is_repeat else issued,
+        is_repeat,
     )

@@ -1,10 +1,10 @@
-"""Whether the messages hold the frames that were issued. sdk/vectors.json fixes the answers."""
+"""Which frames the messages hold. sdk/vectors.json fixes the answers."""
 
 import marshal
 from collections.abc import Iterator, Mapping, Reversible, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from kernelframe._lookalike import has_lookalike, has_lookalike_after_frame, mentions_kernel
+from kernelframe._lookalike import has_lookalike, has_lookalike_after_frame, has_only_panes, mentions_kernel
 from kernelframe._shapes import SPEAKERS, fields_of, need_messages
 
 Miss = Literal["", "no_keyframe", "frame_missing", "foreign_frame"]
@@ -12,6 +12,14 @@ Miss = Literal["", "no_keyframe", "frame_missing", "foreign_frame"]
 KEYFRAME_LEAD = "KERNEL (complete; replaces all earlier kernel state)"
 DELTA_LEAD = "KERNEL DELTA (unlisted fields unchanged)"
 _LEADS = (KEYFRAME_LEAD, DELTA_LEAD)
+_TEXT_PARTS = ("text", "input_text")
+
+
+class Transcript(NamedTuple):
+    blocks: tuple[str, ...]
+    """The kernel blocks in the messages, from the last keyframe on."""
+    miss: Miss
+    """Why there are none."""
 
 
 class _MissError(Exception):
@@ -41,6 +49,43 @@ def scan(issued: Sequence[str], messages: Reversible[object]) -> Miss:
     except RecursionError:  # a message that cannot be searched to its end is a doubt
         return "foreign_frame"
     return "no_keyframe"
+
+
+def collect(messages: Reversible[object]) -> Transcript:
+    """Reads the frames, whoever wrote them, from the newest message back. Any doubt gives none."""
+    blocks = []
+    try:
+        for text in _frames(reversed(messages)):
+            if not text.startswith(_LEADS) or has_lookalike_after_frame(text):
+                return Transcript((), "foreign_frame")
+            blocks.append(block_of(text))
+            if text.startswith(KEYFRAME_LEAD):
+                return Transcript(tuple(reversed(blocks)), "")
+    except _MissError as error:
+        return Transcript((), error.miss)
+    except RecursionError:
+        return Transcript((), "foreign_frame")
+    return Transcript((), "no_keyframe")
+
+
+def block_of(text: str) -> str:
+    """A frame's kernel block, with its last line break even if a store has stripped that."""
+    block = text[: text.find("\n\n") + 1] or text
+    return block if block.endswith("\n") else block + "\n"
+
+
+def bare_frame(message: object) -> str | None:
+    """The text of a message that is one frame, with any panes, and nothing else."""
+    text = message
+    if not isinstance(message, str):
+        fields = fields_of(message)
+        text = fields.get("content") if _may_hold_frames(fields) else None
+        if isinstance(text, list | tuple) and len(text) == 1:
+            part = fields_of(text[0])
+            text = part.get("text") if part.get("type") in _TEXT_PARTS else text[0]
+    if isinstance(text, str) and text.startswith(_LEADS) and has_only_panes(text[len(block_of(text)) - 1 :]):
+        return text
+    return None
 
 
 def _matches(text: str, block: str) -> bool:
@@ -89,7 +134,7 @@ def _frames_in(message: object) -> Iterator[str]:
             if isinstance(part, Mapping):
                 if _is_compaction(part):
                     raise _MissError("no_keyframe")
-                text = part.get("text") if part.get("type") in ("text", "input_text") else None
+                text = part.get("text") if part.get("type") in _TEXT_PARTS else None
         if may_hold_frames and isinstance(text, str):
             if text.startswith(_LEADS) or has_lookalike(text):
                 yield text

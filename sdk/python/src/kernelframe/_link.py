@@ -3,8 +3,12 @@
 import math
 from typing import Generic, Protocol, TypeVar
 
+import grpc
+
+from kernelframe._claim import Claim
+from kernelframe._errors import RefusedError
 from kernelframe._holding import DELTA_LEAD, KEYFRAME_LEAD
-from kernelframe._retry import NoAnswerError
+from kernelframe._retry import Attempts, NoAnswerError
 from kernelframe.gen import frame_service_pb2 as pb
 
 
@@ -35,20 +39,32 @@ class BaseLink(Generic[S]):
         if stream is not None:
             stream.cancel()
 
-    def _open(self, source: Source[S], request: pb.FrameStreamRequest) -> S:
+    def _open(self, source: Source[S], request: pb.FrameStreamRequest, claim: Claim | None) -> S:
         request.options.CopyFrom(self._options)
+        if claim is not None:
+            claim.move_to_new_stream()
         self._target, self._stream = source.new_stream(self._target)
         self._seq = 0
         return self._stream
+
+    def _pause_after(self, error: grpc.RpcError | NoAnswerError, attempts: Attempts, claim: Claim | None) -> float:
+        """Raises if there is to be no other try. A server with a low size limit may take the state alone."""
+        try:
+            return attempts.failed(error)
+        except RefusedError as refusal:
+            if refusal.code == grpc.StatusCode.RESOURCE_EXHAUSTED and claim is not None and claim.give_up_transcript():
+                return 0
+            raise
 
     def _accept(self, request: pb.FrameStreamRequest, response: pb.FrameStreamResponse) -> None:
         """Keeps a faulty server or proxy from passing off an empty, stale or baseless frame."""
         self._seq += 1
         is_delta = response.kind == pb.FRAME_KIND_DELTA
+        has_base = request.transcript.frames or (request.holds and self._seq > 1)
         if (
             response.seq != self._seq
             or not response.digest
             or not response.text.startswith(DELTA_LEAD if is_delta else KEYFRAME_LEAD)
-            or (is_delta and (self._seq == 1 or not request.holds))
+            or (is_delta and not has_base)
         ):
             raise NoAnswerError

@@ -16,6 +16,11 @@ def has_lookalike_after_frame(text: str) -> bool:
     return bool(rest) and has_lookalike(_pattern("panes").sub("", blank_line + rest, count=1))
 
 
+def has_only_panes(rest: str) -> bool:
+    """For what follows a kernel block, from its last line break on."""
+    return not _pattern("panes").sub("", rest, count=1).strip()
+
+
 def mentions_kernel(text: str) -> bool:
     """A quick test that every look-alike passes."""
     return "kernel" in text.lower() if text.isascii() else _pattern("word").search(text) is not None

@@ -7,6 +7,8 @@ from typing import Generic, Protocol, TypeVar
 
 
 class Member(Protocol):
+    _was_evicted: bool
+
     def _evict(self) -> bool:
         """Closes the stream. Reports False, and does nothing, while a call is in flight."""
 
@@ -18,6 +20,7 @@ class Pool(Generic[M]):
     """Keeps the most recently used. It exceeds its size only by calls in flight."""
 
     def __init__(self, size: int) -> None:
+        self.has_overflowed = False
         self._size = size
         self._lock = threading.RLock()
         self._by_id: dict[Hashable, M] = {}
@@ -46,6 +49,7 @@ class Pool(Generic[M]):
                 if oldest._evict():
                     evicted.append(oldest)
             for oldest in evicted:
+                self.has_overflowed = oldest._was_evicted = True
                 oldest_id = self._recent.pop(oldest)
                 if self._by_id.get(oldest_id) is oldest:
                     del self._by_id[oldest_id]

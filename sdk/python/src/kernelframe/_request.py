@@ -1,6 +1,7 @@
 """What a caller can ask for, and its form on the wire."""
 
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
@@ -50,17 +51,26 @@ class Clock:
 class Options:
     """How a conversation's frames are made. What is left unset takes the server's default."""
 
-    policy: Literal["conversation_cached", "conversation", "stateless_redraw"] | None = None
+    policy: Literal["conversation_cached", "conversation", "stateless_redraw", "checkpointed"] | None = None
     encoding: Literal["fields", "compact"] | None = None
     tokenizer: Literal["cl100k", "o200k"] | None = None
     refresh_after: int | None = None
     sections: Sequence[str] = ()
     keys: Mapping[str, str] = field(default_factory=dict)
+    resume: bool = False
+    """Go on with a delta from any frames in the messages that compose, whichever process wrote them."""
+    cache_read_price: float | None = None
+    """For the checkpointed policy: the price of a token read from the provider's cache, over the input price."""
+    cache_write_price: float | None = None
+    """Likewise, of a token written to the cache."""
 
     def __post_init__(self) -> None:
         _need_list("sections", self.sections)
         if self.refresh_after is not None and self.refresh_after < 0:
             raise ValueError("refresh_after cannot be negative")
+        for name in ("cache_read_price", "cache_write_price"):
+            if (price := getattr(self, name)) is not None and not 0 <= price < math.inf:
+                raise ValueError(f"{name} must be a finite number, and cannot be negative")
         wire_options(self)  # so that a wrong name is reported where it was written
 
 
@@ -74,6 +84,9 @@ def wire_options(options: Options | None) -> pb.Options:
         refresh_after=options.refresh_after,
         sections=options.sections,
         keys={escape_surrogates(path): id_field for path, id_field in options.keys.items()},
+        resume=options.resume,
+        cache_read_price=options.cache_read_price,
+        cache_write_price=options.cache_write_price,
     )
 
 

@@ -29,8 +29,8 @@ class Conversation(BaseConversation):
         clock: Clock | None = None,
         timeout: float | None = None,
     ) -> Frame:
-        """The frame for state, which the caller must append to messages, the list about to be sent."""
-        return self._in_turn(self._call(state, messages, panes, clock, appends=False), timeout)
+        """The frame for state, to go last in messages, the list about to be sent. Store it unless it is transient."""
+        return self._in_turn(self._call(state, messages, panes, clock, "caller"), timeout)
 
     def append(
         self,
@@ -41,11 +41,11 @@ class Conversation(BaseConversation):
         clock: Clock | None = None,
         timeout: float | None = None,
     ) -> Frame:
-        """Gets the frame and adds it to messages. After an error they are unchanged."""
-        return self._in_turn(self._call(state, messages, panes, clock, appends=True), timeout)
+        """Adds the frame to messages, and takes the last transient one out. After an error they are unchanged."""
+        return self._in_turn(self._call(state, messages, panes, clock, "append"), timeout)
 
     def close(self) -> None:
-        """Ends the stream, once any call in flight is over. A later call opens another, with a keyframe."""
+        """Ends the stream, once any call in flight is over. A later call opens another."""
         if not self._client._connection.is_inherited():
             with self._turn:
                 self._link.close()
@@ -56,13 +56,17 @@ class Conversation(BaseConversation):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _adapter_frame(self, state: object, messages: Reversible[object], panes: Sequence[Pane]) -> Frame:
+        """As frame, for an adapter, which leaves out a frame that is a repeat."""
+        return self._in_turn(self._call(state, messages, panes, None, "adapter"), None)
+
     def _in_turn(self, call: Call, timeout: float | None) -> Frame:
         attempts = self._client._attempts(timeout)
         if not self._turn.acquire(timeout=attempts.left()):
             raise attempts.expired()
         try:
-            miss = self._begin(call)
-            return self._finish(call, miss, self._link.exchange(call.request, attempts))
+            claim = self._claim(call)
+            return self._finish(call, claim, claim.messages, self._link.exchange(call.request, attempts, claim))
         finally:
             self._turn.release()
             self._touch()

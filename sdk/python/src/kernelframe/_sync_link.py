@@ -6,6 +6,7 @@ from queue import SimpleQueue
 
 import grpc
 
+from kernelframe._claim import Claim
 from kernelframe._connection import Connection, Replicas
 from kernelframe._errors import ClosedError
 from kernelframe._link import BaseLink
@@ -71,19 +72,21 @@ class Link(BaseLink[Stream]):
         super().__init__(options, idle_time)
         self._channels = channels
 
-    def exchange(self, request: pb.FrameStreamRequest, attempts: Attempts) -> pb.FrameStreamResponse:
+    def exchange(
+        self, request: pb.FrameStreamRequest, attempts: Attempts, claim: Claim | None = None
+    ) -> pb.FrameStreamResponse:
         while True:
             try:
-                return self._try(request, attempts.patience())
+                return self._try(request, attempts.patience(), claim)
             except (grpc.RpcError, NoAnswerError) as error:
-                pause = attempts.failed(error)
+                pause = self._pause_after(error, attempts, claim)
             self._channels.closed.wait(pause)
 
-    def _try(self, request: pb.FrameStreamRequest, patience: float) -> pb.FrameStreamResponse:
+    def _try(self, request: pb.FrameStreamRequest, patience: float, claim: Claim | None) -> pb.FrameStreamResponse:
         try:
             stream = self._stream
             if stream is None or self._channels.closed.is_set():
-                stream = self._open(self._channels, request)
+                stream = self._open(self._channels, request, claim)
             self._channels.watchdog.expire(stream, patience)
             response = stream.ask(request)
             self._accept(request, response)

@@ -42,7 +42,7 @@ class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[AgentSta
         request, frame = self._with_frame(request, state, self._panes(request))
         with _witnessed(frame, request.messages[-1]):
             response = handler(request)
-        return _keeping_frame(request, response)
+        return _keeping_frame(frame, request, response)
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
@@ -53,21 +53,23 @@ class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[AgentSta
         request, frame = await asyncio.to_thread(self._with_frame, request, state, self._panes(request))
         with _witnessed(frame, request.messages[-1]):
             response = await handler(request)
-        return _keeping_frame(request, response)
+        return _keeping_frame(frame, request, response)
 
     def _with_frame(
         self, request: ModelRequest[Any], state: object, panes: Sequence[Pane]
     ) -> tuple[ModelRequest[Any], Frame]:
         lineage = _lineage(request.state["messages"])
         conversation = self._conversation(_thread() or lineage)
-        frame = conversation.frame(state, View(request.messages, _translate), panes=panes)
-        message = HumanMessage(frame.text, id=f"{_ID_PREFIX}{lineage}:{uuid4().hex}")
+        frame = conversation._adapter_frame(state, View(request.messages, _translate), panes)
+        added = [] if frame._is_repeat else [HumanMessage(frame.text, id=f"{_ID_PREFIX}{lineage}:{uuid4().hex}")]
         system = _with_legend(request.system_message, self._client) if self._adds_legend else request.system_message
-        return request.override(messages=[*request.messages, message], system_message=system), frame
+        return request.override(messages=[*request.messages, *added], system_message=system), frame
 
 
-def _keeping_frame(request: ModelRequest[Any], response: ModelResponse[Any]) -> ModelResponse[Any]:
-    """The frame enters the history with the answer, so a failed call leaves nothing behind."""
+def _keeping_frame(frame: Frame, request: ModelRequest[Any], response: ModelResponse[Any]) -> ModelResponse[Any]:
+    """A kept frame enters the history with the answer, so a failed call leaves nothing behind."""
+    if frame.transient or frame._is_repeat:
+        return response
     return replace(response, result=[request.messages[-1], *response.result])
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import asynccontextmanager
 from copy import copy
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from pydantic_ai import RunContext
@@ -53,31 +54,43 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        if _resumes(request_context.messages):
+        is_paused = _is_paused(request_context.messages)
+        if is_paused and (self._step is not None or not self._has_transient_frames()):
             return request_context
         state, panes = await settle(self._state(ctx)), self._panes(ctx)
+        if is_paused:  # in an earlier run, whose frame may have been transient
+            self._step = _Step(state, panes, replace(await self._keyframe(state, panes), transient=True))
+            return request_context
         conversation = self._conversation(ctx.conversation_id)
-        frame = await asyncio.to_thread(
-            conversation.frame, state, View(request_context.messages, _translate), panes=panes
-        )
+        view = View(request_context.messages, _translate)
+        frame = await asyncio.to_thread(conversation._adapter_frame, state, view, panes)
         self._step = _Step(state, panes, frame)
-        ctx.enqueue(frame.text)  # into this request, and into the history
+        if not frame.transient and not frame._is_repeat:
+            ctx.enqueue(frame.text)  # into this request, and into the history
         return request_context
 
     def get_wrapper_model(self, model: Model) -> Model:
         return _CheckedModel(model, self)
 
     async def _holding_kernel(self, messages: list[ModelMessage]) -> list[ModelMessage]:
-        """Compaction runs after every hook. If it took a frame away, this request alone gets a keyframe too."""
-        if self._step is None or _resumes(messages):
+        """Adds what this request alone gets: a transient frame, or a keyframe if compaction took a frame away."""
+        if self._step is None:
             return messages
         state, panes, frame = self._step
+        outgoing = _with_frame(messages, frame) if frame.transient and not frame._is_repeat else messages
+        if _is_paused(messages):
+            return outgoing
         try:
-            frame.check(View(messages, _translate))
+            frame.check(View(outgoing, _translate))
         except NotHeldError:
-            frame = await asyncio.to_thread(self._client.keyframe, state, panes=panes, options=self._options)
-            return [*messages, ModelRequest([UserPromptPart(frame.text)])]
-        return messages
+            return _with_frame(messages, await self._keyframe(state, panes))
+        return outgoing
+
+    async def _keyframe(self, state: object, panes: Sequence[Pane]) -> Frame:
+        return await asyncio.to_thread(self._client.keyframe, state, panes=panes, options=self._options)
+
+    def _has_transient_frames(self) -> bool:
+        return self._options is not None and self._options.policy in ("checkpointed", "stateless_redraw")
 
 
 class _CheckedModel(WrapperModel):
@@ -107,8 +120,14 @@ class _CheckedModel(WrapperModel):
             yield response
 
 
-def _resumes(messages: Sequence[ModelMessage]) -> bool:
-    """A turn that the provider paused is sent back as it stands, and has its frame already."""
+def _with_frame(messages: list[ModelMessage], frame: Frame) -> list[ModelMessage]:
+    """The frame goes last, but before a paused answer, which must end the request."""
+    end = len(messages) - _is_paused(messages)
+    return [*messages[:end], ModelRequest([UserPromptPart(frame.text)]), *messages[end:]]
+
+
+def _is_paused(messages: Sequence[ModelMessage]) -> bool:
+    """A turn that the provider paused is sent back as it stands, with the frame that it had."""
     return bool(messages) and isinstance(last := messages[-1], ModelResponse) and last.state == "suspended"
 
 

@@ -1,0 +1,66 @@
+"""How a request tells the server what the model holds: by a digest, or by the transcript."""
+
+from collections.abc import Reversible
+from functools import cached_property
+from typing import NamedTuple
+
+from kernelframe._holding import Transcript, collect, scan
+from kernelframe.gen import frame_service_pb2 as pb
+
+_MAX_REQUEST_BYTES = 4 << 20  # the server's default
+
+
+class Record(NamedTuple):
+    """The kernel blocks that the history should hold, from the last kept keyframe on."""
+
+    blocks: tuple[str, ...] = ()
+    digest: str = ""
+    """What they compose to. Empty if the current stream has not said."""
+
+
+class Claim:
+    """Reads the messages, and claims in the request only what they hold."""
+
+    def __init__(
+        self, request: pb.FrameStreamRequest, record: Record, messages: Reversible[object], *, resumes: bool
+    ) -> None:
+        self.request = request
+        self.messages = messages
+        self.miss = scan(record.blocks, messages)
+        self.base = () if self.miss else record.blocks  # the blocks that a delta would build on
+        self._resumes = resumes
+        request.ClearField("transcript")
+        request.holds = "" if self.miss else record.digest
+        if resumes and not request.holds:
+            self._send_transcript()
+
+    @cached_property
+    def found(self) -> Transcript:
+        return collect(self.messages)
+
+    def move_to_new_stream(self) -> None:
+        """A digest means nothing to a stream that did not write the frames."""
+        if self._resumes:
+            self._send_transcript()
+
+    def give_up_transcript(self) -> bool:
+        """Asks for a keyframe instead. Reports whether that made the request smaller."""
+        if not self.request.transcript.frames:
+            return False
+        self._resumes, self.base = False, ()
+        self.request.transcript.ClearField("frames")
+        return True
+
+    def _send_transcript(self) -> None:
+        self.request.ClearField("holds")
+        self.request.ClearField("transcript")
+        self.request.transcript.SetInParent()
+        try:
+            self.request.transcript.frames.extend(self.found.blocks)
+        except UnicodeEncodeError:  # no server wrote a lone surrogate
+            self.request.transcript.ClearField("frames")
+            self.base = ()
+            return
+        self.base = self.found.blocks
+        if self.request.ByteSize() > _MAX_REQUEST_BYTES:
+            self.give_up_transcript()
