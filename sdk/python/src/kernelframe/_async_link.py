@@ -24,7 +24,7 @@ _ALREADY_ENDED = suppress(asyncio.InvalidStateError, grpc.RpcError)
 class Stream:
     def __init__(self, channel: grpc.aio.Channel, connection: Connection) -> None:
         self.loop = asyncio.get_running_loop()
-        self._call: grpc.aio.StreamStreamCall[pb.FrameStreamRequest, pb.FrameStreamResponse]
+        self._call: grpc.aio.StreamStreamCall[pb.FrameStreamRequest, pb.FrameStreamResponse] | None
         self._call = FrameServiceStub(channel).FrameStream(metadata=connection.metadata)  # type: ignore[call-arg,assignment]
         self._deadline: asyncio.Timeout | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
@@ -32,13 +32,14 @@ class Stream:
     async def ask(self, request: pb.FrameStreamRequest, patience: float) -> pb.FrameStreamResponse:
         if self._idle_timer is not None:
             self._idle_timer.cancel()
-        if self._call.done() and self._call.cancelled():
+        call = self._call
+        if call is None or (call.done() and call.cancelled()):
             raise NoAnswerError
         try:
             async with asyncio.timeout(patience) as self._deadline:
                 with _ALREADY_ENDED:
-                    await self._call.write(request)
-                response = await self._call.read()
+                    await call.write(request)
+                response = await call.read()
         except TimeoutError:
             raise NoAnswerError from None
         finally:
@@ -55,15 +56,17 @@ class Stream:
         if self._idle_timer is not None:
             self._idle_timer.cancel()
         if self._deadline is None:
-            if not self.loop.is_closed():
-                self._call.cancel()
+            # An ended call must not stay referenced: it keeps gRPC running, which a forked child cannot then use.
+            call, self._call = self._call, None
+            if call is not None and not self.loop.is_closed():
+                call.cancel()
         elif not self._deadline.expired():
             # Cancelling the call under its caller would look like the cancelling of that task.
             self._deadline.reschedule(self.loop.time())
 
     def __del__(self) -> None:
         """gRPC's own task keeps the call alive after its conversation is dropped."""
-        if not self._call.done() and not self.loop.is_closed():
+        if self._call is not None and not self._call.done() and not self.loop.is_closed():
             self.loop.call_soon_threadsafe(self._call.cancel)
 
 

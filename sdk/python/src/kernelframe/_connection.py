@@ -15,10 +15,11 @@ import grpc
 Pem = bytes | str | os.PathLike[str]
 Channel = TypeVar("Channel")
 
+# Leave grpc.enable_retries on. With no retry policy it only repeats what no server has seen, and with it off gRPC's
+# threads crash a forked child that inherits an open asyncio stream.
 _SETTINGS = (
     ("grpc.lb_policy_name", "round_robin"),
     ("grpc.service_config_disable_resolution", 1),
-    ("grpc.enable_retries", 0),
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.max_receive_message_length", -1),  # the server's limits bound a frame
     ("grpc.keepalive_time_ms", 15_000),
