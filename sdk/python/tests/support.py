@@ -12,7 +12,11 @@ import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
+import grpc
+
 import kernelframe
+from kernelframe.gen import frame_service_pb2 as pb
+from kernelframe.gen.frame_service_pb2_grpc import FrameServiceStub
 
 ROOT = Path(__file__).parents[3]
 PATIENCE = 60
@@ -105,3 +109,16 @@ def assert_requests_compose(client, requests):
     for turn, texts in enumerate(requests):
         held = since_keyframe(texts)
         verify(zip(held, digests[turn + 1 - len(held) : turn + 1], strict=True))
+
+
+def assert_compose_to(server, requests):
+    """Each request's texts must compose to its state. No client is involved: a new stream reads them, and must
+    find nothing to add. Unlike verify, this needs no digest for the frames on the way, which may have been edited.
+    """
+    options = pb.Options(resume=True, refresh_after=0)
+    with grpc.insecure_channel(server.addr, [("grpc.enable_http_proxy", 0)]) as channel:
+        for number, (texts, state) in enumerate(requests):
+            transcript = pb.Transcript(frames=since_keyframe(texts))
+            request = pb.FrameStreamRequest(state_json=json.dumps(state), options=options, transcript=transcript)
+            [response] = FrameServiceStub(channel).FrameStream(iter([request]), timeout=PATIENCE)
+            assert response.text == "KERNEL DELTA (unlisted fields unchanged)\n", f"request {number}"

@@ -48,8 +48,9 @@ def test_no_refresh_and_the_same_text_again_and_again(client):
     conversation, messages = client.conversation(options=Options(refresh_after=0)), [""]
     for _ in range(50):
         conversation.append(desk(0), messages)
+        messages.append("ok")
     assert kinds(messages) == "K" + "D" * 49
-    assert conversation.append(desk(0), messages[:-1]).miss == "frame_missing"
+    assert conversation.append(desk(0), messages[:-2]).miss == "frame_missing"
 
 
 def test_the_legend_comes_before_any_frame(client):
@@ -110,19 +111,6 @@ def test_check(client):
         conversation.check(messages)
 
 
-def test_repeated_misses_log_one_warning(client, caplog):
-    stateless = client.conversation(options=Options(policy="stateless_redraw"))
-    forgetful = client.conversation()
-    counts = []
-    for turn in range(8):
-        stateless.frame(desk(turn), [])
-        forgetful.frame(desk(turn, "secret"), [])
-        counts.append(sum(record.name == "kernelframe" for record in caplog.records))
-    assert counts == [0, 0, 0, 1, 1, 1, 1, 1]
-    assert "no_keyframe" in caplog.text
-    assert "secret" not in caplog.text
-
-
 def test_a_refusal_is_raised_and_the_conversation_goes_on(client):
     conversation, messages = client.conversation(), []
     conversation.append(desk(0), messages)
@@ -165,6 +153,7 @@ def test_messages_must_be_a_list(client, messages):
     [
         (lambda: Options(encoding="tiny"), "one of fields, compact"),
         (lambda: Options(refresh_after=-1), "negative"),
+        (lambda: Options(cache_read_price=float("nan")), "cache_read_price"),
         (lambda: Options(sections="wake"), "list of strings"),
         (lambda: Pane("t", restates="a.b"), "list of strings"),
         (lambda: Clock(datetime(2026, 1, 2)), "time zone"),

@@ -12,7 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 import kernelframe
 from kernelframe.langchain import KernelframeMiddleware, is_frame
-from support import PATIENCE, assert_requests_compose, desk, eventually, kinds
+from support import PATIENCE, assert_compose_to, assert_requests_compose, desk, eventually, kinds
 
 THREAD = {"configurable": {"thread_id": "t1"}}
 
@@ -222,7 +222,7 @@ def test_a_subagent_does_not_disturb_its_parents_thread(blocking_client):
 
 
 def test_a_list_summarised_while_its_frame_is_made(blocking_client, monkeypatch):
-    lists, make_frame = [], kernelframe.Conversation.frame
+    lists, make_frame = [], kernelframe.Conversation._adapter_frame
 
     def state(request):
         lists.append(request.messages)
@@ -234,8 +234,42 @@ def test_a_list_summarised_while_its_frame_is_made(blocking_client, monkeypatch)
             lists[-1][:] = [HumanMessage("Summary.")]
         return frame
 
-    monkeypatch.setattr(kernelframe.Conversation, "frame", frame_then_summarise)
+    monkeypatch.setattr(kernelframe.Conversation, "_adapter_frame", frame_then_summarise)
     model, agent = make_agent(blocking_client, state=state)
     asyncio.run(agent.ainvoke({"messages": ["go"]}))
     assert model.newest_frames() == "KD"
     assert_requests_compose(blocking_client, model.texts())
+
+
+@pytest.mark.parametrize("how", ["invoke", "astream"])
+@pytest.mark.parametrize("config", [THREAD, None])
+@pytest.mark.parametrize(
+    ("policy", "sent", "stored"), [("stateless_redraw", "KKKK", ""), ("checkpointed", "KDDD", "K")]
+)
+def test_transient_frames_are_sent_and_never_stored(server, blocking_client, how, config, policy, sent, stored):
+    model, agent = make_agent(blocking_client, options=kernelframe.Options(policy=policy))
+    history = agent.invoke({"messages": ["go"]}, config)["messages"]
+    RUNS[how](agent, {"messages": [*history, "go"]}, config)
+    assert model.newest_frames() == sent
+    assert kinds(message.text for message in history) == stored
+    assert kinds(model.texts()[-1]) == stored + sent[-1]
+    assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(model.texts())])
+
+
+def test_with_resume_another_agent_and_a_retry_go_on_with_deltas(server, blocking_client):
+    options = kernelframe.Options(resume=True)
+    history = make_agent(blocking_client, options=options)[1].invoke({"messages": ["go"]})["messages"]
+    retry = ModelRetryMiddleware(initial_delay=0, jitter=False)
+    model, agent = make_agent(blocking_client, outer=[retry], options=options)
+    model.failures = 1
+    agent.invoke({"messages": [*history, "go"]})
+    assert model.newest_frames() == "DDD"
+    assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(model.texts())])
+
+
+def test_a_history_that_ends_in_the_current_frame_gets_no_second_one(blocking_client):
+    model, agent = make_agent(blocking_client, state=lambda _: desk(0))
+    unanswered = agent.invoke({"messages": ["hi"]})["messages"][:-1]
+    history = agent.invoke({"messages": unanswered})["messages"]
+    assert model.texts()[1] == model.texts()[0]
+    assert kinds(message.text for message in history) == "K"

@@ -17,7 +17,7 @@ from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 import kernelframe
 from kernelframe.pydantic_ai import KernelframeCapability
-from support import PATIENCE, assert_requests_compose, desk, eventually, kinds
+from support import PATIENCE, assert_compose_to, assert_requests_compose, desk, eventually, kinds
 
 
 def prompts(messages):
@@ -38,7 +38,10 @@ class Desk:
         self.instructions = info.instructions
         self.requests.append(prompts(messages))
         await asyncio.sleep(0)
-        return ModelResponse([ToolCallPart("quote") if "go" in prompts(messages)[-2:-1] else TextPart("done")])
+        answers = [message for message in messages if isinstance(message, ModelResponse)]
+        has_quote = answers and (answers[-1].tool_calls or answers[-1].state == "suspended")
+        wants_quote = "go" in prompts(messages)[-2:-1] and not has_quote
+        return ModelResponse([ToolCallPart("quote") if wants_quote else TextPart("done")])
 
     async def stream(self, messages, info):
         self.streamed += 1
@@ -180,16 +183,46 @@ def test_a_paused_turn_is_resumed_as_it_stands(blocking_client):
 
 
 def test_a_list_summarised_while_its_frame_is_made(blocking_client, monkeypatch):
-    make_frame = kernelframe.Conversation.frame
+    make_frame = kernelframe.Conversation._adapter_frame
 
-    def frame_then_summarise(conversation, state, view, **kwargs):
-        frame = make_frame(conversation, state, view, **kwargs)
+    def frame_then_summarise(conversation, state, view, panes):
+        frame = make_frame(conversation, state, view, panes)
         if frame.is_delta:
             view._messages[:] = [ModelRequest([UserPromptPart("Summary.")])]
         return frame
 
-    monkeypatch.setattr(kernelframe.Conversation, "frame", frame_then_summarise)
+    monkeypatch.setattr(kernelframe.Conversation, "_adapter_frame", frame_then_summarise)
     agent = Desk(blocking_client)
     agent.run()
     assert "Summary." in agent.requests[1]
     assert agent.newest_frames() == "KK"
+
+
+@HOW
+@pytest.mark.parametrize(
+    ("policy", "sent", "stored"), [("stateless_redraw", "KKKK", ""), ("checkpointed", "KDDD", "K")]
+)
+def test_transient_frames_are_sent_and_never_stored(server, blocking_client, run, policy, sent, stored):
+    agent = Desk(blocking_client, options=kernelframe.Options(policy=policy))
+    *history, answer = run(agent, run(agent))
+    assert agent.newest_frames() == sent
+    assert kinds(prompts(history)) == stored
+    assert kinds(agent.requests[-1]) == stored + sent[-1]
+    asyncio.run(agent.agent.run(message_history=[*history, replace(answer, state="suspended")]))
+    assert len(agent.requests) == 5
+    assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(agent.requests)])
+
+
+def test_with_resume_another_agent_goes_on_with_deltas(server, blocking_client):
+    first, second = (Desk(blocking_client, options=kernelframe.Options(resume=True)) for _ in range(2))
+    second.run(first.run())
+    assert second.newest_frames() == "DD"
+    assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(second.requests)])
+
+
+def test_a_history_that_ends_in_the_current_frame_gets_no_second_one(blocking_client):
+    agent = Desk(blocking_client, state=lambda _: desk(0))
+    unanswered = agent.run()[:-1]
+    history = asyncio.run(agent.agent.run(message_history=unanswered)).all_messages()
+    assert agent.requests[2] == agent.requests[1]
+    assert kinds(prompts(history)) == "KD"

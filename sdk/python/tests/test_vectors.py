@@ -8,7 +8,7 @@ import pytest
 from openai import BaseModel
 
 import kernelframe
-from kernelframe._holding import scan
+from kernelframe._holding import collect, scan
 from support import ROOT, desk
 
 VECTORS = json.loads((ROOT / "sdk/vectors.json").read_text(encoding="utf-8"))
@@ -34,6 +34,12 @@ def build(value, shape):
 @cases("holding")
 def test_holding(case, shape):
     assert scan([TEXTS[name] for name in case["issued"]], build(case["messages"], shape)) == case["miss"]
+
+
+@SHAPES
+@cases("transcript")
+def test_transcript(case, shape):
+    assert list(collect(build(case["messages"], shape)).blocks) == build(case["frames"], shape)
 
 
 @pytest.mark.parametrize(

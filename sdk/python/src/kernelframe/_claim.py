@@ -55,12 +55,8 @@ class Claim:
         self.request.ClearField("holds")
         self.request.ClearField("transcript")
         self.request.transcript.SetInParent()
-        try:
-            self.request.transcript.frames.extend(self.found.blocks)
-        except UnicodeEncodeError:  # no server wrote a lone surrogate
-            self.request.transcript.ClearField("frames")
-            self.base = ()
-            return
-        self.base = self.found.blocks
+        # A block that is followed by stray white space and then by text can be collected, but would fail check.
+        self.base = () if scan(self.found.blocks, self.messages) else self.found.blocks
+        self.request.transcript.frames.extend(self.base)
         if self.request.ByteSize() > _MAX_REQUEST_BYTES:
             self.give_up_transcript()

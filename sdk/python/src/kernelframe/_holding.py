@@ -59,19 +59,21 @@ def collect(messages: Reversible[object]) -> Transcript:
             if not text.startswith(_LEADS) or has_lookalike_after_frame(text):
                 return Transcript((), "foreign_frame")
             blocks.append(block_of(text))
+            blocks[-1].encode()
             if text.startswith(KEYFRAME_LEAD):
                 return Transcript(tuple(reversed(blocks)), "")
     except _MissError as error:
         return Transcript((), error.miss)
-    except RecursionError:
+    except (RecursionError, UnicodeEncodeError):  # a lone surrogate cannot be sent
         return Transcript((), "foreign_frame")
     return Transcript((), "no_keyframe")
 
 
 def block_of(text: str) -> str:
-    """A frame's kernel block, with its last line break even if a store has stripped that."""
-    block = text[: text.find("\n\n") + 1] or text
-    return block if block.endswith("\n") else block + "\n"
+    """A frame's kernel block as the server wrote it, though a store may have changed the white space after it."""
+    block = text.partition("\n\n")[0]
+    end = block.find("\n", len(block.rstrip(" \t\r\n")))
+    return block + "\n" if end < 0 else block[: end + 1]
 
 
 def bare_frame(message: object) -> str | None:

@@ -59,8 +59,13 @@ class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[AgentSta
         self, request: ModelRequest[Any], state: object, panes: Sequence[Pane]
     ) -> tuple[ModelRequest[Any], Frame]:
         lineage = _lineage(request.state["messages"])
-        conversation = self._conversation(_thread() or lineage)
-        frame = conversation._adapter_frame(state, View(request.messages, _translate), panes)
+        thread = _thread()
+        if thread is None and self._options and self._options.policy == "stateless_redraw":
+            # No frame is stored to carry the lineage, so each call would leave a new conversation in the pool.
+            frame = self._client.keyframe(state, panes=panes, options=self._options)
+        else:
+            view = View(request.messages, _translate)
+            frame = self._conversation(thread or lineage)._adapter_frame(state, view, panes)
         added = [] if frame._is_repeat else [HumanMessage(frame.text, id=f"{_ID_PREFIX}{lineage}:{uuid4().hex}")]
         system = _with_legend(request.system_message, self._client) if self._adds_legend else request.system_message
         return request.override(messages=[*request.messages, *added], system_message=system), frame
