@@ -95,6 +95,24 @@ func TestVerify(t *testing.T) {
 	framectl(t, lines[0], "verify", "-", "--trace", path, "--requests").expect(t, 1, "the frames end after 1")
 }
 
+func TestVerifyTransientFramesAndResumedStreams(t *testing.T) {
+	path := servertest.ExamplePath("ops")
+	replay := func(args ...string) string {
+		frames := framectl(t, "", append([]string{"replay", path, "--json"}, args...)...).stdout
+		framectl(t, frames, "verify", "-", "--trace", path).expect(t, 0, "all 120 frames compose")
+		return frames
+	}
+	replay("--policy", "stateless-redraw")
+	replay("--policy", "checkpointed", "--workers", "3", "--compact-every", "25", "--options", `{"resume":true}`)
+	framectl(t, strings.ReplaceAll(replay("--policy", "checkpointed"), `"transient":true`, `"transient":false`), "verify", "-").expect(t, 1, ": frame ")
+
+	lines := strings.SplitAfter(replay("--workers", "3", "--options", `{"resume":true}`), "\n")
+	if !strings.Contains(lines[1], `"seq":"1","kind":"FRAME_KIND_DELTA"`) {
+		t.Errorf("the second worker opens with %s", lines[1])
+	}
+	framectl(t, lines[0]+strings.Replace(lines[1], `"seq":"1"`, `"seq":"3"`, 1), "verify", "-").expect(t, 1, "frame 2: the delta has seq 3")
+}
+
 func TestBrokenTextAndDeepNestingArePassedOn(t *testing.T) {
 	deep := strings.Repeat(`{"a":`, 511) + "1" + strings.Repeat("}", 511)
 	trace := `{"cut":"hi \ud83d","deep":` + deep + ",\"caf\xe9\":\"one\\ntwo \xff\"}\n" + `{"cut":"hi \ud83e","deep":` + deep + "}\n"

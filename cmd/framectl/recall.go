@@ -37,7 +37,7 @@ func (c *recallCommand) Validate() error {
 
 func (c *recallCommand) Run(ctx context.Context) error {
 	var quiz *recall.Quiz
-	if err := c.with("", func(service pb.FrameServiceClient, wakes *traces.Trace, options *pb.Options) (err error) {
+	if err := c.with("", "", func(service pb.FrameServiceClient, wakes *traces.Trace, options *pb.Options) (err error) {
 		c.Quiz.Options = options
 		quiz, err = recall.Build(ctx, service, wakes, c.Quiz)
 		return err

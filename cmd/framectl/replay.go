@@ -16,6 +16,7 @@ import (
 type replayCommand struct {
 	traceFlags
 	Encoding string `enum:",fields,compact" default:"" placeholder:"fields|compact" help:"The form of deltas."`
+	Policy   string `enum:",conversation-cached,conversation,stateless-redraw,checkpointed" default:"" placeholder:"NAME" help:"The policy of the frames that are shown: conversation-cached, conversation, stateless-redraw or checkpointed."`
 	JSON     bool   `help:"Print one response a line, as protojson. The summary goes to standard error."`
 	All      bool   `help:"Show every frame of a long trace too."`
 	HTML     string `placeholder:"FILE" help:"Also write a page of charts and frames."`
@@ -32,7 +33,7 @@ func (c *replayCommand) Validate() error {
 }
 
 func (c *replayCommand) Run(ctx context.Context) error {
-	return c.with(c.Encoding, func(service pb.FrameServiceClient, wakes *traces.Trace, options *pb.Options) error {
+	return c.with(c.Encoding, c.Policy, func(service pb.FrameServiceClient, wakes *traces.Trace, options *pb.Options) error {
 		view, report := replay.NewFrameView(os.Stdout, os.Stderr, c.All, wakes), os.Stdout
 		if c.JSON {
 			view, report = replay.NewJSONView(os.Stdout), os.Stderr
@@ -41,12 +42,12 @@ func (c *replayCommand) Run(ctx context.Context) error {
 			summary replay.Summary
 			html    page.Page
 		)
-		costs := bill.New(c.Terms)
-		observers := []replay.Observer{view.Show, summary.Add, costs.Add}
+		observers := []replay.Observer{view.Show, summary.Add}
 		if c.HTML != "" {
 			observers = append(observers, html.Add)
 		}
-		err := replay.Run(ctx, service, costs.Compacting(wakes), options, observers...)
+		costs := bill.New(c.Terms)
+		err := costs.Run(ctx, service, wakes, options, observers...)
 		if view.Close(); err != nil {
 			return err
 		}

@@ -15,16 +15,34 @@ import (
 
 func TestOnTheDayTraceCachedDeltasPay(t *testing.T) {
 	for _, encoding := range []string{"compact", "fields"} {
-		printed := framectl(t, "", "replay", servertest.ExamplePath("day"), "--encoding", encoding).stdout
-		billed := map[string]float64{}
-		for _, row := range regexp.MustCompile(`(?m)^  (\S+) +(\d+) +[\d.]+x`).FindAllStringSubmatch(printed, -1) {
-			billed[row[1]], _ = strconv.ParseFloat(row[2], 64)
+		shares := func(args ...string) map[string]float64 {
+			printed := framectl(t, "", append([]string{"replay", servertest.ExamplePath("day"), "--encoding", encoding}, args...)...).stdout
+			byName := map[string]float64{}
+			for _, row := range regexp.MustCompile(`(?m)^  (\S+) +(\d+) +[\d.]+x`).FindAllStringSubmatch(printed, -1) {
+				byName[row[1]], _ = strconv.ParseFloat(row[2], 64)
+			}
+			return byName
 		}
-		cached := billed["conversation-cached"]
-		if cached == 0 || cached > 0.34*billed["conversation"] || cached > 0.5*billed["full-appended"] {
-			t.Errorf("%s: want at most 0.34 of conversation and half of full-appended, got %v", encoding, billed)
+		cached, uncached := shares(), shares("--cache-read", "1", "--cache-write", "1")
+		if deltas := cached["conversation-cached"]; deltas == 0 || deltas > 0.34*uncached["conversation-cached"] || deltas > 0.5*cached["json-appended"] {
+			t.Errorf("%s: want at most 0.34 of no cache and half of JSON appended, got %v, and with no cache %v", encoding, cached, uncached)
 		}
 	}
+}
+
+func TestReplayGivesAdviceAndMarksTransientFrames(t *testing.T) {
+	trace, err := os.ReadFile(servertest.ExamplePath("ops"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := framectl(t, string(trace), "replay", "-", "--policy", "checkpointed", "--all")
+	got.expect(t, 0, "wake 1: keyframe (open)", ": transient delta, ", ": delta, ", "\ntransient  ", "\nkept       ",
+		"\nUse the checkpointed policy: the state costs ", "% less than with JSON last.\n", "no message vanish, use the default policy")
+	if long := framectl(t, string(trace), "replay", "-", "--options", `{"policy":"CACHE_POLICY_CHECKPOINTED"}`, "--all"); long != got {
+		t.Error("--policy and --options give different runs")
+	}
+	framectl(t, `{"a":1} {"a":2} {"a":3}`, "replay", "-", "--workers", "2").expect(t, 0, "wake 2: keyframe (open)", "wake 3: keyframe", "conversation-cached+resume")
+	framectl(t, "{}", "replay", "-", "--workers", "0").expect(t, 80, "--workers must be from 1")
 }
 
 func TestTheBillsFlagsAndThePage(t *testing.T) {

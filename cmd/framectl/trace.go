@@ -19,8 +19,8 @@ type traceFlags struct {
 }
 
 // with opens the trace and the service for the length of one call.
-func (f *traceFlags) with(encoding string, use func(pb.FrameServiceClient, *traces.Trace, *pb.Options) error) error {
-	options, err := traces.ParseOptions(f.Options, encoding)
+func (f *traceFlags) with(encoding, policy string, use func(pb.FrameServiceClient, *traces.Trace, *pb.Options) error) error {
+	options, err := traces.ParseOptions(f.Options, encoding, policy)
 	if err != nil {
 		return err
 	}

@@ -15,12 +15,16 @@ import (
 // Composer reads responses as a model would read their text. The zero Composer holds nothing.
 type Composer struct {
 	reader   guards.Reader
-	held     guards.Copy
 	complete notation.Writer
-	seq      uint64
+	streams  streams
+
+	kept      guards.Copy // after the last frame that was not transient
+	passing   guards.Copy // after the last frame, if that was transient
+	transient bool
 }
 
-// Add composes one more frame, and checks the result against its digest.
+// Add composes one more frame, and checks the result against its digest. A transient frame is
+// composed on a copy, so the next frame starts from what was kept.
 func (c *Composer) Add(response *pb.FrameStreamResponse) error {
 	text := response.GetText()
 	version := max(response.GetFormatVersion(), 1)
@@ -28,21 +32,24 @@ func (c *Composer) Add(response *pb.FrameStreamResponse) error {
 		return fmt.Errorf("the frame is in format %d: upgrade framectl", version)
 	}
 	c.reader.Format1 = version == 1
-	if err := c.reader.Read(&c.held, text); err != nil {
+	keyframe := guards.IsKeyframe(text)
+	if c.transient = response.GetTransient(); c.transient && !keyframe {
+		c.passing.CloneFrom(&c.kept)
+	}
+	if err := c.reader.Read(c.held(), text); err != nil {
 		return err
 	}
 	if c.complete.Reset(math.MaxInt); c.reader.Format1 {
-		c.complete.Format1Keyframe(c.held.Kernel())
+		c.complete.Format1Keyframe(c.Kernel())
 	} else {
-		c.complete.Keyframe(c.held.Kernel())
+		c.complete.Keyframe(c.Kernel())
 	}
-	keyframe, before := guards.IsKeyframe(text), c.seq
-	c.seq = response.GetSeq()
+	follows := c.streams.advance(response.GetSeq())
 	switch kind := response.GetKind(); {
 	case fmt.Sprintf("%x", sha256.Sum256(c.complete.Buf)) != response.GetDigest():
 		return errors.New("the composed kernel does not have the frame's digest")
-	case !keyframe && before > 0 && c.seq > 0 && c.seq != before+1:
-		return fmt.Errorf("the delta has seq %d, and the frame before it %d", c.seq, before)
+	case !keyframe && !follows:
+		return fmt.Errorf("the delta has seq %d, but no stream's last frame has seq %d", response.GetSeq(), response.GetSeq()-1)
 	case keyframe && guards.Block(text) != string(c.complete.Buf):
 		return errors.New("the keyframe is not the kernel's complete rendering")
 	case kind != pb.FrameKind_FRAME_KIND_UNSPECIFIED && keyframe != (kind == pb.FrameKind_FRAME_KIND_KEYFRAME):
@@ -51,8 +58,15 @@ func (c *Composer) Add(response *pb.FrameStreamResponse) error {
 	return nil
 }
 
+func (c *Composer) held() *guards.Copy {
+	if c.transient {
+		return &c.passing
+	}
+	return &c.kept
+}
+
 // Kernel returns the composed kernel, which changes with the next frame.
-func (c *Composer) Kernel() *notation.Node { return c.held.Kernel() }
+func (c *Composer) Kernel() *notation.Node { return c.held().Kernel() }
 
 // Complete returns the composed kernel's rendering, which changes with the next frame.
 func (c *Composer) Complete() []byte { return c.complete.Buf }

@@ -33,7 +33,7 @@ func treeOf(t *testing.T, state string, sections ...string) *notation.Node {
 func composed(t *testing.T, format1 bool, body string) *Composer {
 	t.Helper()
 	c := &Composer{reader: guards.Reader{Format1: format1}}
-	if err := c.reader.Read(&c.held, notation.KeyframeLead+body+"\n"); err != nil {
+	if err := c.reader.Read(&c.kept, notation.KeyframeLead+body+"\n"); err != nil {
 		t.Fatal(err)
 	}
 	return c

@@ -65,10 +65,10 @@ func ReadAll(path string, requests bool) (wakes []*pb.FrameStreamRequest, err er
 	}
 }
 
-// ParseOptions reads options from protojson and an encoding's short name, either of which may be
-// empty. With neither it returns nil.
-func ParseOptions(text, encoding string) (*pb.Options, error) {
-	if text == "" && encoding == "" {
+// ParseOptions reads options from protojson and the short names of an encoding and a policy. Any of
+// them may be empty. With none it returns nil.
+func ParseOptions(text, encoding, policy string) (*pb.Options, error) {
+	if text == "" && encoding == "" && policy == "" {
 		return nil, nil
 	}
 	options := &pb.Options{}
@@ -79,6 +79,9 @@ func ParseOptions(text, encoding string) (*pb.Options, error) {
 	}
 	if encoding != "" {
 		options.Encoding = pb.Encoding(pb.Encoding_value["ENCODING_"+strings.ToUpper(encoding)])
+	}
+	if policy != "" {
+		options.Policy = pb.CachePolicy(pb.CachePolicy_value["CACHE_POLICY_"+strings.ToUpper(strings.ReplaceAll(policy, "-", "_"))])
 	}
 	return options, nil
 }

@@ -1,149 +1,148 @@
-// Package bill works out the input tokens that a run is billed for under each way of showing the kernel.
+// Package bill works out the state's share of the bill under each way of showing it: the input tokens
+// of a run, weighted by price, less those of the same conversation with no state.
 package bill
 
 import (
-	"errors"
-	"math"
+	"cmp"
+	"context"
+	"fmt"
 
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
-// Terms are the provider's prices, as multiples of the input price, and the shape of the prompt.
-type Terms struct {
-	CacheRead    float64 `default:"0.1" help:"The price of a token read from the cache, over the input price."`
-	CacheWrite   float64 `default:"1.25" help:"The price of a token written to the cache, over the input price."`
-	CacheMin     int     `default:"1024" help:"The shortest prefix that is cached, in tokens."`
-	PromptTokens int     `default:"2000" help:"The rest of the prompt: system prompt, legend and tools."`
-	TurnTokens   int     `default:"0" help:"Replies and tool results that each wake adds to the history."`
-	CompactEvery int     `default:"0" help:"Compact the history after every so many wakes; 0 for never."`
-}
-
-// Check refuses terms that make no bill.
-func (t Terms) Check() error {
-	const most = 1e9
-	for _, value := range []float64{t.CacheRead, t.CacheWrite, float64(t.CacheMin), float64(t.PromptTokens), float64(t.TurnTokens), float64(t.CompactEvery)} {
-		if math.IsNaN(value) || value < 0 || value > most {
-			return errors.New("the bill's prices and sizes must be from 0 to 1000000000")
-		}
-	}
-	return nil
-}
-
-// Compacts reports whether the history is compacted just before a wake. Wakes count from 1.
-func (t Terms) Compacts(wake int) bool {
-	return t.CompactEvery > 0 && wake > 1 && (wake-1)%t.CompactEvery == 0
-}
-
-// Policy is one way of showing the kernel, and its bill so far.
-type Policy struct {
+// Row is one way of showing the state, and its share of the bill so far.
+type Row struct {
 	Name, About string
-	// Totals has the bill up to and including each wake.
-	Totals []float64
+	// Shares has the state's share of the bill up to and including each wake.
+	Shares []float64
 
-	deltas, keepsTurns, keepsFrames, caches bool
-	history, cached                         int // tokens
+	advice      string         // what a sentence calls it
+	policy      pb.CachePolicy // unspecified for JSON
+	resume      bool
+	appendsOnly bool // no message ever leaves the history
+	agent       *replay.Agent
+	account     account
 }
 
-// Total returns the whole run's bill.
-func (p *Policy) Total() float64 {
-	if len(p.Totals) == 0 {
-		return 0
-	}
-	return p.Totals[len(p.Totals)-1]
-}
+// Share returns the state's share of the whole run's bill. The run must have a wake.
+func (r *Row) Share() float64 { return r.Shares[len(r.Shares)-1] }
 
-// Bill adds up a run.
+// Bill adds up one run.
 type Bill struct {
 	Terms
-	Policies []*Policy
-	// Leads has each wake at which another policy became the cheapest so far.
-	Leads []Lead
-	// redrawn is set if the stream itself was stateless, and so had no deltas to bill.
-	redrawn bool
-}
+	// Rows begins with JSON last and JSON appended. Of two that cost the same, the earlier is simpler to run.
+	Rows []*Row
 
-// Lead is a policy that is the cheapest from a wake on.
-type Lead struct {
-	*Policy
-	From int
+	noState account
+	counter counter
 }
 
 // New returns the bill of no wakes.
 func New(terms Terms) *Bill {
-	return &Bill{Terms: terms, Policies: []*Policy{
-		{Name: "stateless-redraw", About: "the full kernel; no history, no cache"},
-		{Name: "conversation", About: "deltas; no cache", deltas: true, keepsTurns: true, keepsFrames: true},
-		{Name: "conversation-cached", About: "deltas; cached", deltas: true, keepsTurns: true, keepsFrames: true, caches: true},
-		{Name: "full-appended", About: "the full kernel appended; cached", keepsTurns: true, keepsFrames: true, caches: true},
-		{Name: "full-discarded", About: "the full kernel uncached, then discarded; the rest cached", keepsTurns: true, caches: true},
-	}}
+	const cached = pb.CachePolicy_CACHE_POLICY_CONVERSATION_CACHED
+	rows := []*Row{
+		{Name: "json-last", About: "minified JSON, sent last and not stored", advice: "JSON last"},
+		{Name: "json-appended", About: "minified JSON, stored at every wake", advice: "JSON appended", appendsOnly: true},
+		{Name: "stateless-redraw", About: "the complete kernel, sent last and not stored", advice: "the stateless-redraw policy",
+			policy: pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW},
+		{Name: "conversation-cached", About: "the default: every frame is stored", advice: "the default policy, conversation-cached",
+			policy: cached, appendsOnly: true},
+	}
+	checkpointed := &Row{Name: "checkpointed", About: "a frame is stored only when that pays", advice: "the checkpointed policy",
+		policy: pb.CachePolicy_CACHE_POLICY_CHECKPOINTED}
+	if terms.Workers > 1 {
+		rows = append(rows, &Row{Name: "conversation-cached+resume", About: "the same, and each worker goes on from the others' frames",
+			advice: "the default policy with resume", policy: cached, resume: true, appendsOnly: true})
+		checkpointed.Name, checkpointed.advice, checkpointed.resume = "checkpointed+resume", "the checkpointed policy with resume", true
+	}
+	return &Bill{Terms: terms, Rows: append(rows, checkpointed)}
 }
 
-// Add bills one more frame. If the history was compacted before it, it must be a keyframe.
-func (b *Bill) Add(response *pb.FrameStreamResponse) error {
-	wake, counts := len(b.Policies[0].Totals)+1, response.GetTokens()
-	if b.Compacts(wake) && response.GetKind() != pb.FrameKind_FRAME_KIND_KEYFRAME {
-		return errors.New("a delta follows a compaction")
-	}
-	b.redrawn = b.redrawn || response.GetReason() == pb.KeyframeReason_KEYFRAME_REASON_STATELESS_REDRAW
-	sent := int(counts.GetText())
-	full := sent - int(counts.GetKernelSent()) + int(counts.GetKernelFull()) // with the same panes
-	for _, policy := range b.Policies {
-		frame := full
-		if policy.deltas {
-			frame = sent
+// Run reads the trace once, and sends each wake to an agent for each policy. The observers are told of
+// the frames of one more agent, which has the options as they are given.
+func (b *Bill) Run(ctx context.Context, service pb.FrameServiceClient, wakes replay.Source, options *pb.Options, observers ...replay.Observer) error {
+	shown := replay.NewAgent(service, b.Workers, b.givePrices)
+	defer shown.Close()
+	for _, row := range b.Rows {
+		if row.policy != pb.CachePolicy_CACHE_POLICY_UNSPECIFIED {
+			row.agent = replay.NewAgent(service, b.Workers, func(options *pb.Options) {
+				options.Policy, options.Resume = row.policy, row.resume
+				b.givePrices(options)
+			})
+			defer row.agent.Close()
 		}
-		if b.Compacts(wake) {
-			policy.history, policy.cached = 0, b.cacheable(b.PromptTokens)
-		}
-		policy.Totals = append(policy.Totals, policy.Total()+b.charge(policy, frame))
 	}
-	b.noteLead(wake)
+	return replay.EachWake(wakes, options, func(wake int, request *pb.FrameStreamRequest) error {
+		if b.compacts(wake) {
+			shown.Compact()
+		}
+		if b.compacts(wake) || b.Workers > 1 {
+			request.Holds, request.Transcript = nil, nil // the trace was recorded with another history
+		}
+		response, err := shown.Frame(ctx, request)
+		if err != nil {
+			return wakes.Errorf("wake %d: %w", wake, err)
+		}
+		for _, observe := range observers {
+			if err := observe(response); err != nil {
+				return err
+			}
+		}
+		request.Holds, request.Transcript = nil, nil // each policy has a history of its own
+		panes := int(response.GetTokens().GetText()) - int(response.GetTokens().GetKernelSent())
+		if err := b.add(ctx, wake, request, panes); err != nil {
+			return wakes.Errorf("wake %d: %w", wake, err)
+		}
+		return nil
+	})
+}
+
+// givePrices has the checkpointed policy plan with the bill's prices, unless the options have their own.
+func (t Terms) givePrices(options *pb.Options) {
+	if options.GetPolicy() == pb.CachePolicy_CACHE_POLICY_CHECKPOINTED {
+		options.CacheReadPrice = cmp.Or(options.CacheReadPrice, &t.CacheRead)
+		options.CacheWritePrice = cmp.Or(options.CacheWritePrice, &t.CacheWrite)
+	}
+}
+
+// add bills one wake in every row. JSON pays for the same tokens of panes as the frames do.
+func (b *Bill) add(ctx context.Context, wake int, request *pb.FrameStreamRequest, panes int) error {
+	if err := b.counter.use(request.GetOptions().GetTokenizer()); err != nil {
+		return err
+	}
+	asJSON, err := b.counter.json(ctx, request)
+	if err != nil {
+		return err
+	}
+	b.noState.charge(b.Terms, wake, 0, 0)
+	for _, row := range b.Rows {
+		size, kept := asJSON+panes, row.appendsOnly
+		if row.agent != nil {
+			response, err := b.frame(ctx, row, wake, request)
+			if err != nil {
+				return fmt.Errorf("pricing %s: %w", row.Name, err)
+			}
+			size, kept = int(response.GetTokens().GetText()), !response.GetTransient()
+		}
+		if kept {
+			row.account.charge(b.Terms, wake, size, 0)
+		} else {
+			row.account.charge(b.Terms, wake, 0, size)
+		}
+		row.Shares = append(row.Shares, row.account.total-b.noState.total)
+	}
 	return nil
 }
 
-func (t Terms) cacheable(prefix int) int {
-	if prefix < t.CacheMin {
-		return 0
+// frame returns a policy's next frame. The first one brings the legend into its system prompt.
+func (b *Bill) frame(ctx context.Context, row *Row, wake int, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
+	if b.compacts(wake) {
+		row.agent.Compact()
 	}
-	return prefix
+	response, err := row.agent.Frame(ctx, request)
+	if wake == 1 && !b.NoLegend {
+		row.account.legend = b.counter.text(ctx, []byte(response.GetLegend()))
+	}
+	return response, err
 }
-
-// charge returns the cost of one wake's prompt, and moves the policy's history and cache on.
-func (t Terms) charge(p *Policy, frame int) float64 {
-	prompt := t.PromptTokens + p.history + frame
-	if p.keepsFrames {
-		p.history += frame
-	}
-	read, written := 0, 0
-	if p.caches {
-		read = p.cached
-		p.cached = t.cacheable(t.PromptTokens + p.history)
-		written = p.cached - read
-	}
-	if p.keepsTurns {
-		p.history += t.TurnTokens
-	}
-	return t.CacheRead*float64(read) + t.CacheWrite*float64(written) + float64(prompt-read-written)
-}
-
-// noteLead leaves the lead where it is on a tie.
-func (b *Bill) noteLead(wake int) {
-	cheapest := b.Policies[0]
-	if len(b.Leads) > 0 {
-		cheapest = b.Cheapest().Policy
-	}
-	for _, policy := range b.Policies {
-		if policy.Total() < cheapest.Total() && !ties(policy, cheapest) {
-			cheapest = policy
-		}
-	}
-	if len(b.Leads) == 0 || cheapest != b.Cheapest().Policy {
-		b.Leads = append(b.Leads, Lead{cheapest, wake})
-	}
-}
-
-func ties(a, b *Policy) bool { return math.Abs(a.Total()-b.Total()) <= 1e-12*a.Total() }
-
-// Cheapest returns the policy that costs least over the run, which must have a wake.
-func (b *Bill) Cheapest() Lead { return b.Leads[len(b.Leads)-1] }

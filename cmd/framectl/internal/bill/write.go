@@ -3,62 +3,59 @@ package bill
 import (
 	"fmt"
 	"io"
-	"slices"
+	"math"
 	"strings"
 )
 
-func (t Terms) String() string {
-	compaction := "never compacted"
-	if t.CompactEvery > 0 {
-		compaction = fmt.Sprintf("compacted every %d wakes", t.CompactEvery)
+// Cheapest returns the row that costs least over the run, which must have a wake.
+func (b *Bill) Cheapest() *Row { return b.cheapest(func(*Row) bool { return true }) }
+
+// cheapest compares whole tokens, so that a rounding error cannot break a tie.
+func (b *Bill) cheapest(allowed func(*Row) bool) (best *Row) {
+	for _, row := range b.Rows {
+		if allowed(row) && (best == nil || math.Round(row.Share()) < math.Round(best.Share())) {
+			best = row
+		}
 	}
-	return fmt.Sprintf("cache reads at %g and writes at %g, from %d tokens; %d other tokens and %d more a wake; %s",
-		t.CacheRead, t.CacheWrite, t.CacheMin, t.PromptTokens, t.TurnTokens, compaction)
+	return best
 }
 
-// Times says what a policy costs as a multiple of the cheapest.
-func (b *Bill) Times(p *Policy) string {
-	if b.Cheapest().Total() == 0 {
-		return "-"
+// Times says what a row costs as a multiple of JSON last, which is never free.
+func (b *Bill) Times(row *Row) string { return fmt.Sprintf("%.2fx", row.Share()/b.Rows[0].Share()) }
+
+// Advice says in one sentence what to use and what it saves. If that needs messages to vanish from the
+// history, a second sentence says what to use where none may.
+func (b *Bill) Advice() []string {
+	last, appended, best := b.Rows[0], b.Rows[1], b.Cheapest()
+	advice := []string{"Use " + saving(best, last)}
+	if !best.appendsOnly {
+		advice = append(advice, "If your provider lets no message vanish, use "+saving(b.cheapest(func(r *Row) bool { return r.appendsOnly }), appended))
 	}
-	return fmt.Sprintf("%.2fx", p.Total()/b.Cheapest().Total())
+	return advice
 }
 
-// Verdict names the cheapest policy and the latest wakes at which the lead changed, a line for each.
-func (b *Bill) Verdict() []string {
-	const leadsShown = 4
-	cheapest := b.Cheapest()
-	lines := []string{fmt.Sprintf("%s, from wake %d on", cheapest.Name, cheapest.From)}
-	for _, policy := range b.Policies {
-		if policy != cheapest.Policy && ties(policy, cheapest.Policy) {
-			lines[0] += ", tied with " + policy.Name
-		}
+func saving(best, alternative *Row) string {
+	switch {
+	case best == alternative:
+		return best.advice + ": no policy is cheaper on this trace."
+	case best.Share() < 0:
+		return best.advice + ": it makes the prompt long enough to be cached, which saves more than the state costs."
 	}
-	for i, lead := range slices.Backward(b.Leads[:len(b.Leads)-1]) {
-		if len(lines) == leadsShown && i > 0 { // a last one takes no more room than this note
-			lines = append(lines, fmt.Sprintf("%d earlier leads are not shown", i+1))
-			break
-		}
-		wakes := fmt.Sprintf("wake %d", lead.From)
-		if last := b.Leads[i+1].From - 1; last > lead.From {
-			wakes = fmt.Sprintf("wakes %d to %d", lead.From, last)
-		}
-		lines = append(lines, fmt.Sprintf("%s, had the run ended at %s", lead.Name, wakes))
-	}
-	if b.redrawn {
-		lines = append(lines, "the stream's policy is stateless-redraw, so the conversation rows are billed without deltas")
-	}
-	return lines
+	return fmt.Sprintf("%s: the state costs %.1f%% less than with %s.", best.advice, 100*(1-best.Share()/alternative.Share()), alternative.advice)
 }
 
 // Write prints the bill.
 func (b *Bill) Write(out io.Writer) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "\nbill       input tokens over the run, weighted by price\n           %s\n", b.Terms)
-	for _, policy := range b.Policies {
-		fmt.Fprintf(&text, "  %-19s %11.0f %8s  %s\n", policy.Name, policy.Total(), b.Times(policy), policy.About)
+	fmt.Fprintf(&text, "\nbill       the state's share: input tokens weighted by price, and as a multiple of JSON last\n           %s\n", b.Terms)
+	width := 0
+	for _, row := range b.Rows {
+		width = max(width, len(row.Name))
 	}
-	fmt.Fprintf(&text, "cheapest   %s\n", strings.Join(b.Verdict(), "\n           "))
+	for _, row := range b.Rows {
+		fmt.Fprintf(&text, "  %-*s %10.0f %7s  %s\n", width, row.Name, row.Share(), b.Times(row), row.About)
+	}
+	fmt.Fprintf(&text, "\n%s\n", strings.Join(b.Advice(), "\n"))
 	_, err := io.WriteString(out, text.String())
 	return err
 }

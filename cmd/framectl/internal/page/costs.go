@@ -31,7 +31,7 @@ func (c *anchorCost) Total() float64 { return c.InDeltas + c.InKeyframes }
 // split exists, since anchors share headers and lines.
 type costs struct {
 	byAnchor map[string]*anchorCost
-	held     notation.Node
+	kept     notation.Node // what the next delta is taken from
 
 	counter tokens.Counter
 	weights map[string]int // in this frame
@@ -45,12 +45,15 @@ func (c *costs) add(response *pb.FrameStreamResponse, now *notation.Node) (err e
 		c.byAnchor, c.weights = map[string]*anchorCost{}, map[string]int{}
 	}
 	keyframe, lead := response.GetKind() == pb.FrameKind_FRAME_KIND_KEYFRAME, notation.DeltaLead
+	held := &c.kept
 	if keyframe {
-		c.held, lead = notation.Node{}, notation.KeyframeLead
+		held, lead = &notation.Node{}, notation.KeyframeLead
 	}
 	clear(c.weights)
-	c.weighMembers(&c.held, now, "")
-	c.held = clone(now)
+	c.weighMembers(held, now, "")
+	if !response.GetTransient() {
+		c.kept = clone(now)
+	}
 
 	total, left := 0, int(response.GetTokens().GetKernelSent())
 	for _, weight := range c.weights {

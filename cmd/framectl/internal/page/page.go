@@ -23,11 +23,12 @@ type Page struct {
 
 // wake is what the page's script is given of one frame.
 type wake struct {
-	Text   string `json:"text"`
-	Sent   uint32 `json:"sent"`
-	Full   uint32 `json:"full"`
-	Reason string `json:"reason,omitempty"`
-	Detail string `json:"detail,omitempty"`
+	Text      string `json:"text"`
+	Sent      uint32 `json:"sent"`
+	Full      uint32 `json:"full"`
+	Reason    string `json:"reason,omitempty"`
+	Detail    string `json:"detail,omitempty"`
+	Transient bool   `json:"transient,omitempty"`
 	// Splice makes a delta's complete kernel from the one before. A keyframe is its own.
 	Splice []any `json:"splice,omitempty"`
 }
@@ -41,10 +42,10 @@ type cause struct {
 // Add is the observer that takes in a frame. The complete kernel is composed from the frames' text.
 func (p *Page) Add(response *pb.FrameStreamResponse) error {
 	if err := p.composer.Add(response); err != nil {
-		return fmt.Errorf("wake %d: %w", response.GetSeq(), err)
+		return fmt.Errorf("wake %d: %w", len(p.wakes)+1, err)
 	}
 	counts, complete := response.GetTokens(), string(p.composer.Complete())
-	w := wake{Text: response.GetText(), Sent: counts.GetKernelSent(), Full: counts.GetKernelFull(), Detail: response.GetDetail()}
+	w := wake{Text: response.GetText(), Sent: counts.GetKernelSent(), Full: counts.GetKernelFull(), Detail: response.GetDetail(), Transient: response.GetTransient()}
 	if response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
 		w.Splice = splice(p.complete, complete)
 	} else {

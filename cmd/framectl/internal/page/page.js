@@ -7,7 +7,7 @@
   const numbers = wakes.map((_, index) => index + 1);
   const reasons = [...new Set(wakes.map((wake) => wake.reason).filter(Boolean))];
 
-  const policyColours = ["#8a93a3", "#cc79a7", "#0072b2", "#d55e00", "#009e73"];
+  const rowColours = ["#1c2330", "#8a93a3", "#cc79a7", "#0072b2", "#009e73", "#d55e00"];
   const reasonColours = ["#1c2330", "#e69f00", "#d55e00", "#009e73", "#cc79a7", "#7a4fc9", "#56b4e9", "#8c6d31", "#c1121f"];
   const colourOf = (reason) => reasonColours[reasons.indexOf(reason) % reasonColours.length];
   const exact = new Intl.NumberFormat("en").format;
@@ -49,12 +49,19 @@
     charts[id] = chart;
   }
 
-  const fromZero = { range: (_, low, high) => [0, (high || 1) * 1.08] };
+  const fromZero = { range: (_, low, high) => [Math.min(low, 0), (high || 1) * 1.08] };
 
   function drawTokens() {
+    const kept = {
+      label: "kept",
+      colour: "#009e73",
+      values: wakes.map((wake) => (wake.transient ? null : wake.sent)),
+      style: { paths: uPlot.paths.bars({ size: [0.6, 6] }), fill: "#009e73", points: { show: false } },
+    };
     draw("tokens", [
       { label: "complete", colour: "#8a93a3", values: wakes.map((wake) => wake.full) },
       { label: "sent", colour: "#0072b2", values: wakes.map((wake) => wake.sent), style: { fill: "#0072b21f" } },
+      ...(wakes.some((wake) => wake.transient) ? [kept] : []),
       ...reasons.map((reason) => ({
         label: reason,
         colour: colourOf(reason),
@@ -66,10 +73,10 @@
 
   function drawBill() {
     const logarithmic = byId("logarithmic").checked;
-    draw("bill", bills.map(({ name, totals }, index) => ({
+    draw("bill", bills.map(({ name, shares }, index) => ({
       label: name,
-      colour: policyColours[index],
-      values: totals.map((total) => (logarithmic && total === 0 ? null : total)),
+      colour: rowColours[index],
+      values: shares.map((share) => (logarithmic && share <= 0 ? null : share)),
       style: { width: 2 },
     })), logarithmic ? { distr: 3 } : fromZero);
   }
@@ -114,10 +121,10 @@
 
   function show(number) {
     shown = Math.min(Math.max(Math.round(number) || 1, 1), wakes.length);
-    const { text, sent, full, reason, detail } = wakes[shown - 1];
-    const kind = reason ? `a keyframe (${detail ? `${reason} at ${detail}` : reason})` : "a delta";
+    const { text, sent, full, reason, detail, transient } = wakes[shown - 1];
+    const kind = reason ? `keyframe (${detail ? `${reason} at ${detail}` : reason})` : "delta";
     byId("number").value = byId("slider").value = shown;
-    byId("frame-caption").textContent = `Sent: ${kind}, ${exact(sent)} tokens`;
+    byId("frame-caption").textContent = `Sent: a ${transient ? "transient" : "kept"} ${kind}, ${exact(sent)} tokens`;
     byId("frame").textContent = text;
     byId("complete-caption").textContent = `The complete kernel, ${exact(full)} tokens, with changed lines marked`;
     showComplete(shown - 1);
@@ -132,7 +139,7 @@
   const linkedWake = () => Number(new URLSearchParams(location.hash.slice(1)).get("wake"));
 
   for (const dot of document.querySelectorAll("[data-reason]")) dot.style.background = colourOf(dot.dataset.reason);
-  for (const dot of document.querySelectorAll("[data-policy]")) dot.style.background = policyColours[dot.dataset.policy];
+  for (const dot of document.querySelectorAll("[data-row]")) dot.style.background = rowColours[dot.dataset.row];
   show(linkedWake() || 2);
   drawTokens();
   drawBill();

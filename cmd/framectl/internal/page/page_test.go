@@ -3,11 +3,13 @@ package page
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -28,16 +30,25 @@ func must(t *testing.T, err error) {
 	}
 }
 
+type wakes struct {
+	replay.Source
+	rest []*pb.FrameStreamRequest
+}
+
+func (w *wakes) NextRequest() (*pb.FrameStreamRequest, error) {
+	if len(w.rest) == 0 {
+		return nil, io.EOF
+	}
+	next := w.rest[0]
+	w.rest = w.rest[1:]
+	return next, nil
+}
+
 func render(t *testing.T, title string, requests []*pb.FrameStreamRequest) (*Page, []byte) {
 	t.Helper()
-	page, summary, costs := &Page{}, &replay.Summary{}, bill.New(bill.Terms{CacheRead: 0.1, CacheWrite: 1})
-	stream := servertest.Start(t, service.Config{}).Open(t)
-	for _, request := range requests {
-		response := stream.Frame(request)
-		for _, observe := range []replay.Observer{page.Add, summary.Add, costs.Add} {
-			must(t, observe(response))
-		}
-	}
+	page, summary, costs := &Page{}, &replay.Summary{}, bill.New(bill.Terms{CacheRead: 0.1, CacheWrite: 1, Workers: 1})
+	client := pb.NewFrameServiceClient(servertest.Start(t, service.Config{}).Conn)
+	must(t, costs.Run(t.Context(), client, &wakes{rest: requests}, nil, page.Add, summary.Add))
 	content, err := page.Render(title, summary, costs)
 	must(t, err)
 	return page, content
@@ -202,6 +213,18 @@ func TestEditsCostWhatIsSentAndNotWhatTheyReplace(t *testing.T) {
 	for anchor, want := range map[string][2]float64{"now": {13, 21}, "plan": {8, 18}, "todos.*.status": {1, 5}, "todos.*.why": {0, 0}} {
 		if cost := page.costs.byAnchor[anchor]; cost == nil || cost.InKeyframes == 0 || cost.InDeltas < want[0] || cost.InDeltas > want[1] {
 			t.Errorf("%s costs %+v, want %v in the delta:\n%s", anchor, cost, want, page.wakes[1].Text)
+		}
+	}
+}
+
+func TestThePageTellsTransientFramesFromKeptOnes(t *testing.T) {
+	requests := servertest.Example(t, "day")[:40]
+	requests[0].Options = &pb.Options{Policy: pb.CachePolicy_CACHE_POLICY_CHECKPOINTED}
+	page, content := render(t, "day", requests)
+	transient := slices.IndexFunc(page.wakes, func(w wake) bool { return w.Transient && w.Reason == "" })
+	for number, want := range map[int]string{1: "Sent: a kept keyframe (open)", transient + 1: "Sent: a transient delta"} {
+		if text := textOf(inChromium(t, content, number)); !strings.Contains(text, want) {
+			t.Errorf("wake %d is not captioned %q", number, want)
 		}
 	}
 }

@@ -64,14 +64,14 @@ func (p *Page) Render(title string, summary *replay.Summary, costs *bill.Bill) (
 
 type curve struct {
 	Name   string    `json:"name"`
-	Totals []float64 `json:"totals"`
+	Shares []float64 `json:"shares"`
 }
 
 func curves(costs *bill.Bill) (all []curve) {
-	for _, policy := range costs.Policies {
-		c := curve{Name: policy.Name}
-		for _, total := range policy.Totals {
-			c.Totals = append(c.Totals, math.RoundToEven(total))
+	for _, row := range costs.Rows {
+		c := curve{Name: row.Name}
+		for _, share := range row.Shares {
+			c.Shares = append(c.Shares, math.RoundToEven(share))
 		}
 		all = append(all, c)
 	}

@@ -22,6 +22,7 @@ const (
 	Full Arm = iota
 	Fields
 	Compact
+	Checkpointed
 )
 
 var armTable = [...]struct {
@@ -29,9 +30,10 @@ var armTable = [...]struct {
 	policy   pb.CachePolicy
 	encoding pb.Encoding
 }{
-	Full:    {"full", pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW, pb.Encoding_ENCODING_COMPACT},
-	Fields:  {"fields", pb.CachePolicy_CACHE_POLICY_CONVERSATION_CACHED, pb.Encoding_ENCODING_FIELDS},
-	Compact: {"compact", pb.CachePolicy_CACHE_POLICY_CONVERSATION_CACHED, pb.Encoding_ENCODING_COMPACT},
+	Full:         {"full", pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW, pb.Encoding_ENCODING_COMPACT},
+	Fields:       {"fields", pb.CachePolicy_CACHE_POLICY_CONVERSATION_CACHED, pb.Encoding_ENCODING_FIELDS},
+	Compact:      {"compact", pb.CachePolicy_CACHE_POLICY_CONVERSATION_CACHED, pb.Encoding_ENCODING_COMPACT},
+	Checkpointed: {"checkpointed", pb.CachePolicy_CACHE_POLICY_CHECKPOINTED, pb.Encoding_ENCODING_COMPACT},
 }
 
 func (a Arm) String() string { return armTable[a].name }
@@ -61,33 +63,38 @@ func armsNamed(names []string) (arms []Arm, err error) {
 	return arms, nil
 }
 
-// vanishes reports whether a frame is sent once, and is then left out of the history.
-func (a Arm) vanishes(*pb.FrameStreamResponse) bool { return a == Full }
-
-// options keeps what the caller says of the state, and sets how it is framed.
+// options keeps what the caller says of the state and of prices, and sets how the state is framed.
 func (a Arm) options(given *pb.Options) *pb.Options {
-	return &pb.Options{
+	options := &pb.Options{
 		Sections: given.GetSections(), Keys: given.GetKeys(), Tokenizer: given.GetTokenizer(),
 		Policy: armTable[a].policy, Encoding: armTable[a].encoding, RefreshAfter: proto.Uint32(uint32(maxK)),
 	}
+	if given != nil {
+		options.CacheReadPrice, options.CacheWritePrice = given.CacheReadPrice, given.CacheWritePrice
+	}
+	return options
 }
 
 // conversation is a stretch of wakes on a new stream, as a model sees it after the last of them.
 type conversation struct {
 	legend  string
-	frames  []string // for each wake, or "" if its frame has vanished
+	frames  []string    // for each wake, or "" if its frame has vanished
+	kinds   []frameKind // for each wake
 	replies []string
 	tokens  int // of the frames
 }
 
-func (a Arm) frame(ctx context.Context, service pb.FrameServiceClient, wakes []surveyedWake, replies []string) (*conversation, error) {
-	c := &conversation{replies: replies}
+type frameKind struct{ keyframe, transient bool }
+
+func (a Arm) frame(ctx context.Context, service pb.FrameServiceClient, wakes []surveyedWake) (*conversation, error) {
+	c := &conversation{}
 	return c, replay.Run(ctx, service, &heldWakes{wakes}, a.options(wakes[0].request.GetOptions()), func(response *pb.FrameStreamResponse) error {
-		if a == Compact && len(c.frames) > 0 && response.GetKind() == pb.FrameKind_FRAME_KIND_KEYFRAME {
+		kind := frameKind{response.GetKind() == pb.FrameKind_FRAME_KIND_KEYFRAME, response.GetTransient()}
+		if a == Compact && len(c.frames) > 0 && kind.keyframe {
 			return errors.New("the compact arm has a keyframe inside a conversation, so k would be wrong")
 		}
-		c.legend += response.GetLegend()
-		if a.vanishes(response) && len(c.frames) < len(wakes)-1 {
+		c.legend, c.kinds = c.legend+response.GetLegend(), append(c.kinds, kind)
+		if kind.transient && len(c.frames) < len(wakes)-1 {
 			c.frames = append(c.frames, "")
 			return nil
 		}

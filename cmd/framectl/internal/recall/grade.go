@@ -106,18 +106,24 @@ type group struct {
 	needed bool // for a pass
 }
 
-// groups returns the bands of k up to a limit, then each topic that has questions in them.
+// groups returns the bands of k up to a limit, then each topic and each kind of lapse that has questions in them.
 func (r *Report) groups(limit int) (groups []group) {
 	for _, b := range bands {
 		if b.high <= limit {
 			groups = append(groups, group{fmt.Sprintf("k=%d-%d", b.low, b.high), b.has, true})
 		}
 	}
-	for topic := range topicCount {
-		within := func(q *Question) bool { return q.Topic == topic && (limit == FarK || band{0, limit}.has(q)) }
+	add := func(name string, has func(*Question) bool) {
+		within := func(q *Question) bool { return has(q) && (limit == FarK || band{0, limit}.has(q)) }
 		if n := count(r.quiz.Questions, within); n > 0 {
-			groups = append(groups, group{topic.String(), within, n >= plenty})
+			groups = append(groups, group{name, within, n >= plenty})
 		}
+	}
+	for topic := range topicCount {
+		add(topic.String(), func(q *Question) bool { return q.Topic == topic })
+	}
+	for _, kind := range []lapseKind{wentBack, cameAndWent} {
+		add(kind.String(), kind.has)
 	}
 	return groups
 }

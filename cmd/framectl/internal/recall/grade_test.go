@@ -25,7 +25,9 @@ func expect(t *testing.T, report *Report, texts ...string) {
 }
 
 func TestReaders(t *testing.T) {
-	quiz := example(t, "day")
+	settings := defaults
+	settings.Arms = []string{"full", "fields", "compact"}
+	quiz := quizOf(t, servertest.ExamplePath("day"), settings)
 
 	t.Run("one that invents numbers for foils is flagged", func(t *testing.T) {
 		report := reader{says: func(_ *Question, found string) string { return strings.Replace(found, notation.Absent, "7.25", 1) }}.sit(t, quiz)

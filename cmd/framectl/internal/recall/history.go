@@ -12,6 +12,7 @@ import (
 // history follows every fact of a conversation through its wakes.
 type history struct {
 	now     *state
+	earlier []*state // without their facts
 	wakes   int
 	records []*record // in order of first appearance
 	byText  map[string]*record
@@ -19,7 +20,8 @@ type history struct {
 
 type record struct {
 	fact             // as it last stood
-	answers []string // at each wake
+	answers []string // at each wake, from the one before it first appears
+	known   []string // the same, from the first wake on, where that can be said
 }
 
 func (h *history) add(s *state) {
@@ -27,6 +29,9 @@ func (h *history) add(s *state) {
 		r := h.byText[f.text]
 		if r == nil {
 			r = &record{answers: make([]string, h.wakes)}
+			for _, earlier := range h.earlier {
+				r.known = append(r.known, earlier.answerTo(f))
+			}
 			if h.wakes > 0 {
 				r.answers[h.wakes-1] = h.now.answerTo(f)
 			}
@@ -38,7 +43,9 @@ func (h *history) add(s *state) {
 		if len(r.answers) == h.wakes {
 			r.answers = append(r.answers, s.answerTo(r.fact))
 		}
+		r.known = append(r.known, r.answers[h.wakes])
 	}
+	h.earlier = append(h.earlier, &state{forms: s.forms})
 	h.now, h.wakes = s, h.wakes+1
 }
 
@@ -46,7 +53,7 @@ func (h *history) add(s *state) {
 // rows of the whole trace.
 func (h *history) candidates(everSeen map[string]bool, random *rand.Rand) (questions []Question) {
 	for _, r := range h.records {
-		q := Question{Topic: r.topic, Text: r.text, Answer: r.answers[h.wakes-1], subject: r.subject, answers: r.answers}
+		q := Question{Topic: r.topic, Text: r.text, Answer: r.answers[h.wakes-1], subject: r.subject, answers: r.answers, known: r.known}
 		if q.Answer == "" {
 			continue
 		}

@@ -6,15 +6,20 @@ import (
 	"slices"
 )
 
-// pick draws each topic's questions, then more for any band of k that is short, and numbers them.
+// pick draws each topic's questions and those on each kind of lapse, then more for any band of k that is short, and numbers them.
 func pick(candidates []Question, each int, random *rand.Rand) (picked []Question) {
 	shuffle := func(q []Question) { random.Shuffle(len(q), func(i, j int) { q[i], q[j] = q[j], q[i] }) }
 	shuffle(candidates)
 	candidates = bestFirst(candidates)
 	var taken [topicCount]int
+	var lapses [cameAndWent + 1]int
 	var spare, spareYesOrNo []Question
 	for _, q := range candidates {
-		if taken[q.Topic]++; taken[q.Topic] <= each {
+		if kind := q.lapse.kind; kind != noLapse {
+			if lapses[kind]++; lapses[kind] <= each {
+				picked = append(picked, q)
+			}
+		} else if taken[q.Topic]++; taken[q.Topic] <= each {
 			picked = append(picked, q)
 		} else if q.Topic.isYesOrNo() {
 			spareYesOrNo = append(spareYesOrNo, q)
@@ -64,6 +69,8 @@ func bestFirst(questions []Question) []Question {
 
 func (q *Question) ease() int {
 	switch {
+	case q.lapse.kind != noLapse:
+		return -1
 	case len(q.Earlier) > 0:
 		return 0
 	case q.moved():

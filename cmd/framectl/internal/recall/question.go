@@ -54,7 +54,9 @@ type Question struct {
 	conversation int
 	subject      string   // questions with the same subject and answer are one question in other words
 	answers      []string // at each wake of the conversation, or "" where it could not be asked
+	known        []string // the same, but also before its subject first appears
 	k            int      // wakes since it got its answer
+	lapse        lapse
 }
 
 // moved reports whether the answer was settled after the conversation's opening keyframe.

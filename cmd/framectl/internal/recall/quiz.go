@@ -11,7 +11,6 @@ import (
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/kernel"
 )
 
 // Settings decide the quiz. The same trace and settings give the same quiz.
@@ -21,7 +20,7 @@ type Settings struct {
 	Conversations int      `default:"3" help:"Stretches of the trace to ask about."`
 	Questions     int      `default:"30" help:"Questions on each topic."`
 	Batch         int      `default:"120" help:"The most questions in one prompt."`
-	// Options may name sections, keys and a tokenizer. The arms set the rest.
+	// Options may name sections, keys, a tokenizer and cache prices. The arms set the rest.
 	Options *pb.Options `kong:"-"`
 }
 
@@ -44,9 +43,21 @@ func Build(ctx context.Context, service pb.FrameServiceClient, trace replay.Sour
 		return nil, err
 	}
 	random := rand.New(rand.NewPCG(settings.Seed, 0))
-	stretches, candidates, err := gather(survey, settings.Conversations, random)
+	stretches, candidates, err := gather(ctx, service, survey, settings.Conversations, slices.Contains(arms, Checkpointed), random)
 	if err != nil {
 		return nil, err
+	}
+	framed := make([]conversations, len(stretches))
+	for i, s := range stretches {
+		for _, arm := range arms {
+			if framed[i][arm], err = arm.frame(ctx, service, survey.within(s)); err != nil {
+				return nil, err
+			}
+		}
+		for j := 0; framed[i][Checkpointed] != nil && j < len(candidates[i]); j++ {
+			q := &candidates[i][j]
+			q.lapse = findLapse(q.Topic, q.known, framed[i][Checkpointed].kinds)
+		}
 	}
 	quiz := &Quiz{Arms: arms, Questions: pick(slices.Concat(candidates...), settings.Questions, random)}
 	if len(quiz.Questions) == 0 {
@@ -57,55 +68,59 @@ func Build(ctx context.Context, service pb.FrameServiceClient, trace replay.Sour
 		if len(asked) == 0 {
 			continue
 		}
-		wakes := survey.wakes[s.first : s.last+1]
-		if err := quiz.addPrompts(ctx, service, wakes, inventReplies(len(wakes), asked, candidates[i], random), asked, settings.Batch); err != nil {
-			return nil, err
-		}
+		quiz.addPrompts(framed[i], inventReplies(s.last-s.first+1, asked, candidates[i], random), asked, settings.Batch)
 	}
 	return quiz, nil
 }
 
-// gather chooses the stretches, and returns with each the questions that it can end in.
-func gather(survey *survey, most int, random *rand.Rand) (stretches []stretch, candidates [][]Question, err error) {
-	var builder kernel.Builder
-	for len(stretches) < most {
-		chosen, found := survey.choose(random)
-		if !found {
-			break
-		}
-		history := &history{byText: map[string]*record{}}
-		for i := chosen.first; i <= chosen.last; i++ {
-			state, err := readState(&builder, survey.wakes[i].request)
-			if err != nil {
-				return nil, nil, fmt.Errorf("wake %d: %w", i+1, err)
-			}
-			history.add(state)
+// gather chooses the stretches, and returns with each the questions that it can end in. With lapses set,
+// it chooses up to as many again for those.
+func gather(ctx context.Context, service pb.FrameServiceClient, survey *survey, most int, lapses bool, random *rand.Rand) (stretches []stretch, candidates [][]Question, err error) {
+	add := func(chosen stretch) error {
+		history, err := survey.history(chosen)
+		if err != nil {
+			return err
 		}
 		questions := history.candidates(survey.everSeen, random)
 		for i := range questions {
 			questions[i].conversation = len(stretches)
 		}
 		stretches, candidates = append(stretches, chosen), append(candidates, questions)
+		return nil
 	}
-	return stretches, candidates, nil
+	for len(stretches) < most {
+		chosen, found := survey.choose(random)
+		if !found {
+			break
+		}
+		if err := add(chosen); err != nil {
+			return nil, nil, err
+		}
+	}
+	if !lapses {
+		return stretches, candidates, nil
+	}
+	more, err := survey.lapsingStretches(ctx, service, most, random)
+	for i := 0; err == nil && i < len(more); i++ {
+		err = add(more[i])
+	}
+	return stretches, candidates, err
 }
 
-// addPrompts frames one conversation for each arm, and shares its questions out in even batches.
-func (q *Quiz) addPrompts(ctx context.Context, service pb.FrameServiceClient, wakes []surveyedWake, replies []string, questions []Question, batch int) error {
-	var conversations [len(armTable)]*conversation
+// conversations is one stretch as each arm shows it.
+type conversations [len(armTable)]*conversation
+
+// addPrompts gives every arm the same replies, and shares a stretch's questions out in even batches.
+func (q *Quiz) addPrompts(framed conversations, replies []string, questions []Question, batch int) {
 	for _, arm := range q.Arms {
-		var err error
-		if conversations[arm], err = arm.frame(ctx, service, wakes, replies); err != nil {
-			return err
-		}
+		framed[arm].replies = replies
 	}
 	batches := (len(questions)-1)/batch + 1
 	for part := range slices.Chunk(questions, (len(questions)-1)/batches+1) {
 		for _, arm := range q.Arms {
-			q.Prompts = append(q.Prompts, newPrompt(arm, len(q.Prompts)/len(q.Arms)+1, conversations[arm], part))
+			q.Prompts = append(q.Prompts, newPrompt(arm, len(q.Prompts)/len(q.Arms)+1, framed[arm], part))
 		}
 	}
-	return nil
 }
 
 // Describe says how large the quiz is.
@@ -117,7 +132,11 @@ func (q *Quiz) Describe() string {
 	}
 	text := fmt.Sprintf("%d questions in %d prompts an arm\n", len(q.Questions), len(q.Prompts)/len(q.Arms))
 	for _, arm := range q.Arms {
-		text += fmt.Sprintf("  %-8s %d tokens of frames, at most %d in one prompt\n", arm, tokens[arm], largest[arm])
+		text += fmt.Sprintf("  %-12s %d tokens of frames, at most %d in one prompt\n", arm, tokens[arm], largest[arm])
+	}
+	if slices.Contains(q.Arms, Checkpointed) {
+		text += fmt.Sprintf("Replies quote from frames that are gone: %d questions are on what then went back, and %d on rows that came and went.\n",
+			count(q.Questions, wentBack.has), count(q.Questions, cameAndWent.has))
 	}
 	return text
 }

@@ -62,7 +62,7 @@ func TestTheExamples(t *testing.T) {
 					expect(t, perfect, fmt.Sprintf("all %d/%[1]d in the %s arm", n, arm))
 				}
 			}
-			expect(t, perfect, "fields, k up to 30: pass", "compact, k up to 30: pass", "compact, k up to 3: pass")
+			expect(t, perfect, "fields, k up to 30: pass", "compact, k up to 30: pass", "compact, k up to 3: pass", "checkpointed, k up to 30: pass")
 
 			stale := reader{takesIn: func(p *Prompt) []string {
 				if p.Arm == Compact {

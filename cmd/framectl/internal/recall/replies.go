@@ -15,7 +15,8 @@ var (
 
 // inventReplies returns what a model might have said after each wake of a conversation. All that a
 // reply quotes is true when it is said. It quotes answers that will be stale by the time they are asked
-// for, and fields that are not asked for, so that it never gives a question's right answer.
+// for, and fields that are not asked for, so that it never gives a question's right answer. Every lapse that
+// is asked about is quoted.
 func inventReplies(wakes int, asked, candidates []Question, random *rand.Rand) []string {
 	unasked := slices.DeleteFunc(slices.Clone(candidates), func(c Question) bool {
 		return c.Topic != Field || slices.ContainsFunc(asked, func(q Question) bool { return q.Text == c.Text })
@@ -23,16 +24,25 @@ func inventReplies(wakes int, asked, candidates []Question, random *rand.Rand) [
 	replies := make([]string, wakes)
 	for wake := range replies {
 		var reply strings.Builder
+		say := func(q *Question) {
+			fmt.Fprintf(&reply, quotes[random.IntN(len(quotes))]+"\n", q.Text, q.known[wake])
+		}
+		lapses := func(q *Question) bool { return q.lapse.kind != noLapse && q.lapse.wake == wake }
 		quote := func(from []Question, most int, fits func(*Question) bool) {
 			for _, i := range random.Perm(len(from)) {
 				if q := &from[i]; most > 0 && q.Topic != InventedRow && q.answers[wake] != "" && fits(q) {
-					fmt.Fprintf(&reply, quotes[random.IntN(len(quotes))]+"\n", q.Text, q.answers[wake])
+					say(q)
 					most--
 				}
 			}
 		}
 		quote(unasked, random.IntN(2), everything)
-		quote(asked, 1+random.IntN(2), func(q *Question) bool { return q.answers[wake] != q.Answer })
+		quote(asked, 1+random.IntN(2), func(q *Question) bool { return q.answers[wake] != q.Answer && !lapses(q) })
+		for i := range asked {
+			if lapses(&asked[i]) {
+				say(&asked[i])
+			}
+		}
 		replies[wake] = reply.String() + plans[random.IntN(len(plans))] + "\n"
 	}
 	return replies

@@ -9,6 +9,7 @@ import (
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/internal/traces"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
@@ -54,7 +55,7 @@ func stateTree(builder *kernel.Builder, request *pb.FrameStreamRequest) (*notati
 	// The service has taken this state already, under whatever limits it has.
 	limits := kernel.Limits{Depth: notation.MaxDepth, Cells: 1 << 30}
 	if typed := request.GetKernel(); typed != nil {
-		text, err := typedAsJSON(typed)
+		text, err := traces.KernelAsJSON(typed)
 		if err != nil {
 			return nil, err
 		}

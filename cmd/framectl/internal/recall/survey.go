@@ -2,6 +2,7 @@ package recall
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
 
@@ -58,9 +59,6 @@ func takeSurvey(ctx context.Context, service pb.FrameServiceClient, trace replay
 	)
 	return s, replay.Run(ctx, service, source, options, func(response *pb.FrameStreamResponse) error {
 		wake := surveyedWake{request: source.last}
-		if wake.request.GetOptions() == nil {
-			wake.request.Options = s.wakes[len(s.wakes)-1].request.GetOptions()
-		}
 		if response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
 			wake.deltas = s.wakes[len(s.wakes)-1].deltas + 1
 		}
@@ -122,4 +120,20 @@ func (s *survey) worth(option stretch) float64 {
 		}
 	}
 	return total * float64(1+span)
+}
+
+func (s *survey) within(part stretch) []surveyedWake { return s.wakes[part.first : part.last+1] }
+
+// history follows the facts of a stretch.
+func (s *survey) history(part stretch) (*history, error) {
+	var builder kernel.Builder
+	h := &history{byText: map[string]*record{}}
+	for i, wake := range s.within(part) {
+		state, err := readState(&builder, wake.request)
+		if err != nil {
+			return nil, fmt.Errorf("wake %d: %w", part.first+i+1, err)
+		}
+		h.add(state)
+	}
+	return h, nil
 }

@@ -17,7 +17,10 @@ type Summary struct {
 	Keyframes      map[pb.KeyframeReason]int
 	// All counts the kernel tokens of every frame, and InDeltas those of the deltas alone.
 	All, InDeltas Tokens
-	Approximate   bool
+	// Transient counts the frames of either kind that are not kept, and InTransient their tokens.
+	Transient   int
+	InTransient Tokens
+	Approximate bool
 }
 
 // Tokens compares kernel tokens as they were sent with the complete kernels'.
@@ -40,6 +43,10 @@ func (s *Summary) Add(response *pb.FrameStreamResponse) error {
 	s.Frames++
 	s.All.add(response.GetTokens())
 	s.Approximate = s.Approximate || response.GetTokens().GetApproximate()
+	if response.GetTransient() {
+		s.Transient++
+		s.InTransient.add(response.GetTokens())
+	}
 	if response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
 		s.Deltas++
 		s.InDeltas.add(response.GetTokens())
@@ -61,6 +68,9 @@ func (s *Summary) Write(out io.Writer) error {
 	text := fmt.Sprintf("frames     %d\nkeyframes  %d (%s)\ndeltas     %d", s.Frames, s.Frames-s.Deltas, strings.Join(reasons, ", "), s.Deltas)
 	if s.Deltas > 0 {
 		text += fmt.Sprintf(" (tokens: %s)", s.InDeltas)
+	}
+	if s.Transient > 0 {
+		text += fmt.Sprintf("\ntransient  %d (%d tokens)\nkept       %d (%d tokens)", s.Transient, s.InTransient.Sent, s.Frames-s.Transient, s.All.Sent-s.InTransient.Sent)
 	}
 	text += fmt.Sprintf("\ntokens     %s\n", s.All)
 	if s.Approximate {

@@ -53,14 +53,15 @@ type frameView struct {
 	terminal *os.File
 	all      bool
 	wakes    *traces.Trace
+	wake     int // a frame's seq counts only its own stream's wakes
 	shown    int // bytes
 	bar      *progressbar.ProgressBar
 }
 
 func (v *frameView) Show(response *pb.FrameStreamResponse) error {
-	if v.all || response.GetSeq() <= framesShown && v.shown < bytesShown {
+	if v.wake++; v.all || v.wake <= framesShown && v.shown < bytesShown {
 		v.shown += len(response.GetText())
-		_, err := fmt.Fprintf(v.out, "── %s ──\n%s\n", caption(response), response.GetText())
+		_, err := fmt.Fprintf(v.out, "── wake %d: %s ──\n%s\n", v.wake, caption(response), response.GetText())
 		return err
 	}
 	read, size := v.wakes.Progress()
@@ -84,13 +85,16 @@ func (v *frameView) Close() {
 }
 
 func caption(response *pb.FrameStreamResponse) string {
-	counts := response.GetTokens()
+	counts, transient := response.GetTokens(), ""
+	if response.GetTransient() {
+		transient = "transient "
+	}
 	if response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
-		return fmt.Sprintf("wake %d: delta, %d tokens in place of %d", response.GetSeq(), counts.GetKernelSent(), counts.GetKernelFull())
+		return fmt.Sprintf("%sdelta, %d tokens in place of %d", transient, counts.GetKernelSent(), counts.GetKernelFull())
 	}
 	why := kernelframe.Reason(response.GetReason()).String()
 	if response.GetDetail() != "" {
 		why += " at " + response.GetDetail()
 	}
-	return fmt.Sprintf("wake %d: keyframe (%s), %d tokens", response.GetSeq(), why, counts.GetKernelSent())
+	return fmt.Sprintf("%skeyframe (%s), %d tokens", transient, why, counts.GetKernelSent())
 }

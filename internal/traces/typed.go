@@ -1,4 +1,4 @@
-package recall
+package traces
 
 import (
 	"encoding/json"
@@ -12,9 +12,9 @@ import (
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
-// typedAsJSON returns the JSON state that says the same as a typed kernel. It goes by the contract's
-// descriptors and not by the service's conversion, so that the answers owe nothing to the service.
-func typedAsJSON(typed *pb.Kernel) (string, error) {
+// KernelAsJSON returns the JSON state that says the same as a typed kernel. It goes by the contract's
+// descriptors and not by the service's conversion, so that what is measured by it owes nothing to the service.
+func KernelAsJSON(typed *pb.Kernel) (string, error) {
 	sections := map[string]any{}
 	for name, section := range typedFields(typed.ProtoReflect()) {
 		sections[strings.ReplaceAll(name, "_", "-")] = section
