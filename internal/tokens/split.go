@@ -68,6 +68,8 @@ func startsAfresh(text []byte) bool {
 	return startsWithInk(text[indent:]) && text[0] != '/'
 }
 
+func isSign(c byte) bool { return '!' <= c && c <= '~' && asciiClasses[c] == other }
+
 func leadingDigits(text []byte) (n int) {
 	for n < len(text) && text[n]-'0' < 10 {
 		n++
@@ -77,6 +79,14 @@ func leadingDigits(text []byte) (n int) {
 
 // pieceEnd returns the first safe cut in text.
 func pieceEnd(text []byte) int {
+	// Two or more signs, of which the first may be a space, are matched apart from a word after them.
+	signs := 0
+	for signs < len(text) && (isSign(text[signs]) || signs == 0 && text[0] == ' ') {
+		signs++
+	}
+	if signs > 1 && signs < len(text) && text[signs] < utf8.RuneSelf && asciiClasses[text[signs]] == letter {
+		return signs
+	}
 	before, end := firstClass(text)
 	for end < len(text) {
 		next, size := firstClass(text[end:])

@@ -3,7 +3,7 @@ package tokens
 import "math"
 
 // isPlain reports whether both vocabularies' patterns take a piece whole, so that it needs no
-// pattern match: an ASCII word with at most one sign before it, or ASCII signs that end a line.
+// pattern match: an ASCII word with at most one sign before it, ASCII signs that end a line, or spaces.
 func isPlain(piece []byte) bool {
 	at := 0
 	skip := func(low, high byte) {
@@ -11,7 +11,10 @@ func isPlain(piece []byte) bool {
 			at++
 		}
 	}
-	isSign := func(c byte) bool { return '!' <= c && c <= '~' && asciiClasses[c] == other }
+	if skip(' ', ' '); at == len(piece) {
+		return true
+	}
+	at = 0
 	if piece[0] == ' ' || isSign(piece[0]) {
 		at++
 	}

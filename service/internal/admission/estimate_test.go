@@ -13,6 +13,7 @@ import (
 
 	"github.com/kernelframe/kernelframe"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/internal/testing/heap"
 	"github.com/kernelframe/kernelframe/internal/tokens"
 	"github.com/kernelframe/kernelframe/service/internal/typed"
@@ -84,5 +85,33 @@ func TestTheAccountsCoverTheHeap(t *testing.T) {
 			}
 		}
 		runtime.KeepAlive(wires)
+	}
+}
+
+func TestTheAccountsCoverATranscript(t *testing.T) {
+	const slack = 256 << 10
+	limits := kernelframe.DefaultLimits()
+	_, _ = tokens.CL100K()
+	for _, body := range []string{
+		"a=[" + repeat("1", 50_000, 0) + "]\n",
+		"a (50000 lines):\n" + strings.Repeat(">\n", 50_000),
+		"a (20000 unnamed rows):\n [b.c.d]\n" + strings.Repeat(" 1\n", 20_000),
+		"a (5000 unnamed rows):\n [" + strings.Repeat("b.", 400) + "c]\n" + strings.Repeat(" 1\n", 5000),
+	} {
+		// The first transcript is kept, since the frame is transient. The second takes its place.
+		session := &kernelframe.Session{Limits: limits, Options: kernelframe.Options{Resume: true, Policy: kernelframe.Checkpointed}}
+		before := heap.Live()
+		for wake := range 2 {
+			frames := []string{notation.KeyframeLead + body + fmt.Sprintf("z=%d\n", wake)}
+			wire, _ := proto.Marshal(&pb.FrameStreamRequest{Transcript: &pb.Transcript{Frames: frames}})
+			size, _ := measure(wire, limits)
+			charged, peak := keptBytes(session)+size.workBytes(keptBytes(session)), &atTheEnd{Context: t.Context()}
+			if _, err := session.Next(peak, kernelframe.Wake{State: `{"z":5}`, Transcript: &kernelframe.Transcript{Frames: frames}}); err != nil {
+				t.Fatal(err)
+			}
+			if working, kept := peak.live-before, heap.Live()-before; working > charged+slack || kept > keptBytes(session)+slack {
+				t.Errorf("%.30q: used %d and kept %d, but was charged %d and %d", body, working, kept, charged, keptBytes(session))
+			}
+		}
 	}
 }
