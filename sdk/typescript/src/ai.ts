@@ -3,6 +3,8 @@ import type { ModelMessage } from "ai" with { "resolution-mode": "import" };
 import type { Conversation } from "./conversation.js";
 import type { CallOptions } from "./deadline.js";
 import type { Frame } from "./frame.js";
+import { soleText } from "./holding.js";
+import { frameText } from "./placing.js";
 import type { State, Wake } from "./request.js";
 
 export interface PrepareFramesOptions extends CallOptions {
@@ -22,11 +24,11 @@ interface Kept {
 }
 
 // The AI SDK forgets what prepareStep adds, after the step (version 6) or the call (version 7).
-const keptFrames = new WeakMap<Conversation, readonly Kept[]>();
+const sentFrames = new WeakMap<Conversation, { kept: readonly Kept[]; transient: readonly string[] }>();
 
 /**
  * Returns a `prepareStep` for `generateText`, `streamText` or `ToolLoopAgent`. Before each model call
- * it puts the conversation's earlier frames back where they stood, and a new one last. The history
+ * it puts the conversation's kept frames back where they stood, and a new one last. The history
  * that the caller stores needs no frames in it.
  */
 export function prepareFrames(
@@ -37,42 +39,43 @@ export function prepareFrames(
   return async (step) => {
     const state = await readState();
     const extras = await wake?.();
-    const earlier = keptFrames.get(conversation) ?? [];
-    const history = withoutFrames(step.messages, earlier);
-    const kept = stillInPlace(earlier, history);
-    const messages = weave(history, kept);
-    const frame = await conversation.frame(state, messages, { ...extras, timeoutMs, signal });
-    keptFrames.set(conversation, [
-      ...kept,
-      { text: frame.text, position: history.length, follows: gist(history.at(-1)) },
-    ]);
+    const earlier = sentFrames.get(conversation) ?? { kept: [], transient: [] };
+    const history = conversation.redraws
+      ? step.messages.filter((message) => !frameText(message))
+      : withoutFrames(step.messages, [...earlier.kept.map(({ text }) => text), ...earlier.transient]);
+    let kept = stillInPlace(earlier.kept, history);
+    const options = { ...extras, timeoutMs, signal };
+    const { frame, redundant } = await conversation.answer(state, weave(history, kept), options, true);
+    if (!frame.transient && !redundant) {
+      // A keyframe replaces the frames that were never answered.
+      if (!frame.isDelta) kept = kept.filter(({ position }) => position < history.length);
+      kept = [...kept, { text: frame.text, position: history.length, follows: gist(history.at(-1)) }];
+    }
+    const transient = frame.transient && !redundant ? [frame.text] : [];
+    sentFrames.set(conversation, { kept, transient });
     onFrame?.(frame);
-    return { messages: [...messages, asMessage(frame)] };
+    return { messages: [...weave(history, kept), ...transient.map(asMessage)] };
   };
 }
 
-function asMessage({ text }: { text: string }): ModelMessage {
+function asMessage(text: string): ModelMessage {
   return { role: "user", content: text };
 }
 
 /** Takes our frames out of the history: AI SDK 7 passes back those of earlier steps, and a caller may store some. */
-function withoutFrames(messages: readonly ModelMessage[], frames: readonly Kept[]): ModelMessage[] {
-  const texts = new Set(frames.map(({ text }) => text));
-  return messages.filter(({ role, content }) => {
-    if (role !== "user") return true;
-    if (typeof content === "string") return !texts.has(content);
-    return !(content.length === 1 && content[0]?.type === "text" && texts.has(content[0].text));
-  });
+function withoutFrames(messages: readonly ModelMessage[], frames: readonly string[]): ModelMessage[] {
+  const texts = new Set<string | undefined>(frames);
+  return messages.filter((message) => message.role !== "user" || !texts.has(soleText(message)));
 }
 
 /**
- * Returns the frames that come before the first change to the history. A frame at its very end was
- * never answered, and one before a tool message would part a call from its result.
+ * Returns the frames that come before the first change to the history. One before a tool message
+ * would part a call from its result.
  */
 function stillInPlace(frames: readonly Kept[], history: readonly ModelMessage[]): readonly Kept[] {
   const moved = frames.findIndex(
     ({ position, follows }) =>
-      position >= history.length || history[position]?.role === "tool" || gist(history[position - 1]) !== follows,
+      position > history.length || history[position]?.role === "tool" || gist(history[position - 1]) !== follows,
   );
   return moved < 0 ? frames : frames.slice(0, moved);
 }
@@ -92,9 +95,9 @@ function gist(message: ModelMessage | undefined): string {
 }
 
 function weave(history: readonly ModelMessage[], frames: readonly Kept[]): ModelMessage[] {
-  const before = new Map(frames.map((frame) => [frame.position, frame]));
-  return history.flatMap((message, position) => {
-    const frame = before.get(position);
-    return frame ? [asMessage(frame), message] : [message];
-  });
+  const woven = frames.flatMap(({ text, position }, i) => [
+    ...history.slice(frames[i - 1]?.position ?? 0, position),
+    asMessage(text),
+  ]);
+  return woven.concat(history.slice(frames.at(-1)?.position ?? 0));
 }

@@ -6,6 +6,7 @@ import type { Frame } from "./frame.js";
 import type { ClientOptions } from "./options.js";
 import { Pool } from "./pool.js";
 import { buildOptions, type State, type StreamOptions } from "./request.js";
+import { Warnings } from "./warnings.js";
 
 /** A connection to the service, shared by any number of conversations. It connects on the first call. */
 export class Client {
@@ -23,7 +24,7 @@ export class Client {
     );
     this.#host = {
       connection: new Connection(address, options),
-      warn: onWarning,
+      warnings: new Warnings(onWarning),
       onLegend: (legend) => (this.#legend = legend),
     };
   }

@@ -10,9 +10,11 @@ export interface Frame {
   /** What goes into the prompt, unchanged, at the start of a user or system message. */
   readonly text: string;
   readonly isDelta: boolean;
+  /** True: send the frame last, in this request only, and do not store it. */
+  readonly transient: boolean;
   /** Why the server sent a keyframe. Empty for a delta. */
   readonly reason: Reason | "";
-  /** Why the client did not claim that the messages hold the kernel. Empty if it did. */
+  /** Why the client did not claim that the messages hold the kernel. Empty if it did, or if the frame resumed. */
   readonly miss: Miss | "";
   /** The anchor that caused a keyframe, where one did. */
   readonly detail: string;
@@ -45,6 +47,7 @@ export function toFrame(response: pb.FrameStreamResponse, miss: Miss | ""): Fram
   return {
     text,
     isDelta,
+    transient: response.transient,
     reason: isDelta ? "" : (reasonName.toLowerCase() as Reason),
     miss,
     detail,

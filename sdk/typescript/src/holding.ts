@@ -1,5 +1,5 @@
 import type { Miss } from "./errors.js";
-import { afterOwnText, containsLookalike } from "./lookalike.js";
+import { afterOwnText, LookalikeSearch } from "./lookalike.js";
 import { isFromCaller, isItem, type Item } from "./messages.js";
 
 export const KEYFRAME_LEAD = "KERNEL (complete; replaces all earlier kernel state)";
@@ -8,20 +8,57 @@ export const DELTA_LEAD = "KERNEL DELTA (unlisted fields unchanged)";
 /** A miss, "" once the keyframe is matched, or undefined while the scan goes on. */
 type Verdict = Miss | "" | undefined;
 
-/** Returns a frame's kernel block, less its final newline. */
+/** Returns a frame's kernel block, less its final newline, which may have been stripped or padded. */
 export function kernelBlock(text: string): string {
   const blankLine = text.indexOf("\n\n");
-  return text.slice(0, blankLine < 0 ? -1 : blankLine);
+  if (blankLine >= 0) return text.slice(0, blankLine);
+  // Spaces at the end of the last line stay: they may belong to quoted text.
+  const lineEnd = text.indexOf("\n", text.trimEnd().length);
+  return lineEnd >= 0 && startsWithBlock(text, text.slice(0, lineEnd)) ? text.slice(0, lineEnd) : text;
+}
+
+export function startsWithLead(text: string): boolean {
+  // The first letter rules out most texts at a fraction of the cost.
+  return text[0] === "K" && (text.startsWith(DELTA_LEAD) || text.startsWith(KEYFRAME_LEAD));
 }
 
 /**
  * Returns "" if the messages hold the issued blocks, a keyframe and its deltas, in order and with no
- * other frame among or after them. It reads backwards, and nothing before the keyframe. A "slot" is a
+ * other frame among or after them.
+ */
+export function findMiss(
+  issued: readonly string[],
+  messages: readonly unknown[],
+  search = new LookalikeSearch(),
+): Miss | "" {
+  if (issued.length === 0) return "no_keyframe";
+  let unmatched = issued.length;
+  return scan(messages, search, (text) => {
+    if (startsWithBlock(text, issued[unmatched - 1] ?? "")) return --unmatched === 0 ? "" : undefined;
+    return issued.slice(0, unmatched).some((block) => startsWithBlock(text, block)) ? "frame_missing" : "foreign_frame";
+  });
+}
+
+/** The kernel blocks in some messages from the last keyframe on, oldest first; or none, and the reason. */
+export interface Transcript {
+  blocks: string[];
+  miss: Miss | "";
+}
+
+export function collectTranscript(messages: readonly unknown[], search = new LookalikeSearch()): Transcript {
+  const blocks: string[] = [];
+  const miss = scan(messages, search, (text) => {
+    blocks.push(kernelBlock(text));
+    return text.startsWith(KEYFRAME_LEAD) ? "" : undefined;
+  });
+  return { blocks: miss ? [] : blocks.reverse(), miss };
+}
+
+/**
+ * Gives `readFrame` each frame that stands in a slot, newest first, until there is a verdict. A "slot" is a
  * text in which a frame counts: a plain string, or the text of a user, system or developer message.
  */
-export function findMiss(issued: readonly string[], messages: readonly unknown[]): Miss | "" {
-  let unmatched = issued.length;
-
+function scan(messages: readonly unknown[], search: LookalikeSearch, readFrame: (text: string) => Verdict): Miss | "" {
   function readMessage(message: unknown): Verdict {
     if (typeof message === "string") return readSlot(message);
     if (!isItem(message)) return undefined;
@@ -30,25 +67,33 @@ export function findMiss(issued: readonly string[], messages: readonly unknown[]
     const slots = hasSlots(message);
     if (slots && typeof content === "string") return readSlot(content);
     if (!Array.isArray(content)) return readOther(message);
-    const verdict = lastVerdict(content, (part) => readPart(part, slots));
+    let verdict: Verdict;
+    for (let i = content.length - 1; i >= 0 && verdict === undefined; i--) verdict = readPart(content[i], slots);
     return verdict ?? (slots ? undefined : readOther({ ...message, content: null }));
   }
 
   function readPart(part: unknown, slots: boolean): Verdict {
     if (isItem(part) && isCompaction(part)) return "no_keyframe";
-    const text = isItem(part) && (part.type === "text" || part.type === "input_text") ? part.text : part;
-    return slots && typeof text === "string" ? readSlot(text) : readOther(part);
+    const text = partText(part);
+    return slots && text !== undefined ? readSlot(text) : readOther(part);
   }
 
   function readSlot(text: string): Verdict {
-    if (!text.startsWith(DELTA_LEAD) && !text.startsWith(KEYFRAME_LEAD)) return readOther(text);
-    if (containsLookalike(afterOwnText(text))) return "foreign_frame";
-    if (startsWithBlock(text, issued[unmatched - 1] ?? "")) return --unmatched === 0 ? "" : undefined;
-    return issued.slice(0, unmatched).some((block) => startsWithBlock(text, block)) ? "frame_missing" : "foreign_frame";
+    return startsWithLead(text) ? (readOther(afterOwnText(text)) ?? readFrame(text)) : readOther(text);
+  }
+
+  function readOther(value: unknown): Verdict {
+    return search.finds(value) ? "foreign_frame" : undefined;
   }
 
   try {
-    return (issued.length > 0 ? lastVerdict(messages, readMessage) : undefined) ?? "no_keyframe";
+    search.startList(messages.length);
+    for (let i = messages.length - 1; i >= 0; i--) {
+      search.startMessage(i);
+      const verdict = readMessage(messages[i]);
+      if (verdict !== undefined) return verdict;
+    }
+    return "no_keyframe";
   } catch (error) {
     // A regular expression can run out of stack on many megabytes of text. That is a doubt, so a keyframe.
     if (error instanceof RangeError) return "foreign_frame";
@@ -56,14 +101,18 @@ export function findMiss(issued: readonly string[], messages: readonly unknown[]
   }
 }
 
-function lastVerdict(list: readonly unknown[], read: (member: unknown) => Verdict): Verdict {
-  let verdict: Verdict;
-  for (let i = list.length - 1; i >= 0 && verdict === undefined; i--) verdict = read(list[i]);
-  return verdict;
+/** Returns the text of a message that has one slot and nothing else. */
+export function soleText(message: unknown): string | undefined {
+  if (typeof message === "string") return message;
+  if (!isItem(message) || !hasSlots(message)) return undefined;
+  const { content } = message;
+  if (typeof content === "string") return content;
+  return Array.isArray(content) && content.length === 1 ? partText(content[0]) : undefined;
 }
 
-function readOther(value: unknown): Verdict {
-  return containsLookalike(value) ? "foreign_frame" : undefined;
+function partText(part: unknown): string | undefined {
+  const text = isItem(part) && (part.type === "text" || part.type === "input_text") ? part.text : part;
+  return typeof text === "string" ? text : undefined;
 }
 
 function hasSlots(message: Item): boolean {

@@ -12,14 +12,40 @@ function compile(expression: string): RegExp {
   return new RegExp(source, "u");
 }
 
-/** Searches every string in a value. A cycle counts as a find, since any doubt must give a keyframe. */
-export function containsLookalike(value: unknown, depth = 0): boolean {
-  if (typeof value === "string") return WORD.test(value) && FRAME.test(value);
-  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return false;
-  if (depth > MAX_DEPTH) return true;
-  if (Array.isArray(value)) return value.some((member) => containsLookalike(member, depth + 1));
-  for (const key in value) if (containsLookalike((value as Record<string, unknown>)[key], depth + 1)) return true;
-  return false;
+/**
+ * Searches messages for look-alikes. For each position in the list it remembers the strings that had none.
+ * A later search still visits every string, but need not read one that is equal to what stood there before.
+ */
+export class LookalikeSearch {
+  readonly #cleanByPosition: (string[] | undefined)[] = [];
+  #clean: string[] = [];
+  #next = 0;
+
+  /** Starts on a list of that many messages. */
+  startList(length: number): void {
+    this.#cleanByPosition.length = length;
+  }
+
+  startMessage(position: number): void {
+    this.#clean = this.#cleanByPosition[position] ??= [];
+    this.#next = 0;
+  }
+
+  /** Searches every string in a value. A cycle counts as a find, since any doubt must give a keyframe. */
+  finds(value: unknown, depth = 0): boolean {
+    if (typeof value === "string") return this.#findsInText(value);
+    if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return false;
+    if (depth > MAX_DEPTH) return true;
+    if (Array.isArray(value)) return value.some((member) => this.finds(member, depth + 1));
+    for (const key in value) if (this.finds((value as Record<string, unknown>)[key], depth + 1)) return true;
+    return false;
+  }
+
+  #findsInText(text: string): boolean {
+    if (text !== this.#clean[this.#next] && WORD.test(text) && FRAME.test(text)) return true;
+    this.#clean[this.#next++] = text;
+    return false;
+  }
 }
 
 /** Returns what follows a frame's kernel block and panes, in which the server has quoted any look-alike. */

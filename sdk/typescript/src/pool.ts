@@ -5,11 +5,15 @@ import { checkMilliseconds } from "./deadline.js";
 import { InputError } from "./errors.js";
 import { type Options, OptionsSchema } from "./gen/kernelframe/v1/frame_service_pb.js";
 
+const MAX_EVICTED_IDS = 4096;
+
 /** Conversations by id. Past its size it drops the least recently used, but never one with a call in flight. */
 export class Pool {
   readonly #byId = new Map<string, Conversation>();
   /** The least recently used first. */
   readonly #members = new Map<Conversation, { id: string; idleTimer: NodeJS.Timeout }>();
+  /** The ids last dropped for lack of room, oldest first. One that comes back shows that the pool is too small. */
+  readonly #evicted = new Set<string>();
 
   constructor(
     private readonly size: number,
@@ -27,6 +31,7 @@ export class Pool {
     const conversation = fits ? pooled : this.create(options);
     if (!fits) {
       pooled?.close();
+      conversation.replacesEvicted = this.#evicted.delete(id) && !pooled;
       this.#byId.set(id, conversation);
       // A caller may keep using a conversation that was dropped. It then rejoins, so the pool's limits still apply.
       conversation.onUsed = () => {
@@ -52,7 +57,17 @@ export class Pool {
     if (!this.#byId.has(id)) this.#byId.set(id, conversation);
     for (const [oldest, { id: oldestId }] of this.#members) {
       if (this.#members.size <= this.size) break;
-      if (!oldest.busy && oldest !== conversation) this.#drop(oldestId, oldest);
+      if (oldest.busy || oldest === conversation) continue;
+      this.#drop(oldestId, oldest);
+      this.#noteEvicted(oldestId);
+    }
+  }
+
+  #noteEvicted(id: string): void {
+    this.#evicted.add(id);
+    for (const oldest of this.#evicted) {
+      if (this.#evicted.size <= MAX_EVICTED_IDS) break;
+      this.#evicted.delete(oldest);
     }
   }
 

@@ -1,10 +1,12 @@
-import { create } from "@bufbuild/protobuf";
+import { create, toBinary } from "@bufbuild/protobuf";
 import { timestampFromDate } from "@bufbuild/protobuf/wkt";
 
 import { InputError } from "./errors.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
 import { escapeSurrogates, stateJson } from "./state.js";
 import { TypedKernel } from "./typed.js";
+
+const DEFAULT_MAX_REQUEST_BYTES = 4 << 20;
 
 /** The whole current state: native data, JSON text, or the result of `kernel`. */
 export type State = object | string;
@@ -37,6 +39,7 @@ const POLICIES = {
   "conversation-cached": pb.CachePolicy.CONVERSATION_CACHED,
   conversation: pb.CachePolicy.CONVERSATION,
   "stateless-redraw": pb.CachePolicy.STATELESS_REDRAW,
+  checkpointed: pb.CachePolicy.CHECKPOINTED,
 };
 const ENCODINGS = { fields: pb.Encoding.FIELDS, compact: pb.Encoding.COMPACT };
 const TOKENIZERS = { cl100k: pb.Tokenizer.CL100K, o200k: pb.Tokenizer.O200K };
@@ -46,12 +49,18 @@ export interface StreamOptions {
   policy?: keyof typeof POLICIES;
   encoding?: keyof typeof ENCODINGS;
   tokenizer?: keyof typeof TOKENIZERS;
-  /** Deltas in a row before a keyframe; 0 for never. */
+  /** Kept deltas in a row before a keyframe; 0 for never. */
   refreshAfter?: number;
   /** Fixes the top-level keys of native state, and their order. */
   sections?: readonly string[];
   /** Maps the anchor of a list to the field that identifies its rows. */
   keys?: Readonly<Record<string, string>>;
+  /** Goes on with a delta from the frames in the messages, whichever process or stream wrote them. */
+  resume?: boolean;
+  /** For the checkpointed policy: the price of a token read from the provider's cache, over the input price. */
+  cacheReadPrice?: number;
+  /** Likewise, of a token written to the cache. */
+  cacheWritePrice?: number;
 }
 
 /** @internal */
@@ -62,10 +71,14 @@ export function buildOptions({
   refreshAfter,
   sections = [],
   keys = {},
+  resume = false,
+  cacheReadPrice,
+  cacheWritePrice,
 }: StreamOptions): pb.Options {
   if (refreshAfter !== undefined && refreshAfter !== refreshAfter >>> 0) {
     throw new InputError("refreshAfter", "must be a whole number from 0 to 4294967295");
   }
+  if (typeof resume !== "boolean") throw new InputError("resume", "must be true or false");
   return create(pb.OptionsSchema, {
     policy: choose("policy", POLICIES, policy),
     encoding: choose("encoding", ENCODINGS, encoding),
@@ -73,7 +86,15 @@ export function buildOptions({
     refreshAfter,
     sections: [...sections],
     keys: Object.fromEntries(Object.entries(keys).map(([path, field]) => [escapeSurrogates(path), field])),
+    resume,
+    cacheReadPrice: checkPrice("cacheReadPrice", cacheReadPrice),
+    cacheWritePrice: checkPrice("cacheWritePrice", cacheWritePrice),
   });
+}
+
+function checkPrice(place: string, price: number | undefined): number | undefined {
+  if (price === undefined || (Number.isFinite(price) && price >= 0)) return price;
+  throw new InputError(place, "must be a finite number, 0 or more");
 }
 
 function choose<Value>(place: string, choices: Record<string, Value>, name: string | undefined): Value | undefined {
@@ -118,4 +139,18 @@ function buildClock({ vantage, measuredMs = 0, bufferMs = 0 }: Clock): pb.Clock 
     measured: duration("measuredMs", measuredMs),
     buffer: duration("bufferMs", bufferMs),
   });
+}
+
+/**
+ * Puts kernel blocks in the request as its transcript, and returns them. If they cannot be sent as they
+ * are, the transcript is empty.
+ * @internal
+ */
+export function setTranscript(request: pb.FrameStreamRequest, blocks: readonly string[]): readonly string[] {
+  request.transcript = create(pb.TranscriptSchema, { frames: blocks.map((block) => `${block}\n`) });
+  if (blocks.length === 0) return blocks;
+  // Encoding would replace a lone surrogate, and the server would compose other text than the model reads.
+  const encodable = !blocks.some((block) => /\p{Surrogate}/u.test(block));
+  const fits = toBinary(pb.FrameStreamRequestSchema, request).length <= DEFAULT_MAX_REQUEST_BYTES;
+  return encodable && fits ? blocks : setTranscript(request, []);
 }

@@ -82,8 +82,13 @@ export class Stream {
 }
 
 /** Keeps a faulty server or proxy from passing off an empty or stale frame, or a delta that the model has no base for. */
-function isAnswer({ holds }: pb.FrameStreamRequest, response: pb.FrameStreamResponse, seq: bigint): boolean {
+function isAnswer(
+  { holds, transcript }: pb.FrameStreamRequest,
+  response: pb.FrameStreamResponse,
+  seq: bigint,
+): boolean {
   const isDelta = response.kind === pb.FrameKind.DELTA;
-  if (response.seq !== seq || !response.digest || (isDelta && !holds)) return false;
+  const hasBase = transcript ? transcript.frames.length > 0 : Boolean(holds);
+  if (response.seq !== seq || !response.digest || (isDelta && !hasBase)) return false;
   return response.text.startsWith(`${isDelta ? DELTA_LEAD : KEYFRAME_LEAD}\n`);
 }

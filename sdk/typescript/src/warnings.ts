@@ -1,0 +1,41 @@
+const MISSES_BEFORE_WARNING = 3;
+
+const ADVICE = {
+  otherProcess:
+    "the messages hold frames that the conversation has no record of, probably from another process or an " +
+    "earlier request. Set resume: true to go on from them.",
+  fullPool:
+    "the pool was full, and forgot threads that came back. Raise poolSize, or, if the frames are stored in the " +
+    "messages, set resume: true.",
+  unknownShape:
+    "a frame, or text that looks like one, stands where it does not count, probably in an unknown message shape. " +
+    'Put each frame at the start of a message such as { role: "user", content: frame.text }.',
+  notKept:
+    "the messages did not hold the earlier frames as they were issued. Keep each frame in the history, " +
+    "unchanged, unless it is transient.",
+};
+
+/** The likely reason why the messages did not hold a conversation's frames. */
+export type Cause = keyof typeof ADVICE;
+
+/** Warns of repeated misses, once for each cause in a client's life. */
+export class Warnings {
+  readonly #misses = new Map<Cause, number>();
+  readonly #given = new Set<Cause>();
+
+  constructor(private readonly warn: (message: string) => void) {}
+
+  /**
+   * Notes a miss, which is its conversation's `inARow`th. Summaries and failed calls cause a miss now and
+   * then, so only a run of them is a fault. The other causes come and go with the conversation, and so are
+   * counted over the whole client.
+   */
+  note(cause: Cause, inARow: number, firstFrame: boolean): void {
+    const clientWide = cause === "otherProcess" || (firstFrame && cause !== "notKept");
+    if (clientWide) this.#misses.set(cause, (this.#misses.get(cause) ?? 0) + 1);
+    const misses = clientWide ? (this.#misses.get(cause) ?? 0) : inARow;
+    if (misses < MISSES_BEFORE_WARNING || this.#given.has(cause)) return;
+    this.#given.add(cause);
+    this.warn(`Keyframes keep being sent in place of deltas: ${ADVICE[cause]}`);
+  }
+}
