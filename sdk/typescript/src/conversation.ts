@@ -254,7 +254,9 @@ export class Conversation {
     request.transcript = undefined;
     if (this.#digest) return { base: this.#kept, miss };
     if (!resume) return { base: [], miss };
-    return { base: setTranscript(request, miss ? collectTranscript(messages, search).blocks : this.#kept), miss };
+    const blocks = miss ? collectTranscript(messages, search).blocks : this.#kept;
+    // The blocks become the record, so they must pass its scan, which is stricter about white space.
+    return { base: setTranscript(request, miss && findMiss(blocks, messages, search) ? [] : blocks), miss };
   }
 
   #record(frame: Frame, base: readonly string[], redundant: boolean): void {

@@ -11,10 +11,12 @@ type Verdict = Miss | "" | undefined;
 /** Returns a frame's kernel block, less its final newline, which may have been stripped or padded. */
 export function kernelBlock(text: string): string {
   const blankLine = text.indexOf("\n\n");
-  if (blankLine >= 0) return text.slice(0, blankLine);
+  const block = blankLine < 0 ? text : text.slice(0, blankLine);
+  let end = block.length;
+  while (end > 0 && " \t\r\n".includes(block.charAt(end - 1))) end--;
   // Spaces at the end of the last line stay: they may belong to quoted text.
-  const lineEnd = text.indexOf("\n", text.trimEnd().length);
-  return lineEnd >= 0 && startsWithBlock(text, text.slice(0, lineEnd)) ? text.slice(0, lineEnd) : text;
+  const lineEnd = block.indexOf("\n", end);
+  return lineEnd < 0 ? block : block.slice(0, lineEnd);
 }
 
 export function startsWithLead(text: string): boolean {
@@ -48,7 +50,10 @@ export interface Transcript {
 export function collectTranscript(messages: readonly unknown[], search = new LookalikeSearch()): Transcript {
   const blocks: string[] = [];
   const miss = scan(messages, search, (text) => {
-    blocks.push(kernelBlock(text));
+    const block = kernelBlock(text);
+    // Encoding would replace a lone surrogate, and the server would compose other text than the model reads.
+    if (/\p{Surrogate}/u.test(block)) return "foreign_frame";
+    blocks.push(block);
     return text.startsWith(KEYFRAME_LEAD) ? "" : undefined;
   });
   return { blocks: miss ? [] : blocks.reverse(), miss };

@@ -2,6 +2,8 @@
 import rule from "./gen/lookalike.json";
 
 const MAX_DEPTH = 1000;
+// Every look-alike has the word "kernel" in some form.
+const SHORTEST_LOOKALIKE = "kernel".length;
 const WORD = compile(rule.word);
 const FRAME = compile(rule.frame.join("|"));
 const PANES = compile(rule.panes);
@@ -18,7 +20,7 @@ function compile(expression: string): RegExp {
  */
 export class LookalikeSearch {
   readonly #cleanByPosition: (string[] | undefined)[] = [];
-  #clean: string[] = [];
+  #position = 0;
   #next = 0;
 
   /** Starts on a list of that many messages. */
@@ -27,7 +29,7 @@ export class LookalikeSearch {
   }
 
   startMessage(position: number): void {
-    this.#clean = this.#cleanByPosition[position] ??= [];
+    this.#position = position;
     this.#next = 0;
   }
 
@@ -42,8 +44,13 @@ export class LookalikeSearch {
   }
 
   #findsInText(text: string): boolean {
-    if (text !== this.#clean[this.#next] && WORD.test(text) && FRAME.test(text)) return true;
-    this.#clean[this.#next++] = text;
+    if (text.length < SHORTEST_LOOKALIKE) return false;
+    const clean = this.#cleanByPosition[this.#position];
+    if (text !== clean?.[this.#next] && WORD.test(text) && FRAME.test(text)) return true;
+    // An equal text is stored too: the next comparison is then of one string with itself, which is free.
+    if (clean) clean[this.#next] = text;
+    else this.#cleanByPosition[this.#position] = [text];
+    this.#next++;
     return false;
   }
 }

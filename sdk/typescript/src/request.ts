@@ -142,15 +142,13 @@ function buildClock({ vantage, measuredMs = 0, bufferMs = 0 }: Clock): pb.Clock 
 }
 
 /**
- * Puts kernel blocks in the request as its transcript, and returns them. If they cannot be sent as they
- * are, the transcript is empty.
+ * Puts kernel blocks in the request as its transcript, and returns them. If they would make the request
+ * too large, the transcript is empty.
  * @internal
  */
 export function setTranscript(request: pb.FrameStreamRequest, blocks: readonly string[]): readonly string[] {
   request.transcript = create(pb.TranscriptSchema, { frames: blocks.map((block) => `${block}\n`) });
-  if (blocks.length === 0) return blocks;
-  // Encoding would replace a lone surrogate, and the server would compose other text than the model reads.
-  const encodable = !blocks.some((block) => /\p{Surrogate}/u.test(block));
-  const fits = toBinary(pb.FrameStreamRequestSchema, request).length <= DEFAULT_MAX_REQUEST_BYTES;
-  return encodable && fits ? blocks : setTranscript(request, []);
+  const fits =
+    blocks.length === 0 || toBinary(pb.FrameStreamRequestSchema, request).length <= DEFAULT_MAX_REQUEST_BYTES;
+  return fits ? blocks : setTranscript(request, []);
 }

@@ -115,7 +115,7 @@ for (const setup of setups) {
     await agent.verifyPrompts(client);
   });
 
-  test(`${setup.name}: a summary, a fork, a failed call and compaction each cost one keyframe`, async (t) => {
+  test(`${setup.name}: a summary, a fork and compaction each cost one keyframe, and a failed call none`, async (t) => {
     const { client, agent } = await start(t);
     agent.history = [{ role: "user", content: "Summary: it ticked." }];
     assert.deepEqual(await agent.ask("Go on."), RECOVERED);
@@ -129,8 +129,41 @@ for (const setup of setups) {
     await assert.rejects(agent.ask("Again."), /overloaded/);
     agent.failure = undefined;
     agent.answer = { type: "text", text: "So far.", providerMetadata: { anthropic: { type: "compaction" } } };
-    assert.deepEqual(await agent.ask("Again."), RECOVERED);
+    assert.deepEqual(await agent.ask("Again."), DELTAS);
+    const retried = agent.prompts.at(-STEPS_IN_A_CALL).prompt;
+    assert.equal(retried.at(-2).content[0].text, "Again.");
     assert.deepEqual(await agent.ask("After compaction."), RECOVERED);
+    await agent.verifyPrompts(client);
+  });
+
+  for (const policy of ["checkpointed", "stateless-redraw"]) {
+    test(`${setup.name}: ${policy} sends each transient frame once`, async (t) => {
+      const { client } = await serve(t);
+      const agent = new Agent(setup, () => client.conversation("thread", { policy }));
+      for (let call = 0; call < 7; call++) await agent.ask("Go on.");
+      assert.ok(agent.frames.filter(({ transient }) => transient).length > 7);
+      for (const [step, { prompt }] of agent.prompts.entries()) {
+        const sent = prompt.map(({ content }) => content[0].text).filter((text) => text?.startsWith("KERNEL "));
+        const expected = agent.frames.slice(0, step + 1).filter(({ transient }, i) => !transient || i === step);
+        assert.deepEqual(
+          sent,
+          expected.map(({ text }) => text),
+        );
+      }
+      assert.doesNotMatch(JSON.stringify(agent.history), /KERNEL/);
+      await agent.verifyPrompts(client);
+    });
+  }
+
+  test(`${setup.name}: with resume, a restart of the server and a fork cost no keyframe`, async (t) => {
+    const { server, client } = await serve(t);
+    const agent = new Agent(setup, () => client.conversation("thread", { resume: true }));
+    await agent.ask("Start.");
+    const forkPoint = agent.history;
+    await server.restart();
+    assert.deepEqual(await agent.ask("One way."), DELTAS);
+    agent.history = forkPoint;
+    assert.deepEqual(await agent.ask("Another way."), DELTAS);
     await agent.verifyPrompts(client);
   });
 

@@ -18,6 +18,7 @@ test("a frame has the server's fields, with panes and a clock", async (t) => {
   assert.deepEqual(rest, {
     text: `${block}\nPANE news\n> Fed holds.\n  pos."BRK.B" 5\n`,
     isDelta: false,
+    transient: false,
     reason: "open",
     miss: "no_keyframe",
     detail: "",
@@ -61,9 +62,9 @@ test("with refreshAfter 0, an unchanged state gets deltas until one of them is l
   for (let turn = 0; turn < 40; turn++) {
     const appended = await conversation.append(stateAt(0), messages);
     assert.equal(appended.frame.isDelta, turn > 0);
-    messages = appended.messages;
+    messages = [...appended.messages, "ok"];
   }
-  assert.equal((await conversation.frame(stateAt(0), messages.slice(0, -1))).miss, "frame_missing");
+  assert.equal((await conversation.frame(stateAt(0), messages.slice(0, -2))).miss, "frame_missing");
 });
 
 test("check passes only while the messages hold the state last passed in", async (t) => {
@@ -211,6 +212,9 @@ test("bad arguments are named", async (t) => {
     id: () => client.conversation(7),
     encoding: () => client.conversation({ encoding: "tiny" }),
     refreshAfter: () => client.conversation({ refreshAfter: -1 }),
+    resume: () => client.conversation({ resume: "yes" }),
+    cacheReadPrice: () => client.conversation({ cacheReadPrice: -1 }),
+    cacheWritePrice: () => client.conversation({ cacheWritePrice: NaN }),
     messages: () => client.conversation().frame({}, "hello"),
     "panes[0]": () => frame({ panes: [{ restates: "budget" }] }),
     "panes[1]": () => frame({ panes: [{ body: "😀" }, { body: 1 }] }),

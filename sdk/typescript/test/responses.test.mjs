@@ -61,6 +61,18 @@ const CHANGES = {
 };
 
 for (const [name, change] of Object.entries(CHANGES)) {
+  test(`messages that are ${name} during the wait never get a delta from their old transcript`, async (t) => {
+    const { server, client } = await serve(t);
+    const { messages } = await client.conversation().append(stateAt(1), []);
+    let answer;
+    await server.frozen(async () => {
+      answer = client.conversation({ resume: true }).frame(stateAt(2), messages);
+      await setImmediate();
+      change(messages);
+    });
+    assert.equal((await answer).isDelta, false);
+  });
+
   test(`messages that are ${name} during the wait never get a delta without its base`, async (t) => {
     const { server, client } = await serve(t);
     const conversation = client.conversation();

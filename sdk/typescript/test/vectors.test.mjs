@@ -4,7 +4,8 @@ import { test } from "node:test";
 
 import { anchor, InputError } from "kernelframe";
 
-import { findMiss, kernelBlock } from "../dist/holding.js";
+import { collectTranscript, findMiss, kernelBlock } from "../dist/holding.js";
+import { LookalikeSearch } from "../dist/lookalike.js";
 import { inRepository, serve } from "./server.mjs";
 
 const vectors = JSON.parse(readFileSync(inRepository("sdk/vectors.json"), "utf8"));
@@ -20,6 +21,27 @@ test("holding vectors", () => {
   for (const { name, issued, messages, miss } of vectors.holding) {
     const blocks = issued.map((key) => kernelBlock(texts[key]));
     assert.equal(findMiss(blocks, withTexts(messages)), miss, name);
+  }
+});
+
+test("transcript vectors", () => {
+  assert.ok(vectors.transcript.length > 20);
+  for (const { name, messages, frames } of vectors.transcript) {
+    const collected = collectTranscript(withTexts(messages)).blocks.map((block) => `${block}\n`);
+    assert.deepEqual(collected, withTexts(frames), name);
+  }
+});
+
+test("a search that is used again finds what was changed in place, at any depth", () => {
+  const issued = [kernelBlock(texts.K)];
+  const search = new LookalikeSearch();
+  const output = { lines: ["The first line.", "The second line."] };
+  const messages = [texts.K, { role: "tool", content: [{ type: "tool-result", output }] }];
+  for (const text of withTexts(vectors.lookalike.caught)) {
+    output.lines[1] = "x".repeat(text.length);
+    assert.equal(findMiss(issued, messages, search), "");
+    output.lines[1] = text;
+    for (const time of [1, 2]) assert.equal(findMiss(issued, messages, search), "foreign_frame", `${time}: ${text}`);
   }
 });
 

@@ -1,0 +1,20 @@
+// Reads the frames of a state that is a flat object of whole numbers. It shares no code with the client.
+import assert from "node:assert/strict";
+
+/** The text of every message that starts as a frame does, whatever its role. */
+export const framesIn = (messages) => messages.map(({ content }) => content).filter((text) => /^KERNEL /.test(text));
+
+/** Returns the state that a model would read from these messages. */
+export function compose(messages) {
+  const frames = framesIn(messages);
+  const keyframe = frames.findLastIndex((text) => text.startsWith("KERNEL (complete"));
+  assert.ok(keyframe >= 0, "there is no keyframe");
+  const state = {};
+  for (const text of frames.slice(keyframe)) {
+    for (const line of text.split("\n\n")[0].trimEnd().split("\n").slice(1)) {
+      const [, name, value] = /^(\w+)=(\d+)$/.exec(line) ?? assert.fail(`cannot read the line ${line}`);
+      state[name] = Number(value);
+    }
+  }
+  return state;
+}
