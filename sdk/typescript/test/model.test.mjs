@@ -46,6 +46,7 @@ async function run(t, replicas, caller, options, seed) {
   let history = [];
   let worker = 0;
   let deltas = 0;
+  let mostFrames = Infinity;
 
   const changeFrame = (change) => {
     const frames = history.filter(({ content }) => content.startsWith("KERNEL"));
@@ -88,8 +89,11 @@ async function run(t, replicas, caller, options, seed) {
     assert.deepEqual(compose(sent), state, place);
     conversation.check(sent);
     deltas += frame.isDelta;
+    // A frame that follows a transient one takes its place.
+    if (event > 3) assert.ok(framesIn(sent).length <= mostFrames, place);
+    mostFrames = frame.transient && frame.text.includes("=") ? framesIn(sent).length : Infinity;
     if (options.policy === "stateless-redraw") {
-      assert.equal(framesIn(sent.filter(({ role }) => role === "user")).length, 1, place);
+      if (caller !== "frame") assert.equal(framesIn(sent.filter(({ role }) => role === "user")).length, 1, place);
     } else if (options.resume && caller !== "adapter" && event !== 3 && framesIn(history).length > 0) {
       assert.ok(!["open", "not_held"].includes(frame.reason), `${place}: ${frame.reason}, ${frame.miss}`);
     }

@@ -11,8 +11,9 @@ export function compose(messages) {
   assert.ok(keyframe >= 0, "there is no keyframe");
   const state = {};
   for (const text of frames.slice(keyframe)) {
-    for (const line of text.split("\n\n")[0].trimEnd().split("\n").slice(1)) {
-      const [, name, value] = /^(\w+)=(\d+)$/.exec(line) ?? assert.fail(`cannot read the line ${line}`);
+    const [, ...lines] = text.split("\n\n")[0].trimEnd().split("\n");
+    for (const word of lines.flatMap((line) => line.split(" "))) {
+      const [, name, value] = /^(\w+)=(\d+)$/.exec(word) ?? assert.fail(`cannot read ${word} in ${text}`);
       state[name] = Number(value);
     }
   }
