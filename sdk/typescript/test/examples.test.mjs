@@ -56,7 +56,7 @@ const TYPED_USE = `
     const conversation = new Client(process.env.KERNELFRAME_ADDR ?? "").conversation({ encoding: "fields" });
     const state = kernel({ positions: [{ id: "A", qty: 1n, extra: { stop: 2 } }], resting: NONE });
     const frame: Frame = await conversation.frame(state, []);
-    const strings: string[] = (await conversation.append(state, [frame.text])).messages;
+    const strings: string[] = (await conversation.append(state, [frame.text, "ok"])).messages;
     console.log(frame.isDelta, strings.length);
   }
   void main();
@@ -105,5 +105,5 @@ test("the tarball, installed in an empty folder, runs from import and require wi
   const output = await inFolder(process.execPath, "basic.mjs");
   assert.deepEqual(kindsIn(output), ["keyframe (open)", "delta", "keyframe (not_held)"]);
   assert.match(output, /^account=90071992547409931$/m);
-  assert.equal(await inFolder(process.execPath, "typed.cjs"), "false 2\n");
+  assert.equal(await inFolder(process.execPath, "typed.cjs"), "false 3\n");
 });
