@@ -1,0 +1,153 @@
+package mockprovider
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Reply scripts one answer. The zero Reply is a short text.
+type Reply struct {
+	Text       string     `json:"text,omitempty"`
+	TextTokens int        `json:"text_tokens,omitempty"` // filler of this size, in place of Text
+	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
+	Thinking   *bool      `json:"thinking,omitempty"`    // if nil, as the model and the request have it
+	ServerTool string     `json:"server_tool,omitempty"` // Anthropic's: "done", "pending" or "paused"
+	Compaction string     `json:"compaction,omitempty"`  // a summary that replaces all earlier messages
+	Status     int        `json:"status,omitempty"`      // an HTTP error, in place of an answer
+}
+
+// A ToolCall is a call in a Reply. By default it calls the request's first tool, with arguments that fit its schema.
+type ToolCall struct {
+	Name      string         `json:"name,omitempty"`
+	Arguments map[string]any `json:"arguments,omitempty"`
+}
+
+// An answer is a reply in the form that the providers' writers take.
+type answer struct {
+	message
+	serial  int
+	paused  bool
+	bill    Bill
+	unbound map[string]bool
+}
+
+// unscripted calls a tool, unless the model's last message did so.
+func unscripted(r *request) Reply {
+	calls := len(r.tools) > 0 && !r.noTools
+	for _, m := range slices.Backward(r.messages) {
+		if m.role == assistant {
+			calls = calls && !m.has(toolCall)
+			break
+		}
+	}
+	if calls || r.forcedTool != "" {
+		return Reply{ToolCalls: []ToolCall{{Name: r.forcedTool}}}
+	}
+	return Reply{}
+}
+
+// answerTo builds the blocks of a reply. The serial number keeps its ids apart from every other's.
+func answerTo(r *request, reply Reply, serial int) answer {
+	a := answer{message: message{role: assistant}, serial: serial, paused: reply.ServerTool == "paused"}
+	var pending []string
+	walkSigned(r, func(b block, _ prefix) { pending = pendingAfter(pending, b) })
+	for _, id := range pending {
+		a.blocks = append(a.blocks, block{kind: serverResult, id: id})
+	}
+	if reply.Compaction != "" && (r.provider == anthropic || r.provider == responses) {
+		a.blocks = append(a.blocks, block{kind: compaction, text: reply.Compaction})
+	}
+	thinks := r.thinks || r.traits.reasons && (r.provider != chat || r.traits.least == 0)
+	if reply.Thinking != nil {
+		thinks = *reply.Thinking
+	}
+	if thinks {
+		a.think(r)
+	}
+	if reply.ServerTool != "" && r.provider == anthropic {
+		id := fmt.Sprintf("srvtoolu_%06d", serial)
+		a.blocks = append(a.blocks, block{kind: serverCall, id: id, name: "web_search", text: `{"query":"news"}`})
+		if reply.ServerTool == "done" {
+			a.blocks = append(a.blocks, block{kind: serverResult, id: id})
+		}
+	}
+	if reply.ServerTool == "pending" && len(reply.ToolCalls) == 0 {
+		reply.ToolCalls = []ToolCall{{}}
+	}
+	if reply.TextTokens > 0 {
+		reply.Text = "word" + strings.Repeat(" word", reply.TextTokens-1)
+	}
+	if reply.Text != "" || len(reply.ToolCalls) == 0 && !a.paused {
+		a.blocks = append(a.blocks, block{kind: text, text: cmp.Or(reply.Text, "Noted.")})
+	}
+	for i, call := range reply.ToolCalls {
+		b := call.block(r)
+		b.id = fmt.Sprintf("call%05x", 16*serial+i) // Mistral's ids are nine letters and digits
+		if len(reply.ToolCalls) > 16 {
+			b.id = fmt.Sprintf("call%dx%d", serial, i)
+		}
+		if i == 0 && r.traits.signsCalls {
+			b.signature = sign(b, prefix{})
+		}
+		a.blocks = append(a.blocks, b)
+	}
+	return a
+}
+
+func (a *answer) think(r *request) {
+	thought := block{kind: reasoning, text: fmt.Sprintf("Thought %d: weigh the state, then act.", a.serial)}
+	if r.provider == responses {
+		thought.text = openAIReasoning
+	}
+	sofar := *r
+	sofar.messages = append(slices.Clip(r.messages), a.message)
+	thought.signature = sign(thought, walkSigned(&sofar, func(block, prefix) {}))
+	a.blocks = append(a.blocks, thought)
+}
+
+func (c ToolCall) block(r *request) block {
+	spec := toolSpec{name: cmp.Or(c.Name, "lookup")}
+	if i := slices.IndexFunc(r.tools, func(t toolSpec) bool { return c.Name == "" || t.name == c.Name }); i >= 0 {
+		spec = r.tools[i]
+	}
+	arguments := c.Arguments
+	if arguments == nil {
+		arguments = sampleObject(spec.schema)
+	}
+	return block{kind: toolCall, name: spec.name, text: toJSON(arguments)}
+}
+
+// sampleObject returns an object with the members that a JSON schema requires.
+func sampleObject(schema any) object {
+	rules, _ := schema.(object)
+	properties, _ := rules["properties"].(object)
+	required, _ := rules["required"].([]any)
+	members := object{}
+	for _, name := range required {
+		members[fmt.Sprint(name)] = sample(properties[fmt.Sprint(name)])
+	}
+	return members
+}
+
+func sample(schema any) any {
+	rules, _ := schema.(object)
+	if choices, _ := rules["enum"].([]any); len(choices) > 0 {
+		return choices[0]
+	}
+	if choices, _ := rules["anyOf"].([]any); len(choices) > 0 {
+		return sample(choices[0])
+	}
+	switch strings.ToLower(fmt.Sprint(rules["type"])) {
+	case "object":
+		return sampleObject(schema)
+	case "array":
+		return []any{}
+	case "integer", "number":
+		return 1
+	case "boolean":
+		return true
+	}
+	return "a"
+}
