@@ -1,7 +1,8 @@
 """Frames from a kernelframe service: a delta only if the messages hold all that it builds on.
 
 conversation = kernelframe.Client("127.0.0.1:50051").conversation()
-conversation.append(state, messages)  # before each model call
+turn = conversation.prepare(state, request, provider="anthropic")  # before each model call
+reply = anthropic.messages.create(**turn.request)
 """
 
 from kernelframe._async import AsyncClient, AsyncConversation
@@ -10,6 +11,7 @@ from kernelframe._errors import (
     ClosedError,
     KernelframeError,
     MessagesError,
+    NoSafePlaceError,
     NotHeldError,
     RefusedError,
     StateError,
@@ -19,6 +21,8 @@ from kernelframe._frame import Frame, Tokens
 from kernelframe._request import Clock, Options, Pane, anchor
 from kernelframe._state import NONE, UNKNOWN
 from kernelframe._sync import Client, Conversation
+from kernelframe._target import Provider
+from kernelframe._turn import Turn
 
 __all__ = [
     "NONE",
@@ -33,12 +37,15 @@ __all__ = [
     "Frame",
     "KernelframeError",
     "MessagesError",
+    "NoSafePlaceError",
     "NotHeldError",
     "Options",
     "Pane",
+    "Provider",
     "RefusedError",
     "StateError",
     "Tokens",
+    "Turn",
     "UnavailableError",
     "anchor",
 ]

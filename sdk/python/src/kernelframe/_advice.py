@@ -1,11 +1,14 @@
-"""The warning about repeated misses: their likely cause, and its cure."""
+"""Warnings: what is going wrong, its likely cause, and its cure. None has any state in it."""
 
 import logging
 import threading
 from collections import Counter
 from enum import Enum
 
+from kernelframe._usage import Usage
+
 MISSES_BEFORE_WARNING = 3
+_LONG_ENOUGH_TO_CACHE = 4096  # tokens: no provider's minimum is higher
 _log = logging.getLogger("kernelframe")
 
 
@@ -29,6 +32,8 @@ class Advice:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._misses: Counter[Cause] = Counter()
+        self._cold_turns = 0
+        self._said: set[str] = set()
 
     def count(self, cause: Cause, misses: int = 1) -> None:
         """Warns once for each cause."""
@@ -37,3 +42,24 @@ class Advice:
             self._misses[cause] += misses
         if before < MISSES_BEFORE_WARNING <= before + misses:
             _log.warning("kernelframe: keyframes keep being sent in place of deltas. Likely cause: %s", cause.value)
+
+    def count_cache_read(self, usage: Usage) -> None:
+        """For a request that continues an earlier one, and so should find it in the provider's cache."""
+        if usage.cached is None or (not usage.cached and usage.prompt < _LONG_ENOUGH_TO_CACHE):
+            return
+        with self._lock:
+            self._cold_turns = cold_turns = 0 if usage.cached else self._cold_turns + 1
+        if cold_turns == MISSES_BEFORE_WARNING:
+            self.say_once(
+                "several requests in a row read nothing from the provider's prompt cache. Likely causes: the system "
+                "prompt, the tools or an earlier message changes at every turn; turns are further apart than the "
+                "cache lasts; the request sent is not turn.request, or a gateway strips its cache markers; the model "
+                "has no cache"
+            )
+
+    def say_once(self, warning: str) -> None:
+        with self._lock:
+            is_new = warning not in self._said
+            self._said.add(warning)
+        if is_new:
+            _log.warning("kernelframe: %s", warning)

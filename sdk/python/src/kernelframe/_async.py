@@ -1,7 +1,7 @@
 """The asyncio client. Each method does what the blocking client's does."""
 
 import asyncio
-from collections.abc import Hashable, MutableSequence, Reversible, Sequence
+from collections.abc import Hashable, Mapping, MutableSequence, Reversible, Sequence
 from contextlib import closing
 from typing import Any, Self
 
@@ -13,6 +13,8 @@ from kernelframe._frame import Frame
 from kernelframe._holding import scan
 from kernelframe._request import Clock, Options, Pane, new_request, wire_options
 from kernelframe._retry import Attempts
+from kernelframe._target import Provider, Target
+from kernelframe._turn import Turn, new_turn, read_request
 from kernelframe.gen.frame_service_pb2 import FRAME_KIND_DELTA
 
 
@@ -21,6 +23,7 @@ class AsyncConversation(BaseConversation):
 
     def __init__(self, client: "AsyncClient", id: Hashable | None, options: Options | None) -> None:
         super().__init__(client, id, options)
+        self._channels = client._channels
         self._link = Link(client._channels, self._options, self._idle_time)
         self._turn = asyncio.Lock()
         self._calls = 0
@@ -42,12 +45,41 @@ class AsyncConversation(BaseConversation):
         state: object,
         messages: MutableSequence[Any],
         *,
+        provider: Provider | None = None,
+        model: str = "",
+        allow_system: bool = False,
+        allow_stale: bool = False,
         panes: Sequence[Pane] = (),
         clock: Clock | None = None,
         timeout: float | None = None,
     ) -> Frame:
-        """Adds the frame to messages, and takes the last transient one out. After an error they are unchanged."""
-        return await self._in_turn(self._call(state, messages, panes, clock, "append"), timeout)
+        """Adds the frame to messages, and takes the last transient one out. After an error they are unchanged.
+
+        provider and model say what the messages cannot: whose rules for a frame's place apply.
+        """
+        target = Target(provider, model, allow_system, allow_stale)
+        return await self._in_turn(self._call(state, messages, panes, clock, "append", target), timeout)
+
+    async def prepare(
+        self,
+        state: object,
+        request: Mapping[str, Any],
+        *,
+        provider: Provider,
+        allow_system: bool = False,
+        allow_stale: bool = False,
+        panes: Sequence[Pane] = (),
+        clock: Clock | None = None,
+        timeout: float | None = None,
+    ) -> Turn:
+        """Copies request, the provider SDK's keyword arguments, and adds the legend, the frame and cache markers.
+
+        A kept frame is also added to request's own list of messages. Nothing else of request changes.
+        """
+        self._asked = object()
+        target, history = read_request(request, provider, allow_system=allow_system, allow_stale=allow_stale)
+        frame = await self._in_turn(self._call(state, history, panes, clock, "prepare", target), timeout)
+        return new_turn(request, history, target, frame, self._client._legend, self._observer(frame))
 
     async def close(self) -> None:
         """Ends the stream, once any call in flight is over. A later call opens another."""
@@ -67,19 +99,38 @@ class AsyncConversation(BaseConversation):
         try:
             await (self._wait_for_turn(attempts) if self._calls > 1 else self._turn.acquire())
             try:
-                while True:
-                    claim = self._claim(call)
-                    response = await self._link.exchange(call.request, attempts, claim)
-                    # Another task may have changed the messages during the await. If so, a delta is of no use.
-                    staying = self._staying(call)
-                    if response.kind != FRAME_KIND_DELTA or not scan(claim.base, staying):
-                        return self._finish(call, claim, staying, response)
-                    self._record = Record(self._record.blocks)  # the stream has moved on from the record
+                frame = None
+                while frame is None:
+                    frame = await self._try(call, attempts)
+                return frame
             finally:
                 self._turn.release()
         finally:
             self._calls -= 1
             self._touch()
+
+    async def _try(self, call: Call, attempts: Attempts) -> Frame | None:
+        """None if another task changed the messages during an await, so that the answer is of no use."""
+        plan = self._plan(call)
+        place = plan.place
+        if place and place.why:
+            claim = self._comparison(call)
+            with closing(Link(self._channels, self._options_that_compare)) as link:
+                response = await link.exchange(claim.request, attempts, claim)
+            plan = self._plan(call)
+            if plan.place != place or (claim.base and scan(claim.base, call.messages)):
+                return None
+            if frame := self._go_without(call, place, claim, response):
+                return frame
+        self._link.use(self._options_for(plan))
+        claim = self._claim(call, plan)
+        response = await self._link.exchange(call.request, attempts, claim)
+        plan = self._plan(call)
+        has_base = response.kind != FRAME_KIND_DELTA or not scan(claim.base, plan.staying, is_final=False)
+        if has_base and plan.place == place:
+            return self._finish(call, claim, plan, response)
+        self._record = Record(self._record.blocks)  # the stream has moved on from the record
+        return None
 
     async def _wait_for_turn(self, attempts: Attempts) -> None:
         try:

@@ -35,6 +35,10 @@ class MessagesError(KernelframeError, ValueError):
     """The messages are not a list, or a frame cannot go at their end."""
 
 
+class NoSafePlaceError(MessagesError):
+    """A frame here would be refused by the provider, or would cost the model its reasoning."""
+
+
 class NotHeldError(KernelframeError):
     """The messages do not hold the current kernel."""
 

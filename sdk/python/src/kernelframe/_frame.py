@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kernelframe._errors import NotHeldError
 from kernelframe._holding import Miss, block_of, scan
+from kernelframe._placing import Place
 from kernelframe.gen import frame_service_pb2 as pb
 
 _REASONS = {
@@ -46,6 +47,10 @@ class Frame:
     _issued: tuple[str, ...] = field(repr=False, compare=False)
     _is_repeat: bool = field(repr=False, compare=False)
     """The newest message says all that this frame does, so it is not added."""
+    _place: Place | None = field(default=None, repr=False, compare=False)
+    """Where it goes. None if nothing is added: it is a repeat or stale, or the caller places it."""
+    _is_stale: bool = field(default=False, repr=False, compare=False)
+    """It had no safe place, and the caller allows the request to go without it."""
 
     def check(self, messages: Reversible[object]) -> None:
         """Raises NotHeldError unless messages hold this frame and all that it builds on."""
@@ -54,7 +59,13 @@ class Frame:
 
 
 def new_frame(
-    response: pb.FrameStreamResponse, miss: Miss = "", base: tuple[str, ...] = (), *, is_repeat: bool = False
+    response: pb.FrameStreamResponse,
+    miss: Miss = "",
+    base: tuple[str, ...] = (),
+    *,
+    is_repeat: bool = False,
+    place: Place | None = None,
+    is_stale: bool = False,
 ) -> Frame:
     """base is the kernel blocks that came before this one, back to a keyframe."""
     text, tokens = response.text, response.tokens
@@ -74,4 +85,6 @@ def new_frame(
         response.format_version or 1,  # a server that does not say writes format 1
         base if is_repeat else issued,
         is_repeat,
+        None if is_repeat else place,
+        is_stale,
     )

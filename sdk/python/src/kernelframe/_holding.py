@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Reversible, Sequence
 from typing import Any, Literal, NamedTuple
 
 from kernelframe._lookalike import has_lookalike, has_lookalike_after_frame, has_only_panes, mentions_kernel
-from kernelframe._shapes import SPEAKERS, fields_of, need_messages
+from kernelframe._shapes import SPEAKERS, fields_of, need_messages, parts_key, parts_of, role_of, text_of
 
 Miss = Literal["", "no_keyframe", "frame_missing", "foreign_frame"]
 
 KEYFRAME_LEAD = "KERNEL (complete; replaces all earlier kernel state)"
 DELTA_LEAD = "KERNEL DELTA (unlisted fields unchanged)"
+CLEAR_AT = "next_user_message"
 _LEADS = (KEYFRAME_LEAD, DELTA_LEAD)
-_TEXT_PARTS = ("text", "input_text")
 
 
 class Transcript(NamedTuple):
@@ -27,14 +27,17 @@ class _MissError(Exception):
         self.miss: Miss = miss
 
 
-def scan(issued: Sequence[str], messages: Reversible[object]) -> Miss:
-    """Matches issued, a keyframe's block and its deltas', from the newest message back."""
+def scan(issued: Sequence[str], messages: Reversible[object], *, is_final: bool = True) -> Miss:
+    """Matches issued, a keyframe's block and its deltas', from the newest message back.
+
+    Unless the messages are final, a frame is still to be added to them.
+    """
     need_messages(messages)
     unmatched = len(issued)
     if not unmatched:
         return "no_keyframe"
     try:
-        for text in _frames(reversed(messages)):
+        for text in _frames(reversed(messages), not is_final):
             unmatched -= 1
             if text != issued[unmatched]:
                 if not text.startswith(_LEADS) or has_lookalike_after_frame(text):
@@ -51,11 +54,11 @@ def scan(issued: Sequence[str], messages: Reversible[object]) -> Miss:
     return "no_keyframe"
 
 
-def collect(messages: Reversible[object]) -> Transcript:
+def collect(messages: Reversible[object], *, is_final: bool = True) -> Transcript:
     """Reads the frames, whoever wrote them, from the newest message back. Any doubt gives none."""
     blocks = []
     try:
-        for text in _frames(reversed(messages)):
+        for text in _frames(reversed(messages), not is_final):
             if not text.startswith(_LEADS) or has_lookalike_after_frame(text):
                 return Transcript((), "foreign_frame")
             blocks.append(block_of(text))
@@ -78,14 +81,17 @@ def block_of(text: str) -> str:
 
 def bare_frame(message: object) -> str | None:
     """The text of a message that is one frame, with any panes, and nothing else."""
-    text = message
-    if not isinstance(message, str):
-        fields = fields_of(message)
-        text = fields.get("content") if _may_hold_frames(fields) else None
-        if isinstance(text, list | tuple) and len(text) == 1:
-            part = fields_of(text[0])
-            text = part.get("text") if part.get("type") in _TEXT_PARTS else text[0]
-    if isinstance(text, str) and text.startswith(_LEADS) and has_only_panes(text[len(block_of(text)) - 1 :]):
+    if isinstance(message, str):
+        return bare_part(message)
+    fields = fields_of(message)
+    parts = parts_of(fields)
+    return bare_part(parts[0]) if len(parts) == 1 and _may_hold_frames(fields) else None
+
+
+def bare_part(part: object) -> str | None:
+    """Likewise, of a part."""
+    text = text_of(part)
+    if text is not None and text.startswith(_LEADS) and has_only_panes(text[len(block_of(text)) - 1 :]):
         return text
     return None
 
@@ -95,12 +101,14 @@ def _matches(text: str, block: str) -> bool:
     return text.startswith(block[:end]) and (text.startswith("\n\n", end) or not text[end:].strip(" \t\r\n"))
 
 
-def _frames(messages: Iterator[object]) -> Iterator[str]:
+def _frames(messages: Iterator[object], is_cleared: bool) -> Iterator[str]:
     """The texts that are, or look like, frames, newest first.
 
     Raises at a provider's compaction marker, or at a look-alike where no frame may stand, as in a tool result.
+    is_cleared says that a user message follows, so that the model no longer sees a system message with clear_at.
     """
     for message in messages:
+        is_cleared = is_cleared or fields_of(message).get("role") == "user"
         # Two short cuts: a frame as append adds it, and a message in whose flattened bytes nothing matters.
         if type(message) is dict:
             if len(message) == 2 and message.get("role") == "user":
@@ -115,18 +123,20 @@ def _frames(messages: Iterator[object]) -> Iterator[str]:
             else:
                 if "compaction" not in flat and not mentions_kernel(flat):
                     continue
-        yield from _frames_in(message)
+        yield from _frames_in(message, is_cleared)
 
 
-def _frames_in(message: object) -> Iterator[str]:
+def _frames_in(message: object, is_cleared: bool) -> Iterator[str]:
     if isinstance(message, str):
         if message.startswith(_LEADS) or has_lookalike(message):
             yield message
         return
     fields = fields_of(message)
+    if is_cleared and fields.get("clear_at") == CLEAR_AT:
+        return
     if _is_compaction(fields):
         raise _MissError("no_keyframe")
-    content = fields.get("content")
+    content = fields.get(parts_key(fields))
     parts = (content,) if isinstance(content, str) else content if isinstance(content, list | tuple) else None
     may_hold_frames = parts is not None and _may_hold_frames(fields)
     for part in reversed(parts or ()):
@@ -136,7 +146,7 @@ def _frames_in(message: object) -> Iterator[str]:
             if isinstance(part, Mapping):
                 if _is_compaction(part):
                     raise _MissError("no_keyframe")
-                text = part.get("text") if part.get("type") in _TEXT_PARTS else None
+                text = text_of(part)
         if may_hold_frames and isinstance(text, str):
             if text.startswith(_LEADS) or has_lookalike(text):
                 yield text
@@ -151,9 +161,9 @@ def _frames_in(message: object) -> Iterator[str]:
 
 def _may_hold_frames(message: Mapping[str, Any]) -> bool:
     return (
-        message.get("role") in SPEAKERS
-        and message.get("type") in (None, "message")
-        and message.get("clear_at") in (None, "never")
+        role_of(message) in SPEAKERS
+        and message.get("type") in (None, "message", "human", "system")
+        and message.get("clear_at") in (None, "never", CLEAR_AT)
     )
 
 

@@ -39,6 +39,12 @@ class BaseLink(Generic[S]):
         if stream is not None:
             stream.cancel()
 
+    def use(self, options: pb.Options) -> None:
+        """Other options take a new stream."""
+        if options is not self._options:
+            self.close()
+            self._options = options
+
     def _open(self, source: Source[S], request: pb.FrameStreamRequest, claim: Claim | None) -> S:
         request.options.CopyFrom(self._options)
         if claim is not None:

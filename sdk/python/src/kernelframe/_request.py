@@ -90,6 +90,13 @@ def wire_options(options: Options | None) -> pb.Options:
     )
 
 
+def with_options(options: pb.Options, **changes: Any) -> pb.Options:
+    twin = deepcopy(options)
+    for name, value in changes.items():
+        setattr(twin, name, value)
+    return twin
+
+
 def snapshot(state: object) -> Kernel | str:
     """The state as it is now, in a form that later changes do not reach."""
     return deepcopy(state) if isinstance(state, Kernel) else to_json(state)

@@ -1,12 +1,58 @@
 """One way to read messages, be they dicts or the providers' own objects."""
 
-from collections.abc import Iterator, Mapping, Reversible
+from collections.abc import Iterator, Mapping, Reversible, Sequence
+from copy import copy
 from typing import Any
 
 from kernelframe._errors import MessagesError
 
 SPEAKERS = ("user", "system", "developer")
 """The roles whose messages may hold a frame."""
+
+_LANGCHAIN_ROLES = {"human": "user", "system": "system", "ai": "assistant", "AIMessageChunk": "assistant"}
+
+
+def role_of(message: Mapping[str, Any]) -> object:
+    """The role, in the words of OpenAI and Anthropic."""
+    role = message.get("role")
+    if role is None:
+        if message.get("parts") is not None:  # Gemini's default
+            return "user"
+        kind = message.get("type")
+        return _LANGCHAIN_ROLES.get(kind) if isinstance(kind, str) else None
+    return "assistant" if role == "model" else role
+
+
+def parts_key(message: Mapping[str, Any]) -> str:
+    return "parts" if message.get("content") is None and message.get("parts") is not None else "content"
+
+
+def parts_of(message: Mapping[str, Any]) -> Sequence[Any]:
+    """A message's parts. Text that is not in a list is its one part."""
+    content = message.get(parts_key(message))
+    return content if isinstance(content, list | tuple) else (content,) if isinstance(content, str) else ()
+
+
+def text_of(part: object) -> str | None:
+    """The text of a part that is plain text. Gemini's and Bedrock's have no type."""
+    if isinstance(part, str):
+        return part
+    fields = fields_of(part)
+    text = fields.get("text")
+    is_text = fields.get("type") in (None, "text", "input_text") and not fields.get("thought")
+    return text if is_text and isinstance(text, str) else None
+
+
+def changed(value: Any, **fields: object) -> Any:
+    """A copy of a message, a part or a config, of the same type, with some fields replaced."""
+    if isinstance(value, Mapping):
+        return {**value, **fields}
+    if hasattr(value, "model_copy"):
+        return value.model_copy(update=fields)
+    twin = copy(value)
+    for name, field in fields.items():
+        object.__setattr__(twin, name, field)  # the class may be frozen
+    return twin
 
 
 def fields_of(value: object) -> Mapping[str, Any]:

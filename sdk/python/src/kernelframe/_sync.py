@@ -1,7 +1,7 @@
 """The blocking client."""
 
 import threading
-from collections.abc import Hashable, MutableSequence, Reversible, Sequence
+from collections.abc import Hashable, Mapping, MutableSequence, Reversible, Sequence
 from contextlib import closing
 from typing import Any, Self
 
@@ -10,6 +10,8 @@ from kernelframe._connection import Connection
 from kernelframe._frame import Frame
 from kernelframe._request import Clock, Options, Pane, new_request, wire_options
 from kernelframe._sync_link import Channels, Link
+from kernelframe._target import Provider, Target
+from kernelframe._turn import Turn, new_turn, read_request
 
 
 class Conversation(BaseConversation):
@@ -17,6 +19,7 @@ class Conversation(BaseConversation):
 
     def __init__(self, client: "Client", id: Hashable | None, options: Options | None) -> None:
         super().__init__(client, id, options)
+        self._channels = client._channels
         self._link = Link(client._channels, self._options, self._idle_time)
         self._turn = threading.Lock()
 
@@ -37,12 +40,41 @@ class Conversation(BaseConversation):
         state: object,
         messages: MutableSequence[Any],
         *,
+        provider: Provider | None = None,
+        model: str = "",
+        allow_system: bool = False,
+        allow_stale: bool = False,
         panes: Sequence[Pane] = (),
         clock: Clock | None = None,
         timeout: float | None = None,
     ) -> Frame:
-        """Adds the frame to messages, and takes the last transient one out. After an error they are unchanged."""
-        return self._in_turn(self._call(state, messages, panes, clock, "append"), timeout)
+        """Adds the frame to messages, and takes the last transient one out. After an error they are unchanged.
+
+        provider and model say what the messages cannot: whose rules for a frame's place apply.
+        """
+        target = Target(provider, model, allow_system, allow_stale)
+        return self._in_turn(self._call(state, messages, panes, clock, "append", target), timeout)
+
+    def prepare(
+        self,
+        state: object,
+        request: Mapping[str, Any],
+        *,
+        provider: Provider,
+        allow_system: bool = False,
+        allow_stale: bool = False,
+        panes: Sequence[Pane] = (),
+        clock: Clock | None = None,
+        timeout: float | None = None,
+    ) -> Turn:
+        """Copies request, the provider SDK's keyword arguments, and adds the legend, the frame and cache markers.
+
+        A kept frame is also added to request's own list of messages. Nothing else of request changes.
+        """
+        self._asked = object()
+        target, history = read_request(request, provider, allow_system=allow_system, allow_stale=allow_stale)
+        frame = self._in_turn(self._call(state, history, panes, clock, "prepare", target), timeout)
+        return new_turn(request, history, target, frame, self._client._legend, self._observer(frame))
 
     def close(self) -> None:
         """Ends the stream, once any call in flight is over. A later call opens another."""
@@ -56,17 +88,31 @@ class Conversation(BaseConversation):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _adapter_frame(self, state: object, messages: Reversible[object], panes: Sequence[Pane]) -> Frame:
-        """As frame, for an adapter, which leaves out a frame that is a repeat."""
-        return self._in_turn(self._call(state, messages, panes, None, "adapter"), None)
+    def _adapter_frame(
+        self, state: object, messages: Reversible[object], panes: Sequence[Pane], target: Target | None = None
+    ) -> Frame:
+        """As frame, for an adapter, which adds nothing for a repeat or a stale frame.
+
+        Given a target, the rules for placing apply, and the frame's _place says where it goes. The messages may then
+        be a view, but it must show roles, tool calls, results and reasoning as some provider writes them.
+        """
+        return self._in_turn(self._call(state, messages, panes, None, "adapter", target), None)
 
     def _in_turn(self, call: Call, timeout: float | None) -> Frame:
         attempts = self._client._attempts(timeout)
         if not self._turn.acquire(timeout=attempts.left()):
             raise attempts.expired()
         try:
-            claim = self._claim(call)
-            return self._finish(call, claim, claim.messages, self._link.exchange(call.request, attempts, claim))
+            plan = self._plan(call)
+            if plan.place and plan.place.why:
+                claim = self._comparison(call)
+                with closing(Link(self._channels, self._options_that_compare)) as link:
+                    response = link.exchange(claim.request, attempts, claim)
+                if frame := self._go_without(call, plan.place, claim, response):
+                    return frame
+            self._link.use(self._options_for(plan))
+            claim = self._claim(call, plan)
+            return self._finish(call, claim, plan, self._link.exchange(call.request, attempts, claim))
         finally:
             self._turn.release()
             self._touch()

@@ -1,0 +1,137 @@
+"""Putting a frame into a list of messages, in the list's own shape, and taking transient ones out."""
+
+from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Reversible, Sequence
+from importlib import import_module
+from itertools import islice
+from typing import Any, NamedTuple
+
+from kernelframe._holding import CLEAR_AT, DELTA_LEAD, bare_frame, bare_part, block_of
+from kernelframe._placing import Place
+from kernelframe._shapes import changed, fields_of, parts_key, parts_of, role_of
+from kernelframe._tools import has_signed_thinking
+
+
+class Spent(NamedTuple):
+    """A frame that is to be taken out."""
+
+    text: str
+    rest: object | None
+    """What is left of its message, if anything."""
+
+
+def put(text: str, messages: MutableSequence[Any], place: Place, *, transient: bool = False) -> int:
+    """Returns the index of the message that has the frame. A message that the frame joins is replaced by a copy."""
+    index = len(messages) - place.before
+    last = messages[index - 1] if index else None
+    if place.form == "part" and not isinstance(last, str):
+        messages[index - 1] = _joined(last, text, place)
+        return index - 1
+    if place.form == "clear_at" and transient:
+        messages.insert(index, {"role": "system", "content": text, "clear_at": CLEAR_AT})
+    elif place.why:
+        role = "developer" if place.provider == "openai-responses" else "system"
+        messages.insert(index, _new_message(role, text, last, place))
+    else:
+        messages.insert(index, _new_message("user", text, last, place))
+    return index
+
+
+def removable_frames(messages: Sequence[object], *, alternates: bool) -> Iterator[tuple[int, Spent]]:
+    """The frames that stand as put leaves them, newest first, back to thinking that is bound to what came before."""
+    for index in reversed(range(len(messages))):
+        message = messages[index]
+        fields = {} if isinstance(message, str) else fields_of(message)
+        if role_of(fields) == "assistant":
+            if has_signed_thinking(fields):
+                return
+        elif (text := bare_frame(message)) is not None:
+            if fields.get("clear_at") != CLEAR_AT and not alternates:
+                yield index, Spent(text.removesuffix("\n"), None)
+        elif alternates and role_of(fields) == "user":
+            parts = parts_of(fields)
+            if parts and (text := bare_part(parts[-1])) is not None:
+                yield index, Spent(text.removesuffix("\n"), changed(message, **{parts_key(fields): list(parts[:-1])}))
+
+
+def unsent_clear_at_frames(messages: Sequence[object], place: Place) -> dict[int, Spent]:
+    """Frames with clear_at that no answer follows, as after a failed call. A new frame replaces them."""
+    return {
+        index: Spent(text.removesuffix("\n"), None)
+        for index in reversed(range(len(messages) - place.before, len(messages)))
+        if fields_of(messages[index]).get("clear_at") == CLEAR_AT and (text := bare_frame(messages[index]))
+    }
+
+
+def take_out(spent: Mapping[int, Spent], messages: MutableSequence[Any]) -> None:
+    for index in sorted(spent, reverse=True):
+        if spent[index].rest is None:
+            del messages[index]
+        else:
+            messages[index] = spent[index].rest
+
+
+def is_repeat(text: str, messages: Reversible[object], before: int) -> bool:
+    """Whether text is an empty delta that adds nothing to the newest message, as after a failed model call."""
+    if not is_empty_delta(text):
+        return False
+    message = next(islice(reversed(messages), before, None), None)
+    parts = (message,) if isinstance(message, str) else parts_of(fields_of(message))
+    newest = bare_part(parts[-1]) if parts else None
+    return newest is not None and _panes(text) in ("", _panes(newest))
+
+
+def is_empty_delta(text: str) -> bool:
+    return text.startswith(DELTA_LEAD) and block_of(text) == DELTA_LEAD + "\n"
+
+
+class Staying:
+    """The messages as they will be once spent frames are taken out."""
+
+    def __init__(self, messages: Sequence[object], spent: Mapping[int, Spent]) -> None:
+        self._messages = messages
+        self._spent = spent
+
+    def __iter__(self) -> Iterator[object]:
+        return self._at(range(len(self._messages)))
+
+    def __reversed__(self) -> Iterator[object]:
+        return self._at(reversed(range(len(self._messages))))
+
+    def _at(self, indexes: Iterable[int]) -> Iterator[object]:
+        for index in indexes:
+            if (spent := self._spent.get(index)) is None:
+                yield self._messages[index]
+            elif spent.rest is not None:
+                yield spent.rest
+
+
+def _panes(text: str) -> str:
+    return text.partition("\n\n")[2].removesuffix("\n")
+
+
+def _new_message(role: str, text: str, last: object, place: Place) -> object:
+    if isinstance(last, str) and place.provider in (None, "gemini"):
+        return text
+    if any(base.__module__.startswith("langchain_core.") for base in type(last).__mro__):
+        kinds = import_module("langchain_core.messages")
+        return kinds.HumanMessage(text) if role == "user" else kinds.SystemMessage(text)
+    if place.provider == "gemini":
+        if hasattr(last, "model_validate") and hasattr(last, "parts"):
+            return last.model_validate({"role": role, "parts": [{"text": text}]})
+        return {"role": role, "parts": [{"text": text}]}
+    return {"role": role, "content": [{"text": text}] if place.provider == "bedrock" else text}
+
+
+def _joined(message: Any, text: str, place: Place) -> object:
+    fields = fields_of(message)
+    key = parts_key(fields)
+
+    def part(text: str) -> object:
+        if place.provider not in ("gemini", "bedrock"):
+            return {"type": "input_text" if place.provider == "openai-responses" else "text", "text": text}
+        if key == "parts" and hasattr(message, "model_validate"):
+            return message.model_validate({"parts": [{"text": text}]}).parts[0]
+        return {"text": text}
+
+    parts = [part(each) if isinstance(each, str) else each for each in parts_of(fields) if each != ""]
+    return changed(message, **{key: [*parts, part(text)]})

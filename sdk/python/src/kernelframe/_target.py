@@ -1,0 +1,37 @@
+"""Who is to read the messages, and what the caller allows."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kernelframe._models import traits_of
+
+Provider = Literal["anthropic", "openai-chat", "openai-responses", "gemini", "bedrock"]
+HISTORY_KEYS: dict[Provider, str] = {
+    "anthropic": "messages",
+    "openai-chat": "messages",
+    "openai-responses": "input",
+    "gemini": "contents",
+    "bedrock": "messages",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    provider: Provider | None = None
+    """None if it is to be told from the messages."""
+    model: str = ""
+    allow_system: bool = False
+    allow_stale: bool = False
+    reasoning_context: str | None = None
+    """OpenAI's reasoning.context."""
+    may_truncate: bool = False
+    """The provider may drop messages and leave no marker."""
+    keeps_history: bool = False
+    """The provider holds earlier messages that the request does not show."""
+
+    def __post_init__(self) -> None:
+        if self.provider is not None and self.provider not in HISTORY_KEYS:
+            raise ValueError(f"provider must be one of {', '.join(HISTORY_KEYS)}, not {self.provider!r}")
+
+    def has(self, trait: str) -> bool:
+        return trait in traits_of(self.model)

@@ -1,0 +1,74 @@
+"""Tool calls, their results and the reasoning between them, in every provider's shape."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+from kernelframe._shapes import fields_of, parts_of
+
+Event = Literal["call", "server_call", "result", "server_result"]
+
+
+def tool_events(message: Mapping[str, Any]) -> Iterator[tuple[Event, str]]:
+    """Each call and result with its id, the last first."""
+    return ((event, id) for event, id in _events(message) if isinstance(id, str))
+
+
+def has_reasoning(message: Mapping[str, Any]) -> bool:
+    extra = fields_of(message.get("additional_kwargs"))  # where LangChain keeps what it has no field for
+    names = ("reasoning", "reasoning_content", "reasoning_details", "thinking")
+    if message.get("type") == "reasoning" or any(message.get(name) or extra.get(name) for name in names):
+        return True
+    for part in parts_of(message):
+        fields = {"text": part} if isinstance(part, str) else fields_of(part)
+        if fields.get("type") in ("thinking", "reasoning") or fields.get("reasoningContent") or fields.get("thought"):
+            return True
+        if isinstance(text := fields.get("text"), str) and "</think>" in text:
+            return True
+    return False
+
+
+def has_signed_thinking(message: Mapping[str, Any]) -> bool:
+    for part in map(fields_of, parts_of(message)):
+        kind = part.get("type")
+        if kind == "redacted_thinking" or (kind == "thinking" and part.get("signature")):
+            return True
+        reasoning = fields_of(part.get("reasoningContent"))
+        if reasoning.get("redactedContent") or fields_of(reasoning.get("reasoningText")).get("signature"):
+            return True
+    return False
+
+
+def _events(message: Mapping[str, Any]) -> Iterator[tuple[Event, object]]:
+    yield "result", message.get("tool_call_id")
+    if isinstance(kind := message.get("type"), str):
+        if kind.endswith("_call"):
+            yield "call", message.get("call_id")
+        elif kind.endswith("_output"):
+            yield "result", message.get("call_id") or message.get("id")
+    for part in reversed(parts_of(message)):
+        if not isinstance(part, str):
+            yield from _events_of_part(fields_of(part))
+    if isinstance(calls := message.get("tool_calls"), list | tuple):
+        for call in reversed(calls):
+            yield "call", fields_of(call).get("id")
+
+
+def _events_of_part(part: Mapping[str, Any]) -> Iterator[tuple[Event, object]]:
+    kind = part.get("type")
+    if kind == "tool-result":
+        yield "result", part.get("toolCallId")
+    elif kind == "tool-call":
+        if not part.get("providerExecuted"):
+            yield "call", part.get("toolCallId")
+    elif isinstance(kind, str):
+        yield "result" if kind == "tool_result" else "server_result", part.get("tool_use_id")
+        if kind.endswith("tool_use"):
+            yield "call" if kind == "tool_use" else "server_call", part.get("id")
+    elif result := part.get("toolResult"):
+        yield "result", fields_of(result).get("toolUseId")
+    elif call := part.get("toolUse"):
+        yield "call", fields_of(call).get("toolUseId")
+    elif result := part.get("function_response") or part.get("functionResponse"):
+        yield "result", fields_of(result).get("name")  # Gemini's ids are optional
+    elif call := part.get("function_call") or part.get("functionCall"):
+        yield "call", fields_of(call).get("name")
