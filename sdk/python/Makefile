@@ -47,6 +47,7 @@ stubs: $(BUILD)/protoc/ready
 		sed -E 's/kernelframe\.v1( import|\.[a-z_]+_pb2)/kernelframe.gen\1/g' $$file > $(BUILD)/gen/$$file; done
 	touch $(BUILD)/gen/__init__.py
 	$(PYTHON) -c 'import json, sys; rule = json.load(sys.stdin.buffer)["lookalike"]; del rule["caught"], rule["ignored"]; print(json.dumps(rule, indent=2))' < ../vectors.json > $(BUILD)/gen/lookalike.json
+	$(PYTHON) -c 'import json, sys; print(json.dumps(json.load(sys.stdin.buffer)["models"], indent=2))' < ../vectors.json > $(BUILD)/gen/models.json
 
 $(UV):
 	$(PYTHON) -m venv $(BUILD)/uv

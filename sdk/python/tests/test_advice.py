@@ -35,7 +35,7 @@ def evicted_conversations_stay_in_use(client, options):
 def an_unknown_shape(client, options):
     conversation, messages = client.conversation(options=options), []
     for turn in range(8):
-        messages.append({"role": "user", "parts": [{"text": conversation.frame(desk(turn, "secret"), messages).text}]})
+        messages.append({"role": "user", "blocks": [{"text": conversation.frame(desk(turn, "secret"), messages).text}]})
 
 
 def no_frame_is_kept(client, options):

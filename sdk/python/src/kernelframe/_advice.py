@@ -45,10 +45,9 @@ class Advice:
 
     def count_cache_read(self, usage: Usage) -> None:
         """For a request that continues an earlier one, and so should find it in the provider's cache."""
-        if usage.cached is None or (not usage.cached and usage.prompt < _LONG_ENOUGH_TO_CACHE):
-            return
+        is_cold = not usage.cached and usage.prompt >= _LONG_ENOUGH_TO_CACHE
         with self._lock:
-            self._cold_turns = cold_turns = 0 if usage.cached else self._cold_turns + 1
+            self._cold_turns = cold_turns = self._cold_turns + 1 if is_cold else 0
         if cold_turns == MISSES_BEFORE_WARNING:
             self.say_once(
                 "several requests in a row read nothing from the provider's prompt cache. Likely causes: the system "

@@ -14,7 +14,7 @@ from kernelframe._holding import scan
 from kernelframe._request import Clock, Options, Pane, new_request, wire_options
 from kernelframe._retry import Attempts
 from kernelframe._target import Provider, Target
-from kernelframe._turn import Turn, new_turn, read_request
+from kernelframe._turn import Turn, read_request
 from kernelframe.gen.frame_service_pb2 import FRAME_KIND_DELTA
 
 
@@ -47,6 +47,7 @@ class AsyncConversation(BaseConversation):
         *,
         provider: Provider | None = None,
         model: str = "",
+        prefill: bool = False,
         allow_system: bool = False,
         allow_stale: bool = False,
         panes: Sequence[Pane] = (),
@@ -57,7 +58,7 @@ class AsyncConversation(BaseConversation):
 
         provider and model say what the messages cannot: whose rules for a frame's place apply.
         """
-        target = Target(provider, model, allow_system, allow_stale)
+        target = Target(provider, model, allow_system, allow_stale, prefill)
         return await self._in_turn(self._call(state, messages, panes, clock, "append", target), timeout)
 
     async def prepare(
@@ -66,6 +67,8 @@ class AsyncConversation(BaseConversation):
         request: Mapping[str, Any],
         *,
         provider: Provider,
+        model: str = "",
+        prefill: bool = False,
         allow_system: bool = False,
         allow_stale: bool = False,
         panes: Sequence[Pane] = (),
@@ -77,9 +80,9 @@ class AsyncConversation(BaseConversation):
         A kept frame is also added to request's own list of messages. Nothing else of request changes.
         """
         self._asked = object()
-        target, history = read_request(request, provider, allow_system=allow_system, allow_stale=allow_stale)
-        frame = await self._in_turn(self._call(state, history, panes, clock, "prepare", target), timeout)
-        return new_turn(request, history, target, frame, self._client._legend, self._observer(frame))
+        target, history = read_request(request, Target(provider, model, allow_system, allow_stale, prefill))
+        call = self._call(state, history, panes, clock, "prepare", target)
+        return self._turn_for(request, call, await self._in_turn(call, timeout))
 
     async def close(self) -> None:
         """Ends the stream, once any call in flight is over. A later call opens another."""
@@ -112,22 +115,22 @@ class AsyncConversation(BaseConversation):
     async def _try(self, call: Call, attempts: Attempts) -> Frame | None:
         """None if another task changed the messages during an await, so that the answer is of no use."""
         plan = self._plan(call)
-        place = plan.place
-        if place and place.why:
-            claim = self._comparison(call)
+        places = plan.places
+        if plan.obstacle:
+            claim = self._comparison(call, plan)
             with closing(Link(self._channels, self._options_that_compare)) as link:
                 response = await link.exchange(claim.request, attempts, claim)
             plan = self._plan(call)
-            if plan.place != place or (claim.base and scan(claim.base, call.messages)):
+            if plan.places != places or (claim.base and scan(claim.base, plan.staying, as_sent=True)):
                 return None
-            if frame := self._go_without(call, place, claim, response):
+            if frame := self._go_without(call, plan, claim, response):
                 return frame
-        self._link.use(self._options_for(plan))
+        self._link.use(self._options_for(call, plan))
         claim = self._claim(call, plan)
         response = await self._link.exchange(call.request, attempts, claim)
         plan = self._plan(call)
-        has_base = response.kind != FRAME_KIND_DELTA or not scan(claim.base, plan.staying, is_final=False)
-        if has_base and plan.place == place:
+        has_base = response.kind != FRAME_KIND_DELTA or not scan(claim.base, plan.staying)
+        if has_base and plan.places == places:
             return self._finish(call, claim, plan, response)
         self._record = Record(self._record.blocks)  # the stream has moved on from the record
         return None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Mapping, MutableSequence, Revers
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from kernelframe._advice import MISSES_BEFORE_WARNING, Advice, Cause
@@ -14,25 +15,27 @@ from kernelframe._connection import TLS, Connection
 from kernelframe._editing import (
     Spent,
     Staying,
+    is_bound,
     is_empty_delta,
     is_repeat,
+    open_turn,
     put,
     removable_frames,
     take_out,
     unsent_clear_at_frames,
 )
-from kernelframe._errors import ClosedError, MessagesError, NoSafePlaceError, NotHeldError
+from kernelframe._errors import OBSTACLES, ClosedError, MessagesError, NoSafePlaceError, NotHeldError, Obstacle
 from kernelframe._frame import Frame, new_frame
-from kernelframe._placing import Place, find_place, must_alternate
+from kernelframe._placing import Place, Places, find_places
 from kernelframe._pool import Pool
 from kernelframe._request import Clock, Options, Pane, new_request, wire_options, with_options
 from kernelframe._retry import Attempts
-from kernelframe._shapes import fields_of
 from kernelframe._target import Target
-from kernelframe._tools import has_signed_thinking
+from kernelframe._turn import Turn, copy_request
 from kernelframe._usage import Usage
 from kernelframe.gen import frame_service_pb2 as pb
 
+_TRANSIENT_POLICIES = (pb.CACHE_POLICY_CHECKPOINTED, pb.CACHE_POLICY_STATELESS_REDRAW)
 Placer = Literal["caller", "adapter", "append", "prepare"]
 """Who adds the frame to the messages. A caller adds every frame; the others leave out a repeat."""
 
@@ -49,9 +52,17 @@ class Call(NamedTuple):
 class Plan(NamedTuple):
     """What a call will do to the messages. The list itself changes only once there is a frame."""
 
-    place: Place | None
+    places: Places | None
     spent: Mapping[int, Spent]
     staying: Reversible[object]
+
+    @property
+    def obstacle(self) -> Obstacle | None:
+        return self.places.kept.obstacle if self.places else None
+
+    @property
+    def keeps_all(self) -> bool:
+        return self.places is not None and self.places.transient is None
 
 
 class BaseConversation(ABC):
@@ -69,7 +80,7 @@ class BaseConversation(ABC):
         self._misses_in_a_row = 0
         self._found_before = 0  # the hash of the transcript at the latest miss
         self._was_evicted = False
-        self._keeps_every_frame = False
+        self._is_bound = False  # append found signed thinking after a frame that it was to take out
         self._is_truncated = False  # the provider was seen to drop messages
         self._frame_tokens = 0  # in the record's blocks
 
@@ -85,6 +96,10 @@ class BaseConversation(ABC):
     @cached_property
     def _options_that_keep(self) -> pb.Options:
         return with_options(self._options, policy=pb.CACHE_POLICY_CONVERSATION_CACHED)
+
+    @cached_property
+    def _options_that_redraw(self) -> pb.Options:
+        return with_options(self._options, policy=pb.CACHE_POLICY_STATELESS_REDRAW)
 
     @cached_property
     def _options_that_compare(self) -> pb.Options:
@@ -110,36 +125,35 @@ class BaseConversation(ABC):
             return Plan(None, {}, messages)
         if call.placer != "adapter" and not isinstance(messages, MutableSequence):
             raise MessagesError(f"{call.placer} needs a list that it can add to, not {type(messages).__qualname__}")
-        place = find_place(messages, target)
-        if call.placer == "adapter" or place.form == "none":
-            return Plan(place, {}, messages)
-        spent = unsent_clear_at_frames(messages, place) if place.before else {}
-        if not target.has("binds"):
-            spent |= self._spent_frames(messages, alternates=must_alternate(place.provider, target))
-        if not spent:
-            return Plan(place, spent, messages)
-        staying = Staying(messages, spent)
-        return Plan(find_place(staying, replace(target, provider=place.provider)), spent, staying)
+        spent = unsent_clear_at_frames(messages) if call.placer == "prepare" else {}
+        staying = Staying(messages, spent) if spent else messages
+        places = find_places(staying, target, may_clear=call.placer != "append")
+        if call.placer == "append" and places.transient:
+            if places.kept.form != "none" and (spent := self._spent_frames(call, places.kept)):
+                staying = Staying(messages, spent)
+                places = find_places(staying, replace(target, provider=places.kept.provider))
+            if self._is_bound:
+                places = Places(places.kept, None)
+        return Plan(places, spent, staying)
 
-    def _spent_frames(self, messages: Sequence[object], *, alternates: bool) -> dict[int, Spent]:
-        """The transient frames that are to be taken out, by index."""
-        if not self._is_stateless and not self._removable:
+    def _spent_frames(self, call: Call, place: Place) -> dict[int, Spent]:
+        """The transient frames that append is to take out, by index."""
+        if self._is_bound or not (self._is_stateless or self._removable):
             return {}
-        frames = removable_frames(messages, alternates=alternates)
+        frames = removable_frames(call.messages, alternates=place.alternates)
         if self._is_stateless:
-            return dict(frames)
-        # Only the newest frame can go: another process may have built a later one on it.
-        newest = next(frames, None)
-        if newest is None and any(map(has_signed_thinking, map(fields_of, messages))):
-            self._keeps_every_frame = True  # this one has to stay, and so would the next
-        return dict([newest]) if newest and newest[1].text in self._removable else {}
+            spent = dict(frames)
+        else:  # only the newest frame can go: another process may have built a later one on it
+            spent = {index: frame for index, frame in islice(frames, 1) if frame.text in self._removable}
+        self._is_bound = bool(spent) and is_bound(call.messages, min(spent))
+        return {} if self._is_bound else spent
 
-    def _options_for(self, plan: Plan) -> pb.Options:
-        """Once a frame may not vanish, checkpointed runs as the default policy for good: a change costs a keyframe."""
-        if self._options.policy != pb.CACHE_POLICY_CHECKPOINTED:
-            return self._options
-        self._keeps_every_frame |= plan.place is not None and not plan.place.may_vanish
-        return self._options_that_keep if self._keeps_every_frame else self._options
+    def _options_for(self, call: Call, plan: Plan) -> pb.Options:
+        if not self._sees_all(call):
+            return self._options_that_redraw
+        if plan.keeps_all and self._options.policy == pb.CACHE_POLICY_CHECKPOINTED:
+            return self._options_that_keep
+        return self._options
 
     def _sees_all(self, call: Call) -> bool:
         """Whether the model reads the very messages that the call was given."""
@@ -151,39 +165,42 @@ class BaseConversation(ABC):
             return Claim(call.request, Record(), plan.staying, resumes=False)
         return Claim(call.request, self._record, plan.staying, resumes=self._resumes)
 
-    def _comparison(self, call: Call) -> Claim:
+    def _comparison(self, call: Call, plan: Plan) -> Claim:
         """Asks whether the messages hold the state. It takes a stream of its own, so that nothing is recorded."""
-        return Claim(deepcopy(call.request), Record(), call.messages, resumes=self._sees_all(call), is_final=True)
+        return Claim(deepcopy(call.request), Record(), plan.staying, resumes=self._sees_all(call), as_sent=True)
 
-    def _go_without(self, call: Call, place: Place, claim: Claim, response: pb.FrameStreamResponse) -> Frame | None:
+    def _go_without(self, call: Call, plan: Plan, claim: Claim, response: pb.FrameStreamResponse) -> Frame | None:
         """Ends a call for which user text has no safe place, unless a system message will do."""
+        assert plan.places is not None
+        assert plan.obstacle is not None
         self._client._legend = response.legend
         is_held = is_empty_delta(response.text) and not call.request.panes
-        if not is_held and place.form != "none":
+        if not is_held and plan.places.kept.form != "none":
             return None
         if not is_held and not (call.target and call.target.allow_stale):
-            raise NoSafePlaceError(
-                f"there is no safe place for a frame: {place.why}. Pass the state that the messages already hold, and "
-                "no panes, until the model has answered; or allow_system=True, if the state is trusted and the model "
-                "takes a system message here; or allow_stale=True, to go on with no frame"
-            )
+            raise NoSafePlaceError(plan.obstacle)
         if not is_held:
-            self._client._advice.say_once(f"a request goes with stale state, as allow_stale permits: {place.why}")
+            why = OBSTACLES[plan.obstacle]
+            self._client._advice.say_once(f"a request goes with stale state, as allow_stale permits: {why}")
+        if plan.spent:
+            take_out(plan.spent, call.messages)
         self._last = new_frame(response, claim.miss, claim.base, is_repeat=is_held, is_stale=not is_held)
         self._answered = call.ticket
         return self._last
 
     def _finish(self, call: Call, claim: Claim, plan: Plan, response: pb.FrameStreamResponse) -> Frame:
-        place = plan.place
         self._client._legend = response.legend or self._client._legend
-        if self._is_stateless and place is not None and not place.may_vanish:
-            response.transient = False
-        repeats = call.placer != "caller" and is_repeat(response.text, plan.staying, place.before if place else 0)
+        response.transient &= not plan.keeps_all
+        place = plan.places and (plan.places.transient if response.transient else plan.places.kept)
+        before = plan.places.kept.before if plan.places else 0
+        repeats = call.placer != "caller" and is_repeat(
+            response.text, plan.staying, before, transient=response.transient
+        )
         frame = new_frame(response, claim.miss, claim.base, is_repeat=repeats, place=place)
         if self._sees_all(call):
             self._advise(claim, frame)
         if call.placer in ("append", "prepare"):
-            self._edit(call, plan, frame)
+            frame = self._edit(call, plan, frame)
         if not frame.transient:
             # The size of frames that another process wrote is not known, but they say at least the whole kernel.
             builds_on_own = frame.is_delta and claim.base == self._record.blocks
@@ -195,27 +212,50 @@ class BaseConversation(ABC):
         self._last, self._answered = frame, call.ticket
         return frame
 
-    def _edit(self, call: Call, plan: Plan, frame: Frame) -> None:
+    def _edit(self, call: Call, plan: Plan, frame: Frame) -> Frame:
+        """Changes the caller's list. prepare leaves a transient frame out of it, unless Anthropic is to clear it."""
+        assert plan.places is not None
+        assert call.target is not None
+        appends = call.placer == "append"
         take_out(plan.spent, call.messages)
-        place = frame._place
-        is_lent = place is not None and frame.transient and place.form != "clear_at"
-        if place is not None and not (is_lent and call.placer == "prepare"):
-            put(frame.text, call.messages, place, transient=frame.transient)
-        if is_lent or self._removable:
+        if place := frame._place:
+            if (
+                frame.transient
+                and place.opens_turn
+                and (place.alternates if appends else not call.target.keeps_history)
+            ):
+                place = open_turn(call.messages, plan.places)
+                frame = replace(frame, _place=place)
+            if appends or not frame.transient or place.form == "clear_at":
+                put(frame.text, call.messages, place)
+        if appends and (frame.transient or self._removable):
             # A retry may start again from a copy of the list that still has the frame just removed.
             text = frame.text.removesuffix("\n")
             self._removable = {spent.text for spent in plan.spent.values()} - {text}
-            if is_lent and call.placer == "append":
+            if frame.transient and place:
                 self._removable.add(text)
+        return frame
+
+    def _turn_for(self, request: Mapping[str, Any], call: Call, frame: Frame) -> Turn:
+        assert call.target is not None
+        may_be_transient = self._options.policy in _TRANSIENT_POLICIES or not self._sees_all(call)
+        outgoing = copy_request(
+            request, call.messages, call.target, frame, self._client._legend, may_be_transient=may_be_transient
+        )
+        return Turn(outgoing, frame, frame._is_stale, self._observer(frame))
 
     def _observer(self, frame: Frame) -> Callable[[Usage], None]:
         """What takes the usage of the request that has this frame."""
         tokens = frame.tokens
-        sent = max(tokens.kernel_full, self._frame_tokens) if frame.is_delta else tokens.kernel_full
+        sent = tokens.kernel_full
+        if frame.is_delta:
+            sent = max(sent, self._frame_tokens + (tokens.kernel_sent if frame.transient else 0))
 
         def observe(usage: Usage) -> None:
             advice = self._client._advice
-            if 0 < usage.prompt < sent / 2 and not frame._is_stale:  # tokenizers differ, but by far less
+            if not usage.prompt:
+                return
+            if usage.prompt < sent / 2 and not frame._is_stale:  # tokenizers differ, but by far less
                 self._is_truncated = True
                 advice.say_once(
                     "the provider read a far shorter prompt than was sent, so it drops messages unseen. Every frame "

@@ -28,12 +28,12 @@ class Claim:
         messages: Reversible[object],
         *,
         resumes: bool,
-        is_final: bool = False,
+        as_sent: bool = False,
     ) -> None:
         self.request = request
         self.messages = messages
-        self._is_final = is_final
-        self.miss = scan(record.blocks, messages, is_final=is_final)
+        self._as_sent = as_sent
+        self.miss = scan(record.blocks, messages, as_sent=as_sent)
         self.base = () if self.miss else record.blocks  # the blocks that a delta would build on
         self._resumes = resumes
         request.ClearField("transcript")
@@ -43,7 +43,7 @@ class Claim:
 
     @cached_property
     def found(self) -> Transcript:
-        return collect(self.messages, is_final=self._is_final)
+        return collect(self.messages, as_sent=self._as_sent)
 
     def move_to_new_stream(self) -> None:
         """A digest means nothing to a stream that did not write the frames."""
@@ -63,7 +63,7 @@ class Claim:
         self.request.ClearField("transcript")
         self.request.transcript.SetInParent()
         # A block that is followed by stray white space and then by text can be collected, but would fail check.
-        self.base = () if scan(self.found.blocks, self.messages, is_final=self._is_final) else self.found.blocks
+        self.base = () if scan(self.found.blocks, self.messages, as_sent=self._as_sent) else self.found.blocks
         self.request.transcript.frames.extend(self.base)
         if self.request.ByteSize() > _MAX_REQUEST_BYTES:
             self.give_up_transcript()

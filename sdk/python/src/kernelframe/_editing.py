@@ -5,10 +5,12 @@ from importlib import import_module
 from itertools import islice
 from typing import Any, NamedTuple
 
-from kernelframe._holding import CLEAR_AT, DELTA_LEAD, bare_frame, bare_part, block_of
-from kernelframe._placing import Place
+from kernelframe._holding import CLEAR_AT, DELTA_LEAD, bare_frame, bare_part, block_of, newest_frame, scan
+from kernelframe._placing import Place, Places
 from kernelframe._shapes import changed, fields_of, parts_key, parts_of, role_of
 from kernelframe._tools import has_signed_thinking
+
+OPENER = "Continue."
 
 
 class Spent(NamedTuple):
@@ -19,16 +21,16 @@ class Spent(NamedTuple):
     """What is left of its message, if anything."""
 
 
-def put(text: str, messages: MutableSequence[Any], place: Place, *, transient: bool = False) -> int:
-    """Returns the index of the message that has the frame. A message that the frame joins is replaced by a copy."""
+def put(text: str, messages: MutableSequence[Any], place: Place) -> int:
+    """Returns the index of the message that has the text. A message that it joins is replaced by a copy."""
     index = len(messages) - place.before
     last = messages[index - 1] if index else None
     if place.form == "part" and not isinstance(last, str):
         messages[index - 1] = _joined(last, text, place)
         return index - 1
-    if place.form == "clear_at" and transient:
+    if place.form == "clear_at":
         messages.insert(index, {"role": "system", "content": text, "clear_at": CLEAR_AT})
-    elif place.why:
+    elif place.form == "system":
         role = "developer" if place.provider == "openai-responses" else "system"
         messages.insert(index, _new_message(role, text, last, place))
     else:
@@ -36,16 +38,20 @@ def put(text: str, messages: MutableSequence[Any], place: Place, *, transient: b
     return index
 
 
+def open_turn(messages: MutableSequence[Any], places: Places) -> Place:
+    """Adds a user message that stays when a transient frame goes, lest two answers meet. Returns the frame's place."""
+    assert places.transient is not None
+    put(OPENER, messages, places.kept)
+    return places.transient._replace(form="part") if places.kept.alternates else places.transient
+
+
 def removable_frames(messages: Sequence[object], *, alternates: bool) -> Iterator[tuple[int, Spent]]:
-    """The frames that stand as put leaves them, newest first, back to thinking that is bound to what came before."""
+    """The frames that stand as put leaves them, newest first."""
     for index in reversed(range(len(messages))):
         message = messages[index]
         fields = {} if isinstance(message, str) else fields_of(message)
-        if role_of(fields) == "assistant":
-            if has_signed_thinking(fields):
-                return
-        elif (text := bare_frame(message)) is not None:
-            if fields.get("clear_at") != CLEAR_AT and not alternates:
+        if (text := bare_frame(message)) is not None:
+            if fields.get("clear_at") != CLEAR_AT and not (alternates and fields):  # two answers would meet
                 yield index, Spent(text.removesuffix("\n"), None)
         elif alternates and role_of(fields) == "user":
             parts = parts_of(fields)
@@ -53,13 +59,21 @@ def removable_frames(messages: Sequence[object], *, alternates: bool) -> Iterato
                 yield index, Spent(text.removesuffix("\n"), changed(message, **{parts_key(fields): list(parts[:-1])}))
 
 
-def unsent_clear_at_frames(messages: Sequence[object], place: Place) -> dict[int, Spent]:
+def is_bound(messages: Sequence[object], index: int) -> bool:
+    """Whether signed thinking follows a message, which then must not change."""
+    return any(has_signed_thinking(fields_of(messages[later])) for later in range(index + 1, len(messages)))
+
+
+def unsent_clear_at_frames(messages: Sequence[object]) -> dict[int, Spent]:
     """Frames with clear_at that no answer follows, as after a failed call. A new frame replaces them."""
-    return {
-        index: Spent(text.removesuffix("\n"), None)
-        for index in reversed(range(len(messages) - place.before, len(messages)))
-        if fields_of(messages[index]).get("clear_at") == CLEAR_AT and (text := bare_frame(messages[index]))
-    }
+    spent = {}
+    for index in reversed(range(len(messages))):
+        fields = fields_of(messages[index])
+        if fields.get("role") != "system":
+            break
+        if fields.get("clear_at") == CLEAR_AT and (text := bare_frame(fields)):
+            spent[index] = Spent(text.removesuffix("\n"), None)
+    return spent
 
 
 def take_out(spent: Mapping[int, Spent], messages: MutableSequence[Any]) -> None:
@@ -70,14 +84,18 @@ def take_out(spent: Mapping[int, Spent], messages: MutableSequence[Any]) -> None
             messages[index] = spent[index].rest
 
 
-def is_repeat(text: str, messages: Reversible[object], before: int) -> bool:
-    """Whether text is an empty delta that adds nothing to the newest message, as after a failed model call."""
-    if not is_empty_delta(text):
+def is_repeat(text: str, messages: Reversible[object], before: int, *, transient: bool) -> bool:
+    """Whether the message before a frame's place says all that the frame does, as after a failed model call."""
+    is_empty = is_empty_delta(text)
+    if not is_empty and (transient or text.startswith(DELTA_LEAD)):
         return False
     message = next(islice(reversed(messages), before, None), None)
-    parts = (message,) if isinstance(message, str) else parts_of(fields_of(message))
-    newest = bare_part(parts[-1]) if parts else None
-    return newest is not None and _panes(text) in ("", _panes(newest))
+    newest = newest_frame(message)
+    if newest is None:
+        return False
+    if is_empty:
+        return _panes(text) in ("", _panes(newest))
+    return newest == text and not scan([block_of(text)], messages)
 
 
 def is_empty_delta(text: str) -> bool:
@@ -110,7 +128,7 @@ def _panes(text: str) -> str:
 
 
 def _new_message(role: str, text: str, last: object, place: Place) -> object:
-    if isinstance(last, str) and place.provider in (None, "gemini"):
+    if isinstance(last, str) and place.form != "system" and place.provider != "openai-responses":
         return text
     if any(base.__module__.startswith("langchain_core.") for base in type(last).__mro__):
         kinds = import_module("langchain_core.messages")

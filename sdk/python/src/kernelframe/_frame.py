@@ -54,7 +54,7 @@ class Frame:
 
     def check(self, messages: Reversible[object]) -> None:
         """Raises NotHeldError unless messages hold this frame and all that it builds on."""
-        if miss := scan(self._issued, messages):
+        if miss := scan(self._issued, messages, as_sent=True):
             raise NotHeldError(f"the messages do not hold the current kernel: {miss}")
 
 
@@ -83,7 +83,7 @@ def new_frame(
         response.lands_at.ToDatetime(UTC) if response.HasField("lands_at") else None,
         response.seq,
         response.format_version or 1,  # a server that does not say writes format 1
-        base if is_repeat else issued,
+        base if is_repeat and is_delta else issued,
         is_repeat,
         None if is_repeat else place,
         is_stale,

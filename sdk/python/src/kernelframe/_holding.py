@@ -27,17 +27,17 @@ class _MissError(Exception):
         self.miss: Miss = miss
 
 
-def scan(issued: Sequence[str], messages: Reversible[object], *, is_final: bool = True) -> Miss:
+def scan(issued: Sequence[str], messages: Reversible[object], *, as_sent: bool = False) -> Miss:
     """Matches issued, a keyframe's block and its deltas', from the newest message back.
 
-    Unless the messages are final, a frame is still to be added to them.
+    as_sent says that no frame is to be added, so one with clear_at counts if no user message follows it.
     """
     need_messages(messages)
     unmatched = len(issued)
     if not unmatched:
         return "no_keyframe"
     try:
-        for text in _frames(reversed(messages), not is_final):
+        for text in _frames(reversed(messages), as_sent):
             unmatched -= 1
             if text != issued[unmatched]:
                 if not text.startswith(_LEADS) or has_lookalike_after_frame(text):
@@ -54,11 +54,11 @@ def scan(issued: Sequence[str], messages: Reversible[object], *, is_final: bool 
     return "no_keyframe"
 
 
-def collect(messages: Reversible[object], *, is_final: bool = True) -> Transcript:
+def collect(messages: Reversible[object], *, as_sent: bool = False) -> Transcript:
     """Reads the frames, whoever wrote them, from the newest message back. Any doubt gives none."""
     blocks = []
     try:
-        for text in _frames(reversed(messages), not is_final):
+        for text in _frames(reversed(messages), as_sent):
             if not text.startswith(_LEADS) or has_lookalike_after_frame(text):
                 return Transcript((), "foreign_frame")
             blocks.append(block_of(text))
@@ -88,8 +88,15 @@ def bare_frame(message: object) -> str | None:
     return bare_part(parts[0]) if len(parts) == 1 and _may_hold_frames(fields) else None
 
 
+def newest_frame(message: object) -> str | None:
+    """The text of a message's last part that starts with a frame."""
+    fields = fields_of(message)
+    parts = (message,) if isinstance(message, str) else parts_of(fields) if _may_hold_frames(fields) else ()
+    return next((text for text in map(text_of, reversed(parts)) if text and text.startswith(_LEADS)), None)
+
+
 def bare_part(part: object) -> str | None:
-    """Likewise, of a part."""
+    """The text of a part that is one frame, with any panes, and nothing else."""
     text = text_of(part)
     if text is not None and text.startswith(_LEADS) and has_only_panes(text[len(block_of(text)) - 1 :]):
         return text
@@ -101,14 +108,15 @@ def _matches(text: str, block: str) -> bool:
     return text.startswith(block[:end]) and (text.startswith("\n\n", end) or not text[end:].strip(" \t\r\n"))
 
 
-def _frames(messages: Iterator[object], is_cleared: bool) -> Iterator[str]:
+def _frames(messages: Iterator[object], as_sent: bool) -> Iterator[str]:
     """The texts that are, or look like, frames, newest first.
 
     Raises at a provider's compaction marker, or at a look-alike where no frame may stand, as in a tool result.
-    is_cleared says that a user message follows, so that the model no longer sees a system message with clear_at.
     """
+    clearers = ("user",) if as_sent else ("user", "assistant")  # a frame, or its opener, will follow an answer
+    is_cleared = False
     for message in messages:
-        is_cleared = is_cleared or fields_of(message).get("role") == "user"
+        is_cleared = is_cleared or fields_of(message).get("role") in clearers
         # Two short cuts: a frame as append adds it, and a message in whose flattened bytes nothing matters.
         if type(message) is dict:
             if len(message) == 2 and message.get("role") == "user":
@@ -123,22 +131,23 @@ def _frames(messages: Iterator[object], is_cleared: bool) -> Iterator[str]:
             else:
                 if "compaction" not in flat and not mentions_kernel(flat):
                     continue
-        yield from _frames_in(message, is_cleared)
+        yield from _frames_in(message, is_cleared, as_sent)
 
 
-def _frames_in(message: object, is_cleared: bool) -> Iterator[str]:
+def _frames_in(message: object, is_cleared: bool, as_sent: bool) -> Iterator[str]:
     if isinstance(message, str):
         if message.startswith(_LEADS) or has_lookalike(message):
             yield message
         return
     fields = fields_of(message)
-    if is_cleared and fields.get("clear_at") == CLEAR_AT:
+    is_clearable = fields.get("clear_at") == CLEAR_AT
+    if is_clearable and is_cleared:
         return
     if _is_compaction(fields):
         raise _MissError("no_keyframe")
     content = fields.get(parts_key(fields))
     parts = (content,) if isinstance(content, str) else content if isinstance(content, list | tuple) else None
-    may_hold_frames = parts is not None and _may_hold_frames(fields)
+    may_hold_frames = parts is not None and _may_hold_frames(fields) and (as_sent or not is_clearable)
     for part in reversed(parts or ()):
         text: object = part
         if not isinstance(part, str):

@@ -12,13 +12,15 @@ def add_legend(request: dict[str, Any], target: Target, legend: str) -> None:
     if target.provider == "gemini":
         _add_for_gemini(request, legend)
     elif target.provider in ("anthropic", "bedrock"):
-        system = _whole(request.get("system"))
-        part = {"text": legend} if target.provider == "bedrock" else {"type": "text", "text": legend}
-        request["system"] = _with_legend(system, legend, part) if system or target.provider != "bedrock" else [part]
+        typed = {"type": "text"} if target.provider == "anthropic" else {}
+        system = request.get("system") or []
+        system = [typed | {"text": system}] if isinstance(system, str) else list(system)
+        request["system"] = system if _has(system, legend) else [*system, typed | {"text": legend}]
     else:
         messages = request[HISTORY_KEYS[target.provider or "openai-chat"]]
         leading = list(takewhile(lambda message: role_of(fields_of(message)) in ("system", "developer"), messages))
-        if any(_has(parts_of(fields_of(message)), legend) for message in leading):
+        prompt = [request.get("instructions"), *(part for message in leading for part in parts_of(fields_of(message)))]
+        if _has(prompt, legend):
             return
         if target.provider == "openai-responses":
             request["instructions"] = _with_legend(request.get("instructions"), legend, None)
@@ -33,20 +35,14 @@ def _add_for_gemini(request: dict[str, Any], legend: str) -> None:
     config = request.get("config") or {}
     fields = fields_of(config)
     if fields.get("cached_content") or fields.get("cachedContent"):
-        # Gemini refuses a system instruction beside cached content, so the legend leads the messages.
-        contents = request["contents"]
-        if contents and (parts := fields_of(contents[0]).get("parts")):
-            if not _has(parts, legend):
-                contents[0] = _with_parts(contents[0], [{"text": legend}, *parts])
-        elif not _has(contents[:1], legend):
-            contents.insert(0, legend)
-        return
+        return  # Gemini refuses a system instruction beside cached content
     key = "systemInstruction" if "systemInstruction" in fields else "system_instruction"
     system = fields.get(key)
     if (parts := fields_of(system).get("parts")) is not None:
         system = _with_parts(system, _with_legend(parts, legend, {"text": legend}) if parts else [{"text": legend}])
     else:
-        system = _with_legend([system] if fields_of(system) else system, legend, legend)
+        is_one_part = not isinstance(system, str | list) and bool(fields_of(system))
+        system = _with_legend([system] if is_one_part else system, legend, legend)
     request["config"] = changed(config, **{key: system})
 
 
@@ -66,9 +62,4 @@ def _with_legend(prompt: Any, legend: str, part: object) -> Any:
 
 
 def _has(parts: Iterable[object], legend: str) -> bool:
-    return any(legend.strip() in (text_of(part) or "") for part in parts)
-
-
-def _whole(prompt: Any) -> Any:
-    """The SDKs take any iterable of parts."""
-    return list(prompt) if prompt and not isinstance(prompt, str) else prompt
+    return any(legend.rstrip() in (text_of(part) or "") for part in parts)

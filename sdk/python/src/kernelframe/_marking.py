@@ -1,10 +1,11 @@
 """Cache markers, set on a copy of a request so that the next request finds this one in the provider's cache."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from kernelframe._holding import CLEAR_AT
-from kernelframe._placing import Place
+from kernelframe._placing import is_assistants
 from kernelframe._shapes import changed, fields_of, parts_of, role_of
 from kernelframe._target import HISTORY_KEYS, Target
 
@@ -12,6 +13,7 @@ _MOST_MARKERS = 4
 _LOOK_BACK = 20  # blocks before a marker in which Anthropic looks for a cached prefix
 _TOOLS, _SYSTEM = -2, -1
 _UNMARKABLE = ("thinking", "redacted_thinking", "tool_addition", "tool_removal")
+_BEDROCK_UNMARKABLE = ("reasoningContent", "document", "video", "cachePoint")
 
 
 class _Spot(NamedTuple):
@@ -22,53 +24,48 @@ class _Spot(NamedTuple):
     block: int
 
 
-def add_markers(request: dict[str, Any], target: Target, transient: Place | None) -> None:
-    """transient is the place of a transient frame. Unless it is to be cleared, it is not in the messages yet."""
+def add_markers(request: dict[str, Any], target: Target, kept: int, *, transient: bool, may_be_transient: bool) -> None:
+    """The next request will start with the first kept messages. A transient frame is not among them."""
     if target.provider == "anthropic":
-        _mark_blocks(request, transient, is_bedrock=False)
+        _mark_blocks(request, kept, transient=transient, is_bedrock=False)
     elif target.provider == "bedrock":
-        if target.has("cache_point"):
-            _mark_blocks(request, transient, is_bedrock=True)
-    elif target.provider != "gemini" and target.provider and transient and target.has("breakpoints"):
-        _mark_for_openai(request, HISTORY_KEYS[target.provider], transient)
+        if target.has("cache_points"):
+            _mark_blocks(request, kept, transient=transient, is_bedrock=True)
+    elif target.provider and target.has("breakpoints") and may_be_transient and not target.keeps_history:
+        _mark_for_openai(request, HISTORY_KEYS[target.provider], kept)
 
 
-def _mark_blocks(request: dict[str, Any], transient: Place | None, *, is_bedrock: bool) -> None:
-    messages = request["messages"]
+def _mark_blocks(request: dict[str, Any], kept: int, *, transient: bool, is_bedrock: bool) -> None:
+    messages, system = request["messages"], request["system"]
     marks = dict(_callers_marks(request, "cachePoint" if is_bedrock else "cache_control"))
     room = _MOST_MARKERS - sum(map(len, marks.values()))
-    automatic = request.get("cache_control")
+    automatic = fields_of(request.get("cache_control"))
     if automatic and transient:
         del request["cache_control"]  # it would land on the frame, so it becomes the marker on the last kept block
     elif automatic:
         room -= 1
 
-    # What follows a transient frame is of no use to the next request, which lacks the frame.
-    end = len(messages) - (transient.before if transient and transient.form != "clear_at" else 0)
-    last = _last_markable(messages, end)
+    last = _last_markable(messages, kept)
     wanted = [] if automatic and not transient else [last]
-    if (
-        last
-        and (previous := _end_of_last_request(messages, end))
-        and _blocks_between(messages, previous, last) >= _LOOK_BACK
-    ):
+    previous = _last_markable(messages, _end_of_last_request(messages, kept))
+    if last and previous and _blocks_between(messages, previous, last) >= _LOOK_BACK:
         wanted.append(previous)
-    system = parts_of({"content": request["system"]})
-    wanted.append(
-        _Spot(_SYSTEM, max(index for index, part in enumerate(system) if "cachePoint" not in fields_of(part)))
-    )
+    if end_of_system := _last_markable([{"content": system}], 1):
+        wanted.append(_Spot(_SYSTEM, end_of_system.block))
 
-    spots = [spot for spot in dict.fromkeys(wanted) if spot and spot not in marks][: max(room, 0)]
+    spots = [spot for spot in wanted if spot and spot not in marks][: max(room, 0)]
     for spot in sorted(spots, reverse=True):  # a cachePoint is a block, and moves those after it
+        marker = {"type": "default" if is_bedrock else "ephemeral"}
+        if spot == last:
+            marker |= automatic
         # A longer life may not follow a shorter one.
-        later = [ttl for other, ttls in marks.items() if other > spot for ttl in ttls]
-        lasts_long = "1h" in later or fields_of(automatic).get("ttl") == "1h"
-        ttl = {"ttl": "1h"} if lasts_long else {}
+        if automatic.get("ttl") == "1h" or any("1h" in ttls for other, ttls in marks.items() if other > spot):
+            marker["ttl"] = "1h"
         if spot.message == _SYSTEM:
-            request["system"] = _marked(system, spot.block, ttl, is_bedrock)
+            request["system"] = _marked(system, spot.block, marker, is_bedrock)
         else:
             message = messages[spot.message]
-            content = _marked(parts_of(fields_of(message)), spot.block, ttl, is_bedrock)
+            content = _marked(parts_of(fields_of(message)), spot.block, marker, is_bedrock)
             messages[spot.message] = changed(message, content=content)
 
 
@@ -97,30 +94,30 @@ def _last_markable(messages: Sequence[object], end: int) -> _Spot | None:
         for number in reversed(range(len(parts))):
             part = parts[number]
             fields = {"text": part} if isinstance(part, str) else fields_of(part)
-            is_thinking = fields.get("type") in _UNMARKABLE or "reasoningContent" in fields
-            if not is_thinking and fields.get("text") != "" and "cachePoint" not in fields:
+            is_unmarkable = fields.get("type") in _UNMARKABLE or any(name in fields for name in _BEDROCK_UNMARKABLE)
+            if not is_unmarkable and fields.get("text") != "":
                 return _Spot(index, number)
     return None
 
 
-def _end_of_last_request(messages: Sequence[object], end: int) -> _Spot | None:
-    answers = (index for index in reversed(range(end)) if role_of(fields_of(messages[index])) == "assistant")
-    return _last_markable(messages, next(answers, 0))
+def _end_of_last_request(messages: Sequence[object], end: int) -> int:
+    """How many messages come before the model's latest answer, which may be several messages."""
+    for is_answer in (False, True):
+        while end and is_assistants(fields_of(messages[end - 1])) == is_answer:
+            end -= 1
+    return end
 
 
 def _blocks_between(messages: Sequence[object], first: _Spot, last: _Spot) -> int:
-    whole = sum(len(parts_of(fields_of(message))) for message in messages[first.message : last.message])
-    return whole - first.block + last.block
+    blocks = [part for message in messages[first.message : last.message] for part in parts_of(fields_of(message))]
+    blocks += parts_of(fields_of(messages[last.message]))[: last.block]
+    return sum("cachePoint" not in fields_of(block) for block in blocks[first.block :])
 
 
-def _marked(parts: Sequence[Any], index: int, ttl: Mapping[str, str], is_bedrock: bool) -> list[Any]:
-    if is_bedrock:
-        return [*parts[: index + 1], {"cachePoint": {"type": "default", **ttl}}, *parts[index + 1 :]]
-    return [
-        *parts[:index],
-        _block(parts[index], "text") | {"cache_control": {"type": "ephemeral", **ttl}},
-        *parts[index + 1 :],
-    ]
+def _marked(parts: Sequence[Any], index: int, marker: Mapping[str, str], is_bedrock: bool) -> list[Any]:
+    part = parts[index]
+    marked = [part, {"cachePoint": marker}] if is_bedrock else [_block(part, "text") | {"cache_control": marker}]
+    return [*parts[:index], *marked, *parts[index + 1 :]]
 
 
 def _block(part: Any, text_type: str) -> dict[str, Any]:
@@ -133,19 +130,12 @@ def _block(part: Any, text_type: str) -> dict[str, Any]:
     return dict(fields_of(part))
 
 
-def _mark_for_openai(request: dict[str, Any], key: str, transient: Place) -> None:
+def _mark_for_openai(request: dict[str, Any], key: str, kept: int) -> None:
     """The implicit breakpoint would land on the frame. A prefix is found only at a breakpoint of the new request."""
     messages = request[key]
     spots: list[int] = []
-    is_end_of_request = True
-    for index in reversed(range(len(messages) - transient.before)):
-        if _markable_field(messages[index]) is None:
-            is_end_of_request = True
-        elif is_end_of_request:
-            is_end_of_request = False
-            spots.append(index)
-            if len(spots) == 2:
-                break
+    for end in (kept, _end_of_last_request(messages, kept)):
+        spots += islice((index for index in reversed(range(end)) if _markable_field(messages[index])), 1)
     if messages and role_of(fields_of(messages[0])) in ("system", "developer"):
         spots.append(0)
     for index in spots:
@@ -161,7 +151,7 @@ def _mark_for_openai(request: dict[str, Any], key: str, transient: Place) -> Non
 def _markable_field(message: object) -> str | None:
     """The field that has the parts of a message, if they can carry a breakpoint. The model's own cannot."""
     fields = fields_of(message)
-    if fields.get("type") in ("function_call_output", "custom_tool_call_output"):
+    if fields.get("type") == "function_call_output":
         return "output" if fields.get("output") else None
     return (
         "content" if fields.get("role") in ("user", "tool", "system", "developer") and fields.get("content") else None

@@ -3,64 +3,84 @@
 It reads the messages from the newest back, and only as far as it must. sdk/vectors.json fixes the answers.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Reversible, Sized
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, Literal, NamedTuple
 
-from kernelframe._errors import MessagesError
-from kernelframe._holding import bare_frame
-from kernelframe._shapes import SPEAKERS, fields_of, need_messages, parts_key, parts_of, role_of
+from kernelframe._errors import MessagesError, Obstacle
+from kernelframe._holding import newest_frame
+from kernelframe._models import traits_of
+from kernelframe._shapes import SPEAKERS, fields_of, need_messages, parts_key, role_of
 from kernelframe._target import Provider, Target
-from kernelframe._tools import has_reasoning, tool_events
+from kernelframe._tools import has_reasoning, has_result, tool_events
 
-Form = Literal["message", "part", "system", "clear_at", "none"]
-_MESSAGES_THAT_TELL = 4
-_BEDROCK_PARTS = ("text", "toolUse", "toolResult", "reasoningContent", "image", "document", "cachePoint")
+_MESSAGES_THAT_TELL = 8
+_ANTHROPIC_PARTS = ("thinking", "redacted_thinking", "tool_result", "tool_use")
 
 
 class Place(NamedTuple):
-    form: Form
-    """A user message of its own, a part of the user message before it, a system message, or a system message that
-    Anthropic clears if the frame is transient. "none" is no safe place."""
+    form: Literal["message", "part", "system", "clear_at", "none"]
+    """A user message of its own, a part of the user message before it, a system message, or one that Anthropic clears
+    at the next user message. "none" is no safe place."""
     before: int
     """How many messages at the end of the list stay after the frame."""
-    provider: Provider | None
-    may_vanish: bool
-    """Whether the next request may lack a frame that stood here."""
-    why: str = ""
+    provider: Provider
+    alternates: bool
+    """Two messages in a row may not have the same role."""
+    opens_turn: bool
+    """No user message or tool result comes before the frame, so a transient one needs an opener that stays."""
+    obstacle: Obstacle | None
     """What keeps user text out, if anything does."""
 
 
-class _Tail(NamedTuple):
-    has_results: bool
-    """The messages end in tool results."""
-    server_tool_is_pending: bool
+class Places(NamedTuple):
+    kept: Place
+    transient: Place | None
+    """None if the next request has to have all that this one has."""
 
 
-def find_place(messages: Reversible[object], target: Target) -> Place:
+def find_places(messages: Reversible[object], target: Target, *, may_clear: bool = True) -> Places:
     """Raises MessagesError if a tool call has no result."""
     need_messages(messages)
     provider = target.provider or _provider_of(messages)
-    before = _count_trailing(messages, provider, target)
-    tail = _read_tail(messages, before)
-    last_role = role_of(next(_newest_first(messages, before), {}))
-    alternates = must_alternate(provider, target)
-    may_vanish = not target.has("binds") and not target.keeps_history
+    traits = traits_of(provider, target.model)
+    before = prefill = int(has_prefill(messages, target))
+    if provider == "anthropic":
+        before += sum(1 for _ in takewhile(_is_system, _newest_first(messages, prefill)))
+    previous = next(_newest_first(messages, before), {})
+    alternates = provider in ("bedrock", "gemini") or "alternates" in traits
+    obstacle = _obstacle(messages, before, target, traits)
 
-    why = _obstacle(messages, before, tail, provider, target)
-    takes_system = target.allow_system and _takes_system(provider, target, last_role)
-    if takes_system and not may_vanish and provider == "anthropic" and target.has("clear_at"):
-        return Place("clear_at", before, provider, True, why)
-    if why:
-        return Place("system" if takes_system else "none", before, provider, may_vanish, why)
-    if alternates and last_role == "user":
-        return Place("part", before, provider, may_vanish)
-    # If a message of its own went away, two of the model's would meet.
-    return Place("message", before, provider, may_vanish and not alternates)
+    is_users = role_of(previous) == "user"
+    opens_turn = not is_users and not has_result(previous)
+    place = Place("part" if alternates and is_users else "message", before, provider, alternates, opens_turn, obstacle)
+    if obstacle:
+        follows_assistant = is_assistants(next(_newest_first(messages, prefill), {}))
+        takes_system = target.allow_system and "system_turns" in traits and provider not in ("bedrock", "gemini")
+        form: Any = "system" if takes_system and not follows_assistant else "none"
+        place = place._replace(form=form, before=prefill, opens_turn=False)
+    if "binds" not in traits:
+        return Places(place, place)
+    if may_clear and target.allow_system and provider == "anthropic" and "clear_at" in traits:
+        return Places(place, place if place.form == "none" else place._replace(form="clear_at", before=prefill))
+    return Places(place, None)
 
 
-def must_alternate(provider: Provider | None, target: Target) -> bool:
-    return provider in ("bedrock", "gemini") or target.has("alternates")
+def has_prefill(messages: Reversible[object], target: Target) -> bool:
+    """Only the caller can tell the start of an answer from a whole one."""
+    last = next(_newest_first(messages), {})
+    return bool(target.prefill or last.get("prefix") or last.get("partial")) and role_of(last) == "assistant"
+
+
+def is_assistants(message: Mapping[str, Any]) -> bool:
+    """An item of OpenAI's Responses has no role, and is the model's unless it is a result."""
+    role = role_of(message)
+    return role == "assistant" or (role is None and bool(message) and not has_result(message))
+
+
+def _is_system(message: Mapping[str, Any]) -> bool:
+    return role_of(message) in ("system", "developer")
 
 
 def _newest_first(messages: Reversible[object], skip: int = 0) -> Iterator[Mapping[str, Any]]:
@@ -68,81 +88,57 @@ def _newest_first(messages: Reversible[object], skip: int = 0) -> Iterator[Mappi
         yield {"role": "user", "content": message} if isinstance(message, str) else fields_of(message)
 
 
-def _provider_of(messages: Reversible[object]) -> Provider | None:
-    """Only the providers whose rules differ from the common ones need to be told apart."""
+def _provider_of(messages: Reversible[object]) -> Provider:
     for message in islice(_newest_first(messages), _MESSAGES_THAT_TELL):
-        if parts_key(message) == "parts":
-            return "gemini"
+        content = message.get("content")
         if message.get("clear_at"):
             return "anthropic"
-        for part in parts_of(message) if "role" in message else ():
-            fields = {} if isinstance(part, str) else fields_of(part)
-            if fields.get("type") in ("tool_use", "tool_result", "server_tool_use", "thinking"):
-                return "anthropic"
-            if "type" not in fields and any(name in fields for name in _BEDROCK_PARTS):
+        if isinstance(content, list | tuple):
+            parts = [fields_of(part) for part in content if not isinstance(part, str)]
+            if parts and parts[0] and parts[0].get("type") is None:
                 return "bedrock"
+            kinds = [str(part.get("type")) for part in parts]
+            if any(kind in _ANTHROPIC_PARTS or kind.endswith("tool_use") for kind in kinds):
+                return "anthropic"
+        elif parts_key(message) == "parts":
+            return "gemini"
+    return "openai-chat"
+
+
+def _obstacle(messages: Reversible[object], before: int, target: Target, traits: frozenset[str]) -> Obstacle | None:
+    if _has_pending_server_call(messages, before):
+        return "server_tool"
+    if before and any(_is_system(each) and newest_frame(each) for each in islice(_newest_first(messages), before)):
+        return "system_frame"
+    if "tool_results_alone" in traits and has_result(next(_newest_first(messages, before), {})):
+        return "tool_result"
+    if "drops_reasoning" in traits if target.drops_reasoning is None else target.drops_reasoning:
+        last = next((each for each in _newest_first(messages, before) if not _is_system(each)), {})
+        loop = takewhile(lambda each: role_of(each) != "user" or has_result(each), _newest_first(messages, before))
+        if has_result(last) and (target.keeps_history or any(map(has_reasoning, loop))):
+            return "reasoning"
     return None
 
 
-def _count_trailing(messages: Reversible[object], provider: Provider | None, target: Target) -> int:
-    """The messages that must stay last: a prefill, and Anthropic's system messages, which no user's may follow."""
-    count = 0
-    for message in _newest_first(messages):
-        role = role_of(message)
-        is_prefill = not count and role == "assistant" and (message.get("prefix") or message.get("partial"))
-        if not is_prefill and not (provider == "anthropic" and role == "system"):
-            return count
-        count += 1
-    return count
-
-
-def _read_tail(messages: Reversible[object], skip: int) -> _Tail:
-    answered = set()
-    has_results = is_pending = False
-    for age, message in enumerate(_newest_first(messages, skip)):
-        has_result = False
+def _has_pending_server_call(messages: Reversible[object], before: int) -> bool:
+    """Reads the tool loop that ends the messages. Raises if a call that the caller has to answer is open."""
+    results: Counter[str] = Counter()
+    is_pending = is_past_speaker = False
+    for age, message in enumerate(_newest_first(messages, before), before):
+        is_answer = False
         for event, call_id in tool_events(message):
             if event in ("result", "server_result"):
-                answered.add(call_id)
-                has_result |= event == "result"
-            elif call_id not in answered:
-                if event == "call":
-                    index = (len(messages) if isinstance(messages, Sized) else 0) - 1 - skip - age
-                    raise MessagesError(
-                        f"messages[{index}] has a tool call with no result yet: append the result first"
-                    )
+                results[call_id] += 1
+                is_answer |= event == "result"
+            elif results[call_id]:
+                results[call_id] -= 1
+            elif event == "server_call":
                 is_pending = True
-        has_results |= has_result and not age
-        role = role_of(message)
-        if role in SPEAKERS and not has_result and not (role == "system" and bare_frame(message)):
-            break
-    return _Tail(has_results, is_pending)
-
-
-def _obstacle(messages: Reversible[object], skip: int, tail: _Tail, provider: Provider | None, target: Target) -> str:
-    if tail.server_tool_is_pending:
-        return "a server tool call is pending, and Anthropic takes no user text until it has its result"
-    if not tail.has_results:
-        return ""
-    if target.has("no_user_after_tool") or (provider == "bedrock" and target.has("no_text_beside_result")):
-        return f"{target.model} refuses user text after a tool result"
-    context = target.reasoning_context
-    drops_reasoning = context == "current_turn" or (target.has("drops_reasoning") and context != "all_turns")
-    if drops_reasoning and _loop_has_reasoning(messages, skip, target):
-        return f"a user message would erase the reasoning that {target.model} has done in this tool loop"
-    return ""
-
-
-def _loop_has_reasoning(messages: Reversible[object], skip: int, target: Target) -> bool:
-    for message in _newest_first(messages, skip):
-        if role_of(message) == "user" and not any(tool_events(message)):
-            return False
-        if has_reasoning(message):
-            return True
-    return target.keeps_history  # the loop began in messages that only the provider has
-
-
-def _takes_system(provider: Provider | None, target: Target, last_role: object) -> bool:
-    if provider in ("bedrock", "gemini") or not target.has("system"):
-        return False
-    return provider != "anthropic" or last_role == "user"
+            elif not is_past_speaker:
+                index = (len(messages) if isinstance(messages, Sized) else 0) - 1 - age
+                raise MessagesError(f"messages[{index}] has a tool call with no result yet: append the result first")
+        if not is_answer and (role := role_of(message)) in SPEAKERS:
+            if role == "user":
+                break
+            is_past_speaker = True
+    return is_pending

@@ -15,12 +15,12 @@ _LANGCHAIN_ROLES = {"human": "user", "system": "system", "ai": "assistant", "AIM
 def role_of(message: Mapping[str, Any]) -> object:
     """The role, in the words of OpenAI and Anthropic."""
     role = message.get("role")
-    if role is None:
+    if not role:
         if message.get("parts") is not None:  # Gemini's default
             return "user"
         kind = message.get("type")
         return _LANGCHAIN_ROLES.get(kind) if isinstance(kind, str) else None
-    return "assistant" if role == "model" else role
+    return "assistant" if role in ("model", "ai") else "user" if role == "human" else role
 
 
 def parts_key(message: Mapping[str, Any]) -> str:

@@ -11,7 +11,7 @@ from kernelframe._frame import Frame
 from kernelframe._request import Clock, Options, Pane, new_request, wire_options
 from kernelframe._sync_link import Channels, Link
 from kernelframe._target import Provider, Target
-from kernelframe._turn import Turn, new_turn, read_request
+from kernelframe._turn import Turn, read_request
 
 
 class Conversation(BaseConversation):
@@ -42,6 +42,7 @@ class Conversation(BaseConversation):
         *,
         provider: Provider | None = None,
         model: str = "",
+        prefill: bool = False,
         allow_system: bool = False,
         allow_stale: bool = False,
         panes: Sequence[Pane] = (),
@@ -52,7 +53,7 @@ class Conversation(BaseConversation):
 
         provider and model say what the messages cannot: whose rules for a frame's place apply.
         """
-        target = Target(provider, model, allow_system, allow_stale)
+        target = Target(provider, model, allow_system, allow_stale, prefill)
         return self._in_turn(self._call(state, messages, panes, clock, "append", target), timeout)
 
     def prepare(
@@ -61,6 +62,8 @@ class Conversation(BaseConversation):
         request: Mapping[str, Any],
         *,
         provider: Provider,
+        model: str = "",
+        prefill: bool = False,
         allow_system: bool = False,
         allow_stale: bool = False,
         panes: Sequence[Pane] = (),
@@ -72,9 +75,9 @@ class Conversation(BaseConversation):
         A kept frame is also added to request's own list of messages. Nothing else of request changes.
         """
         self._asked = object()
-        target, history = read_request(request, provider, allow_system=allow_system, allow_stale=allow_stale)
-        frame = self._in_turn(self._call(state, history, panes, clock, "prepare", target), timeout)
-        return new_turn(request, history, target, frame, self._client._legend, self._observer(frame))
+        target, history = read_request(request, Target(provider, model, allow_system, allow_stale, prefill))
+        call = self._call(state, history, panes, clock, "prepare", target)
+        return self._turn_for(request, call, self._in_turn(call, timeout))
 
     def close(self) -> None:
         """Ends the stream, once any call in flight is over. A later call opens another."""
@@ -104,13 +107,13 @@ class Conversation(BaseConversation):
             raise attempts.expired()
         try:
             plan = self._plan(call)
-            if plan.place and plan.place.why:
-                claim = self._comparison(call)
+            if plan.obstacle:
+                claim = self._comparison(call, plan)
                 with closing(Link(self._channels, self._options_that_compare)) as link:
                     response = link.exchange(claim.request, attempts, claim)
-                if frame := self._go_without(call, plan.place, claim, response):
+                if frame := self._go_without(call, plan, claim, response):
                     return frame
-            self._link.use(self._options_for(plan))
+            self._link.use(self._options_for(call, plan))
             claim = self._claim(call, plan)
             return self._finish(call, claim, plan, self._link.exchange(call.request, attempts, claim))
         finally:

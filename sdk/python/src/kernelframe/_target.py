@@ -22,8 +22,10 @@ class Target:
     model: str = ""
     allow_system: bool = False
     allow_stale: bool = False
-    reasoning_context: str | None = None
-    """OpenAI's reasoning.context."""
+    prefill: bool = False
+    """The last message, if it is the assistant's, is the start of its answer."""
+    drops_reasoning: bool | None = None
+    """Whether a user message erases the reasoning before it. None if the model's name is to tell."""
     may_truncate: bool = False
     """The provider may drop messages and leave no marker."""
     keeps_history: bool = False
@@ -34,4 +36,4 @@ class Target:
             raise ValueError(f"provider must be one of {', '.join(HISTORY_KEYS)}, not {self.provider!r}")
 
     def has(self, trait: str) -> bool:
-        return trait in traits_of(self.model)
+        return trait in traits_of(self.provider or "openai-chat", self.model)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
-from kernelframe._shapes import fields_of, parts_of
+from kernelframe._shapes import fields_of, parts_of, role_of
 
 Event = Literal["call", "server_call", "result", "server_result"]
 
@@ -11,6 +11,10 @@ Event = Literal["call", "server_call", "result", "server_result"]
 def tool_events(message: Mapping[str, Any]) -> Iterator[tuple[Event, str]]:
     """Each call and result with its id, the last first."""
     return ((event, id) for event, id in _events(message) if isinstance(id, str))
+
+
+def has_result(message: Mapping[str, Any]) -> bool:
+    return any(event == "result" for event, _ in tool_events(message))
 
 
 def has_reasoning(message: Mapping[str, Any]) -> bool:
@@ -22,7 +26,7 @@ def has_reasoning(message: Mapping[str, Any]) -> bool:
         fields = {"text": part} if isinstance(part, str) else fields_of(part)
         if fields.get("type") in ("thinking", "reasoning") or fields.get("reasoningContent") or fields.get("thought"):
             return True
-        if isinstance(text := fields.get("text"), str) and "</think>" in text:
+        if isinstance(text := fields.get("text"), str) and "<think>" in text and role_of(message) == "assistant":
             return True
     return False
 
@@ -43,6 +47,8 @@ def _events(message: Mapping[str, Any]) -> Iterator[tuple[Event, object]]:
     if isinstance(kind := message.get("type"), str):
         if kind.endswith("_call"):
             yield "call", message.get("call_id")
+        elif kind == "mcp_approval_response":
+            yield "result", message.get("approval_request_id")
         elif kind.endswith("_output"):
             yield "result", message.get("call_id") or message.get("id")
     for part in reversed(parts_of(message)):
@@ -63,7 +69,7 @@ def _events_of_part(part: Mapping[str, Any]) -> Iterator[tuple[Event, object]]:
     elif isinstance(kind, str):
         yield "result" if kind == "tool_result" else "server_result", part.get("tool_use_id")
         if kind.endswith("tool_use"):
-            yield "call" if kind == "tool_use" else "server_call", part.get("id")
+            yield "server_call" if kind in ("server_tool_use", "mcp_tool_use") else "call", part.get("id")
     elif result := part.get("toolResult"):
         yield "result", fields_of(result).get("toolUseId")
     elif call := part.get("toolUse"):

@@ -1,7 +1,7 @@
 """A provider's request as prepare reads it, and the copy that it gives back."""
 
 from collections.abc import Callable, Mapping, MutableSequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kernelframe._editing import put
@@ -10,8 +10,9 @@ from kernelframe._frame import Frame
 from kernelframe._holding import CLEAR_AT
 from kernelframe._legend import add_legend
 from kernelframe._marking import add_markers
+from kernelframe._placing import has_prefill
 from kernelframe._shapes import fields_of
-from kernelframe._target import HISTORY_KEYS, Provider, Target
+from kernelframe._target import HISTORY_KEYS, Target
 from kernelframe._usage import Usage, read_usage
 
 CLEAR_AT_BETA = "mid-conversation-system-clear-at-2026-08-21"
@@ -32,52 +33,63 @@ class Turn:
             self._observe(read_usage(usage))
 
 
-def read_request(
-    request: Mapping[str, Any], provider: Provider, *, allow_system: bool, allow_stale: bool
-) -> tuple[Target, MutableSequence[Any]]:
-    """Who the request is for, and its own list of messages."""
+def read_request(request: Mapping[str, Any], given: Target) -> tuple[Target, MutableSequence[Any]]:
+    """What the request adds to the target that the caller gave, and its own list of messages."""
     if not isinstance(request, Mapping):
         raise MessagesError(f"request must be a dict of keyword arguments, not {type(request).__qualname__}")
+    if given.provider is None:
+        raise ValueError(f"provider must be one of {', '.join(HISTORY_KEYS)}")
+    key = HISTORY_KEYS[given.provider]
+    history = request.get(key)
+    if not isinstance(history, MutableSequence):
+        raise MessagesError(
+            f"for {given.provider}, request[{key!r}] must be a list that frames can be added to, "
+            f"not {type(history).__qualname__}"
+        )
+    return target_of(request, given), history
+
+
+def target_of(request: Mapping[str, Any], given: Target) -> Target:
+    """What a request's settings add to a target."""
     body = {**request, **fields_of(request.get("extra_body"))}
-    target = Target(
-        provider,
-        str(body.get("model") or body.get("modelId") or ""),
-        allow_system,
-        allow_stale,
-        reasoning_context=fields_of(body.get("reasoning")).get("context"),
+    drops_reasoning = {"current_turn": True, "all_turns": False}.get(
+        fields_of(body.get("reasoning")).get("context", "")
+    )
+    for settings in map(fields_of, (body.get("chat_template_kwargs"), body.get("thinking"))):
+        if settings.get("preserve_thinking") is True or settings.get("clear_thinking") is False:
+            drops_reasoning = False
+    return replace(
+        given,
+        model=given.model or str(body.get("model") or body.get("modelId") or ""),
+        prefill=given.prefill or bool(body.get("continue_final_message")),
+        drops_reasoning=drops_reasoning,
         may_truncate=body.get("truncation") == "auto",
         keeps_history=bool(body.get("previous_response_id") or body.get("conversation")),
     )
-    key = HISTORY_KEYS[provider]
-    history = request.get(key)
-    if isinstance(history, str) and key != "messages":  # it stands for one user message, with no history to add to
-        history = [history if provider == "gemini" else {"role": "user", "content": history}]
-    if not isinstance(history, MutableSequence):
-        raise MessagesError(f"for {provider}, request[{key!r}] must be a list, not {type(history).__qualname__}")
-    return target, history
 
 
-def new_turn(
+def copy_request(
     request: Mapping[str, Any],
     history: MutableSequence[Any],
     target: Target,
     frame: Frame,
     legend: str,
-    observe: Callable[[Usage], None],
-) -> Turn:
-    """history has the frame already, if it is one to store."""
+    *,
+    may_be_transient: bool,
+) -> dict[str, Any]:
+    """The request to send. history has the frame already, if it is one to store."""
     assert target.provider is not None
     messages = list(history)
     outgoing = {**request, HISTORY_KEYS[target.provider]: messages}
     add_legend(outgoing, target, legend)
     place = frame._place
-    is_lent = place is not None and frame.transient and place.form != "clear_at"
-    add_markers(outgoing, target, place if frame.transient else None)
-    if place is not None and is_lent:
+    kept = len(messages) - (place.before if place else has_prefill(messages, target))
+    add_markers(outgoing, target, kept, transient=bool(place) and frame.transient, may_be_transient=may_be_transient)
+    if place and frame.transient and place.form != "clear_at":
         put(frame.text, messages, place)
     if target.provider == "anthropic" and any(fields_of(message).get("clear_at") == CLEAR_AT for message in messages):
         _add_beta(outgoing, CLEAR_AT_BETA)
-    return Turn(outgoing, frame, frame._is_stale, observe)
+    return outgoing
 
 
 def _add_beta(request: dict[str, Any], beta: str) -> None:
