@@ -35,6 +35,7 @@ lock: $(UV) ## Write requirements-dev.txt
 
 programs:
 	go -C $(ROOT) build -o bin/ ./cmd/frame-server ./cmd/framectl
+	go -C $(ROOT) build -o bin/mockprovider ./internal/testing/mockprovider/cmd
 
 # protoc names modules after the proto package, kernelframe.v1. Ours move to kernelframe.gen.
 stubs: $(BUILD)/protoc/ready

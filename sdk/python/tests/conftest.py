@@ -1,11 +1,13 @@
 import asyncio
+import subprocess
 import threading
 from contextlib import ExitStack
+from uuid import uuid4
 
 import pytest
 
 import kernelframe
-from support import PATIENCE, Blocking, Server
+from support import PATIENCE, ROOT, Blocking, Mock, Server
 
 
 @pytest.fixture(scope="session")
@@ -26,6 +28,20 @@ def serve():
             return own
 
         yield start
+
+
+@pytest.fixture(scope="session")
+def mock_url():
+    with subprocess.Popen(
+        [ROOT / "bin/mockprovider"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as mock:
+        yield mock.stdout.readline().strip()
+
+
+@pytest.fixture
+def mock(mock_url):
+    """The strict mock provider, with a script, a cache and a log for this test alone."""
+    return Mock(f"{mock_url}/{uuid4().hex}")
 
 
 @pytest.fixture(scope="session")

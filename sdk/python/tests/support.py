@@ -60,6 +60,32 @@ class Server:
             return next(int(line.split()[1]) for line in page if line.startswith(b"kernelframe_streams_active"))
 
 
+class Mock:
+    """One script, cache and log on the strict mock provider. url is the base URL for an SDK."""
+
+    def __init__(self, url):
+        self.url = url
+
+    def script(self, *replies, **settings):
+        self._fetch("script", json.dumps({"replies": replies, **settings}).encode())
+
+    def log(self):
+        return json.loads(self._fetch("log"))
+
+    def assert_sound(self, digests=None):
+        """No request was refused or lost reasoning, and each showed the kernel that has its digest."""
+        log = self.log()
+        assert log
+        assert [(entry["refusal"], entry["dropped_reasoning"]) for entry in log] == [(None, 0)] * len(log)
+        if digests is not None:
+            assert [entry["digest"] for entry in log] == list(digests)
+        return log
+
+    def _fetch(self, name, body=None):
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{self.url}/mock/{name}", body) as page:
+            return page.read()
+
+
 class Blocking:
     """Runs each method of an asyncio client or conversation on a loop in another thread."""
 
