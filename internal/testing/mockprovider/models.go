@@ -74,7 +74,9 @@ func traitsOf(provider, model string) traits {
 		return t
 	}
 	if _, v := version(gptName, model); v > 0 || oSeries.MatchString(model) {
-		return gptTraits(v)
+		t := gptTraits(v)
+		t.reasons = t.reasons && provider == responses // Chat never returns reasoning
+		return t
 	}
 	return openWeightTraits(model)
 }
@@ -86,6 +88,12 @@ func claudeTraits(model string) traits {
 	t.reasons = t.binds
 	large := family == "opus" || family == "fable" || family == "mythos"
 	t.noLateSystem = v < 48 || !large && v < 55
+	switch {
+	case (family == "fable" || family == "mythos") && v >= 51:
+		t.readPrice = 0.025
+	case v >= 55 && family != "haiku":
+		t.readPrice = 0.05
+	}
 	switch {
 	case v >= 55 || large && v >= 50:
 		t.least = 512
@@ -111,11 +119,13 @@ func bedrockTraits(model string) traits {
 
 // gptTraits takes 0 for the o series.
 func gptTraits(v int) traits {
-	if v >= 56 {
-		return traits{reasons: true, binds: true, cache: breakpoints, least: 1024, readPrice: 0.1, writePrice: 1.25}
-	}
 	t := traits{reasons: v == 0 || v >= 50, forgets: true, cache: longestPrefix, least: 1024, readPrice: 0.1, writePrice: 1}
+	if v >= 56 {
+		t.binds, t.forgets, t.cache, t.writePrice = true, false, breakpoints, 1.25
+	}
 	switch {
+	case v >= 61:
+		t.readPrice = 0.05
 	case v == 0 || v == 41:
 		t.readPrice = 0.25
 	case v < 50:

@@ -59,7 +59,7 @@ func answerTo(r *request, reply Reply, serial int) answer {
 	if reply.Compaction != "" && (r.provider == anthropic || r.provider == responses) {
 		a.blocks = append(a.blocks, block{kind: compaction, text: reply.Compaction})
 	}
-	thinks := r.thinks || r.traits.reasons && (r.provider != chat || r.traits.least == 0)
+	thinks := r.thinks || r.traits.reasons
 	if reply.Thinking != nil {
 		thinks = *reply.Thinking
 	}
@@ -84,10 +84,7 @@ func answerTo(r *request, reply Reply, serial int) answer {
 	}
 	for i, call := range reply.ToolCalls {
 		b := call.block(r)
-		b.id = fmt.Sprintf("call%05x", 16*serial+i) // Mistral's ids are nine letters and digits
-		if len(reply.ToolCalls) > 16 {
-			b.id = fmt.Sprintf("call%dx%d", serial, i)
-		}
+		b.id = fmt.Sprintf("c%05dx%02d", serial, i) // Mistral's ids are nine letters and digits
 		if i == 0 && r.traits.signsCalls {
 			b.signature = sign(b, prefix{})
 		}

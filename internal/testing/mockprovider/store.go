@@ -1,6 +1,9 @@
 package mockprovider
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A store is what OpenAI's Responses API keeps between requests.
 type store struct {
@@ -20,7 +23,16 @@ func (s *store) keep(r *request, a answer) {
 		s.items[b.path] = b
 		said.blocks = append(said.blocks, b)
 	}
-	history := append(slices.Clip(r.messages), said)
+	history := append(slices.Clone(r.messages), said)
+	// A path names one block, so those of this request must not be taken for the next request's.
+	for i, m := range history {
+		history[i].blocks = slices.Clone(m.blocks)
+		for j, b := range m.blocks {
+			if strings.HasPrefix(b.path, "input") {
+				history[i].blocks[j].path = responseID(a) + "." + b.path
+			}
+		}
+	}
 	s.histories[responseID(a)] = history
 	if r.conversation != "" {
 		s.histories[r.conversation] = history

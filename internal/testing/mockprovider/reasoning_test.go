@@ -1,0 +1,94 @@
+package mockprovider_test
+
+import (
+	"testing"
+
+	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
+)
+
+var callsTool = mockprovider.Reply{ToolCalls: []mockprovider.ToolCall{{}}}
+
+func TestThinkingIsBoundToAllBeforeIt(t *testing.T) {
+	c := newCaller(t)
+	state := says("user", "state")
+	said := says("assistant", c.send(claude(binding, hi, state)).at("content"))
+
+	c.send(claude(binding, hi, state, said, hi))
+	c.send(claude(binding, turn("user", marked("hi", "5m"), text("state")), said, hi))
+	for _, changed := range []call{
+		claude(binding, hi, said, hi),
+		claude(binding, hi, says("user", "State"), said, hi),
+		claude(binding, hi, state, said, hi).with("system", "new"),
+		claude(binding, hi, state, said, hi).with("tools", []any{object{"name": "f", "input_schema": object{}}}),
+	} {
+		equal(t, c.try(changed).rule(), "thinking_bound")
+	}
+
+	dropBlock := object{"type": "adaptive", "block_binding": object{"prefix_mismatch_behavior": "drop_block"}}
+	equal(t, c.send(claude(binding, hi, said, hi).with("thinking", dropBlock).withBetas()).DroppedReasoning, 1)
+	equal(t, c.send(claude(binding, hi, state, said, hi).with("thinking", dropBlock).withBetas()).DroppedReasoning, 0)
+
+	for model, want := range map[string]string{
+		"claude-haiku-5-5": "thinking_bound", "claude-fable-5-1": "thinking_bound", "claude-opus-6": "thinking_bound",
+		"claude-fable-5": "", "claude-opus-5": "", "claude-sonnet-4-20250514": "",
+	} {
+		equal(t, model+c.try(claude(model, hi, said, hi)).rule(), model+want)
+	}
+}
+
+func TestThinkingIsBoundOnBedrock(t *testing.T) {
+	c, model := newCaller(t), "global.anthropic.claude-sonnet-5-5-v1:0"
+	hello := turn("user", plain("hi"))
+	c.Script(mockprovider.Reply{})
+	said := c.send(bedrock(model, turn("user", plain("hi"), plain("state"), cachePoint))).at("output", "message")
+	c.send(bedrock(model, turn("user", plain("hi"), plain("state")), said, hello))
+	equal(t, c.try(bedrock(model, hello, said, hello)).rule(), "thinking_bound")
+}
+
+func TestAClearedMessageMustStay(t *testing.T) {
+	c := newCaller(t)
+	said := says("assistant", c.send(claude(binding, hi, clearing("state")).withBetas()).at("content"))
+	c.send(claude(binding, hi, clearing("state"), said, hi).withBetas())
+	equal(t, c.try(claude(binding, hi, said, hi)).rule(), "thinking_bound")
+}
+
+func TestAUserMessageErasesTheLoopsReasoning(t *testing.T) {
+	c := newCaller(t)
+	for model, lost := range map[string]int{
+		"Qwen/Qwen3-32B": 1, "qwen3.6-27b": 1, "zai-org/GLM-4.7": 1, "glm-5": 1, "gemma-4-31b": 1, "qwen3:8b": 1, "qwen3.8": 0, "glm-4.5": 0,
+	} {
+		t.Log(model)
+		equal(t, c.send(chat(model, hi, chatCall, chatResult, hi)).DroppedReasoning, lost)
+		equal(t, c.send(chat(model, hi, chatCall, chatResult)).DroppedReasoning, 0)
+		equal(t, c.send(chat(model, hi, chatCall, chatResult, ok, hi)).DroppedReasoning, 0)
+	}
+}
+
+func TestOpenAIDropsReasoningAndGoesOn(t *testing.T) {
+	c := newCaller(t)
+	loop := func(model string) (id, thought, called, output any) {
+		c.Script(callsTool)
+		got := c.send(responses(model, hi))
+		return got.at("id"), got.at("output", 0), got.at("output", 1),
+			object{"type": "function_call_output", "call_id": got.at("output", 1, "call_id"), "output": "1"}
+	}
+	id, thought, called, output := loop("gpt-5.2")
+	equal(t, c.send(responses("gpt-5.2", hi, thought, called, output, hi)).DroppedReasoning, 1)
+	equal(t, c.send(responses("gpt-5.2", output, hi).with("previous_response_id", id)).DroppedReasoning, 1)
+	equal(t, c.send(responses("gpt-5.2", hi, thought, called, output, says("developer", "a"))).DroppedReasoning, 0)
+	equal(t, c.send(responses("gpt-5.2", hi, thought, called, output, hi).with("reasoning", object{"context": "all_turns"})).DroppedReasoning, 0)
+
+	id, thought, called, output = loop("gpt-5.6")
+	equal(t, c.send(responses("gpt-5.6", hi, thought, called, output, hi)).DroppedReasoning, 0)
+	equal(t, c.send(responses("gpt-5.6", output, hi).with("previous_response_id", id)).DroppedReasoning, 0)
+	changed := c.send(responses("gpt-5.6", says("user", "changed"), thought, called, output))
+	equal(t, changed.DroppedReasoning, 1)
+	equal(t, c.send(responses("gpt-5.6", hi, hi).with("previous_response_id", changed.at("id"))).DroppedReasoning, 1)
+}
+
+func TestGeminiTakesItsOwnSignatures(t *testing.T) {
+	c, ask := newCaller(t), parts("user", plain("hi"))
+	c.Script(callsTool)
+	said := c.send(gemini(ask)).at("candidates", 0, "content")
+	c.send(gemini(ask, said, parts("user", object{"functionResponse": object{"name": "lookup", "response": object{}}})))
+}
