@@ -9,14 +9,14 @@ import (
 // traits are what a model's name says of it. They are worked out apart from the clients' own table, so
 // that a mistake there fails a test.
 type traits struct {
-	reasons        bool // without being asked
-	binds          bool // its reasoning to all that came before
-	forgets        bool // the reasoning before the last user message
-	signsCalls     bool
-	alternates     bool
-	noLateSystem   bool
-	noUserAfterRun bool // no user text straight after a tool result
-	window         int  // in tokens, if it silently drops what does not fit
+	reasons           bool // without being asked
+	binds             bool // its reasoning to all that came before
+	forgets           bool // the reasoning before the last user message
+	signsCalls        bool
+	alternates        bool
+	noLateSystem      bool
+	resultsStandAlone bool // no user text straight after a tool result
+	window            int  // in tokens, if it silently drops what does not fit
 
 	cache      cacheKind
 	least      int // tokens that can be cached
@@ -38,13 +38,14 @@ var (
 	gptName    = regexp.MustCompile(`(?:^|[/:.])(gpt)-(\d+)(?:\.(\d))?`)
 	geminiName = regexp.MustCompile(`(gemini)-(\d+)(?:\.(\d))?`)
 
-	oSeries      = regexp.MustCompile(`^o\d`)
-	forgetful    = regexp.MustCompile(`qwen-?3(\.[0-6])?([^.\d]|$)|glm-?(4\.7|5)|gemma-?4`)
-	systemFirst  = regexp.MustCompile(`qwen-?3\.[56]`)
-	gemma3       = regexp.MustCompile(`gemma-?3`)
-	mistral      = regexp.MustCompile(`(mis|mix|minis|codes|devs|magis)tral|pixtral`)
-	newMistral   = regexp.MustCompile(`mistral-large-3|ministral-3-|mistral-small-4|-(2512|2[6-9]\d\d)`)
-	resultsAlone = regexp.MustCompile(`llama|pixtral|palmyra`)
+	oSeries           = regexp.MustCompile(`^o\d`)
+	forgetful         = regexp.MustCompile(`qwen-?3(\.[0-6])?([^.\d]|$)|glm-?(4\.7|5)|gemma-?4`)
+	systemFirst       = regexp.MustCompile(`qwen-?3\.[56]`)
+	olderGemma        = regexp.MustCompile(`gemma-?[23]`)
+	uncachedOnBedrock = regexp.MustCompile(`claude-(instant|v\d|3-(haiku|sonnet|opus))`)
+	mistral           = regexp.MustCompile(`(mis|mix|minis|codes|devs|magis)tral|pixtral`)
+	newMistral        = regexp.MustCompile(`mistral-large-3|ministral-3-|mistral-small-4|-(2512|2[6-9]\d\d)`)
+	resultsAlone      = regexp.MustCompile(`llama|pixtral|palmyra`)
 )
 
 // version returns a model's family, and its version in tenths: 55 for 5.5. It is 0 if the name does not match.
@@ -67,7 +68,7 @@ func traitsOf(provider, model string) traits {
 		return bedrockTraits(model)
 	case gemini:
 		_, v := version(geminiName, model)
-		t := traits{cache: longestPrefix, least: 2048, readPrice: 0.1, writePrice: 1}
+		t := traits{forgets: forgetful.MatchString(model), cache: longestPrefix, least: 2048, readPrice: 0.1, writePrice: 1}
 		if v >= 30 {
 			t.reasons, t.signsCalls, t.least = true, true, 4096
 		}
@@ -108,12 +109,13 @@ func claudeTraits(model string) traits {
 func bedrockTraits(model string) traits {
 	var t traits
 	switch {
-	case strings.Contains(model, "claude"):
+	case strings.Contains(model, "claude") && !uncachedOnBedrock.MatchString(model):
 		t = claudeTraits(model)
 	case strings.Contains(model, "amazon.nova"):
 		t = traits{cache: markedBlocks, least: 1024, readPrice: 0.25, writePrice: 1}
 	}
-	t.alternates, t.noUserAfterRun = true, resultsAlone.MatchString(model) || isOlderMistral(model)
+	t.forgets = forgetful.MatchString(model)
+	t.alternates, t.resultsStandAlone = true, resultsAlone.MatchString(model) || isOlderMistral(model)
 	return t
 }
 
@@ -138,8 +140,8 @@ func openWeightTraits(model string) traits {
 	t := traits{cache: longestPrefix, readPrice: 0.1, writePrice: 1}
 	t.forgets = forgetful.MatchString(model)
 	t.reasons = t.forgets
-	t.noUserAfterRun = isOlderMistral(model)
-	t.alternates = t.noUserAfterRun || gemma3.MatchString(model)
+	t.resultsStandAlone = isOlderMistral(model)
+	t.alternates = t.resultsStandAlone || olderGemma.MatchString(model)
 	t.noLateSystem = t.alternates || systemFirst.MatchString(model)
 	if strings.Contains(model, ":") { // Ollama's name:tag
 		t.window, t.cache = 4096, noCache

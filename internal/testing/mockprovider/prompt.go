@@ -12,10 +12,13 @@ type prompt struct {
 // render takes out what the provider hides from the model. It leaves the request as it is.
 func render(r *request, unbound map[string]bool) prompt {
 	all := sinceCompaction(r.whole())
-	lastUser, loopStart := 0, 0
+	lastUser, lastUserText, loopStart := 0, 0, 0
 	for i, m := range all {
 		if m.role == user {
 			lastUser = i
+		}
+		if m.role == user && (m.has(text) || !m.has(toolResult)) { // Bedrock and Gemini give results the user's role
+			lastUserText = i
 		}
 		if m.role == assistant && !m.has(toolCall) {
 			loopStart = i + 1
@@ -28,7 +31,7 @@ func render(r *request, unbound map[string]bool) prompt {
 			continue
 		}
 		m.blocks = slices.DeleteFunc(slices.Clone(m.blocks), func(b block) bool {
-			forgotten := b.kind == reasoning && forgets && i < lastUser
+			forgotten := b.kind == reasoning && forgets && i < lastUserText
 			// The reasoning of a finished turn goes whatever the caller does, so that is no loss.
 			if forgotten && i >= loopStart || !forgotten && unbound[b.path] {
 				p.droppedReasoning++

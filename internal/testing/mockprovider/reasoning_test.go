@@ -64,6 +64,16 @@ func TestAUserMessageErasesTheLoopsReasoning(t *testing.T) {
 	}
 }
 
+func TestOnBedrockAResultAloneErasesNothing(t *testing.T) {
+	c, model, hello := newCaller(t), "qwen.qwen3-32b-v1:0", turn("user", plain("hi"))
+	c.Script(mockprovider.Reply{Thinking: new(true), ToolCalls: callsTool.ToolCalls})
+	got := c.send(bedrock(model, hello))
+	said := got.at("output", "message")
+	ran := object{"toolResult": object{"toolUseId": got.at("output", "message", "content", 1, "toolUse", "toolUseId"), "content": []any{plain("1")}}}
+	equal(t, c.send(bedrock(model, hello, said, turn("user", ran))).DroppedReasoning, 0)
+	equal(t, c.send(bedrock(model, hello, said, turn("user", ran, plain("state")))).DroppedReasoning, 1)
+}
+
 func TestOpenAIDropsReasoningAndGoesOn(t *testing.T) {
 	c := newCaller(t)
 	loop := func(model string) (id, thought, called, output any) {

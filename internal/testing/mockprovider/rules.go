@@ -100,7 +100,7 @@ func checkAlternation(r *request) *Refusal {
 }
 
 func checkUserAfterResult(r *request) *Refusal {
-	if !r.traits.noUserAfterRun {
+	if !r.traits.resultsStandAlone {
 		return nil
 	}
 	for i, m := range r.messages {

@@ -50,7 +50,7 @@ func checkSignatures(r *request) (unbound map[string]bool, refusal *Refusal) {
 	walkSigned(r, func(b block, before prefix) {
 		switch {
 		case b.kind != reasoning || refusal != nil:
-		case r.provider == bedrock && r.traits.cache == noCache: // not Claude, so it signs nothing
+		case r.provider == bedrock && !strings.Contains(r.model, "claude"): // no other model there signs
 		case !strings.HasPrefix(b.signature, seal(b)):
 			refusal = refuse("invalid_signature", b.path, "Invalid `signature` in `thinking` block")
 		case !r.traits.binds || b.signature == sign(b, before):
