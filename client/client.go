@@ -4,7 +4,7 @@
 //	frames, err := client.New("127.0.0.1:50051")
 //	conversation := frames.Conversation()
 //	// Before each model call:
-//	frame, err := conversation.Append(ctx, state, &messages)
+//	turn, err := client.Prepare(ctx, conversation, state, &request, client.Anthropic)
 //
 // A Client and its Conversations are safe for concurrent use.
 package client
@@ -53,7 +53,8 @@ func New(addr string, options ...Option) (*Client, error) {
 
 // Conversation starts a conversation, which keeps its stream until it is closed.
 func (c *Client) Conversation(options ...StreamOption) *Conversation {
-	return &Conversation{link: link{client: c}, lock: make(chan struct{}, 1), options: wireOptions(options)}
+	chosen := wireOptions(options)
+	return &Conversation{link: link{client: c}, lock: make(chan struct{}, 1), options: chosen, inEffect: chosen}
 }
 
 // ConversationFor returns the pool's conversation for id, and starts it with options if there is none.

@@ -17,16 +17,24 @@ type Conversation struct {
 	pooled  *poolEntry  // nil unless it came from the pool
 	gaveUp  atomic.Bool // a call gave up waiting for the lock, so the newest frame may be stale
 
-	lock      chan struct{} // guards the fields below; a channel, so that waiting for it can time out
-	link      link
-	ledger    history.Ledger
-	digest    string // of the newest kept frame; empty if the stream's is not known
-	transient string // the latest frame, if it is transient
-	appended  string // the transient frame that Append last left in the messages
-	current   bool   // the latest call gave a frame
-	evicted   bool   // the pool has closed the stream since the latest frame, to make room
-	misses    int    // in a row, all for missCause
-	missCause cause
+	truncated atomic.Bool  // usage has shown that the provider cuts prompts short
+	uncached  atomic.Int32 // long prompts in a row of which the cache gave nothing
+
+	lock       chan struct{} // guards the fields below; a channel, so that waiting for it can time out
+	link       link
+	inEffect   *pb.Options // options, with the policy that the latest call needed
+	ledger     history.Ledger
+	keptState  string // the digest of the state that the ledger's frames give, if it is known
+	keptTokens int    // in those frames, as far as is known
+	bound      bool   // signed thinking follows a frame that Append would have taken out, so it keeps them all
+	stale      bool   // the latest frame had no safe place
+	digest     string // of the newest kept frame; empty if the stream's is not known
+	transient  string // the latest frame, if it is transient
+	appended   string // the transient frame that Append last left in the messages
+	current    bool   // the latest call gave a frame
+	evicted    bool   // the pool has closed the stream since the latest frame, to make room
+	misses     int    // in a row, all for missCause
+	missCause  cause
 }
 
 // Frame returns the frame for state. The caller must append it to messages or, if it is Transient,
@@ -42,43 +50,12 @@ func (c *Conversation) Frame(ctx context.Context, state, messages any, options .
 		if err != nil {
 			return nil, because(ErrMessages, err)
 		}
+		c.setPolicy(c.policyFor(false, false))
 		frame, err := c.frame(ctx, deadline, state, list, options)
 		if err == nil {
 			c.record(frame)
 		}
 		return frame, err
-	})
-}
-
-// Append gets the frame for state and adds it, as the built-in append would, to the slice that messages
-// points to: as a string after strings, and otherwise as a user message of the slice's own type.
-// It takes out the transient frame that it added last time, and adds no empty delta straight after a frame.
-// It refuses to come between a tool call and its result. After an error the slice is unchanged.
-func (c *Conversation) Append(ctx context.Context, state, messages any, options ...FrameOption) (*Frame, error) {
-	return c.withLock(ctx, func(deadline time.Time) (*Frame, error) {
-		end, err := c.ledger.EndOf(messages)
-		if err != nil {
-			return nil, because(ErrMessages, err)
-		}
-		if c.redraws() {
-			end.List = c.ledger.WithoutFrames(end.List)
-		} else {
-			end.List = c.ledger.WithoutTransient(end.List, c.appended)
-		}
-		frame, err := c.frame(ctx, deadline, state, end.List, options)
-		if err != nil {
-			return nil, err
-		}
-		if c.ledger.IsRedundant(end.List, frame.Text) {
-			end.AppendNothing()
-		} else {
-			c.record(frame)
-			if err := end.Append(frame.Text); err != nil {
-				return nil, because(ErrMessages, err)
-			}
-		}
-		c.appended = c.transient
-		return frame, nil
 	})
 }
 
@@ -124,8 +101,9 @@ func (c *Conversation) withLock(ctx context.Context, call func(deadline time.Tim
 	}
 	defer c.unlock()
 	c.gaveUp.Store(false)
+	c.stale = false
 	frame, err := call(deadline)
-	c.current = err == nil
+	c.current = err == nil && !c.stale
 	return frame, err
 }
 
@@ -143,13 +121,13 @@ func (c *Conversation) frame(ctx context.Context, deadline time.Time, state any,
 	if miss == "" {
 		held.digest = c.digest
 	}
-	response, err := c.link.exchange(ctx, deadline, request, c.options, held)
+	response, err := c.link.exchange(ctx, deadline, request, c.inEffect, held)
 	if err != nil {
 		return nil, err
 	}
 	if resumed(request, response) {
 		c.ledger.Adopt(held.transcript())
-		miss = ""
+		miss, c.keptState, c.keptTokens = "", "", 0
 	}
 	if !c.redraws() {
 		c.countMiss(miss, held.transcript)
@@ -166,13 +144,13 @@ func (c *Conversation) frame(ctx context.Context, deadline time.Time, state any,
 func (c *Conversation) record(frame *Frame) {
 	if frame.Transient {
 		c.transient = frame.Text
-	} else {
-		c.ledger.Issue(frame.Text)
+		return
 	}
-}
-
-func (c *Conversation) redraws() bool {
-	return c.options.GetPolicy() == pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW
+	if !frame.IsDelta {
+		c.keptTokens = 0
+	}
+	c.ledger.Issue(frame.Text)
+	c.keptState, c.keptTokens = frame.Digest, c.keptTokens+frame.Tokens.KernelSent
 }
 
 func (c *Conversation) tryLock() bool {

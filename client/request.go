@@ -14,7 +14,7 @@ import (
 // KeyframeOption is a StreamOption or a FrameOption.
 type KeyframeOption interface{ addTo(*pb.FrameStreamRequest) }
 
-// FrameOption is a Pane or a Clock. It applies to one frame.
+// FrameOption applies to one frame: a Pane, a Clock or, for Append and Prepare, an option about its place.
 type FrameOption interface {
 	KeyframeOption
 	forOneFrame()

@@ -12,15 +12,18 @@ import (
 	"github.com/kernelframe/kernelframe/client/internal/history"
 )
 
+type holdingCase struct {
+	Name     string
+	Issued   []string
+	Messages json.RawMessage
+	Miss     client.Miss
+}
+
 type vectors struct {
-	Texts   map[string]string
-	Holding []struct {
-		Name     string
-		Issued   []string
-		Messages json.RawMessage
-		Miss     client.Miss
-	}
-	Transcript []struct {
+	Texts         map[string]string
+	Holding       []holdingCase
+	HoldingShapes []holdingCase `json:"holding_shapes"`
+	Transcript    []struct {
 		Name     string
 		Messages json.RawMessage
 		Frames   []string
@@ -48,7 +51,7 @@ func loadVectors(t *testing.T) (v vectors) {
 		expanded = strings.ReplaceAll(expanded, "<"+name+">", string(quoted[1:len(quoted)-1]))
 	}
 	must(t, json.Unmarshal([]byte(expanded), &v))
-	if len(v.Holding) == 0 || len(v.Transcript) == 0 || len(v.Lookalike.Caught) == 0 || len(v.Lookalike.Ignored) == 0 || len(v.Append) == 0 || len(v.Anchors) == 0 {
+	if len(v.Holding) == 0 || len(v.HoldingShapes) == 0 || len(v.Transcript) == 0 || len(v.Lookalike.Caught) == 0 || len(v.Lookalike.Ignored) == 0 || len(v.Append) == 0 || len(v.Anchors) == 0 {
 		t.Fatal("some vectors are missing")
 	}
 	return v
@@ -56,7 +59,7 @@ func loadVectors(t *testing.T) (v vectors) {
 
 func TestHoldingVectors(t *testing.T) {
 	v := loadVectors(t)
-	for _, c := range v.Holding {
+	for _, c := range append(v.Holding, v.HoldingShapes...) {
 		var ledger history.Ledger
 		for _, name := range c.Issued {
 			ledger.Issue(v.Texts[name])

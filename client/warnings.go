@@ -29,6 +29,13 @@ type warnings struct {
 
 	mu     sync.Mutex
 	misses map[cause]int
+	said   sync.Map // the names of the other warnings that were logged
+}
+
+func (w *warnings) once(name, message string) {
+	if _, said := w.said.LoadOrStore(name, true); !said {
+		w.log.Warn("kernelframe: "+message, "cause", name)
+	}
 }
 
 func (w *warnings) add(why cause, misses int, miss Miss) {

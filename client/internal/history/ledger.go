@@ -4,6 +4,7 @@
 package history
 
 import (
+	"iter"
 	"slices"
 	"strings"
 )
@@ -65,9 +66,14 @@ func (l *Ledger) Scan(messages List) Miss { return l.scan(messages, l.issued) }
 
 // ScanWith is Scan for the issued frames and then the frame transient, unless that is empty.
 func (l *Ledger) ScanWith(messages List, transient string) Miss {
+	at, showing := l.showing(messages)
 	switch {
 	case transient == "":
 		return l.Scan(messages)
+	case sameText(showing, transient) && strings.HasPrefix(transient, KeyframeLead):
+		return ""
+	case sameText(showing, transient):
+		return l.Scan(messages.without(func(i int) bool { return i == at }))
 	case strings.HasPrefix(transient, KeyframeLead):
 		return l.scan(messages, []string{entryFor(transient)})
 	}
@@ -75,24 +81,56 @@ func (l *Ledger) ScanWith(messages List, transient string) Miss {
 }
 
 func (l *Ledger) scan(messages List, wanted []string) Miss {
-	for i := messages.Len() - 1; i >= 0 && len(wanted) > 0; i-- {
-		for _, found := range l.cache.read(messages, i).marks {
-			older, newest := wanted[:len(wanted)-1], wanted[len(wanted)-1]
-			switch {
-			case found.miss != "":
-				return found.miss
-			case found.holds(newest):
-				if wanted = older; len(wanted) == 0 {
-					return ""
-				}
-			case slices.ContainsFunc(older, found.holds):
-				return FrameMissing
-			default:
-				return ForeignFrame
+	if len(wanted) == 0 {
+		return NoKeyframe
+	}
+	for found := range l.marks(messages) {
+		older, newest := wanted[:len(wanted)-1], wanted[len(wanted)-1]
+		switch {
+		case found.miss != "":
+			return found.miss
+		case found.holds(newest):
+			if wanted = older; len(wanted) == 0 {
+				return ""
 			}
+		case slices.ContainsFunc(older, found.holds):
+			return FrameMissing
+		default:
+			return ForeignFrame
 		}
 	}
 	return NoKeyframe
+}
+
+// marks gives the messages' marks, the newest first, but none of a message that is cleared or about to be.
+func (l *Ledger) marks(messages List) iter.Seq[mark] {
+	return func(yield func(mark) bool) {
+		followed := false
+		for i := messages.Len() - 1; i >= 0; i-- {
+			message := l.cache.read(messages, i)
+			if message.clears && followed {
+				continue
+			}
+			followed = followed || message.role == user || message.role == assistant
+			for _, found := range message.marks {
+				if !yield(found) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// showing returns the newest frame in a clear_at message that no user message has cleared yet, if there is one.
+func (l *Ledger) showing(messages List) (at int, frame string) {
+	for i := messages.Len() - 1; i >= 0; i-- {
+		if message := l.cache.read(messages, i); message.role == user {
+			break
+		} else if message.clearingFrame != "" {
+			return i, message.clearingFrame
+		}
+	}
+	return -1, ""
 }
 
 // mark is something in a message that bears on the scan: a frame where one may stand, or else a miss.

@@ -1,9 +1,10 @@
 package history
 
 import (
-	"encoding/json"
 	"fmt"
 	"reflect"
+
+	"github.com/kernelframe/kernelframe/client/internal/wire"
 )
 
 // List is a slice of messages of any type.
@@ -23,6 +24,21 @@ func ListOf(messages any) (List, error) {
 
 // Len returns the number of messages.
 func (l List) Len() int { return l.slice.Len() }
+
+// Value returns the slice.
+func (l List) Value() wire.Value { return wire.Of(l.slice) }
+
+// Target takes a pointer to a slice of messages, and returns them and a way to replace them.
+func Target(messages any) (List, func(List), error) {
+	list, err := ListOf(messages)
+	if err != nil || !list.slice.CanSet() {
+		return List{}, nil, fmt.Errorf("want a pointer to a slice of messages, got %T", messages)
+	}
+	return list, func(edited List) { list.slice.Set(edited.slice) }, nil
+}
+
+// ListIn takes the value of a request's history list.
+func ListIn(messages wire.Value) (List, bool) { return List{messages.Slice()}, messages.IsList() }
 
 // readingCache keeps what was read from each message, by its fingerprint. A message is judged by its JSON
 // form, since the provider gets that, and marshalling an SDK's messages at every turn would cost several
@@ -46,38 +62,11 @@ func (c *readingCache) read(messages List, i int) *reading {
 	return fresh
 }
 
-// readValue takes an addressable message. One that has no JSON form could hide a frame, so it is a miss.
+// readValue reads a message. One that has no JSON form could hide a frame, so it is a miss.
 func readValue(message reflect.Value) *reading {
-	if form := message.Interface(); isPlain(form, 0) {
-		return readMessage(form)
-	}
-	var form any
-	text, err := json.Marshal(message.Addr().Interface())
-	if err != nil || json.Unmarshal(text, &form) != nil {
+	form, err := wire.Of(message).Decode()
+	if err != nil {
 		return &reading{marks: []mark{{miss: ForeignFrame}}}
 	}
 	return readMessage(form)
-}
-
-// isPlain reports whether value is its own JSON form.
-func isPlain(value any, depth int) bool {
-	switch value := value.(type) {
-	case nil, string, bool, float64, int:
-		return true
-	case []any:
-		for _, member := range value {
-			if depth > maxDepth || !isPlain(member, depth+1) {
-				return false
-			}
-		}
-		return value != nil
-	case object:
-		for _, member := range value {
-			if depth > maxDepth || !isPlain(member, depth+1) {
-				return false
-			}
-		}
-		return value != nil
-	}
-	return false
 }

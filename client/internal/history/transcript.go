@@ -15,18 +15,16 @@ type Transcript struct {
 // Transcript collects the frames in messages. It gives none if the model might see fewer, or take other text for one.
 func (l *Ledger) Transcript(messages List) Transcript {
 	var frames []string
-	for i := messages.Len() - 1; i >= 0; i-- {
-		for _, found := range l.cache.read(messages, i).marks {
-			if found.miss != "" {
-				return Transcript{Miss: found.miss}
-			}
-			if !utf8.ValidString(blockOf(found.frame)) {
-				return Transcript{Miss: ForeignFrame}
-			}
-			if frames = append(frames, found.frame); strings.HasPrefix(found.frame, KeyframeLead) {
-				slices.Reverse(frames)
-				return Transcript{frames: frames}
-			}
+	for found := range l.marks(messages) {
+		if found.miss != "" {
+			return Transcript{Miss: found.miss}
+		}
+		if !utf8.ValidString(blockOf(found.frame)) {
+			return Transcript{Miss: ForeignFrame}
+		}
+		if frames = append(frames, found.frame); strings.HasPrefix(found.frame, KeyframeLead) {
+			slices.Reverse(frames)
+			return Transcript{frames: frames}
 		}
 	}
 	return Transcript{Miss: NoKeyframe}
