@@ -17,7 +17,7 @@ import (
 type object = map[string]any
 
 func TestPlacingVectors(t *testing.T) {
-	frames, _ := serve(t)
+	frames, _ := serve(t, client.WithLogger(slog.New(slog.DiscardHandler)))
 	for _, c := range turncases.Load(t, "../sdk/vectors.json").Placing {
 		t.Run(c.Name, func(t *testing.T) { turncases.Append[any](t, frames, c) })
 		t.Run(c.Name+" as text", func(t *testing.T) { turncases.Append[json.RawMessage](t, frames, c) })
@@ -25,7 +25,7 @@ func TestPlacingVectors(t *testing.T) {
 }
 
 func TestPrepareVectors(t *testing.T) {
-	frames, _ := serve(t)
+	frames, _ := serve(t, client.WithLogger(slog.New(slog.DiscardHandler)))
 	for _, c := range turncases.Load(t, "../sdk/vectors.json").Prepare {
 		t.Run(c.Name, func(t *testing.T) { turncases.Prepare[object](t, frames, c) })
 	}

@@ -1,3 +1,3 @@
-// Package providers tests the client with other people's types: the Anthropic and OpenAI SDKs' messages,
-// and decimals. It is a module of its own so that they stay out of users' builds.
+// Package providers tests the client with other people's types: the providers' SDKs, langchaingo and
+// decimals. It is a module of its own so that they stay out of users' builds.
 package providers

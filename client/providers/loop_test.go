@@ -22,7 +22,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func serve(t *testing.T) *client.Client {
+func serve(t testing.TB) *client.Client {
 	frames, err := client.New(servertest.Start(t, service.Config{}).Addr, client.WithTimeout(time.Minute))
 	must(t, err)
 	t.Cleanup(frames.Close)

@@ -18,7 +18,7 @@ type (
 
 func TestOpenAIChat(t *testing.T) {
 	l := newLoop[chatMessage](t)
-	model := openai.NewChatCompletionService(option.WithBaseURL(l.provider("messages", `{"choices":[{"message":{"role":"assistant",
+	model := openai.NewChatCompletionService(option.WithAPIKey("unused"), option.WithBaseURL(l.provider("messages", `{"choices":[{"message":{"role":"assistant",
 		"tool_calls":[{"id":"c1","type":"function","function":{"name":"quote","arguments":"{}"}}]}}]}`)))
 	l.run(func() []chatMessage {
 		reply, err := model.New(t.Context(), openai.ChatCompletionNewParams{Model: "mock", Messages: l.messages})
@@ -35,7 +35,7 @@ func TestOpenAIChat(t *testing.T) {
 
 func TestOpenAIResponses(t *testing.T) {
 	l := newLoop[inputItem](t)
-	model := responses.NewResponseService(option.WithBaseURL(l.provider("input",
+	model := responses.NewResponseService(option.WithAPIKey("unused"), option.WithBaseURL(l.provider("input",
 		`{"output":[{"type":"function_call","call_id":"c1","name":"quote","arguments":"{}"}]}`)))
 	var result inputItem
 	must(t, result.UnmarshalJSON([]byte(`{"type":"function_call_output","call_id":"c1","output":"4.83"}`)))

@@ -33,8 +33,13 @@ func (l *Ledger) ShapeOf(messages List) string {
 		return models.OpenAIChat
 	}
 	for i := messages.Len() - 1; i >= max(messages.Len()-lookBack, 0); i-- {
-		if shape := l.cache.read(messages, i).shape; shape != "" {
-			return shape
+		message := l.cache.read(messages, i)
+		if message.shape != "" {
+			return message.shape
+		}
+		// A frame's own message shows any shape but Anthropic's, which matters only after a system message.
+		if message.hasFrame() && l.cache.read(messages, messages.Len()-1).role != system {
+			break
 		}
 	}
 	return models.OpenAIChat
