@@ -41,7 +41,7 @@ func anthropicSDK(t testing.TB, url, model string) sdk[anthropic.MessageNewParam
 	return sdk[anthropic.MessageNewParams, anthropic.MessageParam]{
 		client.Anthropic,
 		anthropic.MessageNewParams{
-			Model: anthropic.Model(model), MaxTokens: 1000, System: []anthropic.TextBlockParam{{Text: instructions}},
+			Model: model, MaxTokens: 1000, System: []anthropic.TextBlockParam{{Text: instructions}},
 			Tools: []anthropic.ToolUnionParam{anthropic.ToolUnionParamOfTool(anthropic.ToolInputSchemaParam{Properties: map[string]any{}}, "quote")},
 		},
 		func(r *anthropic.MessageNewParams) *[]anthropic.MessageParam { return &r.Messages },
@@ -70,7 +70,7 @@ func anthropicBetaSDK(t testing.TB, url, model string) sdk[anthropic.BetaMessage
 	return sdk[anthropic.BetaMessageNewParams, anthropic.BetaMessageParam]{
 		client.Anthropic,
 		anthropic.BetaMessageNewParams{
-			Model: anthropic.Model(model), MaxTokens: 1000, System: []anthropic.BetaTextBlockParam{{Text: instructions}},
+			Model: model, MaxTokens: 1000, System: []anthropic.BetaTextBlockParam{{Text: instructions}},
 			Tools: []anthropic.BetaToolUnionParam{anthropic.BetaToolUnionParamOfTool(anthropic.BetaToolInputSchemaParam{Properties: map[string]any{}}, "quote")},
 		},
 		func(r *anthropic.BetaMessageNewParams) *[]anthropic.BetaMessageParam { return &r.Messages },

@@ -73,6 +73,8 @@ type scenario struct {
 	options      []client.FrameOption
 	staleInLoops bool
 	caches       bool
+	// The provider drops the reasoning that followed a transient frame, as docs/providers.md says.
+	thinksOnlyIfKept bool
 }
 
 // converse runs the script under each policy, with one conversation and with a new one for each turn.
@@ -80,6 +82,9 @@ func converse[R, M any](t *testing.T, connect func(testing.TB, string, string) s
 	frames, err := client.New(servertest.Start(t, service.Config{}).Addr, client.WithLogger(slog.New(slog.DiscardHandler)))
 	must(t, err)
 	defer frames.Close()
+	legend, err := frames.Legend(t.Context())
+	must(t, err)
+	legendStart := legend[:20]
 	for _, s := range scenarios {
 		for _, policy := range policies {
 			for _, restarts := range []bool{false, true} {
@@ -108,6 +113,9 @@ func converse[R, M any](t *testing.T, connect func(testing.TB, string, string) s
 							turn, err = client.Prepare(t.Context(), conversation, stateAt(i), &agent.request, agent.provider, client.AllowStale())
 						}
 						must(t, err)
+						if s.thinksOnlyIfKept && policy != policies[0] {
+							step.reply.Thinking = new(false)
+						}
 						mock.Script(step.reply)
 						reply, usage := agent.send(turn.Request)
 						asked, *messages = len(*messages), append(*messages, reply...)
@@ -115,7 +123,11 @@ func converse[R, M any](t *testing.T, connect func(testing.TB, string, string) s
 						if turn.Stale {
 							frame = nil
 						}
-						bill := wantSound(t, mock, frame).Bill
+						entry := wantSound(t, mock, frame)
+						if body := string(entry.Body); strings.Count(body, legendStart) != 1 || strings.Count(body, instructions) != 1 {
+							t.Errorf("step %d: want the legend and the instructions once each", i)
+						}
+						bill := entry.Bill
 						if prompt, cached := outgoing.ReadUsage(string(agent.provider), wire.Of(usage)); prompt != bill.Input || s.caches && cached != bill.Read {
 							t.Errorf("step %d: read %d and %d from the usage of %+v", i, prompt, cached, bill)
 						}
@@ -148,7 +160,8 @@ func TestPrepareOpenAIChat(t *testing.T) {
 }
 
 func TestPrepareOpenAIResponses(t *testing.T) {
-	converse(t, responsesSDK, scenario{model: "gpt-5.6", caches: true}, scenario{model: "gpt-5.2", staleInLoops: true}, scenario{model: "gpt-5.1", options: allowSystem})
+	converse(t, responsesSDK, scenario{model: "gpt-5.6", caches: true, thinksOnlyIfKept: true},
+		scenario{model: "gpt-5.2", staleInLoops: true}, scenario{model: "gpt-5.1", options: allowSystem})
 }
 
 func TestPrepareGemini(t *testing.T) { converse(t, geminiSDK, scenario{model: "gemini-3-pro"}) }

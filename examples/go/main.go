@@ -24,7 +24,12 @@ type position struct {
 	Mark *big.Rat `json:"mark"`
 }
 
-// message could as well be the message type of Anthropic's or OpenAI's SDK.
+// request could as well be a struct of a provider's SDK, such as openai.ChatCompletionNewParams.
+type request struct {
+	Model    string    `json:"model"`
+	Messages []message `json:"messages"`
+}
+
 type message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
@@ -48,12 +53,12 @@ func run(ctx context.Context, addr string, timeout time.Duration) error {
 	conversation := frames.Conversation()
 	defer conversation.Close()
 
-	var messages []message
+	chat := request{"gpt-5.6", []message{{"system", "You manage a portfolio."}}}
 	for wake := range 5 {
-		if len(messages) > 5 { // The history is summarised. The client notices, and asks for a keyframe.
-			messages = append(messages[:1], message{"user", "Summary: you have held all morning."})
+		if len(chat.Messages) > 5 { // The history is summarised. The client notices, and asks for a keyframe.
+			chat.Messages = append(chat.Messages[:1], message{"user", "Summary: you have held all morning."})
 		}
-		err := takeTurn(ctx, frames, conversation, readState(wake), &messages)
+		err := takeTurn(ctx, conversation, readState(wake), &chat)
 		if errors.Is(err, client.ErrUnavailable) {
 			// The model's copy of the state is out of date, so it must not act. The next wake tries again.
 			fmt.Printf("wake %d skipped, and the model was not called: %v\n", wake, err)
@@ -64,25 +69,19 @@ func run(ctx context.Context, addr string, timeout time.Duration) error {
 	return nil
 }
 
-func takeTurn(ctx context.Context, frames *client.Client, conversation *client.Conversation, now state, messages *[]message) error {
-	if len(*messages) == 0 {
-		legend, err := frames.Legend(ctx)
-		if err != nil {
-			return err
-		}
-		*messages = []message{{"system", "You manage a portfolio.\n\n" + legend}}
-	}
-	frame, err := conversation.Append(ctx, now, messages,
+func takeTurn(ctx context.Context, conversation *client.Conversation, now state, chat *request) error {
+	turn, err := client.Prepare(ctx, conversation, now, chat, client.OpenAIChat,
 		client.Pane{Title: "news", Body: "Markets are calm.", Restates: []string{client.Anchor("positions", "BRK.B", "qty")}})
 	if err != nil {
 		return err
 	}
 	// Anything that trims or rewrites the messages goes before the check.
-	if err := conversation.Check(*messages); err != nil {
+	if err := conversation.Check(turn.Request.Messages); err != nil {
 		return err
 	}
-	fmt.Printf("--- delta=%t reason=%s\n%s", frame.IsDelta, frame.Reason, frame.Text)
-	*messages = append(*messages, callModel(*messages))
+	fmt.Printf("--- delta=%t reason=%s\n%s", turn.Frame.IsDelta, turn.Frame.Reason, turn.Frame.Text)
+	// Send turn.Request, but keep the reply in chat. With a real model, pass its usage to turn.Observe.
+	chat.Messages = append(chat.Messages, callModel(turn.Request))
 	return nil
 }
 
@@ -93,8 +92,8 @@ func readState(wake int) state {
 			"BRK.B": {Qty: 5, Mark: big.NewRat(48310+int64(wake), 100)},
 			"SPY":   {Qty: -2, Mark: big.NewRat(61205, 100)},
 		},
-		Orders: client.Unknown, // The broker did not answer. client.None would say that there are none.
+		Orders: client.Unknown, // The broker did not answer. An empty slice would say that there are none.
 	}
 }
 
-func callModel([]message) message { return message{"assistant", "Holding."} }
+func callModel(request) message { return message{"assistant", "Holding."} }

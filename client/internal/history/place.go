@@ -74,7 +74,7 @@ func (l *Ledger) PlaceIn(messages List, rules Rules) (Place, error) {
 	if err != nil {
 		return Place{}, err
 	}
-	if _, err := messages.NewMessage(rules.Provider, "user", DeltaLead); err != nil {
+	if err := messages.canWrite(rules.Provider); err != nil {
 		return Place{}, err
 	}
 	before := func(i int) *reading {

@@ -4,10 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/kernelframe/kernelframe/client/internal/models"
 	"github.com/kernelframe/kernelframe/client/internal/wire"
 )
+
+// formsByKind remembers which form a kind of message takes, since finding it costs far more than using it.
+var formsByKind sync.Map // messageKind to int
+
+type messageKind struct {
+	element        reflect.Type
+	provider, role string
+}
 
 // NewMessage returns a message of the list's own type, in provider's shape if the type allows it.
 func (l List) NewMessage(provider, role, text string) (reflect.Value, error) {
@@ -30,12 +39,27 @@ func (l List) NewMessage(provider, role, text string) (reflect.Value, error) {
 	case provider == models.Bedrock:
 		forms = append([]any{bedrock}, forms...)
 	}
-	for _, form := range forms {
-		if message, err := wire.Of(form).As(element); err == nil || errors.Is(err, wire.ErrNoAdapter) {
+	kind := messageKind{element, provider, role}
+	if known, ok := formsByKind.Load(kind); ok {
+		return wire.Of(forms[known.(int)]).As(element)
+	}
+	for i, form := range forms {
+		if message, err := wire.Of(form).As(element); err == nil {
+			formsByKind.Store(kind, i)
+			return message, nil
+		} else if errors.Is(err, wire.ErrNoAdapter) {
 			return message, err
 		}
 	}
 	return reflect.Value{}, fmt.Errorf(`the JSON form of %s cannot be {"role": %q, "content": text}`, element, role)
+}
+
+// canWrite fails if no frame can be written in the list's type.
+func (l List) canWrite(provider string) (err error) {
+	if _, known := formsByKind.Load(messageKind{l.slice.Type().Elem(), provider, "user"}); !known {
+		_, err = l.NewMessage(provider, "user", DeltaLead)
+	}
+	return err
 }
 
 // TakesClearAt reports whether the list's type can store Anthropic's transient system message.

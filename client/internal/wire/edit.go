@@ -142,13 +142,17 @@ func (v Value) As(t reflect.Type) (reflect.Value, error) {
 		return v.asList(t)
 	case from.Type() == reflect.TypeFor[Object]() && isBedrock(t):
 		return fitBedrock(t, from.Interface().(Object))
+	case from.Kind() == reflect.String && from.Len() > 0 && isOptionalString(t):
+		optional := reflect.New(t).Elem()
+		optional.FieldByName("Value").SetString(from.String())
+		return optional, nil
 	case t.Kind() == reflect.Struct:
 		for _, i := range layoutOf(t).variants {
-			if t.Field(i).Type.Kind() == reflect.Slice && v.IsList() {
+			if variant := t.Field(i).Type; variant.Kind() == reflect.Slice && v.IsList() || isOptionalString(variant) && from.Kind() == reflect.String {
 				union := reflect.New(t).Elem()
-				list, err := v.As(t.Field(i).Type)
+				fitted, err := v.As(variant)
 				if err == nil {
-					union.Field(i).Set(list)
+					union.Field(i).Set(fitted)
 				}
 				return union, err
 			}

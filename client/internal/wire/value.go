@@ -30,7 +30,7 @@ func Of(value any) Value {
 
 // Get returns a field of an object.
 func (v Value) Get(name string) Value {
-	switch object := resolve(v.v); object.Kind() {
+	switch object, layout := resolveStruct(v.v); object.Kind() {
 	case reflect.Map:
 		if fields, ok := reflect.TypeAssert[Object](object); ok {
 			return Value{reflect.ValueOf(fields[name])}
@@ -38,7 +38,6 @@ func (v Value) Get(name string) Value {
 			return Value{object.MapIndex(reflect.ValueOf(name).Convert(key))}
 		}
 	case reflect.Struct:
-		layout := layoutOf(object.Type())
 		if extra, ok := layout.extras(object)[name]; ok {
 			return Of(extra)
 		}
@@ -86,43 +85,53 @@ func (v Value) Text() string {
 	switch text := resolve(v.v); {
 	case text.Kind() == reflect.String && text.Len() > 0:
 		return text.String()
-	case text.Kind() == reflect.String || text.Kind() == reflect.Struct: // an SDK's constant, or its optional string
+	case text.IsValid() && isOptionalString(text.Type()):
+		return text.FieldByName("Value").String()
+	case text.Kind() == reflect.String: // an SDK's constant is empty until it is marshalled
 		form, _ := Value{text}.Form().(string)
 		return form
 	}
 	return ""
 }
 
+// isOptionalString knows the type that Anthropic's and OpenAI's SDKs use for a string that may be absent.
+func isOptionalString(t reflect.Type) bool {
+	return t.Name() == "Opt[string]" && strings.HasSuffix(t.PkgPath(), "/packages/param")
+}
+
 var rawType = reflect.TypeFor[json.RawMessage]()
 
 // resolve looks through pointers, interfaces, JSON text and unions.
 func resolve(v reflect.Value) reflect.Value {
+	v, _ = resolveStruct(v)
+	return v
+}
+
+// resolveStruct is resolve, and also gives the result's layout if it is a struct.
+func resolveStruct(v reflect.Value) (reflect.Value, *layout) {
 	for range maxDepth {
 		switch kind := v.Kind(); {
 		case kind == reflect.Pointer || kind == reflect.Interface:
 			v = v.Elem()
 		case kind == reflect.Slice && v.Type() == rawType:
-			return open(v)
+			return open(v), nil
 		case kind != reflect.Struct:
-			return v
+			return v, nil
 		default:
-			switch layout := layoutOf(v.Type()); {
-			case layout.member != "":
-				return reflect.ValueOf(Object{layout.member: v.FieldByName("Value").Interface()})
-			case layout.isOverridden(v):
-				return open(v)
-			case len(layout.variants) == 0:
-				return v
-			default:
-				i := layout.variant(v)
-				if i < 0 {
-					return reflect.Value{}
-				}
-				v = v.Field(i)
+			layout := layoutOf(v.Type())
+			if layout.isOverridden(v) {
+				return open(v), nil
+			} else if len(layout.variants) == 0 {
+				return v, layout
 			}
+			i := layout.variant(v)
+			if i < 0 {
+				return reflect.Value{}, nil
+			}
+			v = v.Field(i)
 		}
 	}
-	return reflect.Value{}
+	return reflect.Value{}, nil
 }
 
 // open decodes one level of a value's JSON. Deeper levels stay text, and so keep their digits and key order.
@@ -176,6 +185,8 @@ func layoutOf(t reflect.Type) *layout {
 		case field.Anonymous && field.Type.Implements(reflect.TypeFor[extensible]()):
 			l.metadata = i
 		case !field.IsExported():
+		case l.member != "":
+			l.fields[l.member] = i
 		case field.Tag.Get("header") != "":
 			header, _, _ := strings.Cut(field.Tag.Get("header"), ",")
 			l.fields[header] = i
