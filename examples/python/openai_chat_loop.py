@@ -19,24 +19,25 @@ with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else
     openai = OpenAI(base_url=f"{url}/v1", api_key="unused")
     conversation = client.conversation()
     messages: list[Any] = [
-        {"role": "system", "content": f"You run a trading desk.\n\n{client.legend()}"},
+        {"role": "system", "content": "You run a trading desk."},
         {"role": "user", "content": "Buy 10 AAPL, in two lots."},
     ]
+    request = {
+        "model": "gpt-5.6",
+        "tools": [{"type": "function", "function": {"name": "buy", "parameters": BUY_SCHEMA}}],
+        "messages": messages,
+    }
 
     while True:
-        conversation.append(desk, messages)
-        completion = openai.chat.completions.create(
-            model="mock",
-            tools=[{"type": "function", "function": {"name": "buy", "parameters": BUY_SCHEMA}}],
-            messages=messages,
-        )
+        turn = conversation.prepare(desk, request, provider="openai-chat")
+        completion = openai.chat.completions.create(**turn.request)
+        turn.observe(completion.usage)
         reply = completion.choices[0].message
         messages.append(reply)
         if not reply.tool_calls:
             break
         for call in reply.tool_calls:
-            if call.type == "function":
-                result = desk.buy(**json.loads(call.function.arguments))
-                messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+            result = desk.buy(**json.loads(call.function.arguments))
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
 
-    print(reply.content)
+print(reply.content)

@@ -19,15 +19,17 @@ with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else
     openai = OpenAI(base_url=f"{url}/v1", api_key="unused")
     conversation = client.conversation()
     items: list[Any] = [{"role": "user", "content": "Buy 10 AAPL, in two lots."}]
+    request = {
+        "model": "gpt-5.6",
+        "instructions": "You run a trading desk.",
+        "tools": [{"type": "function", "name": "buy", "parameters": BUY_SCHEMA, "strict": False}],
+        "input": items,  # the whole history: with previous_response_id every frame would be a keyframe
+    }
 
     while True:
-        conversation.append(desk, items)
-        response = openai.responses.create(
-            model="mock",
-            instructions=f"You run a trading desk.\n\n{client.legend()}",
-            tools=[{"type": "function", "name": "buy", "parameters": BUY_SCHEMA, "strict": False}],
-            input=items,  # the whole history: with previous_response_id the client could not see it
-        )
+        turn = conversation.prepare(desk, request, provider="openai-responses")
+        response = openai.responses.create(**turn.request)
+        turn.observe(response.usage)
         items += response.output
         calls = [item for item in response.output if item.type == "function_call"]
         if not calls:
@@ -36,4 +38,4 @@ with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else
             result = desk.buy(**json.loads(call.arguments))
             items.append({"type": "function_call_output", "call_id": call.call_id, "output": result})
 
-    print(response.output_text)
+print(response.output_text)

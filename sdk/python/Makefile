@@ -9,7 +9,7 @@ RUFF := .venv/bin/ruff --config pyproject.toml
 PYTESTFLAGS ?=
 BENCHFLAGS ?=
 
-.PHONY: test lint bench generate check-generated lock programs stubs
+.PHONY: test lint bench bill generate check-generated lock programs stubs
 
 test: .venv/ready programs ## Run the tests, the examples and the installs
 	.venv/bin/pytest -q $(PYTESTFLAGS)
@@ -19,8 +19,12 @@ lint: .venv/ready ## Run ruff and mypy
 	$(RUFF) format --check $(OURS)
 	.venv/bin/mypy src bench $(ROOT)/examples/python
 
-bench: .venv/ready programs ## Time a turn against a bare gRPC stub
+bench: .venv/ready programs ## Time a turn against a bare gRPC stub, and prepare against each SDK's own call
 	.venv/bin/python bench/turn.py $(BENCHFLAGS)
+	.venv/bin/python bench/prepare.py
+
+bill: .venv/ready programs ## Price the requests that prepare builds, against JSON last
+	.venv/bin/python bench/bill.py
 
 generate: stubs ## Write src/kernelframe/gen from proto/ and sdk/vectors.json
 	rm -rf src/kernelframe/gen

@@ -6,10 +6,8 @@ The two take turns, frame by frame, so that both meet the same machine. Medians 
 import argparse
 import asyncio
 import json
-import subprocess
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import AsyncExitStack, contextmanager
-from pathlib import Path
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from queue import SimpleQueue
 from statistics import median
 from time import perf_counter
@@ -17,27 +15,17 @@ from typing import Any
 
 import grpc
 from openai.types.chat import ChatCompletionMessage
+from programs import ROOT, server
 
 import kernelframe
 from kernelframe.gen.frame_service_pb2 import FrameStreamRequest, Options
 from kernelframe.gen.frame_service_pb2_grpc import FrameServiceStub
 
-ROOT = Path(__file__).parents[3]
 WARM_UP = 40
 TALK = "The desk is quiet and the limits are respected, so I will hold the positions and look again. " * 2
 
 Bare = Callable[[object], Awaitable[object]]
 Turn = Callable[[object, list[Any]], Awaitable[kernelframe.Frame]]
-
-
-@contextmanager
-def server() -> Iterator[str]:
-    command = [f"{ROOT}/bin/frame-server", "--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        try:
-            yield next(entry["grpc"] for entry in map(json.loads, process.stdout or ()) if entry["msg"] == "serving")
-        finally:
-            process.kill()
 
 
 async def blocking_arms(stack: AsyncExitStack, addr: str, options: kernelframe.Options) -> tuple[Bare, Turn]:

@@ -1,22 +1,21 @@
 """The examples, run as their users run them, and the package as its users install it."""
 
-import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from sdks import ENVIRONMENT
 
 from support import ROOT, kinds
 
 EXAMPLES = ROOT / "examples/python"
 TOOLS = Path(sys.executable).parent
-NO_KEYS = {name: value for name, value in os.environ.items() if not name.endswith(("_API_KEY", "_AUTH_TOKEN"))}
 
 
 def run(*command, cwd=None, status=0):
-    done = subprocess.run(command, cwd=cwd, env=NO_KEYS, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(command, cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True, timeout=600)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout
 
@@ -29,6 +28,8 @@ def run(*command, cwd=None, status=0):
         ("anthropic_loop", "KDD", "Bought 10 AAPL."),
         ("openai_chat_loop", "KDD", "Bought 10 AAPL."),
         ("openai_responses_loop", "KDD", "Bought 10 AAPL."),
+        ("gemini_loop", "KDD", "Bought 10 AAPL."),
+        ("bedrock_loop", "KDD", "Bought 10 AAPL."),
         ("langchain_agent", "KDD", "cash=7689.00"),
         ("pydantic_ai_agent", "KDD", "cash=7689.00"),
     ],

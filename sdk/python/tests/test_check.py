@@ -1,0 +1,46 @@
+"""python -m kernelframe.check, against the strict mock."""
+
+import subprocess
+import sys
+
+import pytest
+from sdks import ENVIRONMENT
+
+
+def check(server, mock, provider, model, *flags):
+    command = [sys.executable, "-m", "kernelframe.check", "--provider", provider, "--model", model, *flags]
+    command += ["--addr", server.addr, "--base-url", mock.url]
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, timeout=600)
+    assert "Traceback" not in done.stderr
+    return done.returncode, done.stdout.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("anthropic", "claude-haiku-4-5"),
+        ("anthropic", "claude-opus-5-5", "--policy", "checkpointed", "--allow-system"),
+        ("openai-chat", "gpt-5.6", "--policy", "checkpointed"),
+        ("openai-responses", "gpt-5.2"),
+        ("gemini", "gemini-3-pro"),
+        ("bedrock", "us.anthropic.claude-sonnet-4-6"),
+    ],
+    ids=" ".join,
+)
+def test_a_provider_that_accepts_and_caches_passes(server, mock, arguments):
+    verdict = "OK: every request was accepted, and 3 of the 3 after the first read from the cache"
+    assert check(server, mock, *arguments) == (0, verdict)
+    assert [4096 < entry["bill"]["input"] < 7000 for entry in mock.assert_sound()] == [True] * 4
+
+
+def test_a_refusal_fails(server, mock):
+    mock.script({}, {"status": 400})
+    status, verdict = check(server, mock, "anthropic", "claude-sonnet-4-6")
+    assert status == 1
+    assert verdict.startswith("FAILED: request 2: BadRequestError")
+
+
+def test_a_cache_that_is_never_read_fails(server, mock):
+    mock.script(context_tokens=100_000)
+    verdict = "FAILED: every request was accepted, but none after the first read from the cache"
+    assert check(server, mock, "openai-chat", "llama3.2:3b") == (1, verdict)
