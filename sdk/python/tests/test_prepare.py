@@ -108,14 +108,17 @@ def test_a_session_is_accepted_and_cached(start, caplog, provider, model, allow_
     step(CALLS)
     step()
 
-    reads = [entry["bill"]["read"] for entry in agent.assert_sound()]
+    log = agent.mock.log()
+    assert [(entry["refusal"], entry["digest"]) for entry in log] == [(None, digest) for digest in agent.digests]
+    # A documented cost of transient frames there: the reasoning that followed one is dropped once it is gone.
+    loses_reasoning = provider == "openai-responses" and any(frame.transient for frame in frames)
+    assert any(entry["dropped_reasoning"] for entry in log) == loses_reasoning
+    reads = [entry["bill"]["read"] for entry in log]
     assert 4096 < reads[1] < reads[3] < reads[4] <= reads[5]
     assert reads[8] > 4096
     if policy != "stateless_redraw":
-        assert [index for index, frame in enumerate(frames) if not frame.is_delta] in (
-            [0, 7],
-            [0, 6, 7][: 3 * (not is_new_each_turn)],
-        )
+        keyframes = {index for index, frame in enumerate(frames) if not frame.is_delta}
+        assert {0, 7} <= keyframes <= ({0, 7} if is_new_each_turn else {0, 6, 7})
     assert not warnings(caplog)
 
 

@@ -72,12 +72,16 @@ def _mark_blocks(request: dict[str, Any], kept: int, *, transient: bool, is_bedr
 def _callers_marks(request: Mapping[str, Any], name: str) -> Iterator[tuple[_Spot, list[object]]]:
     """Each marked block, with the time to live of each marker on it or in it."""
     tools = request.get("tools") or fields_of(request.get("toolConfig")).get("tools")
-    contents = [tools, request["system"], *(fields_of(message).get("content") for message in request["messages"])]
-    for index, blocks in enumerate(contents, _TOOLS):
-        if isinstance(blocks, list | tuple):
-            for number, block in enumerate(blocks):
-                if ttls := _ttls(block, name):
-                    yield _Spot(index, number - (name == "cachePoint")), ttls
+    prompt = [{"content": tools}, {"content": request["system"]}, *request["messages"]]
+    for index, message in enumerate(prompt, _TOOLS):  # this reads every block, so plain ones are passed over quickly
+        blocks = (message if type(message) is dict else fields_of(message)).get("content")
+        if blocks is None or type(blocks) is str:
+            continue
+        for number, block in enumerate(blocks if isinstance(blocks, (list, tuple)) else ()):
+            if type(block) is dict and name not in block and "content" not in block:
+                continue
+            if ttls := _ttls(block, name):
+                yield _Spot(index, number - (name == "cachePoint")), ttls
 
 
 def _ttls(block: object, name: str) -> list[object]:

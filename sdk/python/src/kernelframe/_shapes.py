@@ -59,6 +59,8 @@ def fields_of(value: object) -> Mapping[str, Any]:
     """The named fields of a message or a part. Anything else has none."""
     if type(value) is dict:
         return value
+    if value is None or type(value) is str:
+        return {}
     if hasattr(value, "__pydantic_extra__"):  # fields newer than the provider's SDK are kept apart
         return vars(value) | value.__pydantic_extra__ if value.__pydantic_extra__ else vars(value)
     if isinstance(value, Mapping):

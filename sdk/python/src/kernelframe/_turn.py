@@ -87,7 +87,9 @@ def copy_request(
     add_markers(outgoing, target, kept, transient=bool(place) and frame.transient, may_be_transient=may_be_transient)
     if place and frame.transient and place.form != "clear_at":
         put(frame.text, messages, place)
-    if target.provider == "anthropic" and any(fields_of(message).get("clear_at") == CLEAR_AT for message in messages):
+    if target.provider == "anthropic" and any(
+        (message if type(message) is dict else fields_of(message)).get("clear_at") == CLEAR_AT for message in messages
+    ):
         _add_beta(outgoing, CLEAR_AT_BETA)
     return outgoing
 
