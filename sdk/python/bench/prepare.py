@@ -62,6 +62,8 @@ def measure(client: kernelframe.Client, provider: kernelframe.Provider, chat: Ch
     *start, question, answer = chat.history
     history = [*start, *[question, answer] * (size // 2)]
     ours, theirs = [], []
+    for state in states:  # so that the first provider does not pay for warming the server up
+        client.keyframe(state)
     with client.conversation() as conversation:
         for wake, state in enumerate(states[: 100 if size < 100 else 20]):
             if wake % (5 if size < 100 else 30) == 0:  # as after a summary, so that the size stays about the same
