@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -14,6 +15,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"google.golang.org/grpc/metadata"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/testing/servertest"
+	"github.com/kernelframe/kernelframe/service"
 )
 
 func TestMonitoringQueriesHaveDataUnderLoad(t *testing.T) {
@@ -43,7 +50,7 @@ func TestMonitoringQueriesHaveDataUnderLoad(t *testing.T) {
 	busy := []string{
 		"max_over_time(kernelframe_streams_active[1h]) > 1",
 		"job:kernelframe_delta_share:ratio_rate15m > 0.9",
-		"job:kernelframe_tokens_saved:ratio_rate5m > 0.5",
+		"job:kernelframe_tokens_saved:ratio_rate5m > 0.2",
 		"job:kernelframe_errors:ratio_rate5m == 0",
 	}
 	for _, query := range slices.Concat(panels, recorded, selected, busy) {
@@ -62,6 +69,42 @@ func TestMonitoringQueriesHaveDataUnderLoad(t *testing.T) {
 	}
 	server.Kill()
 	eventually(t, "the outage alert", func() error { return prometheus.hasData(`ALERTS{alertname="KernelframeDown"} and on() up == 0`) })
+}
+
+func TestAWastefulCallerIsNamedThoughMostFramesAreDeltas(t *testing.T) {
+	tokens := map[string]string{"careful": strings.Repeat("a", 32), "dropping": strings.Repeat("b", 32), "single": strings.Repeat("c", 32)}
+	file := ""
+	for name, token := range tokens {
+		file += name + " " + token + "\n"
+	}
+	server := servertest.Start(t, service.Config{Security: service.Security{TokensFile: servertest.File(t, file)}})
+	admin := httptest.NewServer(server.AdminHandler())
+	defer admin.Close()
+	prometheus := startPrometheus(t, admin.Listener.Addr().String(), "for: 5m", "for: 2s")
+	eventually(t, "the first scrape", func() error { return prometheus.hasData("kernelframe_caller_frames_total") })
+
+	open := func(name string) *servertest.Stream {
+		stream, err := server.TryOpen(metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer "+tokens[name]))
+		must(t, err)
+		return stream
+	}
+	careful, dropping := open("careful"), open("dropping")
+	for _, wake := range slices.Repeat(servertest.Example(t, "day"), 5) {
+		careful.Frame(wake)
+	}
+	for _, wake := range servertest.Example(t, "fund")[:20] {
+		wake.Holds = new("")
+		dropping.Frame(wake)
+		wake.Options = &pb.Options{Policy: pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW}
+		open("single").Frame(wake)
+	}
+	const alert = `ALERTS{alertname="KernelframeCallerWastesTokens", alertstate="firing", `
+	for _, query := range []string{alert + `caller="dropping"}`, "job:kernelframe_delta_share:ratio_rate15m > 0.9", "job:kernelframe_tokens_saved:ratio_rate5m < 0"} {
+		eventually(t, query, func() error { return prometheus.hasData(query) })
+	}
+	if prometheus.hasData(alert+`caller!="dropping"}`) == nil {
+		t.Error("the alert names a caller that wastes nothing")
+	}
 }
 
 func TestRules(t *testing.T) {
@@ -128,11 +171,12 @@ func selectors(t *testing.T, query string) (found []string) {
 
 type prometheus struct{ address string }
 
-// startPrometheus runs the shipped config and rules, with another target and shorter intervals.
-func startPrometheus(t *testing.T, target string) prometheus {
+// startPrometheus runs the shipped config and rules, with another target and shorter intervals. The edits
+// are pairs of old and new text in the rules.
+func startPrometheus(t *testing.T, target string, edits ...string) prometheus {
 	dir, p := t.TempDir(), prometheus{freeAddress(t)}
 	config := strings.NewReplacer("kernelframe:9464", target, "15s", "1s").Replace(read(t, "prometheus/prometheus.yml"))
-	write(t, filepath.Join(dir, "rules.yml"), read(t, "prometheus/rules.yml"))
+	write(t, filepath.Join(dir, "rules.yml"), strings.NewReplacer(edits...).Replace(read(t, "prometheus/rules.yml")))
 	background(t, command(t, "prometheus", "--config.file", write(t, filepath.Join(dir, "prometheus.yml"), config),
 		"--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", p.address))
 	return p

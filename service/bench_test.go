@@ -22,7 +22,9 @@ type inProcess struct {
 	conversation *conversation
 }
 
-func newInProcess(service *frameService) inProcess { return inProcess{service, &conversation{}} }
+func newInProcess(service *frameService) inProcess {
+	return inProcess{service, service.newConversation("")}
+}
 
 func newBareService() *frameService { return newFrameService(Config{}.withDefaults()) }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"log/slog"
 	"time"
+
+	"go.opentelemetry.io/otel/trace"
 )
 
 // Config sets up a Server. Every zero field has a default, so the zero Config has the default limits,
@@ -13,6 +15,8 @@ type Config struct {
 	Timeouts Timeouts
 	Security Security
 	Log      *slog.Logger
+	// Tracing, if it is not nil, gets a span for each frame.
+	Tracing trace.TracerProvider
 	// Version labels kernelframe_build_info.
 	Version string
 }

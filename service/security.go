@@ -88,4 +88,8 @@ func (s *Server) authenticate(ctx context.Context) (context.Context, error) {
 	return context.WithValue(ctx, callerKey{}, caller), nil
 }
 
-func callerOf(ctx context.Context) admission.Caller { return ctx.Value(callerKey{}).(admission.Caller) }
+// callerOf has no name on a server that is not ours.
+func callerOf(ctx context.Context) admission.Caller {
+	caller, _ := ctx.Value(callerKey{}).(admission.Caller)
+	return caller
+}

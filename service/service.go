@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
@@ -18,7 +20,7 @@ import (
 	"github.com/kernelframe/kernelframe/service/internal/metrics"
 )
 
-// Register adds the frame service to a server of your own. It uses config's log, and its limits on
+// Register adds the frame service to a server of your own. It uses config's log and tracing, and its limits on
 // depth, cells and rendered size. Security, metrics and the limits on streams and memory are then
 // your server's to provide.
 func Register(server grpc.ServiceRegistrar, config Config) {
@@ -31,21 +33,34 @@ type frameService struct {
 	limits  kernelframe.Limits
 	log     *slog.Logger
 	metrics *metrics.Metrics
+	tracer  trace.Tracer // nil if there is no tracing
 }
 
 func newFrameService(config Config) *frameService {
 	limits := kernelframe.Limits{Depth: config.Limits.Depth, Cells: config.Limits.Cells, RenderedBytes: config.Limits.RenderedBytes}
-	return &frameService{limits: limits, log: config.Log, metrics: metrics.New(causes())}
+	s := &frameService{limits: limits, log: config.Log, metrics: metrics.New(causes())}
+	if config.Tracing != nil {
+		s.tracer = config.Tracing.Tracer("kernelframe")
+	}
+	return s
 }
 
 // conversation is all that the server knows of one stream.
 type conversation struct {
 	kernelframe.Session
-	seq uint64
+	seq    uint64
+	caller string
+	usage  metrics.Usage
+}
+
+func (s *frameService) newConversation(caller string) *conversation {
+	return &conversation{Session: kernelframe.Session{Limits: s.limits}, caller: caller, usage: s.metrics.NewUsage(caller)}
 }
 
 func (s *frameService) FrameStream(stream pb.FrameService_FrameStreamServer) error {
-	ctx, c := stream.Context(), &conversation{Session: kernelframe.Session{Limits: s.limits}}
+	ctx := stream.Context()
+	c := s.newConversation(callerOf(ctx).Name)
+	defer func() { logging.AddFields(ctx, c.usage.LogFields()) }()
 	call := admission.CallOf(ctx) // nil on a server that is not ours
 	for {
 		var response *pb.FrameStreamResponse
@@ -83,8 +98,13 @@ func (s *frameService) handleUnaccounted(stream pb.FrameService_FrameStreamServe
 	return err
 }
 
-func (s *frameService) respond(ctx context.Context, c *conversation, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
+func (s *frameService) respond(ctx context.Context, c *conversation, request *pb.FrameStreamRequest) (_ *pb.FrameStreamResponse, err error) {
 	start := time.Now()
+	var frame kernelframe.Frame
+	if s.tracer != nil {
+		span := startSpan(ctx, s.tracer, request)
+		defer func() { endSpan(span, c.caller, &frame, err) }()
+	}
 	if given := request.GetOptions(); given != nil {
 		c.Options = optionsOf(given)
 	}
@@ -96,7 +116,7 @@ func (s *frameService) respond(ctx context.Context, c *conversation, request *pb
 	if err != nil {
 		return nil, err
 	}
-	frame, err := c.Next(ctx, wake)
+	frame, err = c.Next(ctx, wake)
 	for _, trip := range frame.Trips {
 		s.metrics.CountTrip(trip)
 		s.log.Error("a guard refused a frame", "error", trip)
@@ -110,6 +130,7 @@ func (s *frameService) respond(ctx context.Context, c *conversation, request *pb
 	c.seq++
 	response := responseOf(&frame, c.seq)
 	response.LandsAt = landsAt
+	c.usage.Count(request, &frame, &c.Options)
 	s.metrics.CountFrame(&frame, time.Since(start))
 	return response, nil
 }

@@ -53,6 +53,11 @@ func run(f *flags, log *slog.Logger) error {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(config.Limits.ProcessBytes())
 	}
+	var flushSpans func()
+	if config.Tracing, flushSpans, err = startTracing(log); err != nil {
+		return err
+	}
+	defer flushSpans()
 	server, err := service.NewServer(config)
 	if err != nil {
 		return err

@@ -3,17 +3,20 @@ groups:
     rules:
       - record: job_reason:kernelframe_frames:rate15m
         expr: sum by (job, reason) (rate(kernelframe_frames_total{job="kernelframe"}[15m]))
-      # Stateless-redraw callers ask for keyframes, so they are left out of both shares.
+      # Stateless-redraw callers ask for keyframes, single ones too, so they are left out of both shares.
       - record: job:kernelframe_conversation_frames:rate15m
         expr: sum by (job) (job_reason:kernelframe_frames:rate15m{reason!="stateless_redraw"})
       - record: job:kernelframe_delta_share:ratio_rate15m
         expr: sum by (job) (job_reason:kernelframe_frames:rate15m{reason="none"}) / job:kernelframe_conversation_frames:rate15m
       - record: job:kernelframe_not_held_share:ratio_rate15m
         expr: sum by (job) (job_reason:kernelframe_frames:rate15m{reason="not_held"}) / job:kernelframe_conversation_frames:rate15m
+      # By the bill, not by the tokens sent: kept frames are read again at every wake. It can be negative.
       - record: job:kernelframe_tokens_saved:ratio_rate5m
         expr: |
-          1 - sum by (job) (rate(kernelframe_kernel_tokens_total{job="kernelframe", form="sent"}[5m]))
-            / sum by (job) (rate(kernelframe_kernel_tokens_total{job="kernelframe", form="full"}[5m]))
+          1 - sum by (job) (rate(kernelframe_caller_billed_tokens_total{job="kernelframe", form="frames"}[5m]))
+            / sum by (job) (rate(kernelframe_caller_billed_tokens_total{job="kernelframe", form="baseline"}[5m]))
+      - record: job_caller:kernelframe_wasted_keyframes:increase15m
+        expr: sum by (job, caller) (increase(kernelframe_caller_frame_traits_total{job="kernelframe", trait="wasted"}[15m]))
       # The server's own faults. A bad request is the caller's, and a drain or an idle close is routine.
       - record: job:kernelframe_errors:rate5m
         expr: sum by (job) (rate(kernelframe_rejections_total{job="kernelframe", cause=~"internal|streams|memory|connections"}[5m]))
@@ -94,6 +97,17 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of frames are keyframes because the model no longer held the kernel."
           runbook: docs/runbook.md#kernelframenotheldstorm
+      # One keyframe after each compaction is normal, and so are a few from short conversations.
+      - alert: KernelframeCallerWastesTokens
+        expr: |
+          job_caller:kernelframe_wasted_keyframes:increase15m
+            / sum by (job, caller) (increase(kernelframe_caller_frames_total{job="kernelframe"}[15m])) > 0.3
+          and job_caller:kernelframe_wasted_keyframes:increase15m > 10
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the frames of {{ $labels.caller }} are keyframes that it did not ask for."
+          runbook: docs/runbook.md#kernelframecallerwastestokens
       - alert: KernelframeReplicaDown
         expr: up{job="kernelframe"} == 0
         for: 15m

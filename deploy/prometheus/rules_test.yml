@@ -233,12 +233,32 @@ tests:
         eval_time: 80m
         exp_samples: [{value: 1}]
 
+  - name: one caller's waste, among others that compact often or are nearly idle
+    interval: 1m
+    input_series:
+      - series: 'kernelframe_caller_frames_total{job="kernelframe", caller="dropping", kind="keyframe"}'
+        values: 0+5x30
+      - series: 'kernelframe_caller_frame_traits_total{job="kernelframe", caller="dropping", trait="wasted"}'
+        values: 0+5x30
+      - series: 'kernelframe_caller_frames_total{job="kernelframe", caller="compacting", kind="keyframe"}'
+        values: 0+100x30
+      - series: 'kernelframe_caller_frame_traits_total{job="kernelframe", caller="compacting", trait="wasted"}'
+        values: 0+10x30
+      - series: 'kernelframe_caller_frames_total{job="kernelframe", caller="idle", kind="keyframe"}'
+        values: 0+0.2x30
+      - series: 'kernelframe_caller_frame_traits_total{job="kernelframe", caller="idle", trait="wasted"}'
+        values: 0+0.2x30
+    promql_expr_test:
+      - expr: 'count by (caller) (ALERTS{alertname="KernelframeCallerWastesTokens", alertstate="firing", severity="ticket"})'
+        eval_time: 20m
+        exp_samples: [{labels: '{caller="dropping"}', value: 1}]
+
   - name: tokens saved
     interval: 1m
     input_series:
-      - series: 'kernelframe_kernel_tokens_total{job="kernelframe", instance="a", form="sent"}'
+      - series: 'kernelframe_caller_billed_tokens_total{job="kernelframe", instance="a", form="frames"}'
         values: 0+60x10
-      - series: 'kernelframe_kernel_tokens_total{job="kernelframe", instance="a", form="full"}'
+      - series: 'kernelframe_caller_billed_tokens_total{job="kernelframe", instance="a", form="baseline"}'
         values: 0+240x10
     promql_expr_test:
       - expr: sum(job:kernelframe_tokens_saved:ratio_rate5m)

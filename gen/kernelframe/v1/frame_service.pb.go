@@ -23,6 +23,63 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// What a client found wrong with the frames in its messages.
+type Miss int32
+
+const (
+	// Nothing, or the client does not say.
+	Miss_MISS_UNSPECIFIED Miss = 0
+	// The messages have no keyframe: they are new, or were summarised or trimmed.
+	Miss_MISS_NO_KEYFRAME Miss = 1
+	// A frame that the client issued is not there.
+	Miss_MISS_FRAME_MISSING Miss = 2
+	// They hold a frame that the client did not issue, or text that looks like one.
+	Miss_MISS_FOREIGN_FRAME Miss = 3
+)
+
+// Enum value maps for Miss.
+var (
+	Miss_name = map[int32]string{
+		0: "MISS_UNSPECIFIED",
+		1: "MISS_NO_KEYFRAME",
+		2: "MISS_FRAME_MISSING",
+		3: "MISS_FOREIGN_FRAME",
+	}
+	Miss_value = map[string]int32{
+		"MISS_UNSPECIFIED":   0,
+		"MISS_NO_KEYFRAME":   1,
+		"MISS_FRAME_MISSING": 2,
+		"MISS_FOREIGN_FRAME": 3,
+	}
+)
+
+func (x Miss) Enum() *Miss {
+	p := new(Miss)
+	*p = x
+	return p
+}
+
+func (x Miss) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Miss) Descriptor() protoreflect.EnumDescriptor {
+	return file_kernelframe_v1_frame_service_proto_enumTypes[0].Descriptor()
+}
+
+func (Miss) Type() protoreflect.EnumType {
+	return &file_kernelframe_v1_frame_service_proto_enumTypes[0]
+}
+
+func (x Miss) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Miss.Descriptor instead.
+func (Miss) EnumDescriptor() ([]byte, []int) {
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{0}
+}
+
 // What the model still has in its context when it reads a frame.
 type CachePolicy int32
 
@@ -69,11 +126,11 @@ func (x CachePolicy) String() string {
 }
 
 func (CachePolicy) Descriptor() protoreflect.EnumDescriptor {
-	return file_kernelframe_v1_frame_service_proto_enumTypes[0].Descriptor()
+	return file_kernelframe_v1_frame_service_proto_enumTypes[1].Descriptor()
 }
 
 func (CachePolicy) Type() protoreflect.EnumType {
-	return &file_kernelframe_v1_frame_service_proto_enumTypes[0]
+	return &file_kernelframe_v1_frame_service_proto_enumTypes[1]
 }
 
 func (x CachePolicy) Number() protoreflect.EnumNumber {
@@ -82,7 +139,7 @@ func (x CachePolicy) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use CachePolicy.Descriptor instead.
 func (CachePolicy) EnumDescriptor() ([]byte, []int) {
-	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{0}
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{1}
 }
 
 // The form of a delta. Keyframes and digests are the same under both.
@@ -122,11 +179,11 @@ func (x Encoding) String() string {
 }
 
 func (Encoding) Descriptor() protoreflect.EnumDescriptor {
-	return file_kernelframe_v1_frame_service_proto_enumTypes[1].Descriptor()
+	return file_kernelframe_v1_frame_service_proto_enumTypes[2].Descriptor()
 }
 
 func (Encoding) Type() protoreflect.EnumType {
-	return &file_kernelframe_v1_frame_service_proto_enumTypes[1]
+	return &file_kernelframe_v1_frame_service_proto_enumTypes[2]
 }
 
 func (x Encoding) Number() protoreflect.EnumNumber {
@@ -135,7 +192,7 @@ func (x Encoding) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Encoding.Descriptor instead.
 func (Encoding) EnumDescriptor() ([]byte, []int) {
-	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{1}
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{2}
 }
 
 // The vocabulary that tokens are counted in. It never changes the text.
@@ -175,11 +232,11 @@ func (x Tokenizer) String() string {
 }
 
 func (Tokenizer) Descriptor() protoreflect.EnumDescriptor {
-	return file_kernelframe_v1_frame_service_proto_enumTypes[2].Descriptor()
+	return file_kernelframe_v1_frame_service_proto_enumTypes[3].Descriptor()
 }
 
 func (Tokenizer) Type() protoreflect.EnumType {
-	return &file_kernelframe_v1_frame_service_proto_enumTypes[2]
+	return &file_kernelframe_v1_frame_service_proto_enumTypes[3]
 }
 
 func (x Tokenizer) Number() protoreflect.EnumNumber {
@@ -188,7 +245,7 @@ func (x Tokenizer) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Tokenizer.Descriptor instead.
 func (Tokenizer) EnumDescriptor() ([]byte, []int) {
-	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{2}
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{3}
 }
 
 // The two kinds of frame.
@@ -228,11 +285,11 @@ func (x FrameKind) String() string {
 }
 
 func (FrameKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_kernelframe_v1_frame_service_proto_enumTypes[3].Descriptor()
+	return file_kernelframe_v1_frame_service_proto_enumTypes[4].Descriptor()
 }
 
 func (FrameKind) Type() protoreflect.EnumType {
-	return &file_kernelframe_v1_frame_service_proto_enumTypes[3]
+	return &file_kernelframe_v1_frame_service_proto_enumTypes[4]
 }
 
 func (x FrameKind) Number() protoreflect.EnumNumber {
@@ -241,7 +298,7 @@ func (x FrameKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FrameKind.Descriptor instead.
 func (FrameKind) EnumDescriptor() ([]byte, []int) {
-	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{3}
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{4}
 }
 
 // Why a keyframe was sent. Where several hold, the first in this order is given.
@@ -309,11 +366,11 @@ func (x KeyframeReason) String() string {
 }
 
 func (KeyframeReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_kernelframe_v1_frame_service_proto_enumTypes[4].Descriptor()
+	return file_kernelframe_v1_frame_service_proto_enumTypes[5].Descriptor()
 }
 
 func (KeyframeReason) Type() protoreflect.EnumType {
-	return &file_kernelframe_v1_frame_service_proto_enumTypes[4]
+	return &file_kernelframe_v1_frame_service_proto_enumTypes[5]
 }
 
 func (x KeyframeReason) Number() protoreflect.EnumNumber {
@@ -322,7 +379,7 @@ func (x KeyframeReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use KeyframeReason.Descriptor instead.
 func (KeyframeReason) EnumDescriptor() ([]byte, []int) {
-	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{4}
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{5}
 }
 
 // One wake of the agent.
@@ -346,7 +403,11 @@ type FrameStreamRequest struct {
 	// Unset keeps the stream's options. Set replaces them all; a change gets a keyframe.
 	Options *Options `protobuf:"bytes,6,opt,name=options,proto3" json:"options,omitempty"`
 	// The frames that the model is about to read. This is the safe way to say what it holds.
-	Transcript    *Transcript `protobuf:"bytes,7,opt,name=transcript,proto3" json:"transcript,omitempty"`
+	Transcript *Transcript `protobuf:"bytes,7,opt,name=transcript,proto3" json:"transcript,omitempty"`
+	// Why the client found that the model does not hold this stream's frames. It is only counted.
+	Miss Miss `protobuf:"varint,8,opt,name=miss,proto3,enum=kernelframe.v1.Miss" json:"miss,omitempty"`
+	// The W3C traceparent that this frame's span joins. Unset: the stream's traceparent header, if any.
+	Traceparent   string `protobuf:"bytes,9,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -439,6 +500,20 @@ func (x *FrameStreamRequest) GetTranscript() *Transcript {
 		return x.Transcript
 	}
 	return nil
+}
+
+func (x *FrameStreamRequest) GetMiss() Miss {
+	if x != nil {
+		return x.Miss
+	}
+	return Miss_MISS_UNSPECIFIED
+}
+
+func (x *FrameStreamRequest) GetTraceparent() string {
+	if x != nil {
+		return x.Traceparent
+	}
+	return ""
 }
 
 type isFrameStreamRequest_State interface {
@@ -974,7 +1049,7 @@ var File_kernelframe_v1_frame_service_proto protoreflect.FileDescriptor
 
 const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\n" +
-	"\"kernelframe/v1/frame_service.proto\x12\x0ekernelframe.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bkernelframe/v1/kernel.proto\"\xdd\x02\n" +
+	"\"kernelframe/v1/frame_service.proto\x12\x0ekernelframe.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bkernelframe/v1/kernel.proto\"\xa9\x03\n" +
 	"\x12FrameStreamRequest\x120\n" +
 	"\x06kernel\x18\x01 \x01(\v2\x16.kernelframe.v1.KernelH\x00R\x06kernel\x12\x1f\n" +
 	"\n" +
@@ -985,7 +1060,9 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\aoptions\x18\x06 \x01(\v2\x17.kernelframe.v1.OptionsR\aoptions\x12:\n" +
 	"\n" +
 	"transcript\x18\a \x01(\v2\x1a.kernelframe.v1.TranscriptR\n" +
-	"transcriptB\a\n" +
+	"transcript\x12(\n" +
+	"\x04miss\x18\b \x01(\x0e2\x14.kernelframe.v1.MissR\x04miss\x12 \n" +
+	"\vtraceparent\x18\t \x01(\tR\vtraceparentB\a\n" +
 	"\x05stateB\b\n" +
 	"\x06_holds\"$\n" +
 	"\n" +
@@ -1034,7 +1111,12 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\vkernel_full\x18\x02 \x01(\rR\n" +
 	"kernelFull\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\rR\x04text\x12 \n" +
-	"\vapproximate\x18\x04 \x01(\bR\vapproximate*\xb2\x01\n" +
+	"\vapproximate\x18\x04 \x01(\bR\vapproximate*b\n" +
+	"\x04Miss\x12\x14\n" +
+	"\x10MISS_UNSPECIFIED\x10\x00\x12\x14\n" +
+	"\x10MISS_NO_KEYFRAME\x10\x01\x12\x16\n" +
+	"\x12MISS_FRAME_MISSING\x10\x02\x12\x16\n" +
+	"\x12MISS_FOREIGN_FRAME\x10\x03*\xb2\x01\n" +
 	"\vCachePolicy\x12\x1c\n" +
 	"\x18CACHE_POLICY_UNSPECIFIED\x10\x00\x12$\n" +
 	" CACHE_POLICY_CONVERSATION_CACHED\x10\x01\x12\x1d\n" +
@@ -1065,7 +1147,8 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\x1bKEYFRAME_REASON_NOT_SMALLER\x10\b\x12!\n" +
 	"\x1dKEYFRAME_REASON_GUARD_TRIPPED\x10\t2j\n" +
 	"\fFrameService\x12Z\n" +
-	"\vFrameStream\x12\".kernelframe.v1.FrameStreamRequest\x1a#.kernelframe.v1.FrameStreamResponse(\x010\x01BEZCgithub.com/kernelframe/kernelframe/gen/kernelframe/v1;kernelframev1b\x06proto3"
+	"\vFrameStream\x12\".kernelframe.v1.FrameStreamRequest\x1a#.kernelframe.v1.FrameStreamResponse(\x010\x01B\x7f\n" +
+	"\x12com.kernelframe.v1B\x11FrameServiceProtoP\x01ZCgithub.com/kernelframe/kernelframe/gen/kernelframe/v1;kernelframev1\xaa\x02\x0eKernelframe.V1b\x06proto3"
 
 var (
 	file_kernelframe_v1_frame_service_proto_rawDescOnce sync.Once
@@ -1079,50 +1162,52 @@ func file_kernelframe_v1_frame_service_proto_rawDescGZIP() []byte {
 	return file_kernelframe_v1_frame_service_proto_rawDescData
 }
 
-var file_kernelframe_v1_frame_service_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_kernelframe_v1_frame_service_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
 var file_kernelframe_v1_frame_service_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_kernelframe_v1_frame_service_proto_goTypes = []any{
-	(CachePolicy)(0),              // 0: kernelframe.v1.CachePolicy
-	(Encoding)(0),                 // 1: kernelframe.v1.Encoding
-	(Tokenizer)(0),                // 2: kernelframe.v1.Tokenizer
-	(FrameKind)(0),                // 3: kernelframe.v1.FrameKind
-	(KeyframeReason)(0),           // 4: kernelframe.v1.KeyframeReason
-	(*FrameStreamRequest)(nil),    // 5: kernelframe.v1.FrameStreamRequest
-	(*Transcript)(nil),            // 6: kernelframe.v1.Transcript
-	(*Options)(nil),               // 7: kernelframe.v1.Options
-	(*Pane)(nil),                  // 8: kernelframe.v1.Pane
-	(*Clock)(nil),                 // 9: kernelframe.v1.Clock
-	(*FrameStreamResponse)(nil),   // 10: kernelframe.v1.FrameStreamResponse
-	(*TokenCounts)(nil),           // 11: kernelframe.v1.TokenCounts
-	nil,                           // 12: kernelframe.v1.Options.KeysEntry
-	(*Kernel)(nil),                // 13: kernelframe.v1.Kernel
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
+	(Miss)(0),                     // 0: kernelframe.v1.Miss
+	(CachePolicy)(0),              // 1: kernelframe.v1.CachePolicy
+	(Encoding)(0),                 // 2: kernelframe.v1.Encoding
+	(Tokenizer)(0),                // 3: kernelframe.v1.Tokenizer
+	(FrameKind)(0),                // 4: kernelframe.v1.FrameKind
+	(KeyframeReason)(0),           // 5: kernelframe.v1.KeyframeReason
+	(*FrameStreamRequest)(nil),    // 6: kernelframe.v1.FrameStreamRequest
+	(*Transcript)(nil),            // 7: kernelframe.v1.Transcript
+	(*Options)(nil),               // 8: kernelframe.v1.Options
+	(*Pane)(nil),                  // 9: kernelframe.v1.Pane
+	(*Clock)(nil),                 // 10: kernelframe.v1.Clock
+	(*FrameStreamResponse)(nil),   // 11: kernelframe.v1.FrameStreamResponse
+	(*TokenCounts)(nil),           // 12: kernelframe.v1.TokenCounts
+	nil,                           // 13: kernelframe.v1.Options.KeysEntry
+	(*Kernel)(nil),                // 14: kernelframe.v1.Kernel
+	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
 }
 var file_kernelframe_v1_frame_service_proto_depIdxs = []int32{
-	13, // 0: kernelframe.v1.FrameStreamRequest.kernel:type_name -> kernelframe.v1.Kernel
-	8,  // 1: kernelframe.v1.FrameStreamRequest.panes:type_name -> kernelframe.v1.Pane
-	9,  // 2: kernelframe.v1.FrameStreamRequest.clock:type_name -> kernelframe.v1.Clock
-	7,  // 3: kernelframe.v1.FrameStreamRequest.options:type_name -> kernelframe.v1.Options
-	6,  // 4: kernelframe.v1.FrameStreamRequest.transcript:type_name -> kernelframe.v1.Transcript
-	0,  // 5: kernelframe.v1.Options.policy:type_name -> kernelframe.v1.CachePolicy
-	1,  // 6: kernelframe.v1.Options.encoding:type_name -> kernelframe.v1.Encoding
-	2,  // 7: kernelframe.v1.Options.tokenizer:type_name -> kernelframe.v1.Tokenizer
-	12, // 8: kernelframe.v1.Options.keys:type_name -> kernelframe.v1.Options.KeysEntry
-	14, // 9: kernelframe.v1.Clock.vantage:type_name -> google.protobuf.Timestamp
-	15, // 10: kernelframe.v1.Clock.measured:type_name -> google.protobuf.Duration
-	15, // 11: kernelframe.v1.Clock.buffer:type_name -> google.protobuf.Duration
-	3,  // 12: kernelframe.v1.FrameStreamResponse.kind:type_name -> kernelframe.v1.FrameKind
-	4,  // 13: kernelframe.v1.FrameStreamResponse.reason:type_name -> kernelframe.v1.KeyframeReason
-	11, // 14: kernelframe.v1.FrameStreamResponse.tokens:type_name -> kernelframe.v1.TokenCounts
-	14, // 15: kernelframe.v1.FrameStreamResponse.lands_at:type_name -> google.protobuf.Timestamp
-	5,  // 16: kernelframe.v1.FrameService.FrameStream:input_type -> kernelframe.v1.FrameStreamRequest
-	10, // 17: kernelframe.v1.FrameService.FrameStream:output_type -> kernelframe.v1.FrameStreamResponse
-	17, // [17:18] is the sub-list for method output_type
-	16, // [16:17] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	14, // 0: kernelframe.v1.FrameStreamRequest.kernel:type_name -> kernelframe.v1.Kernel
+	9,  // 1: kernelframe.v1.FrameStreamRequest.panes:type_name -> kernelframe.v1.Pane
+	10, // 2: kernelframe.v1.FrameStreamRequest.clock:type_name -> kernelframe.v1.Clock
+	8,  // 3: kernelframe.v1.FrameStreamRequest.options:type_name -> kernelframe.v1.Options
+	7,  // 4: kernelframe.v1.FrameStreamRequest.transcript:type_name -> kernelframe.v1.Transcript
+	0,  // 5: kernelframe.v1.FrameStreamRequest.miss:type_name -> kernelframe.v1.Miss
+	1,  // 6: kernelframe.v1.Options.policy:type_name -> kernelframe.v1.CachePolicy
+	2,  // 7: kernelframe.v1.Options.encoding:type_name -> kernelframe.v1.Encoding
+	3,  // 8: kernelframe.v1.Options.tokenizer:type_name -> kernelframe.v1.Tokenizer
+	13, // 9: kernelframe.v1.Options.keys:type_name -> kernelframe.v1.Options.KeysEntry
+	15, // 10: kernelframe.v1.Clock.vantage:type_name -> google.protobuf.Timestamp
+	16, // 11: kernelframe.v1.Clock.measured:type_name -> google.protobuf.Duration
+	16, // 12: kernelframe.v1.Clock.buffer:type_name -> google.protobuf.Duration
+	4,  // 13: kernelframe.v1.FrameStreamResponse.kind:type_name -> kernelframe.v1.FrameKind
+	5,  // 14: kernelframe.v1.FrameStreamResponse.reason:type_name -> kernelframe.v1.KeyframeReason
+	12, // 15: kernelframe.v1.FrameStreamResponse.tokens:type_name -> kernelframe.v1.TokenCounts
+	15, // 16: kernelframe.v1.FrameStreamResponse.lands_at:type_name -> google.protobuf.Timestamp
+	6,  // 17: kernelframe.v1.FrameService.FrameStream:input_type -> kernelframe.v1.FrameStreamRequest
+	11, // 18: kernelframe.v1.FrameService.FrameStream:output_type -> kernelframe.v1.FrameStreamResponse
+	18, // [18:19] is the sub-list for method output_type
+	17, // [17:18] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_kernelframe_v1_frame_service_proto_init() }
@@ -1141,7 +1226,7 @@ func file_kernelframe_v1_frame_service_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kernelframe_v1_frame_service_proto_rawDesc), len(file_kernelframe_v1_frame_service_proto_rawDesc)),
-			NumEnums:      5,
+			NumEnums:      6,
 			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,

@@ -1166,7 +1166,8 @@ const file_kernelframe_v1_kernel_proto_rawDesc = "" +
 	"\x05extra\x18\x0f \x01(\v2\x17.google.protobuf.StructR\x05extraB\b\n" +
 	"\x06_valueB\r\n" +
 	"\v_confidenceB\t\n" +
-	"\a_sourceBEZCgithub.com/kernelframe/kernelframe/gen/kernelframe/v1;kernelframev1b\x06proto3"
+	"\a_sourceBy\n" +
+	"\x12com.kernelframe.v1B\vKernelProtoP\x01ZCgithub.com/kernelframe/kernelframe/gen/kernelframe/v1;kernelframev1\xaa\x02\x0eKernelframe.V1b\x06proto3"
 
 var (
 	file_kernelframe_v1_kernel_proto_rawDescOnce sync.Once

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -15,12 +16,15 @@ const maxCallerLabels = 256
 type Callers struct {
 	Rejections *prometheus.CounterVec
 	causes     []string
+	usage      map[string]*prometheus.CounterVec
 	mu         sync.Mutex
-	known      map[string]bool
+	known      map[string]*[tallies]prometheus.Counter
+	// others counts the callers that have no series of their own.
+	others *[tallies]prometheus.Counter
 }
 
-func newCallers(causes []string) *Callers {
-	return &Callers{causes: causes, known: map[string]bool{}, Rejections: prometheus.NewCounterVec(prometheus.CounterOpts{
+func newCallers(causes []string, usage map[string]*prometheus.CounterVec) *Callers {
+	return &Callers{causes: causes, usage: usage, known: map[string]*[tallies]prometheus.Counter{}, Rejections: prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "kernelframe_caller_rejections_total", Help: "A caller's streams that the server refused or ended.",
 	}, []string{"caller", "cause"})}
 }
@@ -29,13 +33,30 @@ func newCallers(causes []string) *Callers {
 func (c *Callers) Label(name string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.known[name] && name != "" && len(c.known) < maxCallerLabels {
-		c.known[name] = true
+	if c.known[name] == nil && name != "" && len(c.known) < maxCallerLabels {
+		c.known[name] = c.newCounters(name)
 		for _, why := range c.causes {
 			c.Rejections.WithLabelValues(name, why)
 		}
 	}
-	return c.known[name]
+	return c.known[name] != nil
+}
+
+func (c *Callers) newCounters(name string) *[tallies]prometheus.Counter {
+	var counters [tallies]prometheus.Counter
+	for i, s := range series {
+		counters[i] = c.usage[s.metric].WithLabelValues(name, s.value)
+	}
+	return &counters
+}
+
+func (c *Callers) countersOf(name string) *[tallies]prometheus.Counter {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.known[name] == nil && c.others == nil {
+		c.others = c.newCounters("(others)")
+	}
+	return cmp.Or(c.known[name], c.others)
 }
 
 // All returns the names.

@@ -52,7 +52,7 @@ func New(causes []string) *Metrics {
 		Registry:   registry,
 		Register:   register,
 		RPCs:       rpcs,
-		Callers:    newCallers(causes),
+		Callers:    newCallers(causes, newUsageVectors(counters)),
 		tokensSent: tokens.WithLabelValues("sent"),
 		tokensFull: tokens.WithLabelValues("full"),
 		trips:      counters("guard_trips_total", "Drafts that a guard refused.", "guard"),
@@ -103,7 +103,11 @@ func (m *Metrics) CountRejection(caller, why string) {
 // CountFrame counts a frame that took so long to make.
 func (m *Metrics) CountFrame(frame *kernelframe.Frame, took time.Duration) {
 	sent, full := float64(frame.Tokens.KernelSent), float64(frame.Tokens.KernelFull)
-	m.frames[frame.Reason].Inc()
+	reason := frame.Reason
+	if reason == encoder.Open && frame.Transient {
+		reason = encoder.StatelessRedraw // it was asked for, and says nothing of how deltas are doing
+	}
+	m.frames[reason].Inc()
 	m.tokensSent.Add(sent)
 	m.tokensFull.Add(full)
 	m.duration.Observe(took.Seconds())
