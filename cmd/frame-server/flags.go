@@ -20,6 +20,8 @@ import (
 type flags struct {
 	Listen        string `default:"127.0.0.1:50051" help:"Address for gRPC. Any but loopback needs TLS and authentication, or --insecure."`
 	MetricsListen string `default:"127.0.0.1:9464" help:"Address for /metrics, /healthz and /readyz."`
+	Private       bool   `env:"-" help:"Serve only this user, on a new Unix socket and no port. Print its target, and exit when standard input ends."`
+	PrivatePipe   bool   `env:"-" help:"As --private, but on a Windows named pipe."`
 
 	MaxRequestBytes  byteCount `group:"Limits" default:"${request}" help:"Size of one request."`
 	MaxDepth         int       `group:"Limits" default:"${depth}" help:"Nesting in a state."`
@@ -83,7 +85,7 @@ func buildVersion() string {
 
 // Validate is called by kong.
 func (f *flags) Validate() error {
-	if f.MetricsListen == "" { // Go would take it for a random port on every address
+	if f.MetricsListen == "" && !f.private() { // Go would take it for a random port on every address
 		return errors.New("--metrics-listen needs an address, such as 127.0.0.1:9464")
 	}
 	const forever = time.Duration(math.MaxInt64 / 2)
@@ -129,6 +131,8 @@ func (f *flags) config(log *slog.Logger) service.Config {
 		Version:  buildVersion(),
 	}
 }
+
+func (f *flags) private() bool { return f.Private || f.PrivatePipe }
 
 func (f *flags) security() service.Security {
 	return service.Security{CertFile: f.TLSCert, KeyFile: f.TLSKey, ClientCAFile: f.TLSClientCA, TokensFile: f.TokensFile}

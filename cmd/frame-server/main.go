@@ -31,10 +31,14 @@ func main() {
 		cli.FatalIfErrorf(checkReady(f.MetricsListen))
 		return
 	}
+	serve := run
+	if f.private() {
+		serve, f.LogLevel = runPrivate, slog.LevelError
+	}
 	queue := newLogQueue(os.Stderr)
 	log := slog.New(slog.NewJSONHandler(queue, &slog.HandlerOptions{Level: f.LogLevel}))
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, slog.NewLogLogger(log.Handler(), slog.LevelError).Writer()))
-	if err := run(&f, log); err != nil {
+	if err := serve(&f, log); err != nil {
 		log.Error("cannot serve", "error", err)
 		defer os.Exit(1)
 	}
@@ -50,19 +54,11 @@ func run(f *flags, log *slog.Logger) error {
 		return err
 	}
 	config := f.config(log)
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(config.Limits.ProcessBytes())
-	}
-	var flushSpans func()
-	if config.Tracing, flushSpans, err = startTracing(log); err != nil {
-		return err
-	}
-	defer flushSpans()
-	server, err := service.NewServer(config)
+	server, release, err := newServer(config)
 	if err != nil {
 		return err
 	}
-	defer server.Stop()
+	defer release()
 	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
@@ -84,6 +80,27 @@ func run(f *flags, log *slog.Logger) error {
 		drain(server, f, signals, log)
 		return nil
 	}
+}
+
+// newServer also sets up the process's memory limit and tracing. Release stops the server, and sends its last spans.
+func newServer(config service.Config) (server *service.Server, release func(), err error) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(config.Limits.ProcessBytes())
+	}
+	// Collecting garbage while the vocabulary loads would only delay the first frame.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	var flushSpans func()
+	if config.Tracing, flushSpans, err = startTracing(config.Log); err != nil {
+		return nil, nil, err
+	}
+	if server, err = service.NewServer(config); err != nil {
+		flushSpans()
+		return nil, nil, err
+	}
+	return server, func() {
+		server.Stop()
+		flushSpans()
+	}, nil
 }
 
 // drain stops the server in good order. Another signal cuts it short.

@@ -22,6 +22,34 @@ else:
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
+class _Miss:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _MissEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Miss.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    MISS_UNSPECIFIED: _Miss.ValueType  # 0
+    """Nothing, or the client does not say."""
+    MISS_NO_KEYFRAME: _Miss.ValueType  # 1
+    """The messages have no keyframe: they are new, or were summarised or trimmed."""
+    MISS_FRAME_MISSING: _Miss.ValueType  # 2
+    """A frame that the client issued is not there."""
+    MISS_FOREIGN_FRAME: _Miss.ValueType  # 3
+    """They hold a frame that the client did not issue, or text that looks like one."""
+
+class Miss(_Miss, metaclass=_MissEnumTypeWrapper):
+    """What a client found wrong with the frames in its messages."""
+
+MISS_UNSPECIFIED: Miss.ValueType  # 0
+"""Nothing, or the client does not say."""
+MISS_NO_KEYFRAME: Miss.ValueType  # 1
+"""The messages have no keyframe: they are new, or were summarised or trimmed."""
+MISS_FRAME_MISSING: Miss.ValueType  # 2
+"""A frame that the client issued is not there."""
+MISS_FOREIGN_FRAME: Miss.ValueType  # 3
+"""They hold a frame that the client did not issue, or text that looks like one."""
+global___Miss = Miss
+
 class _CachePolicy:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -195,6 +223,8 @@ class FrameStreamRequest(google.protobuf.message.Message):
     CLOCK_FIELD_NUMBER: builtins.int
     OPTIONS_FIELD_NUMBER: builtins.int
     TRANSCRIPT_FIELD_NUMBER: builtins.int
+    MISS_FIELD_NUMBER: builtins.int
+    TRACEPARENT_FIELD_NUMBER: builtins.int
     state_json: builtins.str
     """Any other agent's state: one JSON object, or one array."""
     holds: builtins.str
@@ -202,6 +232,10 @@ class FrameStreamRequest(google.protobuf.message.Message):
     was not transient, "" too, gets a keyframe. Ignored if transcript is set. With neither, the caller
     promises that it appended every frame that was not transient, and dropped none.
     """
+    miss: global___Miss.ValueType
+    """Why the client found that the model does not hold this stream's frames. It is only counted."""
+    traceparent: builtins.str
+    """The W3C traceparent that this frame's span joins. Unset: the stream's traceparent header, if any."""
     @property
     def kernel(self) -> kernelframe.gen.kernel_pb2.Kernel:
         """The eight-section trading kernel."""
@@ -232,9 +266,11 @@ class FrameStreamRequest(google.protobuf.message.Message):
         clock: global___Clock | None = ...,
         options: global___Options | None = ...,
         transcript: global___Transcript | None = ...,
+        miss: global___Miss.ValueType = ...,
+        traceparent: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_holds", b"_holds", "clock", b"clock", "holds", b"holds", "kernel", b"kernel", "options", b"options", "state", b"state", "state_json", b"state_json", "transcript", b"transcript"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_holds", b"_holds", "clock", b"clock", "holds", b"holds", "kernel", b"kernel", "options", b"options", "panes", b"panes", "state", b"state", "state_json", b"state_json", "transcript", b"transcript"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_holds", b"_holds", "clock", b"clock", "holds", b"holds", "kernel", b"kernel", "miss", b"miss", "options", b"options", "panes", b"panes", "state", b"state", "state_json", b"state_json", "traceparent", b"traceparent", "transcript", b"transcript"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_holds", b"_holds"]) -> typing.Literal["holds"] | None: ...
     @typing.overload

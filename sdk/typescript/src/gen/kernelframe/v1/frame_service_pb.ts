@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file kernelframe/v1/frame_service.proto.
  */
 export const file_kernelframe_v1_frame_service: GenFile = /*@__PURE__*/
-  fileDesc("CiJrZXJuZWxmcmFtZS92MS9mcmFtZV9zZXJ2aWNlLnByb3RvEg5rZXJuZWxmcmFtZS52MSKgAgoSRnJhbWVTdHJlYW1SZXF1ZXN0EigKBmtlcm5lbBgBIAEoCzIWLmtlcm5lbGZyYW1lLnYxLktlcm5lbEgAEhQKCnN0YXRlX2pzb24YAiABKAlIABIjCgVwYW5lcxgDIAMoCzIULmtlcm5lbGZyYW1lLnYxLlBhbmUSEgoFaG9sZHMYBCABKAlIAYgBARIkCgVjbG9jaxgFIAEoCzIVLmtlcm5lbGZyYW1lLnYxLkNsb2NrEigKB29wdGlvbnMYBiABKAsyFy5rZXJuZWxmcmFtZS52MS5PcHRpb25zEi4KCnRyYW5zY3JpcHQYByABKAsyGi5rZXJuZWxmcmFtZS52MS5UcmFuc2NyaXB0QgcKBXN0YXRlQggKBl9ob2xkcyIcCgpUcmFuc2NyaXB0Eg4KBmZyYW1lcxgBIAMoCSKoAwoHT3B0aW9ucxIrCgZwb2xpY3kYASABKA4yGy5rZXJuZWxmcmFtZS52MS5DYWNoZVBvbGljeRIqCghlbmNvZGluZxgCIAEoDjIYLmtlcm5lbGZyYW1lLnYxLkVuY29kaW5nEiwKCXRva2VuaXplchgDIAEoDjIZLmtlcm5lbGZyYW1lLnYxLlRva2VuaXplchIaCg1yZWZyZXNoX2FmdGVyGAQgASgNSACIAQESEAoIc2VjdGlvbnMYBSADKAkSLwoEa2V5cxgGIAMoCzIhLmtlcm5lbGZyYW1lLnYxLk9wdGlvbnMuS2V5c0VudHJ5Eg4KBnJlc3VtZRgHIAEoCBIdChBjYWNoZV9yZWFkX3ByaWNlGAggASgBSAGIAQESHgoRY2FjaGVfd3JpdGVfcHJpY2UYCSABKAFIAogBARorCglLZXlzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIQCg5fcmVmcmVzaF9hZnRlckITChFfY2FjaGVfcmVhZF9wcmljZUIUChJfY2FjaGVfd3JpdGVfcHJpY2UiNQoEUGFuZRINCgV0aXRsZRgBIAEoCRIMCgRib2R5GAIgASgJEhAKCHJlc3RhdGVzGAMgAygJIowBCgVDbG9jaxIrCgd2YW50YWdlGAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIrCghtZWFzdXJlZBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIpCgZidWZmZXIYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24ivwIKE0ZyYW1lU3RyZWFtUmVzcG9uc2USCwoDc2VxGAEgASgEEicKBGtpbmQYAiABKA4yGS5rZXJuZWxmcmFtZS52MS5GcmFtZUtpbmQSLgoGcmVhc29uGAMgASgOMh4ua2VybmVsZnJhbWUudjEuS2V5ZnJhbWVSZWFzb24SDgoGZGV0YWlsGAQgASgJEgwKBHRleHQYBSABKAkSDgoGZGlnZXN0GAYgASgJEisKBnRva2VucxgHIAEoCzIbLmtlcm5lbGZyYW1lLnYxLlRva2VuQ291bnRzEiwKCGxhbmRzX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIOCgZsZWdlbmQYCSABKAkSFgoOZm9ybWF0X3ZlcnNpb24YCiABKA0SEQoJdHJhbnNpZW50GAsgASgIIloKC1Rva2VuQ291bnRzEhMKC2tlcm5lbF9zZW50GAEgASgNEhMKC2tlcm5lbF9mdWxsGAIgASgNEgwKBHRleHQYAyABKA0SEwoLYXBwcm94aW1hdGUYBCABKAgqsgEKC0NhY2hlUG9saWN5EhwKGENBQ0hFX1BPTElDWV9VTlNQRUNJRklFRBAAEiQKIENBQ0hFX1BPTElDWV9DT05WRVJTQVRJT05fQ0FDSEVEEAESHQoZQ0FDSEVfUE9MSUNZX0NPTlZFUlNBVElPThACEiEKHUNBQ0hFX1BPTElDWV9TVEFURUxFU1NfUkVEUkFXEAMSHQoZQ0FDSEVfUE9MSUNZX0NIRUNLUE9JTlRFRBAEKk8KCEVuY29kaW5nEhgKFEVOQ09ESU5HX1VOU1BFQ0lGSUVEEAASEwoPRU5DT0RJTkdfRklFTERTEAESFAoQRU5DT0RJTkdfQ09NUEFDVBACKlEKCVRva2VuaXplchIZChVUT0tFTklaRVJfVU5TUEVDSUZJRUQQABIUChBUT0tFTklaRVJfQ0wxMDBLEAESEwoPVE9LRU5JWkVSX08yMDBLEAIqVgoJRnJhbWVLaW5kEhoKFkZSQU1FX0tJTkRfVU5TUEVDSUZJRUQQABIXChNGUkFNRV9LSU5EX0tFWUZSQU1FEAESFAoQRlJBTUVfS0lORF9ERUxUQRACKt0CCg5LZXlmcmFtZVJlYXNvbhIfChtLRVlGUkFNRV9SRUFTT05fVU5TUEVDSUZJRUQQABIYChRLRVlGUkFNRV9SRUFTT05fT1BFThABEiQKIEtFWUZSQU1FX1JFQVNPTl9TVEFURUxFU1NfUkVEUkFXEAISIwofS0VZRlJBTUVfUkVBU09OX09QVElPTlNfQ0hBTkdFRBADEhwKGEtFWUZSQU1FX1JFQVNPTl9OT1RfSEVMRBAEEhsKF0tFWUZSQU1FX1JFQVNPTl9SRUZSRVNIEAUSJQohS0VZRlJBTUVfUkVBU09OX1NUUlVDVFVSQUxfQ0hBTkdFEAYSHwobS0VZRlJBTUVfUkVBU09OX1dJUkVfVU5TQUZFEAcSHwobS0VZRlJBTUVfUkVBU09OX05PVF9TTUFMTEVSEAgSIQodS0VZRlJBTUVfUkVBU09OX0dVQVJEX1RSSVBQRUQQCTJqCgxGcmFtZVNlcnZpY2USWgoLRnJhbWVTdHJlYW0SIi5rZXJuZWxmcmFtZS52MS5GcmFtZVN0cmVhbVJlcXVlc3QaIy5rZXJuZWxmcmFtZS52MS5GcmFtZVN0cmVhbVJlc3BvbnNlKAEwAUJFWkNnaXRodWIuY29tL2tlcm5lbGZyYW1lL2tlcm5lbGZyYW1lL2dlbi9rZXJuZWxmcmFtZS92MTtrZXJuZWxmcmFtZXYxYgZwcm90bzM", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_kernelframe_v1_kernel]);
+  fileDesc("CiJrZXJuZWxmcmFtZS92MS9mcmFtZV9zZXJ2aWNlLnByb3RvEg5rZXJuZWxmcmFtZS52MSLZAgoSRnJhbWVTdHJlYW1SZXF1ZXN0EigKBmtlcm5lbBgBIAEoCzIWLmtlcm5lbGZyYW1lLnYxLktlcm5lbEgAEhQKCnN0YXRlX2pzb24YAiABKAlIABIjCgVwYW5lcxgDIAMoCzIULmtlcm5lbGZyYW1lLnYxLlBhbmUSEgoFaG9sZHMYBCABKAlIAYgBARIkCgVjbG9jaxgFIAEoCzIVLmtlcm5lbGZyYW1lLnYxLkNsb2NrEigKB29wdGlvbnMYBiABKAsyFy5rZXJuZWxmcmFtZS52MS5PcHRpb25zEi4KCnRyYW5zY3JpcHQYByABKAsyGi5rZXJuZWxmcmFtZS52MS5UcmFuc2NyaXB0EiIKBG1pc3MYCCABKA4yFC5rZXJuZWxmcmFtZS52MS5NaXNzEhMKC3RyYWNlcGFyZW50GAkgASgJQgcKBXN0YXRlQggKBl9ob2xkcyIcCgpUcmFuc2NyaXB0Eg4KBmZyYW1lcxgBIAMoCSKoAwoHT3B0aW9ucxIrCgZwb2xpY3kYASABKA4yGy5rZXJuZWxmcmFtZS52MS5DYWNoZVBvbGljeRIqCghlbmNvZGluZxgCIAEoDjIYLmtlcm5lbGZyYW1lLnYxLkVuY29kaW5nEiwKCXRva2VuaXplchgDIAEoDjIZLmtlcm5lbGZyYW1lLnYxLlRva2VuaXplchIaCg1yZWZyZXNoX2FmdGVyGAQgASgNSACIAQESEAoIc2VjdGlvbnMYBSADKAkSLwoEa2V5cxgGIAMoCzIhLmtlcm5lbGZyYW1lLnYxLk9wdGlvbnMuS2V5c0VudHJ5Eg4KBnJlc3VtZRgHIAEoCBIdChBjYWNoZV9yZWFkX3ByaWNlGAggASgBSAGIAQESHgoRY2FjaGVfd3JpdGVfcHJpY2UYCSABKAFIAogBARorCglLZXlzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIQCg5fcmVmcmVzaF9hZnRlckITChFfY2FjaGVfcmVhZF9wcmljZUIUChJfY2FjaGVfd3JpdGVfcHJpY2UiNQoEUGFuZRINCgV0aXRsZRgBIAEoCRIMCgRib2R5GAIgASgJEhAKCHJlc3RhdGVzGAMgAygJIowBCgVDbG9jaxIrCgd2YW50YWdlGAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIrCghtZWFzdXJlZBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIpCgZidWZmZXIYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24ivwIKE0ZyYW1lU3RyZWFtUmVzcG9uc2USCwoDc2VxGAEgASgEEicKBGtpbmQYAiABKA4yGS5rZXJuZWxmcmFtZS52MS5GcmFtZUtpbmQSLgoGcmVhc29uGAMgASgOMh4ua2VybmVsZnJhbWUudjEuS2V5ZnJhbWVSZWFzb24SDgoGZGV0YWlsGAQgASgJEgwKBHRleHQYBSABKAkSDgoGZGlnZXN0GAYgASgJEisKBnRva2VucxgHIAEoCzIbLmtlcm5lbGZyYW1lLnYxLlRva2VuQ291bnRzEiwKCGxhbmRzX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIOCgZsZWdlbmQYCSABKAkSFgoOZm9ybWF0X3ZlcnNpb24YCiABKA0SEQoJdHJhbnNpZW50GAsgASgIIloKC1Rva2VuQ291bnRzEhMKC2tlcm5lbF9zZW50GAEgASgNEhMKC2tlcm5lbF9mdWxsGAIgASgNEgwKBHRleHQYAyABKA0SEwoLYXBwcm94aW1hdGUYBCABKAgqYgoETWlzcxIUChBNSVNTX1VOU1BFQ0lGSUVEEAASFAoQTUlTU19OT19LRVlGUkFNRRABEhYKEk1JU1NfRlJBTUVfTUlTU0lORxACEhYKEk1JU1NfRk9SRUlHTl9GUkFNRRADKrIBCgtDYWNoZVBvbGljeRIcChhDQUNIRV9QT0xJQ1lfVU5TUEVDSUZJRUQQABIkCiBDQUNIRV9QT0xJQ1lfQ09OVkVSU0FUSU9OX0NBQ0hFRBABEh0KGUNBQ0hFX1BPTElDWV9DT05WRVJTQVRJT04QAhIhCh1DQUNIRV9QT0xJQ1lfU1RBVEVMRVNTX1JFRFJBVxADEh0KGUNBQ0hFX1BPTElDWV9DSEVDS1BPSU5URUQQBCpPCghFbmNvZGluZxIYChRFTkNPRElOR19VTlNQRUNJRklFRBAAEhMKD0VOQ09ESU5HX0ZJRUxEUxABEhQKEEVOQ09ESU5HX0NPTVBBQ1QQAipRCglUb2tlbml6ZXISGQoVVE9LRU5JWkVSX1VOU1BFQ0lGSUVEEAASFAoQVE9LRU5JWkVSX0NMMTAwSxABEhMKD1RPS0VOSVpFUl9PMjAwSxACKlYKCUZyYW1lS2luZBIaChZGUkFNRV9LSU5EX1VOU1BFQ0lGSUVEEAASFwoTRlJBTUVfS0lORF9LRVlGUkFNRRABEhQKEEZSQU1FX0tJTkRfREVMVEEQAirdAgoOS2V5ZnJhbWVSZWFzb24SHwobS0VZRlJBTUVfUkVBU09OX1VOU1BFQ0lGSUVEEAASGAoUS0VZRlJBTUVfUkVBU09OX09QRU4QARIkCiBLRVlGUkFNRV9SRUFTT05fU1RBVEVMRVNTX1JFRFJBVxACEiMKH0tFWUZSQU1FX1JFQVNPTl9PUFRJT05TX0NIQU5HRUQQAxIcChhLRVlGUkFNRV9SRUFTT05fTk9UX0hFTEQQBBIbChdLRVlGUkFNRV9SRUFTT05fUkVGUkVTSBAFEiUKIUtFWUZSQU1FX1JFQVNPTl9TVFJVQ1RVUkFMX0NIQU5HRRAGEh8KG0tFWUZSQU1FX1JFQVNPTl9XSVJFX1VOU0FGRRAHEh8KG0tFWUZSQU1FX1JFQVNPTl9OT1RfU01BTExFUhAIEiEKHUtFWUZSQU1FX1JFQVNPTl9HVUFSRF9UUklQUEVEEAkyagoMRnJhbWVTZXJ2aWNlEloKC0ZyYW1lU3RyZWFtEiIua2VybmVsZnJhbWUudjEuRnJhbWVTdHJlYW1SZXF1ZXN0GiMua2VybmVsZnJhbWUudjEuRnJhbWVTdHJlYW1SZXNwb25zZSgBMAFCfwoSY29tLmtlcm5lbGZyYW1lLnYxQhFGcmFtZVNlcnZpY2VQcm90b1ABWkNnaXRodWIuY29tL2tlcm5lbGZyYW1lL2tlcm5lbGZyYW1lL2dlbi9rZXJuZWxmcmFtZS92MTtrZXJuZWxmcmFtZXYxqgIOS2VybmVsZnJhbWUuVjFiBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_kernelframe_v1_kernel]);
 
 /**
  * One wake of the agent.
@@ -81,6 +81,20 @@ export type FrameStreamRequest = Message<"kernelframe.v1.FrameStreamRequest"> & 
    * @generated from field: kernelframe.v1.Transcript transcript = 7;
    */
   transcript?: Transcript | undefined;
+
+  /**
+   * Why the client found that the model does not hold this stream's frames. It is only counted.
+   *
+   * @generated from field: kernelframe.v1.Miss miss = 8;
+   */
+  miss: Miss;
+
+  /**
+   * The W3C traceparent that this frame's span joins. Unset: the stream's traceparent header, if any.
+   *
+   * @generated from field: string traceparent = 9;
+   */
+  traceparent: string;
 };
 
 /**
@@ -402,6 +416,47 @@ export const TokenCountsSchema: GenMessage<TokenCounts> = /*@__PURE__*/
   messageDesc(file_kernelframe_v1_frame_service, 6);
 
 /**
+ * What a client found wrong with the frames in its messages.
+ *
+ * @generated from enum kernelframe.v1.Miss
+ */
+export enum Miss {
+  /**
+   * Nothing, or the client does not say.
+   *
+   * @generated from enum value: MISS_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * The messages have no keyframe: they are new, or were summarised or trimmed.
+   *
+   * @generated from enum value: MISS_NO_KEYFRAME = 1;
+   */
+  NO_KEYFRAME = 1,
+
+  /**
+   * A frame that the client issued is not there.
+   *
+   * @generated from enum value: MISS_FRAME_MISSING = 2;
+   */
+  FRAME_MISSING = 2,
+
+  /**
+   * They hold a frame that the client did not issue, or text that looks like one.
+   *
+   * @generated from enum value: MISS_FOREIGN_FRAME = 3;
+   */
+  FOREIGN_FRAME = 3,
+}
+
+/**
+ * Describes the enum kernelframe.v1.Miss.
+ */
+export const MissSchema: GenEnum<Miss> = /*@__PURE__*/
+  enumDesc(file_kernelframe_v1_frame_service, 0);
+
+/**
  * What the model still has in its context when it reads a frame.
  *
  * @generated from enum kernelframe.v1.CachePolicy
@@ -448,7 +503,7 @@ export enum CachePolicy {
  * Describes the enum kernelframe.v1.CachePolicy.
  */
 export const CachePolicySchema: GenEnum<CachePolicy> = /*@__PURE__*/
-  enumDesc(file_kernelframe_v1_frame_service, 0);
+  enumDesc(file_kernelframe_v1_frame_service, 1);
 
 /**
  * The form of a delta. Keyframes and digests are the same under both.
@@ -482,7 +537,7 @@ export enum Encoding {
  * Describes the enum kernelframe.v1.Encoding.
  */
 export const EncodingSchema: GenEnum<Encoding> = /*@__PURE__*/
-  enumDesc(file_kernelframe_v1_frame_service, 1);
+  enumDesc(file_kernelframe_v1_frame_service, 2);
 
 /**
  * The vocabulary that tokens are counted in. It never changes the text.
@@ -516,7 +571,7 @@ export enum Tokenizer {
  * Describes the enum kernelframe.v1.Tokenizer.
  */
 export const TokenizerSchema: GenEnum<Tokenizer> = /*@__PURE__*/
-  enumDesc(file_kernelframe_v1_frame_service, 2);
+  enumDesc(file_kernelframe_v1_frame_service, 3);
 
 /**
  * The two kinds of frame.
@@ -550,7 +605,7 @@ export enum FrameKind {
  * Describes the enum kernelframe.v1.FrameKind.
  */
 export const FrameKindSchema: GenEnum<FrameKind> = /*@__PURE__*/
-  enumDesc(file_kernelframe_v1_frame_service, 3);
+  enumDesc(file_kernelframe_v1_frame_service, 4);
 
 /**
  * Why a keyframe was sent. Where several hold, the first in this order is given.
@@ -633,7 +688,7 @@ export enum KeyframeReason {
  * Describes the enum kernelframe.v1.KeyframeReason.
  */
 export const KeyframeReasonSchema: GenEnum<KeyframeReason> = /*@__PURE__*/
-  enumDesc(file_kernelframe_v1_frame_service, 4);
+  enumDesc(file_kernelframe_v1_frame_service, 5);
 
 /**
  * Turns an agent's state into the text to append to its prompt.
