@@ -9,7 +9,7 @@ RUFF := .venv/bin/ruff --config pyproject.toml
 PYTESTFLAGS ?=
 BENCHFLAGS ?=
 
-.PHONY: test lint bench bill generate check-generated lock programs stubs
+.PHONY: test lint dist bench bill generate check-generated lock programs stubs
 
 test: .venv/ready programs ## Run the tests, the examples and the installs
 	.venv/bin/pytest -q $(PYTESTFLAGS)
@@ -18,6 +18,10 @@ lint: .venv/ready ## Run ruff and mypy
 	$(RUFF) check $(OURS)
 	$(RUFF) format --check $(OURS)
 	.venv/bin/mypy src bench $(ROOT)/examples/python
+
+dist: $(UV) ## Write this machine's wheel to dist/, or with BINARIES=DIR GOOS=... GOARCH=... another platform's
+	$(if $(BINARIES),KERNELFRAME_BINARIES="$(abspath $(BINARIES))" GOOS=$(GOOS) GOARCH=$(GOARCH),go version &&) \
+		$(UV) build -q --wheel --no-create-gitignore --python $(PYTHON) --out-dir $(ROOT)/dist
 
 bench: .venv/ready programs ## Time a turn against a bare gRPC stub, and prepare against each SDK's own call
 	.venv/bin/python bench/turn.py $(BENCHFLAGS)
@@ -39,6 +43,8 @@ lock: $(UV) ## Write requirements-dev.txt
 
 programs:
 	go -C $(ROOT) build -o bin/ ./cmd/frame-server ./cmd/framectl
+	mkdir -p src/kernelframe/bin
+	ln -sf $(ROOT)/bin/frame-server $(ROOT)/bin/framectl src/kernelframe/bin/
 	go -C $(ROOT) build -o bin/mockprovider ./internal/testing/mockprovider/cmd
 
 # protoc names modules after the proto package, kernelframe.v1. Ours move to kernelframe.gen.
@@ -65,5 +71,5 @@ $(BUILD)/protoc/ready: requirements-generate.txt | $(UV)
 
 .venv/ready: requirements-dev.txt pyproject.toml | $(UV)
 	$(UV) venv -q --clear --python $(PYTHON) $(@D)
-	$(UV) pip install -q --python $(@D) -r $< -e .
+	KERNELFRAME_BINARIES= $(UV) pip install -q --python $(@D) -r $< -e .
 	touch $@

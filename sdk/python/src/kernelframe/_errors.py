@@ -21,6 +21,10 @@ class UnavailableError(KernelframeError):
     """No replica gave a frame before the deadline. A later call may succeed."""
 
 
+class NoServerError(KernelframeError):
+    """The client has no address, and cannot start a server of its own. The message names the cure."""
+
+
 class RefusedError(KernelframeError):
     """The request or the credentials are at fault, so trying again is no use."""
 
@@ -65,4 +69,4 @@ class NotHeldError(KernelframeError):
 
 
 class ClosedError(KernelframeError):
-    """The client is closed, or was used before a fork."""
+    """The client is closed, or has a gRPC target that cannot be reached after a fork."""
