@@ -9,11 +9,15 @@ GOTESTFLAGS ?=
 FUZZTIME ?= 20s
 TRACES ?= $(foreach name,pat day book fund ops coding page elements cluster,examples/traces/$(name).jsonl)
 
+GORELEASER ?= goreleaser
+# The same as in .goreleaser.yaml.
+PLATFORMS := $(foreach os,linux darwin windows,$(os)_amd64 $(os)_arm64)
+
 SDKS := sdk/python sdk/typescript
 # The providers' SDKs and the benchmarks' peers are in modules of their own, out of users' builds.
 GO_MODULES := . bench client/providers
 
-.PHONY: demo build test test-go test-sdks lint lint-go generate check-generated fuzz load soak \
+.PHONY: demo build dist release test test-go test-sdks lint lint-go generate check-generated fuzz load soak \
 	bench bench-tokens bench-frames bench-core bench-commands bench-clients
 
 demo: build ## Replay a trace through the real server
@@ -21,6 +25,19 @@ demo: build ## Replay a trace through the real server
 
 build: ## Build bin/frame-server and bin/framectl
 	go build -o bin/ ./cmd/...
+
+dist: ## Write this machine's wheel and npm package to dist/
+	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) dist &&) true
+
+release: ## Write every platform's binaries, wheel and npm package to dist/, with checksums
+	@command -v $(GORELEASER) >/dev/null || { echo "make release needs GoReleaser 2; see docs/install.md" >&2; exit 1; }
+	$(GORELEASER) release --snapshot --clean
+	rm -rf dist && mkdir dist
+	cp build/release/*.tar.gz build/release/*.zip dist/
+	for platform in $(PLATFORMS); do for sdk in $(SDKS); do \
+		$(MAKE) -C $$sdk dist BINARIES=$(CURDIR)/build/release/$$platform GOOS=$${platform%_*} GOARCH=$${platform#*_} || exit; \
+	done; done
+	cd dist && $$(command -v sha256sum || echo shasum -a 256) kernelframe* >SHA256SUMS
 
 test: test-go test-sdks ## Run the tests of the server, framectl and the three clients
 
@@ -40,8 +57,9 @@ lint-go: bin/buf bin/golangci-lint
 	bin/buf format --diff --exit-code
 	$(foreach module,$(GO_MODULES),(cd $(module) && go vet -tags deploy ./... && $(CURDIR)/bin/golangci-lint run) &&) true
 
-generate: bin/buf bin/protoc-gen-go bin/protoc-gen-go-grpc ## Write each language's code from proto/
+generate: bin/buf bin/protoc-gen-go bin/protoc-gen-go-grpc ## Write each language's code from proto/ and sdk/
 	bin/buf generate
+	go generate ./client/...
 	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) generate &&) true
 
 check-generated: bin/buf bin/protoc-gen-go bin/protoc-gen-go-grpc
@@ -80,6 +98,7 @@ bench-commands: build
 
 bench-clients:
 	go test ./client -run '^$$' -bench Turn
+	go -C client/providers test -run '^$$' -bench Turn
 	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) bench &&) true
 
 bin/buf:

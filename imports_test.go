@@ -28,6 +28,7 @@ func dependencies(t *testing.T, pkg string) []string {
 	return deps
 }
 
+// The client must not reach the server, which client/local alone links in.
 func TestImportRules(t *testing.T) {
 	for pkg, banned := range map[string]string{
 		"":                             `/gen/|/service|^google\.golang\.org/|prometheus`,

@@ -1,7 +1,7 @@
 // Package client gets frames from a kernelframe service, and works out from the messages about to be
 // sent whether the model still holds what a delta would build on.
 //
-//	frames, err := client.New("127.0.0.1:50051")
+//	frames, err := client.New("127.0.0.1:50051") // or local.New(), with no server to run
 //	conversation := frames.Conversation()
 //	// Before each model call:
 //	turn, err := client.Prepare(ctx, conversation, state, &request, client.Anthropic)
@@ -68,12 +68,13 @@ func (c *Client) ConversationFor(id string, options ...StreamOption) *Conversati
 }
 
 // Keyframe returns one complete frame, for a caller that keeps no frames in its history.
-// Send it last, and do not store it.
+// It is transient, whatever Policy says: send it last, and do not store it.
 func (c *Client) Keyframe(ctx context.Context, state any, options ...KeyframeOption) (*Frame, error) {
 	request, err := newRequest(state, options)
 	if err != nil {
 		return nil, err
 	}
+	Policy(redraw).addTo(request)
 	once := link{client: c}
 	defer func() { once.detach().close(ctx) }()
 	response, err := once.exchange(ctx, c.deadline(ctx), request, request.GetOptions(), &claim{})

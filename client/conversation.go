@@ -121,6 +121,7 @@ func (c *Conversation) frame(ctx context.Context, deadline time.Time, state any,
 	if miss == "" {
 		held.digest = c.digest
 	}
+	request.Miss = c.missToReport(miss, held.transcript)
 	response, err := c.link.exchange(ctx, deadline, request, c.inEffect, held)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,9 @@ import (
 )
 
 func dial(addr string, config *config) (*grpc.ClientConn, error) {
+	if addr == "" {
+		return nil, errors.New("kernelframe: the address is empty: give host:port, or call New in package client/local, which needs no server")
+	}
 	addrs := strings.Split(addr, ",")
 	for i := range addrs {
 		addrs[i] = strings.TrimSpace(addrs[i])

@@ -25,6 +25,7 @@ type link struct {
 
 // exchange gets the answer to request, on new streams if need be. Each new stream is sent options.
 func (l *link) exchange(ctx context.Context, deadline time.Time, request *pb.FrameStreamRequest, options *pb.Options, held *claim) (*pb.FrameStreamResponse, error) {
+	request.Traceparent = traceparent(ctx)
 	var last error
 	for backoff := time.Duration(0); ; backoff = min(max(2*backoff, firstBackoff), maxBackoff) {
 		left := time.Until(deadline)

@@ -1,4 +1,4 @@
-// An agent loop with a stand-in for the model. Start bin/frame-server, then: go run ./examples/go
+// An agent loop with a stand-in for the model. Run it with: go run ./examples/go
 package main
 
 import (
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kernelframe/kernelframe/client"
+	"github.com/kernelframe/kernelframe/client/local"
 )
 
 type state struct {
@@ -36,7 +37,7 @@ type message struct {
 }
 
 func main() {
-	addr := flag.String("addr", "127.0.0.1:50051", "the frame service")
+	addr := flag.String("addr", "", "a shared frame service; without one, frames are made in this process")
 	timeout := flag.Duration("timeout", 3*time.Second, "how long to wait for a frame")
 	flag.Parse()
 	if err := run(context.Background(), *addr, *timeout); err != nil {
@@ -44,8 +45,15 @@ func main() {
 	}
 }
 
+func connect(addr string, options ...client.Option) (*client.Client, error) {
+	if addr == "" {
+		return local.New(options...)
+	}
+	return client.New(addr, options...)
+}
+
 func run(ctx context.Context, addr string, timeout time.Duration) error {
-	frames, err := client.New(addr, client.WithTimeout(timeout))
+	frames, err := connect(addr, client.WithTimeout(timeout))
 	if err != nil {
 		return err
 	}
