@@ -26,6 +26,7 @@ dist: $(UV) ## Write this machine's wheel to dist/, or with BINARIES=DIR GOOS=..
 bench: .venv/ready programs ## Time a turn against a bare gRPC stub, and prepare against each SDK's own call
 	.venv/bin/python bench/turn.py $(BENCHFLAGS)
 	.venv/bin/python bench/prepare.py
+	.venv/bin/python bench/adapters.py
 
 bill: .venv/ready programs ## Price the requests that prepare builds, against JSON last
 	.venv/bin/python bench/bill.py

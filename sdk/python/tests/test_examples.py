@@ -31,6 +31,7 @@ def run(*command, cwd=None, status=0):
         ("gemini_loop", "KDD", "Bought 10 AAPL."),
         ("bedrock_loop", "KDD", "Bought 10 AAPL."),
         ("langchain_agent", "KDD", "cash=7689.00"),
+        ("langgraph_graph", "KDD", "cash=7689.00"),
         ("pydantic_ai_agent", "KDD", "cash=7689.00"),
     ],
 )

@@ -3,14 +3,24 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import ModelRetryMiddleware, SummarizationMiddleware, wrap_model_call
+from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
+    LLMToolSelectorMiddleware,
+    ModelRetryMiddleware,
+    PIIMiddleware,
+    SummarizationMiddleware,
+    wrap_model_call,
+)
 from langchain_core.language_models.fake_chat_models import FakeListChatModel, GenericFakeChatModel
-from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage, RemoveMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 
 import kernelframe
+from frameworks import LangChain, talk
 from kernelframe.langchain import KernelframeMiddleware, is_frame
 from support import PATIENCE, assert_compose_to, assert_requests_compose, desk, eventually, kinds
 
@@ -83,7 +93,9 @@ def test_deltas_within_a_run_and_across_runs(blocking_client, how):
     assert model.requests[0][0].text == f"Rules.\n\n{blocking_client.legend()}"
     assert_requests_compose(blocking_client, model.texts())
     history = agent.get_state(THREAD).values["messages"]
-    assert ["frame" if is_frame(m) else m.type for m in history] == ["human", "frame", "ai", "tool", "frame", "ai"] * 2
+    assert [message.type for message in history] == ["human", "ai", "tool", "ai"] * 2
+    assert "KERNEL" not in repr(history)
+    assert [is_frame(message) for message in model.requests[1][1:]] == [False, True, False, False, True]
 
 
 def test_a_history_handed_back_with_no_checkpointer(blocking_client):
@@ -98,7 +110,7 @@ def test_a_history_handed_back_with_no_checkpointer(blocking_client):
 
 def test_summarisation_gives_a_keyframe(blocking_client):
     summariser = SummarizationMiddleware(
-        FakeListChatModel(responses=["Nothing happened."]), trigger=("messages", 12), keep=("messages", 3)
+        FakeListChatModel(responses=["Nothing happened."]), trigger=("messages", 9), keep=("messages", 2)
     )
     model, agent = make_agent(blocking_client, inner=[summariser], checkpointer=InMemorySaver())
     for _ in range(3):
@@ -126,7 +138,7 @@ def keeping(select):
 
 
 def test_trimming_outside_gives_keyframes(blocking_client):
-    model, agent = make_agent(blocking_client, outer=[keeping(lambda messages: messages[-2:])])
+    model, agent = make_agent(blocking_client, outer=[keeping(lambda messages: messages[-1:])])
     agent.invoke({"messages": ["go"]})
     assert model.newest_frames() == "KK"
 
@@ -171,11 +183,12 @@ def test_concurrent_threads_never_share_a_base(blocking_client, has_threads):
     def state(request):
         return desk(len(request.messages), request.messages[0].text)
 
-    _, agent = make_agent(blocking_client, state=state, checkpointer=InMemorySaver() if has_threads else None)
+    model, agent = make_agent(blocking_client, state=state, checkpointer=InMemorySaver() if has_threads else None)
 
     def run(owner):
         config = {"configurable": {"thread_id": owner}} if has_threads else None
-        texts = [message.text for message in agent.invoke({"messages": [owner, "go"]}, config)["messages"]]
+        agent.invoke({"messages": [owner, "go"]}, config)
+        texts = [texts for texts in model.texts() if texts[1] == owner][-1][1:]
         return kinds(texts), f"owner={owner}\n" in texts[2]
 
     with ThreadPoolExecutor(6) as threads:
@@ -251,7 +264,8 @@ def test_transient_frames_are_sent_and_never_stored(server, blocking_client, how
     history = agent.invoke({"messages": ["go"]}, config)["messages"]
     RUNS[how](agent, {"messages": [*history, "go"]}, config)
     assert model.newest_frames() == sent
-    assert kinds(message.text for message in history) == stored
+    assert kinds(model.texts()[1][:-1]) == stored
+    assert kinds(message.text for message in history) == ""
     assert kinds(model.texts()[-1]) == stored + sent[-1]
     assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(model.texts())])
 
@@ -267,9 +281,54 @@ def test_with_resume_another_agent_and_a_retry_go_on_with_deltas(server, blockin
     assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(model.texts())])
 
 
-def test_a_history_that_ends_in_the_current_frame_gets_no_second_one(blocking_client):
-    model, agent = make_agent(blocking_client, state=lambda _: desk(0))
-    unanswered = agent.invoke({"messages": ["hi"]})["messages"][:-1]
-    history = agent.invoke({"messages": unanswered})["messages"]
-    assert model.texts()[1] == model.texts()[0]
-    assert kinds(message.text for message in history) == "K"
+def test_a_history_with_frames_among_its_messages_goes_on(server, blocking_client):
+    keyframe = HumanMessage(blocking_client.keyframe(desk(0)).text, id="kernelframe:lineage:1")
+    model, agent = make_agent(blocking_client, state=lambda _: desk(1), options=kernelframe.Options(resume=True))
+    agent.invoke({"messages": ["hi", keyframe, AIMessage("Hello."), "go"]})
+    assert kinds(model.texts()[-1]) == "KDD"
+    assert_compose_to(server, [(texts, desk(1)) for texts in model.texts()])
+
+
+def test_a_regenerated_answer_takes_its_frame_with_it(workers, mock):
+    make = workers.of(LangChain, "anthropic:claude-opus-5-5", options=kernelframe.Options(resume=True))
+    answer = talk(make, "one")["messages"][-1]
+    make().run({"messages": [RemoveMessage(answer.id)]}, False, THREAD)
+    assert kinds(workers.assert_sound(3)[-1]["frames"]) == "KD"
+
+
+def test_an_approval_in_another_process_keeps_the_deltas(workers):
+    settings = {"others": [HumanInTheLoopMiddleware({"quote": True})]}
+    make = workers.of(LangChain, "anthropic:claude-opus-5-5", settings, options=kernelframe.Options(resume=True))
+    talk(make, "one")
+    workers.assert_sound(1)
+    make().run(Command(resume={"decisions": [{"type": "approve"}]}), False, THREAD)
+    assert kinds(workers.assert_sound(2)[-1]["frames"]) == "KD"
+
+
+def test_the_stock_middleware_is_given_the_same_messages(blocking_client):
+    def given(*frames):
+        seen = {"selector": [], "summariser": [], "pii": []}
+
+        class Selector(FakeListChatModel):
+            def with_structured_output(self, schema):
+                return RunnableLambda(lambda asked: seen["selector"].append(asked[-1].text) or {"tools": ["quote"]})
+
+        class Summariser(FakeListChatModel):
+            def _call(self, messages, *args, **kwargs):
+                seen["summariser"].append(messages[-1].text)
+                return "Quiet."
+
+        middleware = [
+            PIIMiddleware("email", detector=lambda text: seen["pii"].append(text) or []),
+            SummarizationMiddleware(Summariser(responses=[]), trigger=("messages", 7), keep=("messages", 2)),
+            LLMToolSelectorMiddleware(model=Selector(responses=[])),
+        ]
+        model = Model(messages=iter([]), requests=[])
+        agent = create_agent(model, [quote], middleware=[*middleware, *frames], checkpointer=InMemorySaver())
+        for turn in range(5):
+            agent.invoke({"messages": ["first", f"task {turn}"]}, THREAD)
+        return seen
+
+    without = given()
+    assert all(without.values())
+    assert given(KernelframeMiddleware(blocking_client, lambda request: desk(len(request.messages)))) == without

@@ -122,7 +122,7 @@ class CompactsOnce(AbstractCapability):
 def test_compaction_after_the_hooks_gets_a_keyframe_too(blocking_client, run):
     agent = Desk(blocking_client, CompactsOnce())
     run(agent, run(agent))
-    assert agent.newest_frames() == "KKKK"
+    assert agent.newest_frames() == "KKDK"
     assert_requests_compose(blocking_client, agent.requests)
 
 
@@ -170,7 +170,7 @@ def test_a_request_trimmed_after_the_hooks_gets_a_keyframe_too(blocking_client):
             )
 
     agent = Desk(blocking_client, Trims())
-    assert kinds(prompts(agent.run())) == "KD"
+    assert kinds(prompts(agent.run())) == "KDK"
     assert kinds(agent.requests[-1]) == "DK"
     assert_requests_compose(blocking_client, agent.requests)
 
@@ -185,8 +185,8 @@ def test_a_paused_turn_is_resumed_as_it_stands(blocking_client):
 def test_a_list_summarised_while_its_frame_is_made(blocking_client, monkeypatch):
     make_frame = kernelframe.Conversation._adapter_frame
 
-    def frame_then_summarise(conversation, state, view, panes):
-        frame = make_frame(conversation, state, view, panes)
+    def frame_then_summarise(conversation, state, view, *rest):
+        frame = make_frame(conversation, state, view, *rest)
         if frame.is_delta:
             view._messages[:] = [ModelRequest([UserPromptPart("Summary.")])]
         return frame

@@ -1,11 +1,19 @@
 """What the framework adapters share."""
 
 import inspect
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Mapping, Reversible, Sequence
+from dataclasses import replace
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from kernelframe._frame import Frame
+from kernelframe._kept import Kept
+from kernelframe._legend import _with_legend
+from kernelframe._placing import Place
 from kernelframe._request import Options, Pane, snapshot
-from kernelframe._sync import Client, Conversation
+from kernelframe._sync import Client
+from kernelframe._target import Provider, Target
+from kernelframe._turn import target_of
+from kernelframe._usage import Usage
 
 M = TypeVar("M")
 Context = TypeVar("Context")
@@ -25,7 +33,27 @@ class View(Generic[M]):
         return (item for message in reversed(self._messages) for item in reversed(self._translate(message)))
 
 
+class Step(NamedTuple):
+    """The frame of one model call."""
+
+    frame: Frame
+    place: Place | None
+    """None if nothing is to be added: the messages hold the state already, or the request may go stale."""
+    is_transient: bool
+    observe: Callable[[Usage], None]
+
+    def entry(self, conversation: str = "") -> Kept | None:
+        """The frame, in the form that is put into a request and stored."""
+        if self.place is None:
+            return None
+        form = self.place.form if self.place.form in ("system", "part") else "user"
+        return Kept(text=self.frame.text, form=form, before=self.place.before, conversation=conversation)
+
+
 class Adapter(Generic[Context]):
+    _has_clear_at = False
+    """Whether the framework can write a system message that Anthropic clears."""
+
     def __init__(
         self,
         client: Client,
@@ -34,6 +62,8 @@ class Adapter(Generic[Context]):
         panes: Callable[[Context], Sequence[Pane]] = lambda _: (),
         options: Options | None = None,
         legend: bool = True,
+        allow_system: bool = False,
+        allow_stale: bool = False,
     ) -> None:
         """state and panes are called before each model call. In an async run state may be a coroutine function."""
         # One agent may be run on many threads and event loops, and only the blocking client serves them all.
@@ -46,11 +76,41 @@ class Adapter(Generic[Context]):
         self._panes = panes
         self._options = options
         self._adds_legend = legend
+        self._allows_system = allow_system
+        self._allows_stale = allow_stale
         self._scope = object()
 
-    def _conversation(self, id: Hashable) -> Conversation:
-        """Agents that share a client and an id still get a conversation each."""
-        return self._client.conversation((self._scope, id), options=self._options)
+    def _target(self, provider: Provider | None, model: str, settings: Mapping[str, Any]) -> Target:
+        """settings has the names of OpenAI's request, such as truncation."""
+        target = target_of(settings, Target(provider, model, self._allows_system, self._allows_stale))
+        if target.has("binds") and not self._has_clear_at:  # allow_system would ask for that message
+            return replace(target, allow_system=False)
+        return target
+
+    def _has_transient_frames(self) -> bool:
+        return self._options is not None and self._options.policy in ("checkpointed", "stateless_redraw")
+
+    def _take_step(
+        self, id: Hashable | None, state: object, messages: Reversible[object], panes: Sequence[Pane], target: Target
+    ) -> Step:
+        """Agents that share a client and an id still get a conversation each. With no id it lasts for this call."""
+        conversation = self._client.conversation(None if id is None else (self._scope, id), options=self._options)
+        try:
+            frame = conversation._adapter_frame(state, messages, panes, target)
+        finally:
+            if id is None:
+                conversation.close()
+        place = frame._place
+        # A frame that is the user's whole turn stays, or two answers would meet.
+        is_transient = place is not None and frame.transient and not place.opens_turn
+        return Step(frame, place, is_transient, conversation._observer(frame))
+
+    def _with_legend(self, prompt: Any) -> Any:
+        """prompt is nothing, text, or a list of text blocks."""
+        if not self._adds_legend:
+            return prompt
+        legend = self._client.legend()
+        return _with_legend(prompt, legend, {"type": "text", "text": legend})
 
 
 async def settle(state: object) -> object:

@@ -2,80 +2,173 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any, NamedTuple, NotRequired
 from uuid import uuid4
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.config import get_config
+from langgraph.constants import CONFIG_KEY_CHECKPOINTER
+from langgraph.types import Command
 
-from kernelframe import Client, Frame, Pane
-from kernelframe._adapting import Adapter, View, settle
+from kernelframe import Frame, Pane
+from kernelframe._adapting import Adapter, Step, View, settle
+from kernelframe._kept import KEY, Kept, insert, restored
+from kernelframe._marking import add_markers
+from kernelframe._shapes import parts_of
+from kernelframe._target import Provider, Target
+from kernelframe._usage import Usage
 
 __all__ = ["KernelframeMiddleware", "is_frame"]
 
 _ID_PREFIX = "kernelframe:"
-_ROLES = {"human": "user", "system": "system"}
+_ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant"}
+_PROVIDERS: dict[str, Provider] = {
+    "anthropic": "anthropic",
+    "bedrock_converse": "bedrock",
+    "google-generative-ai": "gemini",
+    "vertexai": "gemini",
+    "openai": "openai-chat",  # LangChain's messages are the same for both of OpenAI's APIs
+}
+_MODEL_FIELDS = (
+    *("model", "model_name", "model_id", "model_kwargs", "profile"),
+    *("reasoning", "truncation", "use_previous_response_id", "extra_body"),
+)
+
+_Response = ModelResponse[Any] | ExtendedModelResponse[Any]
 
 
 def is_frame(message: BaseMessage) -> bool:
-    """Whether the middleware added this message, for a chat window that should not show it."""
+    """Whether this message is a frame: in a request to the model, or among the messages of an older history."""
     return (message.id or "").startswith(_ID_PREFIX)
 
 
-class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[AgentState[Any], Any, Any]):
-    """List it last, so that it sees the messages as the other middleware leaves them."""
+class _State(AgentState[Any]):
+    kernelframe: NotRequired[Annotated[dict[str, Kept], PrivateStateAttr]]
+    """Each frame, by the id of the answer that it was sent for."""
+
+
+class _Call(NamedTuple):
+    request: ModelRequest[Any]
+    step: Step
+    to_keep: Kept | None
+    newest: BaseMessage
+    """The message that has the frame, or the last one if none was added."""
+
+
+class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[_State, Any, Any]):
+    """List it last. It then sees the messages as the other middleware leaves them, and they never see a frame."""
+
+    state_schema = _State
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
-    ) -> ModelResponse[Any]:
+    ) -> _Response:
         state = self._state(request)
         if inspect.iscoroutine(state):
             state.close()
             raise TypeError("state is a coroutine function, so the agent must be run with ainvoke or astream")
-        request, frame = self._with_frame(request, state, self._panes(request))
-        with _witnessed(frame, request.messages[-1]):
-            response = handler(request)
-        return _keeping_frame(frame, request, response)
+        call = self._prepare(request, state, self._panes(request))
+        with _witnessed(call):
+            response = handler(call.request)
+        return _finish(call, response)
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
-    ) -> ModelResponse[Any]:
+    ) -> _Response:
         state = await settle(self._state(request))
         # A copy, since another task may change the list while the frame is made for it.
         request = request.override(messages=list(request.messages))
-        request, frame = await asyncio.to_thread(self._with_frame, request, state, self._panes(request))
-        with _witnessed(frame, request.messages[-1]):
-            response = await handler(request)
-        return _keeping_frame(frame, request, response)
+        call = await asyncio.to_thread(self._prepare, request, state, self._panes(request))
+        with _witnessed(call):
+            response = await handler(call.request)
+        return _finish(call, response)
 
-    def _with_frame(
-        self, request: ModelRequest[Any], state: object, panes: Sequence[Pane]
-    ) -> tuple[ModelRequest[Any], Frame]:
-        lineage = _lineage(request.state["messages"])
-        thread = _thread()
-        if thread is None and self._options and self._options.policy == "stateless_redraw":
-            # No frame is stored to carry the lineage, so each call would leave a new conversation in the pool.
-            frame = self._client.keyframe(state, panes=panes, options=self._options)
-        else:
-            view = View(request.messages, _translate)
-            frame = self._conversation(thread or lineage)._adapter_frame(state, view, panes)
-        added = [] if frame._is_repeat else [HumanMessage(frame.text, id=f"{_ID_PREFIX}{lineage}:{uuid4().hex}")]
-        system = _with_legend(request.system_message, self._client) if self._adds_legend else request.system_message
-        return request.override(messages=[*request.messages, *added], system_message=system), frame
+    def _prepare(self, request: ModelRequest[Any], state: object, panes: Sequence[Pane]) -> _Call:
+        stored = _stored(request)
+        messages = restored(((message, _frame_for(message, stored)) for message in request.messages), _write)
+        target = self._target_of(request)
+        lineage = _lineage(request.state["messages"], stored)
+        # A stateless frame is not stored to carry the lineage, so each call would leave a conversation in the pool.
+        is_stateless = self._options is not None and self._options.policy == "stateless_redraw"
+        id = _thread() or (None if is_stateless else lineage)
+        step = self._take_step(id, state, View(messages, _translate), panes, target)
+
+        system = request.system_message
+        if prompt := self._with_legend(system and system.content):
+            system = system.model_copy(update={"content": prompt}) if system else SystemMessage(prompt)
+        entry = step.entry(lineage)
+        newest = insert(entry, messages, _write) if entry and not step.is_transient else -1
+        may_be_transient = step.is_transient or self._has_transient_frames()
+        request = _with_markers(
+            request.override(messages=messages, system_message=system), target, step, may_be_transient
+        )
+        if entry and step.is_transient:
+            newest = insert(entry, request.messages, _write)
+        return _Call(request, step, None if step.is_transient else entry, request.messages[newest])
+
+    def _target_of(self, request: ModelRequest[Any]) -> Target:
+        model = request.model
+        kind = str(getattr(model, "_llm_type", ""))
+        provider = next((provider for word, provider in _PROVIDERS.items() if word in kind), None)
+        fields = {name: getattr(model, name, None) for name in _MODEL_FIELDS}  # a wrapper, too, answers getattr
+        settings = {**fields, **(fields.get("model_kwargs") or {}), **request.model_settings}
+        name = settings.get("model_name") or settings.get("model") or settings.get("model_id") or ""
+        target = self._target(provider, str(name), settings)
+        if settings.get("use_previous_response_id"):
+            target = replace(target, keeps_history=True)
+        if provider == "anthropic" and not (fields.get("profile") or {}).get("mid_conversation_system_messages"):
+            target = replace(target, allow_system=False)  # LangChain would refuse the message, or move it to the top
+        return target
 
 
-def _keeping_frame(frame: Frame, request: ModelRequest[Any], response: ModelResponse[Any]) -> ModelResponse[Any]:
-    """A kept frame enters the history with the answer, so a failed call leaves nothing behind."""
-    if frame.transient or frame._is_repeat:
+def _finish(call: _Call, response: ModelResponse[Any]) -> _Response:
+    """A kept frame is stored with the answer, so a failed call leaves nothing behind."""
+    answer = next((message for message in response.result if isinstance(message, AIMessage)), None)
+    if answer is None:
         return response
-    return replace(response, result=[request.messages[-1], *response.result])
+    if usage := answer.usage_metadata:
+        call.step.observe(Usage(usage["input_tokens"], usage.get("input_token_details", {}).get("cache_read") or 0))
+    if call.to_keep is None:
+        return response
+    if not _state_outlives_the_run():
+        answer.response_metadata = {**answer.response_metadata, KEY: call.to_keep}
+        return response
+    answer.id = answer.id or str(uuid4())
+    ids = {message.id for message in call.request.state["messages"]}
+    frames = {id: kept for id, kept in _stored(call.request).items() if id in ids}
+    return ExtendedModelResponse(response, Command(update={KEY: frames | {answer.id: call.to_keep}}))
+
+
+def _state_outlives_the_run() -> bool:
+    """With no checkpointer, or inside another graph, only the messages come back for the next run."""
+    settings = get_config().get("configurable", {})
+    return bool(settings.get(CONFIG_KEY_CHECKPOINTER)) and "|" not in settings.get("checkpoint_ns", "")
+
+
+def _stored(request: ModelRequest[Any]) -> Mapping[Any, Kept]:
+    state: Mapping[str, Any] = request.state
+    return state.get(KEY) or {}
+
+
+def _frame_for(message: BaseMessage, stored: Mapping[Any, Kept]) -> Kept | None:
+    return stored.get(message.id) or message.response_metadata.get(KEY)
+
+
+def _write(kept: Kept, last: AnyMessage | None) -> list[AnyMessage]:
+    if kept["form"] == "part" and isinstance(last, HumanMessage):
+        blocks = [{"type": "text", "text": last.content}] if isinstance(last.content, str) else last.content
+        return [last.model_copy(update={"content": [*blocks, {"type": "text", "text": kept["text"]}]})]
+    kind = SystemMessage if kept["form"] == "system" else HumanMessage
+    frame: AnyMessage = kind(kept["text"], id=f"{_ID_PREFIX}{kept['conversation']}:{hash(kept['text']):x}")
+    return [frame] if last is None else [last, frame]
 
 
 def _thread() -> Hashable | None:
@@ -86,30 +179,75 @@ def _thread() -> Hashable | None:
     return thread_id, settings.get("checkpoint_ns", "").rpartition("|")[0]
 
 
-def _lineage(history: Sequence[BaseMessage]) -> str:
-    """An id for a history that has no thread id. Each frame's message id keeps it for the next call to find."""
-    return next((str(message.id).split(":")[1] for message in reversed(history) if is_frame(message)), uuid4().hex)
+def _lineage(history: Sequence[BaseMessage], stored: Mapping[Any, Kept]) -> str:
+    """An id for a history that has no thread id. Each frame keeps it for the next call to find."""
+    for message in reversed(history):
+        if kept := _frame_for(message, stored):
+            return kept["conversation"]
+        if is_frame(message):
+            return str(message.id).split(":")[1]
+    return uuid4().hex
 
 
-def _with_legend(system: SystemMessage | None, client: Client) -> SystemMessage:
-    legend = client.legend()
-    if system is None:
-        return SystemMessage(legend)
-    if isinstance(system.content, str):
-        return system.model_copy(update={"content": f"{system.content}\n\n{legend}"})
-    return system.model_copy(update={"content": [*system.content, {"type": "text", "text": legend}]})
+def _with_markers(request: ModelRequest[Any], target: Target, step: Step, may_be_transient: bool) -> ModelRequest[Any]:
+    """LangChain passes on the markers in content blocks, so those that prepare would set are copied there."""
+    if target.provider not in ("anthropic", "bedrock") and not may_be_transient:
+        return request
+    system, messages = request.system_message, list(request.messages)
+    plain = [{"role": _ROLES.get(message.type, message.type), "content": message.content} for message in messages]
+    model = request.model
+    given = {
+        "cache_control": getattr(model, "model_kwargs", {}).get("cache_control"),
+        "prompt_cache_options": getattr(model, "prompt_cache_options", None),
+        **request.model_settings,
+    }
+    outline: dict[str, Any] = {
+        **given,
+        "system": list(parts_of({"content": system.content})) if system else [],
+        "tools": [tool if isinstance(tool, dict) else tool.extras for tool in request.tools],
+        "messages": list(plain),
+    }
+    kept = len(plain) - (step.place.before if step.place else 0)
+    add_markers(outline, target, kept, transient=step.is_transient, may_be_transient=may_be_transient)
+
+    for index, (before, after) in enumerate(zip(plain, outline["messages"], strict=True)):
+        if after is not before:
+            messages[index] = messages[index].model_copy(update={"content": after["content"]})
+    if system and outline["system"] != [system.content]:
+        system = system.model_copy(update={"content": outline["system"]})
+    changes = {name: outline.get(name) for name in given if outline.get(name) != given[name]}
+    return request.override(messages=messages, system_message=system, model_settings=request.model_settings | changes)
 
 
 def _translate(message: BaseMessage) -> list[object]:
-    if role := _ROLES.get(message.type):
-        return [{"role": role, "content": message.content}]
+    """Leaves out response_metadata, which may have a frame but is not sent."""
+    role = _ROLES.get(message.type, message.type)
     content: object = message.content
-    if isinstance(content, list):  # LangChain wraps the blocks that it does not know, compaction among them
-        content = [
-            block.get("value") if isinstance(block, dict) and block.get("type") == "non_standard" else block
-            for block in content
-        ]
-    return [{"content": content, "calls": getattr(message, "tool_calls", None), "more": message.additional_kwargs}]
+    if role in ("user", "system"):
+        return [{"role": role, "content": content}]
+    if isinstance(content, list):
+        # A call that is a block is in tool_calls too, and must count once.
+        called = {call["id"] for call in getattr(message, "tool_calls", ())}
+        content = [_native(block) for block in content if not _is_call(block, called)]
+    fields = vars(message)
+    names = ("tool_calls", "tool_call_id", "additional_kwargs")
+    return [{"role": role, "content": content, **{name: fields[name] for name in names if name in fields}}]
+
+
+def _is_call(block: Any, ids: set[str]) -> bool:
+    return isinstance(block, dict) and block.get("type") == "tool_use" and block.get("id") in ids
+
+
+def _native(block: Any) -> object:
+    """The provider's own form of those standard blocks that matter to a frame."""
+    kind = block.get("type") if isinstance(block, dict) else None
+    if kind == "non_standard":  # compaction is among them
+        return block.get("value")
+    if kind == "server_tool_call":
+        return {**block, "type": "server_tool_use"}
+    if kind == "server_tool_result":
+        return {**block, "tool_use_id": block.get("tool_call_id")}
+    return block
 
 
 class _Witness(BaseCallbackHandler):
@@ -142,8 +280,11 @@ register_configure_hook(_witness, inheritable=False)
 
 
 @contextmanager
-def _witnessed(frame: Frame, message: BaseMessage) -> Iterator[None]:
-    witness = _Witness(frame, message)
+def _witnessed(call: _Call) -> Iterator[None]:
+    if call.step.frame._is_stale:
+        yield
+        return
+    witness = _Witness(call.step.frame, call.newest)
     token = _witness.set(witness)
     try:
         yield

@@ -1,0 +1,43 @@
+"""Frames that are stored apart from the messages, each with the answer that it was sent for."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypedDict, TypeVar
+
+M = TypeVar("M")
+
+KEY = "kernelframe"
+"""The name under which a framework stores a frame."""
+
+
+class Kept(TypedDict):
+    """Plain data, so that any store can hold it. Users' histories have it: add fields, but change none."""
+
+    text: str
+    form: str
+    """The role of a message of its own, or "part" if it joins the user message before it."""
+    before: int
+    """How many messages stood between the frame and the answer."""
+    conversation: str
+    """An id for the next call to find, where the framework has none."""
+
+
+Write = Callable[[Kept, M | None], Sequence[M]]
+"""The frame as a framework's message. Given the message before the frame's place, it returns what replaces that."""
+
+
+def restored(history: Iterable[tuple[M, Kept | None]], write: Write[M]) -> list[M]:
+    """The messages as the model saw them. A frame whose answer has gone, by a summary or a retry, goes with it."""
+    messages: list[M] = []
+    for message, kept in history:
+        if kept:
+            insert(kept, messages, write)
+        messages.append(message)
+    return messages
+
+
+def insert(kept: Kept, messages: list[M], write: Write[M]) -> int:
+    """Returns the index of the message that has the frame."""
+    end = max(len(messages) - kept["before"], 0)
+    start = max(end - 1, 0)
+    messages[start:end] = written = write(kept, messages[start] if end else None)
+    return start + len(written) - 1
