@@ -29,6 +29,7 @@ type Session struct {
 	conversation encoder.Conversation
 	applied      *checkedOptions // those of the last frame
 	counter      tokens.Counter
+	unmatched    []string // by pattern; empty once it has matched
 }
 
 // Wake is one turn of the agent.
@@ -52,7 +53,7 @@ type Transcript = encoder.Transcript
 
 // Source is state that is not JSON text, such as the typed kernel of the gRPC API.
 type Source interface {
-	Build(*kernel.Builder, kernel.Limits) (*notation.Node, error)
+	Build(*kernel.Builder, *kernel.Shape, kernel.Limits) (*notation.Node, error)
 	// Size is about how many bytes the state would take as JSON.
 	Size() int
 }
@@ -71,6 +72,9 @@ type Frame struct {
 	// Resumed says that the frame goes on from a transcript that this session did not write.
 	Resumed bool
 	Tokens  Tokens
+	// Unmatched has the patterns of the options that have matched nothing in any state so far, as in
+	// "redact: env.*.vaule". A misspelt one hides nothing, so do not ignore them.
+	Unmatched []string
 	// Trips are the guards' refusals of drafts of this frame. Each is a bug in kernelframe to report.
 	// They quote no state, and are set even with an error.
 	Trips []error
@@ -145,12 +149,22 @@ func (s *Session) next(ctx context.Context, ws *workspace, wake Wake, options *c
 		s.conversation = encoder.Conversation{} // the model will not get this frame
 		return Frame{}, ctx.Err()
 	}
-	s.applied = options
+	if options != s.applied {
+		s.applied, s.unmatched = options, options.shape.Patterns()
+	}
+	for i, matched := range ws.builder.Matched() {
+		if matched {
+			s.unmatched[i] = ""
+		} else if s.unmatched[i] != "" {
+			frame.Unmatched = append(frame.Unmatched, s.unmatched[i])
+		}
+	}
 	return frame, nil
 }
 
 func (s *Session) read(builder *kernel.Builder, wake Wake, options *checkedOptions) (job encoder.Wake, err error) {
 	job = encoder.Wake{
+		MayOmit:        options.mayOmit,
 		Holds:          wake.Holds,
 		Transcript:     wake.Transcript,
 		Resume:         options.Resume,
@@ -166,7 +180,7 @@ func (s *Session) read(builder *kernel.Builder, wake Wake, options *checkedOptio
 	}
 	if wake.Source != nil {
 		job.Encoding = cmp.Or(options.Encoding, Fields)
-		job.Kernel, err = wake.Source.Build(builder, s.Limits.kernel())
+		job.Kernel, err = wake.Source.Build(builder, options.shape, s.Limits.kernel())
 		return job, within("kernel", err)
 	}
 	job.Kernel, err = builder.FromJSON(wake.State, options.shape, s.Limits.kernel())

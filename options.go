@@ -24,6 +24,11 @@ type Options struct {
 	Sections []string
 	// Keys maps the anchor of a list to the field that identifies its rows.
 	Keys map[string]string
+	// Omit leaves out what its patterns match, and Redact hides its value. A pattern is an anchor in which
+	// * is any one member or list element, and ** any depth.
+	Omit, Redact []string
+	// Round maps a pattern to the decimals that the numbers at or beneath it are rounded to.
+	Round map[string]int
 	// Resume allows a delta from any transcript that composes, whichever session wrote it.
 	Resume bool
 	// Prices are those that the Checkpointed policy plans with. Nil means 0.1 and 1.25.
@@ -88,7 +93,7 @@ func (l Limits) kernel() kernel.Limits {
 // The most entries in each list of a wake. Each multiplies the work, and no real use comes near them.
 const (
 	MaxSections = 1024
-	MaxKeys     = 256
+	MaxPatterns = 256 // in each of Keys, Omit, Redact and Round
 	MaxPanes    = 1024
 	MaxRestates = 256 // in all panes together
 )
@@ -97,6 +102,7 @@ const (
 type checkedOptions struct {
 	Options
 	shape      *kernel.Shape
+	mayOmit    func(notation.Anchor) bool
 	vocabulary *tokens.Vocabulary
 	bytes      int // an upper bound on their memory
 }
@@ -119,11 +125,14 @@ func (o Options) check(last *checkedOptions) (*checkedOptions, error) {
 		aPrice("options.cache_read_price", prices.Read),
 		aPrice("options.cache_write_price", prices.Write),
 		atMost("options.sections", len(o.Sections), MaxSections),
-		atMost("options.keys", len(o.Keys), MaxKeys),
+		atMost("options.keys", len(o.Keys), MaxPatterns),
+		atMost("options.omit", len(o.Omit), MaxPatterns),
+		atMost("options.redact", len(o.Redact), MaxPatterns),
+		atMost("options.round", len(o.Round), MaxPatterns),
 	); err != nil {
 		return nil, err
 	}
-	shape, err := kernel.NewShape(o.Sections, o.Keys)
+	shape, err := kernel.NewShape(kernel.Declaration{Sections: o.Sections, Keys: o.Keys, Omit: o.Omit, Redact: o.Redact, Round: o.Round})
 	if err != nil {
 		return nil, fmt.Errorf("options.%w", err)
 	}
@@ -133,21 +142,26 @@ func (o Options) check(last *checkedOptions) (*checkedOptions, error) {
 	}
 	vocabulary, err := load()
 	o.Sections, o.Keys, o.Prices = slices.Clone(o.Sections), maps.Clone(o.Keys), new(prices)
-	return &checkedOptions{o, shape, vocabulary, o.bytes()}, err
+	o.Omit, o.Redact, o.Round = slices.Clone(o.Omit), slices.Clone(o.Redact), maps.Clone(o.Round)
+	return &checkedOptions{o, shape, shape.MayOmit, vocabulary, o.bytes()}, err
 }
 
 func (o *Options) equal(other *Options) bool {
 	return o.Policy == other.Policy && o.Encoding == other.Encoding && o.Tokenizer == other.Tokenizer &&
-		o.RefreshAfter == other.RefreshAfter && o.Resume == other.Resume && slices.Equal(o.Sections, other.Sections) && maps.Equal(o.Keys, other.Keys)
+		o.RefreshAfter == other.RefreshAfter && o.Resume == other.Resume && slices.Equal(o.Sections, other.Sections) && maps.Equal(o.Keys, other.Keys) &&
+		slices.Equal(o.Omit, other.Omit) && slices.Equal(o.Redact, other.Redact) && maps.Equal(o.Round, other.Round)
 }
 
-// bytes counts each name twice, as given and as written. A parsed anchor takes up to 12 times its text.
+// bytes counts each name twice, as given and as written. A parsed anchor takes up to 14 times its text, in all.
 func (o *Options) bytes() (total int) {
 	for _, section := range o.Sections {
 		total += 2*len(section) + 96
 	}
 	for list, field := range o.Keys {
-		total += 12*len(list) + 2*len(field) + 128
+		total += 14*len(list) + 2*len(field) + 256
+	}
+	for _, pattern := range slices.Concat(o.Omit, o.Redact, slices.Collect(maps.Keys(o.Round))) {
+		total += 14*len(pattern) + 256
 	}
 	return total
 }

@@ -56,9 +56,11 @@ const DefaultRefreshAfter = 30
 
 // Wake is everything that one frame is made from.
 type Wake struct {
-	Kernel   *notation.Node
-	Cells    int // in Kernel
-	Panes    []guards.Pane
+	Kernel *notation.Node
+	Cells  int // in Kernel
+	Panes  []guards.Pane
+	// MayOmit, if it is not nil, reports whether an anchor that Kernel lacks could have been left out.
+	MayOmit  func(notation.Anchor) bool
 	Encoding Encoding
 	// Stateless says that the reader keeps no frame.
 	Stateless      bool
@@ -126,7 +128,7 @@ func (ws *Workspace) render(ctx context.Context, wake Wake) error {
 	if len(wake.Panes) == 0 {
 		return ctx.Err()
 	}
-	facts := newFacts(wake.Kernel, wake.Panes)
+	facts := newFacts(&wake)
 	for i, pane := range wake.Panes {
 		writePane(&ws.panes, pane, &facts)
 		if ws.panes.Overflowed() {
@@ -161,7 +163,7 @@ func (ws *Workspace) draftDelta(changes *change, encoding Encoding) (reason Reas
 
 func firstUnlikeSection(held, current *notation.Node) string {
 	if held.Text != current.Text {
-		return "" // the state changed between an object and an array
+		return "" // the remarks have changed
 	}
 	for i := range current.Members {
 		if i == len(held.Members) || held.Members[i].Name != current.Members[i].Name {

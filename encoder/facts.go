@@ -5,14 +5,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kernelframe/kernelframe/guards"
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // facts looks up the anchors that one frame restates. It reads each collection once, however many
 // anchors lead into it.
 type facts struct {
-	root *notation.Node
+	root    *notation.Node
+	mayOmit func(notation.Anchor) bool
 	// asked has each name in the anchors, by every way in which a name or a value may spell it.
 	asked   map[string]string
 	surveys map[*notation.Node]survey
@@ -28,9 +28,9 @@ var (
 	unknown = &notation.Node{Text: notation.Unknown}
 )
 
-func newFacts(root *notation.Node, panes []guards.Pane) facts {
-	f := facts{root, map[string]string{}, map[*notation.Node]survey{}}
-	for _, pane := range panes {
+func newFacts(wake *Wake) facts {
+	f := facts{wake.Kernel, wake.MayOmit, map[string]string{}, map[*notation.Node]survey{}}
+	for _, pane := range wake.Panes {
 		for _, anchor := range pane.Restates {
 			for _, name := range anchor {
 				f.asked[name], f.asked[notation.ValueOfName(name)], f.asked[notation.String(notation.Unquote(name))] = name, name, name
@@ -54,7 +54,7 @@ func (f *facts) at(anchor notation.Anchor) *notation.Node {
 		switch {
 		case member != nil:
 			parent, node = node, member
-		case doubtful || depth == 0: // a missing section is unknown
+		case doubtful || depth == 0 || f.mayOmit != nil && f.mayOmit(anchor): // a missing section is unknown
 			return unknown
 		default:
 			return absent
@@ -120,7 +120,7 @@ func (f *facts) survey(collection *notation.Node) survey {
 	for i := range collection.Members {
 		member := &collection.Members[i]
 		if collection.Kind == notation.List {
-			if name, asked := f.asked[member.Text]; member.Kind != notation.Scalar || member.Text == notation.Unknown {
+			if name, asked := f.asked[member.Text]; member.Kind != notation.Scalar || member.Text == notation.Unknown || member.Text == notation.Redacted {
 				found[""] = nil
 			} else if asked {
 				found[name] = present

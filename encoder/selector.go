@@ -51,7 +51,7 @@ func (s *selector) asMember() string {
 func scalarFields(row *notation.Node, most int) (fields []notation.Field) {
 	add := func(holder *notation.Node, object string) {
 		for i := 0; holder.Kind == notation.Object && i < len(holder.Members) && len(fields) < most; i++ {
-			if member := &holder.Members[i]; member.Kind == notation.Scalar && member.Text != notation.EmptyList && member.Text != notation.EmptyObject {
+			if member := &holder.Members[i]; member.Kind == notation.Scalar && !strings.ContainsAny(member.Text[:1], "[{<") {
 				fields = append(fields, notation.Field{Object: object, Name: member.Name})
 			}
 		}

@@ -16,15 +16,20 @@ func (r *Reader) keyframe() notation.Node {
 	if r.skip(notation.EmptyState) || r.Format1 && r.skip(notation.None+"\n") {
 		return notation.NewRoot(nil)
 	}
-	isList := r.skip(notation.WholeList)
-	r.namedLines(0, notation.KeyColumn)
+	start := r.pos
+	for r.skip("(") {
+		r.restOfLine()
+		r.expect("\n")
+	}
+	remarks := r.text[start:r.pos]
+	if r.namedLines(0, notation.KeyColumn); len(r.pending) == 0 && remarks != "" {
+		return notation.Node{Kind: notation.Object, Text: remarks}
+	}
 	root := notation.NewRoot(r.take(0))
 	if r.index(&root, 0).HasRepeats {
 		r.fail("a section stands twice")
 	}
-	if isList {
-		root.Text = notation.WholeList
-	}
+	root.Text = remarks
 	if r.Format1 {
 		if root.Kind = notation.Sections; slices.IsSortedFunc(root.Members, notation.Format1Order) {
 			root.Kind, root.Members = notation.Object, r.sorted(root.Members)

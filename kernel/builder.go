@@ -24,6 +24,7 @@ var DefaultLimits = Limits{Depth: notation.MaxDepth, Cells: 500_000}
 // Builder assembles a kernel in one flat, reused slab. A kernel is valid until its builder starts
 // the next. After the first error every call does nothing, and Finish reports it.
 type Builder struct {
+	shape   *Shape
 	limits  Limits
 	open    []container
 	pending []notation.Node // the members, so far, of the open containers
@@ -32,6 +33,8 @@ type Builder struct {
 	hasRows bool // some array is made of objects, and may need names
 	err     error
 
+	matcher matcher
+	matched []bool
 	root    notation.Node
 	path    notation.Anchor
 	sorter  notation.Sorter
@@ -46,8 +49,9 @@ type container struct {
 	start int // of its members in pending
 }
 
-// Start begins a kernel. What is added next are its sections.
-func (b *Builder) Start(limits Limits) {
+// Start begins a kernel that is to be arranged as shape says. What is added next are its sections.
+func (b *Builder) Start(shape *Shape, limits Limits) {
+	b.shape, b.matched = shape, buffers.Zeroed(b.matched, len(shape.rules))
 	b.limits, b.cells, b.hasRows, b.err = limits, 0, false, nil
 	b.pending, b.slab = b.pending[:0], b.slab[:0]
 	b.open = append(b.open[:0], container{kind: notation.Object})
@@ -112,23 +116,32 @@ func (b *Builder) Fail(name, problem string) {
 // Failed reports whether the kernel has been refused, so that a caller can stop early.
 func (b *Builder) Failed() bool { return b.err != nil }
 
-// Finish returns the kernel, arranged as shape says.
-func (b *Builder) Finish(shape *Shape) (*notation.Node, error) {
+// Finish returns the kernel.
+func (b *Builder) Finish() (*notation.Node, error) {
 	if b.err == nil {
-		b.root = b.seal()
+		b.root, b.path = b.seal(), b.path[:0]
 	}
-	if b.err == nil && (b.hasRows || len(shape.keys) > 0) {
-		b.path = b.path[:0]
-		b.err = b.nameRowsIn(&b.root, shape)
+	has := b.shape.has
+	if b.err == nil && (has[omits] || has[redacts] || has[rounds]) {
+		b.cutIn(&b.root, b.matcher.start(b.shape.rules), -1, notation.Field{})
 	}
-	if b.err == nil && len(shape.sections) > 0 {
-		b.err = b.arrangeSections(shape)
+	if b.err == nil && has[names] {
+		b.err = b.nameRowsIn(&b.root, b.matcher.start(b.shape.rules))
+	} else if b.err == nil && b.hasRows {
+		b.err = b.nameRowsIn(&b.root, b.matcher.start(nil))
+	}
+	if b.err == nil && len(b.shape.sections) > 0 {
+		b.err = b.arrangeSections()
 	}
 	if b.err != nil {
 		return nil, b.err
 	}
+	b.root.Text = b.shape.remarks
 	return &b.root, nil
 }
+
+// Matched reports, for each of the shape's patterns, whether it matched anything in the last kernel.
+func (b *Builder) Matched() []bool { return b.matched }
 
 // Cells returns the number of values in the last kernel.
 func (b *Builder) Cells() int { return b.cells }
@@ -162,9 +175,12 @@ func (b *Builder) keep(kind notation.Kind, members []notation.Node) []notation.N
 	return b.slab[start:len(b.slab):len(b.slab)]
 }
 
-// place spells out where a member of the innermost container stands, with positions for lists.
+// place spells out where a member of the innermost container stands, with positions for lists. It
+// stops at a node that may be redacted, since the keys within are a part of its value.
 func (b *Builder) place(name string) string {
 	var place strings.Builder
+	var m matcher
+	at := m.start(b.shape.rules)
 	for i, parent := range b.open {
 		member := container{name: name, start: len(b.pending)}
 		if i+1 < len(b.open) {
@@ -174,6 +190,10 @@ func (b *Builder) place(name string) string {
 			fmt.Fprintf(&place, "[%d]", member.start-parent.start)
 		} else if member.name != "" {
 			place.WriteString("." + member.name)
+		}
+		at = m.enter(at, func(_ *rule, wanted string) bool { return parent.kind == notation.List || wanted == member.name })
+		if m.matched(at, redacts, nil) != nil {
+			break
 		}
 	}
 	return strings.TrimPrefix(place.String(), ".")

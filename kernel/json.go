@@ -21,7 +21,7 @@ func (b *Builder) FromJSON(state string, shape *Shape, limits Limits) (*notation
 	if !utf8.ValidString(state) {
 		state = escapeBrokenBytes(state)
 	}
-	b.Start(limits)
+	b.Start(shape, limits)
 	b.input.Reset()
 	b.input.WriteString(state)
 	// Sorting an object finds its duplicate keys at no cost, so the decoder need not. The only
@@ -41,9 +41,9 @@ func (b *Builder) FromJSON(state string, shape *Shape, limits Limits) (*notation
 	if end := b.decoder.InputOffset(); b.err == nil && strings.Trim(state[end:], " \t\r\n") != "" {
 		b.Fail("", fmt.Sprintf("broken JSON: more text follows the state, which ends at byte %d", end))
 	}
-	root, err := b.Finish(shape)
+	root, err := b.Finish()
 	if err == nil && kind == '[' {
-		root.Text = notation.WholeList
+		root.Text = notation.WholeList + root.Text
 	}
 	return root, err
 }
@@ -123,6 +123,9 @@ func (b *Builder) failSyntax(name string, err error) {
 	}
 	if errors.Is(err, io.EOF) {
 		err = errors.New("there is no value")
+	}
+	if b.shape.has[redacts] {
+		err = errors.New("it is not quoted here, since it may be redacted")
 	}
 	b.Fail(name, fmt.Sprintf("broken JSON at byte %d: %v", offset, err))
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func render(state string, sections []string, keys map[string]string) (string, error) {
-	shape, err := kernel.NewShape(sections, keys)
+	shape, err := kernel.NewShape(kernel.Declaration{Sections: sections, Keys: keys})
 	if err != nil {
 		return "", err
 	}

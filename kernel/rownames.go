@@ -8,32 +8,35 @@ import (
 
 // nameRowsIn turns each array of objects that has an id field into Rows. It goes from the top down,
 // because the anchor of a list depends on the names of the rows around it.
-func (b *Builder) nameRowsIn(parent *notation.Node, shape *Shape) error {
+func (b *Builder) nameRowsIn(parent *notation.Node, at []progress) error {
 	for i := range parent.Members {
 		node := &parent.Members[i]
-		if node.Kind == notation.Scalar || node.Kind == notation.Lines {
+		if len(at) == 0 && (node.Kind == notation.Scalar || node.Kind == notation.Lines) {
 			continue
 		}
+		here := b.matcher.enterNamed(at, node.Name)
+		key := b.matcher.matched(here, names, b.matched)
 		b.path = append(b.path, node.Name)
 		if node.Kind == notation.List {
-			if err := b.nameRows(node, shape.keyFor(b.path)); err != nil {
+			if err := b.nameRows(node, key, here); err != nil {
 				return err
 			}
 		}
-		if !node.IsCell() {
-			if err := b.nameRowsIn(node, shape); err != nil {
+		if node.Kind != notation.Lines && !node.IsCell() {
+			if err := b.nameRowsIn(node, here); err != nil {
 				return err
 			}
 		}
 		b.path = b.path[:len(b.path)-1]
+		b.matcher.leave(here)
 	}
 	return nil
 }
 
-func (b *Builder) nameRows(list *notation.Node, declared *rowKey) error {
+func (b *Builder) nameRows(list *notation.Node, declared *rule, at []progress) error {
 	if declared != nil {
-		field := declared.fieldOf(&list.Members[0])
-		if row, problem := b.namer.Name(list, field); problem != "" {
+		field := declared.key.fieldOf(&list.Members[0])
+		if row, problem := b.namer.Name(list, field); problem != "" && !b.mayBeCut(at, declared.key) {
 			return &InputError{fmt.Sprintf("%s[%d].%s", b.path, row, field), problem}
 		}
 	} else if list.HoldsRows() {
@@ -43,4 +46,18 @@ func (b *Builder) nameRows(list *notation.Node, declared *rowKey) error {
 		}
 	}
 	return nil
+}
+
+// mayBeCut reports whether a row of a list may have lost its id to omit or redact. The rows are then
+// left unnamed.
+func (b *Builder) mayBeCut(list []progress, key rowKey) bool {
+	m := matcher{rules: b.matcher.rules}
+	row := m.enter(list, func(*rule, string) bool { return true })
+	holder := m.enterNamed(row, key.nested.Object)
+	for _, at := range [][]progress{row, m.enterNamed(row, key.literal.Name), holder, m.enterNamed(holder, key.nested.Name)} {
+		if m.matched(at, omits, nil) != nil || m.matched(at, redacts, nil) != nil {
+			return true
+		}
+	}
+	return false
 }

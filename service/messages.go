@@ -17,8 +17,14 @@ func optionsOf(given *pb.Options) kernelframe.Options {
 		Tokenizer: kernelframe.Tokenizer(given.GetTokenizer()),
 		Sections:  given.GetSections(),
 		Keys:      given.GetKeys(),
+		Omit:      given.GetOmit(),
+		Redact:    given.GetRedact(),
+		Round:     map[string]int{},
 		Resume:    given.GetResume(),
 		Prices:    new(kernelframe.DefaultPrices()),
+	}
+	for pattern, decimals := range given.GetRound() {
+		options.Round[pattern] = int(decimals)
 	}
 	if given.CacheReadPrice != nil {
 		options.Prices.Read = given.GetCacheReadPrice()
@@ -61,6 +67,7 @@ func responseOf(frame *kernelframe.Frame, seq uint64) *pb.FrameStreamResponse {
 		Text:          frame.Text,
 		Digest:        frame.Digest,
 		Transient:     frame.Transient,
+		Unmatched:     frame.Unmatched,
 		FormatVersion: kernelframe.FormatVersion,
 		Tokens: &pb.TokenCounts{
 			KernelSent: uint32(counts.KernelSent), KernelFull: uint32(counts.KernelFull), Text: uint32(counts.Text), Approximate: counts.Approximate,

@@ -46,7 +46,7 @@ func (c *comparison) state(root *notation.Node, request *pb.FrameStreamRequest) 
 	if !isObject {
 		sections = map[string]any{"items": state}
 	}
-	if !c.format1 && isObject == (root.Text == notation.WholeList) {
+	if !c.format1 && isObject == strings.HasPrefix(root.Text, notation.WholeList) {
 		return errors.New("only one of the composed kernel and the state is a list at the top level")
 	}
 	declared := request.GetOptions().GetSections()

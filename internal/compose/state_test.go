@@ -19,7 +19,7 @@ func request(state string, sections ...string) *pb.FrameStreamRequest {
 
 func treeOf(t *testing.T, state string, sections ...string) *notation.Node {
 	t.Helper()
-	shape, err := kernel.NewShape(sections, nil)
+	shape, err := kernel.NewShape(kernel.Declaration{Sections: sections})
 	if err != nil {
 		t.Fatal(err)
 	}

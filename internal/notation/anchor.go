@@ -10,15 +10,18 @@ import (
 // Anchor is the path of a node: its names, as they are written, from the section down.
 type Anchor []string
 
-// AnyName matches every name in a pattern.
-const AnyName = "*"
+// In a pattern, AnyName matches any one member, named or not, and AnyDepth any number of them.
+const (
+	AnyName  = "*"
+	AnyDepth = "**"
+)
 
 func (a Anchor) String() string { return strings.Join(a, ".") }
 
 // ParseAnchor reads a dotted path. Each name is bare or a JSON string, and needless quotes are dropped.
 func ParseAnchor(s string) (Anchor, error) { return parseAnchor(s, false) }
 
-// ParsePattern is ParseAnchor for a path that may have AnyName in it.
+// ParsePattern is ParseAnchor for a path that may have AnyName and AnyDepth in it.
 func ParsePattern(s string) (Anchor, error) { return parseAnchor(s, true) }
 
 func parseAnchor(s string, wildcards bool) (Anchor, error) {
@@ -49,8 +52,8 @@ func cutName(s string, wildcards bool) (name, rest string, err error) {
 	}
 	key, _, _ := strings.Cut(s, ".")
 	switch {
-	case wildcards && key == AnyName:
-		return AnyName, s[len(key):], nil
+	case wildcards && (key == AnyName || key == AnyDepth):
+		return key, s[len(key):], nil
 	case !isBare(key, inName):
 		return "", "", errors.New("malformed anchor: a name is empty, or needs double quotes")
 	}

@@ -30,7 +30,8 @@ const (
 type Node struct {
 	// Name is the last part of the node's anchor. It is empty for the root and for a List's members.
 	Name string
-	// Text is a Scalar's value, the field that names the members of Rows, or how Lines end.
+	// Text is a Scalar's value, the field that names the members of Rows, how Lines end, or a
+	// root's remarks.
 	Text    string
 	Members []Node
 	Kind    Kind

@@ -2,14 +2,14 @@ package notation
 
 // The lines of a keyframe whose state is not an object with members.
 const (
-	WholeList  = "(the state is this one list)\n" // it is the root's Text
+	WholeList  = "(the state is this one list)\n" // it begins the root's Text
 	EmptyState = EmptyObject + "\n"
 )
 
 // Keyframe writes the complete kernel block.
 func (w *Writer) Keyframe(root *Node) {
 	w.Text(KeyframeLead)
-	if w.Text(root.Text); len(root.Members) == 0 {
+	if w.Text(root.Text); len(root.Members) == 0 && root.Text == "" {
 		w.Text(EmptyState)
 	}
 	w.Entries(root, root.Members, 0)

@@ -82,7 +82,7 @@ func (n *Namer) Name(list *Node, field Field) (row int, problem string) {
 
 func canName(id *Node) bool {
 	switch id.Text {
-	case "true", "false", "null", Unknown, None, EmptyList, EmptyObject:
+	case "true", "false", "null", Unknown, None, EmptyList, EmptyObject, Redacted, Omitted:
 		return false
 	}
 	return id.Kind == Scalar

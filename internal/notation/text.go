@@ -16,6 +16,12 @@ const (
 	Present = "present" // a restated anchor that is there, and has no value of its own to show
 )
 
+// The scalars that stand for what the caller has had cut. No string is written like them.
+const (
+	Redacted = "<redacted>"
+	Omitted  = "<omitted>" // a container whose members are all left out, or a declared section that is
+)
+
 // An empty array or object is a scalar.
 const (
 	EmptyList   = "[]"

@@ -598,8 +598,8 @@ type Options struct {
 	// For state_json: fixes the top-level keys and their order. A missing or null section is then
 	// UNKNOWN, and an undeclared one is refused. Empty: the state's own keys, sorted.
 	Sections []string `protobuf:"bytes,5,rep,name=sections,proto3" json:"sections,omitempty"`
-	// For state_json: the anchor of a list, and the field that identifies its rows. A * in the anchor
-	// stands for any one name. A row that lacks the field, or repeats a value of it, is refused.
+	// For state_json: the anchor of a list, and the field that identifies its rows. The anchor may be a
+	// pattern, as in omit. A row that lacks the field, or repeats a value of it, is refused.
 	// A list that is not named here is named by its rows' own id, if they plainly have one.
 	Keys map[string]string `protobuf:"bytes,6,rep,name=keys,proto3" json:"keys,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Take a delta from any transcript that composes, whichever stream or replica wrote it.
@@ -610,8 +610,16 @@ type Options struct {
 	CacheReadPrice *float64 `protobuf:"fixed64,8,opt,name=cache_read_price,json=cacheReadPrice,proto3,oneof" json:"cache_read_price,omitempty"`
 	// Likewise, of a token written to the cache. Unset: 1.25.
 	CacheWritePrice *float64 `protobuf:"fixed64,9,opt,name=cache_write_price,json=cacheWritePrice,proto3,oneof" json:"cache_write_price,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Patterns of what to leave out. A pattern is an anchor in which * is any one member or list element,
+	// named or not, and ** any depth. Each keyframe lists them. Empty: nothing is left out.
+	Omit []string `protobuf:"bytes,10,rep,name=omit,proto3" json:"omit,omitempty"`
+	// Patterns of values to show only as <redacted>. Empty: nothing is.
+	Redact []string `protobuf:"bytes,11,rep,name=redact,proto3" json:"redact,omitempty"`
+	// A pattern, and the decimals that the numbers at or beneath it are rounded to. A number that is not
+	// zero never becomes zero. Each keyframe lists them. Empty: nothing is rounded.
+	Round         map[string]uint32 `protobuf:"bytes,12,rep,name=round,proto3" json:"round,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Options) Reset() {
@@ -705,6 +713,27 @@ func (x *Options) GetCacheWritePrice() float64 {
 		return *x.CacheWritePrice
 	}
 	return 0
+}
+
+func (x *Options) GetOmit() []string {
+	if x != nil {
+		return x.Omit
+	}
+	return nil
+}
+
+func (x *Options) GetRedact() []string {
+	if x != nil {
+		return x.Redact
+	}
+	return nil
+}
+
+func (x *Options) GetRound() map[string]uint32 {
+	if x != nil {
+		return x.Round
+	}
+	return nil
 }
 
 // Text that follows the kernel block. It is sent whole each time, never as a delta.
@@ -860,7 +889,10 @@ type FrameStreamResponse struct {
 	// The version of the notation that text is in. Unset, in frames saved earlier, means 1.
 	FormatVersion uint32 `protobuf:"varint,10,opt,name=format_version,json=formatVersion,proto3" json:"format_version,omitempty"`
 	// Send this frame last, in this request only, and do not store it. False: keep it in the history.
-	Transient     bool `protobuf:"varint,11,opt,name=transient,proto3" json:"transient,omitempty"`
+	Transient bool `protobuf:"varint,11,opt,name=transient,proto3" json:"transient,omitempty"`
+	// The patterns in keys, omit, redact and round that have matched nothing on this stream so far, as in
+	// "redact: env.*.vaule". A misspelt one hides nothing, so report them. Empty: each has matched.
+	Unmatched     []string `protobuf:"bytes,12,rep,name=unmatched,proto3" json:"unmatched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -972,6 +1004,13 @@ func (x *FrameStreamResponse) GetTransient() bool {
 	return false
 }
 
+func (x *FrameStreamResponse) GetUnmatched() []string {
+	if x != nil {
+		return x.Unmatched
+	}
+	return nil
+}
+
 // Token counts, in the stream's tokenizer.
 type TokenCounts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1067,7 +1106,7 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\x06_holds\"$\n" +
 	"\n" +
 	"Transcript\x12\x16\n" +
-	"\x06frames\x18\x01 \x03(\tR\x06frames\"\x98\x04\n" +
+	"\x06frames\x18\x01 \x03(\tR\x06frames\"\xb8\x05\n" +
 	"\aOptions\x123\n" +
 	"\x06policy\x18\x01 \x01(\x0e2\x1b.kernelframe.v1.CachePolicyR\x06policy\x124\n" +
 	"\bencoding\x18\x02 \x01(\x0e2\x18.kernelframe.v1.EncodingR\bencoding\x127\n" +
@@ -1077,10 +1116,18 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\x04keys\x18\x06 \x03(\v2!.kernelframe.v1.Options.KeysEntryR\x04keys\x12\x16\n" +
 	"\x06resume\x18\a \x01(\bR\x06resume\x12-\n" +
 	"\x10cache_read_price\x18\b \x01(\x01H\x01R\x0ecacheReadPrice\x88\x01\x01\x12/\n" +
-	"\x11cache_write_price\x18\t \x01(\x01H\x02R\x0fcacheWritePrice\x88\x01\x01\x1a7\n" +
+	"\x11cache_write_price\x18\t \x01(\x01H\x02R\x0fcacheWritePrice\x88\x01\x01\x12\x12\n" +
+	"\x04omit\x18\n" +
+	" \x03(\tR\x04omit\x12\x16\n" +
+	"\x06redact\x18\v \x03(\tR\x06redact\x128\n" +
+	"\x05round\x18\f \x03(\v2\".kernelframe.v1.Options.RoundEntryR\x05round\x1a7\n" +
 	"\tKeysEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
+	"\n" +
+	"RoundEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01B\x10\n" +
 	"\x0e_refresh_afterB\x13\n" +
 	"\x11_cache_read_priceB\x14\n" +
 	"\x12_cache_write_price\"L\n" +
@@ -1091,7 +1138,7 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\x05Clock\x124\n" +
 	"\avantage\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\avantage\x125\n" +
 	"\bmeasured\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bmeasured\x121\n" +
-	"\x06buffer\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x06buffer\"\x9b\x03\n" +
+	"\x06buffer\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x06buffer\"\xb9\x03\n" +
 	"\x13FrameStreamResponse\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12-\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x19.kernelframe.v1.FrameKindR\x04kind\x126\n" +
@@ -1104,7 +1151,8 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\x06legend\x18\t \x01(\tR\x06legend\x12%\n" +
 	"\x0eformat_version\x18\n" +
 	" \x01(\rR\rformatVersion\x12\x1c\n" +
-	"\ttransient\x18\v \x01(\bR\ttransient\"\x85\x01\n" +
+	"\ttransient\x18\v \x01(\bR\ttransient\x12\x1c\n" +
+	"\tunmatched\x18\f \x03(\tR\tunmatched\"\x85\x01\n" +
 	"\vTokenCounts\x12\x1f\n" +
 	"\vkernel_sent\x18\x01 \x01(\rR\n" +
 	"kernelSent\x12\x1f\n" +
@@ -1163,7 +1211,7 @@ func file_kernelframe_v1_frame_service_proto_rawDescGZIP() []byte {
 }
 
 var file_kernelframe_v1_frame_service_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_kernelframe_v1_frame_service_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_kernelframe_v1_frame_service_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_kernelframe_v1_frame_service_proto_goTypes = []any{
 	(Miss)(0),                     // 0: kernelframe.v1.Miss
 	(CachePolicy)(0),              // 1: kernelframe.v1.CachePolicy
@@ -1179,12 +1227,13 @@ var file_kernelframe_v1_frame_service_proto_goTypes = []any{
 	(*FrameStreamResponse)(nil),   // 11: kernelframe.v1.FrameStreamResponse
 	(*TokenCounts)(nil),           // 12: kernelframe.v1.TokenCounts
 	nil,                           // 13: kernelframe.v1.Options.KeysEntry
-	(*Kernel)(nil),                // 14: kernelframe.v1.Kernel
-	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
+	nil,                           // 14: kernelframe.v1.Options.RoundEntry
+	(*Kernel)(nil),                // 15: kernelframe.v1.Kernel
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
 }
 var file_kernelframe_v1_frame_service_proto_depIdxs = []int32{
-	14, // 0: kernelframe.v1.FrameStreamRequest.kernel:type_name -> kernelframe.v1.Kernel
+	15, // 0: kernelframe.v1.FrameStreamRequest.kernel:type_name -> kernelframe.v1.Kernel
 	9,  // 1: kernelframe.v1.FrameStreamRequest.panes:type_name -> kernelframe.v1.Pane
 	10, // 2: kernelframe.v1.FrameStreamRequest.clock:type_name -> kernelframe.v1.Clock
 	8,  // 3: kernelframe.v1.FrameStreamRequest.options:type_name -> kernelframe.v1.Options
@@ -1194,20 +1243,21 @@ var file_kernelframe_v1_frame_service_proto_depIdxs = []int32{
 	2,  // 7: kernelframe.v1.Options.encoding:type_name -> kernelframe.v1.Encoding
 	3,  // 8: kernelframe.v1.Options.tokenizer:type_name -> kernelframe.v1.Tokenizer
 	13, // 9: kernelframe.v1.Options.keys:type_name -> kernelframe.v1.Options.KeysEntry
-	15, // 10: kernelframe.v1.Clock.vantage:type_name -> google.protobuf.Timestamp
-	16, // 11: kernelframe.v1.Clock.measured:type_name -> google.protobuf.Duration
-	16, // 12: kernelframe.v1.Clock.buffer:type_name -> google.protobuf.Duration
-	4,  // 13: kernelframe.v1.FrameStreamResponse.kind:type_name -> kernelframe.v1.FrameKind
-	5,  // 14: kernelframe.v1.FrameStreamResponse.reason:type_name -> kernelframe.v1.KeyframeReason
-	12, // 15: kernelframe.v1.FrameStreamResponse.tokens:type_name -> kernelframe.v1.TokenCounts
-	15, // 16: kernelframe.v1.FrameStreamResponse.lands_at:type_name -> google.protobuf.Timestamp
-	6,  // 17: kernelframe.v1.FrameService.FrameStream:input_type -> kernelframe.v1.FrameStreamRequest
-	11, // 18: kernelframe.v1.FrameService.FrameStream:output_type -> kernelframe.v1.FrameStreamResponse
-	18, // [18:19] is the sub-list for method output_type
-	17, // [17:18] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	14, // 10: kernelframe.v1.Options.round:type_name -> kernelframe.v1.Options.RoundEntry
+	16, // 11: kernelframe.v1.Clock.vantage:type_name -> google.protobuf.Timestamp
+	17, // 12: kernelframe.v1.Clock.measured:type_name -> google.protobuf.Duration
+	17, // 13: kernelframe.v1.Clock.buffer:type_name -> google.protobuf.Duration
+	4,  // 14: kernelframe.v1.FrameStreamResponse.kind:type_name -> kernelframe.v1.FrameKind
+	5,  // 15: kernelframe.v1.FrameStreamResponse.reason:type_name -> kernelframe.v1.KeyframeReason
+	12, // 16: kernelframe.v1.FrameStreamResponse.tokens:type_name -> kernelframe.v1.TokenCounts
+	16, // 17: kernelframe.v1.FrameStreamResponse.lands_at:type_name -> google.protobuf.Timestamp
+	6,  // 18: kernelframe.v1.FrameService.FrameStream:input_type -> kernelframe.v1.FrameStreamRequest
+	11, // 19: kernelframe.v1.FrameService.FrameStream:output_type -> kernelframe.v1.FrameStreamResponse
+	19, // [19:20] is the sub-list for method output_type
+	18, // [18:19] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_kernelframe_v1_frame_service_proto_init() }
@@ -1227,7 +1277,7 @@ func file_kernelframe_v1_frame_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kernelframe_v1_frame_service_proto_rawDesc), len(file_kernelframe_v1_frame_service_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,7 +22,7 @@ const (
 	messageBytes = 128
 	fieldBytes   = 32
 	// maxEntries is every list and map outside the state, filled to its limit.
-	maxEntries = kernelframe.MaxSections + kernelframe.MaxKeys + kernelframe.MaxPanes + kernelframe.MaxRestates
+	maxEntries = kernelframe.MaxSections + 4*kernelframe.MaxPatterns + kernelframe.MaxPanes + kernelframe.MaxRestates
 )
 
 var requestType = (*pb.FrameStreamRequest)(nil).ProtoReflect().Descriptor()

@@ -14,8 +14,9 @@ import (
 )
 
 // typedShape makes an unset section UNKNOWN, and keeps the eight in order.
-var typedShape, _ = kernel.NewShape(
-	[]string{"wake", "data-health", "positions", "resting", "budget", "owner", "engine-log", "claims"}, nil)
+var typedShape, _ = kernel.NewShape(kernel.Declaration{
+	Sections: []string{"wake", "data-health", "positions", "resting", "budget", "owner", "engine-log", "claims"},
+})
 
 // Kernel is the typed kernel as a session's source of state.
 type Kernel struct{ *pb.Kernel }
@@ -26,8 +27,8 @@ func (k Kernel) Size() int {
 }
 
 // Build returns the kernel's tree.
-func (k Kernel) Build(builder *kernel.Builder, limits kernel.Limits) (*notation.Node, error) {
-	builder.Start(limits)
+func (k Kernel) Build(builder *kernel.Builder, shape *kernel.Shape, limits kernel.Limits) (*notation.Node, error) {
+	builder.Start(shape.WithSections(typedShape), limits)
 	t := typedBuilder{Builder: builder}
 	t.refuseUnknownIn("", k.Kernel)
 	if w := k.GetWake(); w != nil {
@@ -94,7 +95,7 @@ func (k Kernel) Build(builder *kernel.Builder, limits kernel.Limits) (*notation.
 			t.text("value", c.Value)
 		})
 	}
-	return builder.Finish(typedShape)
+	return builder.Finish()
 }
 
 // typedBuilder adds the fields of one message at a time, together with its extra ones.

@@ -61,7 +61,7 @@ func stateTree(builder *kernel.Builder, request *pb.FrameStreamRequest) (*notati
 		}
 		return builder.FromJSON(text, &kernel.Shape{}, limits)
 	}
-	shape, err := kernel.NewShape(request.GetOptions().GetSections(), request.GetOptions().GetKeys())
+	shape, err := kernel.NewShape(kernel.Declaration{Sections: request.GetOptions().GetSections(), Keys: request.GetOptions().GetKeys()})
 	if err != nil {
 		return nil, err
 	}
