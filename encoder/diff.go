@@ -14,6 +14,7 @@ type differ struct {
 	changes  slab[change]
 	matches  slab[match] // the rows that the open containers have in common
 	planner  planner
+	lists    int // that the node being compared lies in
 }
 
 func (d *differ) diffRoot(held, now *notation.Node, encoding Encoding) change {
@@ -96,7 +97,11 @@ func isArrayOfRows(n *notation.Node) bool {
 // diffList takes the shortest of three ways: picking rows out by their fields, telling members by
 // their whole values, and giving the list whole.
 func (d *differ) diffList(c change, held, now *notation.Node) change {
-	if held.Hash() == now.Hash() && notation.Equal(held, now) {
+	// Deep inside lists, hashes keep the same members from being compared again at every level.
+	const shallow = 3
+	d.lists++
+	defer func() { d.lists-- }()
+	if (d.lists <= shallow || held.Hash() == now.Hash()) && notation.Equal(held, now) {
 		if !c.restyled {
 			return change{}
 		} else if d.encoding == Compact {

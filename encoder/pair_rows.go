@@ -36,6 +36,11 @@ func (p *planner) pairRows(held, now *notation.Node) []match {
 	}
 	const rounds = 4
 	for round := 0; round < rounds && len(guess.heldLeft) > 0 && len(guess.nowLeft) > 0; round++ {
+		if len(guess.heldLeft) == 1 && len(guess.nowLeft) == 1 {
+			only, _ := guess.worthwhile([]match{{guess.heldLeft[0], guess.nowLeft[0]}})
+			guess.take(only)
+			break
+		}
 		var best []match
 		most := 0
 		for _, like := range append(likenesses(&guess.now[guess.nowLeft[0]]), whole) {

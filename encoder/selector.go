@@ -73,8 +73,17 @@ type picker struct {
 
 // column is what one field, or a pair of them, holds in all the rows.
 type column struct {
-	counts map[[2]string]int
-	cost   int // of using it, by the length and the kind of its values
+	hashes []uint64 // of the values, sorted
+	cost   int      // of using it, by the length and the kind of its values
+}
+
+func hashOf(values [2]string) uint64 {
+	return notation.HashName(notation.HashName(0, values[0]), values[1])
+}
+
+func (c *column) hasOnce(values [2]string) bool {
+	at, found := slices.BinarySearch(c.hashes, hashOf(values))
+	return found && (at+1 == len(c.hashes) || c.hashes[at+1] != c.hashes[at])
 }
 
 // maxColumns bounds the passes over one list.
@@ -90,7 +99,7 @@ func (p *picker) pick(position int, now *notation.Node) *selector {
 	least := math.MaxInt
 	try := func(fields [2]notation.Field, count int) {
 		values, column := valuesOf(row, fields), p.column(fields)
-		if column == nil || column.counts[values] != 1 {
+		if column == nil || !column.hasOnce(values) {
 			return
 		}
 		cost, moves := column.cost, now != nil && valuesOf(now, fields) != values
@@ -117,6 +126,9 @@ func (p *picker) pick(position int, now *notation.Node) *selector {
 
 func valuesOf(row *notation.Node, fields [2]notation.Field) (values [2]string) {
 	for i, field := range fields {
+		if field.Name == "" {
+			break
+		}
 		if value := field.In(row); value != nil && value.Kind == notation.Scalar {
 			values[i] = value.Text
 		}
@@ -128,14 +140,19 @@ func (p *picker) column(fields [2]notation.Field) *column {
 	if known := p.columns[fields]; known != nil || len(p.columns) == maxColumns {
 		return known
 	}
-	c, bytes, numbers, has := &column{counts: make(map[[2]string]int, len(p.rows))}, 0, 0, 0
+	c, bytes, numbers, has := &column{hashes: make([]uint64, 0, len(p.rows))}, 0, 0, 0
 	for i := range p.rows {
 		if values := valuesOf(&p.rows[i], fields); values[0] != "" {
-			c.counts[values]++
+			c.hashes = append(c.hashes, hashOf(values))
 			if bytes, has = bytes+len(values[0])+len(values[1]), has+1; notation.ReadsAsNumber(values[0]) {
 				numbers++
 			}
 		}
+	}
+	slices.Sort(c.hashes)
+	distinct := has == len(p.rows)
+	for i := 1; i < has && distinct; i++ {
+		distinct = c.hashes[i] != c.hashes[i-1]
 	}
 	c.cost = 8 + len(fields[0].String()) + len(fields[1].Name) + bytes/has
 	if !slices.Contains(labels, strings.ToLower(cmp.Or(fields[1].Name, fields[0].Name))) {
@@ -144,7 +161,7 @@ func (p *picker) column(fields [2]notation.Field) *column {
 	if numbers == has { // more often a reading than a name
 		c.cost *= 3
 	}
-	if distinct := len(c.counts) == len(p.rows); !distinct && p.many {
+	if !distinct && p.many {
 		c.cost *= 1000
 	} else if !distinct {
 		c.cost *= 3

@@ -49,7 +49,6 @@ type Reader struct {
 	columns []string        // the names in the open tables' headers, each column ended by ""
 	levels  []*level        // by depth in the kernel
 	panes   []Pane          // of the last frame
-	writer  notation.Writer
 	sorter  notation.Sorter
 	namer   notation.Namer
 	names   notation.Index

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -9,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protojson"
 
+	"github.com/kernelframe/kernelframe"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/traces"
 )
@@ -21,6 +24,7 @@ type workload struct {
 	options  *pb.Options
 	panes    bool // each wake has a pane of prose that the server has not seen
 	reopen   bool // each wake is the first of a new stream
+	resumed  bool // each wake resumes from a keyframe and 30 deltas
 	compared bool // the two diffing servers do the same job, and are timed too
 }
 
@@ -42,7 +46,19 @@ func loadWorkloads(paths []string) (workloads []*workload, err error) {
 			return nil, err
 		}
 	}
-	return workloads, nil
+	return append(workloads, nearlyStill()), nil
+}
+
+// nearlyStill is 1 MB of rows, in which one field moves at each wake.
+func nearlyStill() *workload {
+	w, rows := &workload{name: "still", compared: true}, make([]string, 11_000)
+	for wake := range 30 {
+		for i := range rows {
+			rows[i] = fmt.Sprintf(`{"id":"o%d","client":"c%d","instrument":"SPXW-%dC","qty":%d,"px":%d.25,"side":"buy"}`, i, i%300, 4000+i%900, 1+i%9, 1+i%70)
+		}
+		w.wakes = append(w.wakes, fmt.Sprintf(`{"wake":%d,"orders":[%s]}`, 1+wake, strings.Join(rows, ",")))
+	}
+	return w
 }
 
 // variants are the other things that users ask for. They are timed on the first trace.
@@ -52,6 +68,9 @@ func variants(name string, wakes []string) []*workload {
 		{name: name + ", o200k", wakes: wakes, options: &pb.Options{Tokenizer: pb.Tokenizer_TOKENIZER_O200K}},
 		{name: name + ", keyframes", wakes: wakes, options: &pb.Options{Policy: pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW}},
 		{name: name + ", first frames", wakes: wakes, reopen: true},
+		{name: name + ", checkpointed", wakes: wakes, options: &pb.Options{Policy: pb.CachePolicy_CACHE_POLICY_CHECKPOINTED}},
+		{name: name + ", with cuts", wakes: wakes, options: &pb.Options{Omit: []string{"**.plan"}, Redact: []string{"**.basis"}, Round: map[string]uint32{"**": 1}}},
+		{name: name + ", resumed", wakes: wakes, options: &pb.Options{Resume: true, RefreshAfter: new(uint32(0))}, resumed: true},
 		{name: name + ", 1 KB pane", wakes: wakes, panes: true},
 	}
 }
@@ -85,7 +104,29 @@ func (w *workload) lap(random *rand.Rand) ([]*pb.FrameStreamRequest, error) {
 		}
 		requests[i] = request
 	}
+	if w.resumed {
+		return withTranscripts(requests)
+	}
 	return requests, nil
+}
+
+// withTranscripts gives each request a keyframe and 30 deltas that its stream did not write, and drops
+// those that come too early for that.
+func withTranscripts(requests []*pb.FrameStreamRequest) (later []*pb.FrameStreamRequest, err error) {
+	const frames = 31
+	for at := frames; at < len(requests); at += 4 {
+		var session kernelframe.Session
+		requests[at].Transcript, requests[at].Options = &pb.Transcript{}, requests[0].GetOptions()
+		for _, earlier := range requests[at-frames : at] {
+			frame, err := session.Next(context.Background(), kernelframe.Wake{State: earlier.GetStateJson()})
+			if err != nil {
+				return nil, err
+			}
+			requests[at].Transcript.Frames = append(requests[at].Transcript.Frames, frame.Text)
+		}
+		later = append(later, requests[at])
+	}
+	return later, nil
 }
 
 type disguise [256]byte

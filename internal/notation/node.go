@@ -44,7 +44,8 @@ func Equal(a, b *Node) bool {
 		return false
 	}
 	for i := range a.Members {
-		if x, y := &a.Members[i], &b.Members[i]; x.Name != y.Name || !Equal(x, y) {
+		x, y := &a.Members[i], &b.Members[i]
+		if x.Name != y.Name || x.Kind != y.Kind || x.Text != y.Text || len(x.Members)+len(y.Members) > 0 && !Equal(x, y) {
 			return false
 		}
 	}

@@ -35,11 +35,18 @@ type Order func(a, b *Node) int
 // sortText is what a member is sorted by: its name, or else its value.
 func sortText(n *Node) string { return Unquote(cmp.Or(n.Name, n.Text)) }
 
+// isCount reports whether s is a whole number that a float holds exactly, and so need not be parsed.
+func isCount(s string) bool { return s != "" && len(s) < 16 && s[0] != '0' && digitRun(s) == len(s) }
+
 // orders are the ways in which a collection can be sorted.
 var orders = []Order{
 	func(a, b *Node) int {
-		x, xErr := strconv.ParseFloat(sortText(a), 64)
-		y, yErr := strconv.ParseFloat(sortText(b), 64)
+		left, right := sortText(a), sortText(b)
+		if isCount(left) && isCount(right) {
+			return cmp.Or(len(left)-len(right), strings.Compare(left, right))
+		}
+		x, xErr := strconv.ParseFloat(left, 64)
+		y, yErr := strconv.ParseFloat(right, 64)
 		if xErr != nil || yErr != nil {
 			return 0
 		}
