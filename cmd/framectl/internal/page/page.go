@@ -14,6 +14,9 @@ import (
 
 // Page collects a run. The zero Page is ready to use.
 type Page struct {
+	// Advice is set before Render. Nil means that none was sought, and the page then gives none.
+	Advice *Advice
+
 	wakes    []wake
 	composer compose.Composer
 	complete string // the last complete kernel
