@@ -18,6 +18,7 @@ type compareCommand struct {
 	Time    time.Duration `default:"2s" help:"How long to time each server on each workload."`
 	Rounds  int           `default:"4" help:"In how many turns the servers share that time."`
 	Streams int           `default:"1" help:"How many streams run at once, each in lock step."`
+	Stock   bool          `default:"true" negatable:"" help:"Time the server made of stock parts too. With many streams it takes minutes."`
 	Only    string        `help:"Time only the workloads whose names match this pattern."`
 }
 
@@ -71,7 +72,7 @@ func (c *compareCommand) Run(out io.Writer) error {
 func (c *compareCommand) compare(w *workload, all []*server) ([]*result, error) {
 	var results []*result
 	for _, s := range all {
-		if w.compared || s.name == ours || s.name == echo {
+		if w.compared && (c.Stock || s.name != stock) || s.name == ours || s.name == echo {
 			results = append(results, &result{server: s})
 		}
 	}

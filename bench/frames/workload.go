@@ -51,8 +51,8 @@ func loadWorkloads(paths []string) (workloads []*workload, err error) {
 
 // nearlyStill is 1 MB of rows, in which one field moves at each wake.
 func nearlyStill() *workload {
-	w, rows := &workload{name: "still", compared: true}, make([]string, 11_000)
-	for wake := range 30 {
+	w, rows := &workload{name: "still"}, make([]string, 11_000)
+	for wake := range 8 {
 		for i := range rows {
 			rows[i] = fmt.Sprintf(`{"id":"o%d","client":"c%d","instrument":"SPXW-%dC","qty":%d,"px":%d.25,"side":"buy"}`, i, i%300, 4000+i%900, 1+i%9, 1+i%70)
 		}
