@@ -13,6 +13,14 @@ type Advice struct {
 	Unmatched []Unmatched
 }
 
+// Best returns the most that the options save. There must be one.
+func (a *Advice) Best() Saving {
+	if len(a.Options) > 1 {
+		return a.Together
+	}
+	return a.Options[0]
+}
+
 // Saving is one or more options, and what they save.
 type Saving struct {
 	// About says what is lost, such as "leave out pods.*.metadata.managedFields". Together needs none.

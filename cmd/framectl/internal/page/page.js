@@ -27,15 +27,29 @@
     }
   }
 
-  function draw(id, lines, scale) {
+  // A peak may be one pixel wide. So the pointer picks the nearest keyframe or tall wake within its reach.
+  function nearestPeak(chart, nearest) {
+    const reach = 8; // pixels
+    const distance = (index) => Math.abs(chart.valToPos(index + 1, "x") - chart.cursor.left);
+    const [first, last] = chart.series[0].idxs;
+    const near = [nearest];
+    for (let index = nearest - 1; index >= first && distance(index) <= reach; index--) near.push(index);
+    for (let index = nearest + 1; index <= last && distance(index) <= reach; index++) near.push(index);
+    const tallest = near.reduce((most, index) => Math.max(most, wakes[index].sent), 0);
+    const peaks = near.filter((index) => wakes[index].reason || wakes[index].sent >= 0.8 * tallest);
+    return peaks.reduce((best, index) => (distance(index) < distance(best) ? index : best));
+  }
+
+  function draw(id, lines, scale, pick = (_, nearest) => nearest) {
     const axis = { stroke: "#5b6575", grid: { stroke: "#edf0f3", width: 1 }, ticks: { show: false } };
     const value = (_, tokens) => (tokens == null ? "" : exact(tokens));
     const wholeSteps = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((power) => [power, 2 * power, 5 * power]);
     const series = lines.map(({ colour, label, style }) => ({ label, stroke: colour, width: 1.5, value, ...style }));
+    const offerZoomOut = ({ scales: { x } }) => (byId(`${id}-zoom-out`).hidden = x.min <= 1 && x.max >= wakes.length);
     charts[id]?.destroy();
     const chart = new uPlot({
       width: byId(id).clientWidth,
-      height: 230,
+      height: 210,
       scales: { x: { time: false, range: (_, low, high) => [low - 0.5, high + 0.5] }, y: scale },
       axes: [
         { ...axis, size: 28, incrs: wholeSteps },
@@ -43,9 +57,10 @@
       ],
       series: [{ label: "wake", value }, ...series],
       legend: { markers: { width: 0, fill: (_, index) => lines[index - 1]?.colour } },
-      hooks: { draw: [markShownWake] },
+      cursor: { dataIdx: (self, _, nearest) => (nearest == null ? null : pick(self, nearest)) },
+      hooks: { draw: [markShownWake, offerZoomOut] },
     }, [numbers, ...lines.map((line) => line.values)], byId(id));
-    chart.over.addEventListener("click", () => chart.cursor.idx != null && go(chart.cursor.idx + 1));
+    chart.over.addEventListener("click", () => chart.cursor.idx != null && visit(pick(chart, chart.cursor.idx) + 1));
     charts[id] = chart;
   }
 
@@ -59,7 +74,7 @@
       style: { paths: uPlot.paths.bars({ size: [0.6, 6] }), fill: "#009e73", points: { show: false } },
     };
     draw("tokens", [
-      { label: "complete", colour: "#8a93a3", values: wakes.map((wake) => wake.full) },
+      { label: "as a keyframe", colour: "#8a93a3", values: wakes.map((wake) => wake.full) },
       { label: "sent", colour: "#0072b2", values: wakes.map((wake) => wake.sent), style: { fill: "#0072b21f" } },
       ...(wakes.some((wake) => wake.transient) ? [kept] : []),
       ...reasons.map((reason) => ({
@@ -68,7 +83,7 @@
         values: wakes.map((wake) => (wake.reason === reason ? wake.sent : null)),
         style: { paths: () => null, points: { show: true, size: 8, fill: colourOf(reason) } },
       })),
-    ], fromZero);
+    ], fromZero, nearestPeak);
   }
 
   function drawBill() {
@@ -107,26 +122,60 @@
     return decoder.decode(bytes);
   }
 
-  function showComplete(index) {
-    const linesOf = (text) => text.match(/[^\n]*\n/g);
-    const before = index > 0 ? new Set(linesOf(completeKernel(index - 1))) : null;
+  const marked = (className) => Object.assign(document.createElement("mark"), { className });
+
+  // Each run of new lines gets one mark. An empty mark stands where lines left or moved, and none is new.
+  function withMarks(before, lines) {
     const content = document.createDocumentFragment();
-    for (const line of linesOf(completeKernel(index))) {
-      const changed = before && !before.has(line);
-      content.append(changed ? Object.assign(document.createElement("mark"), { textContent: line }) : line);
-    }
+    const known = new Set(before);
+    const pairs = new Set(before.map((line, at) => (before[at - 1] ?? "") + line));
+    const firstChange = lines.findIndex((line, at) => line !== before[at]);
+    let run = null;
+    lines.forEach((line, at) => {
+      if (!known.has(line)) {
+        run ??= content.appendChild(marked(""));
+        run.append(line);
+        return;
+      }
+      if (!run && (at === firstChange || !pairs.has((lines[at - 1] ?? "") + line))) content.append(marked("gap"));
+      run = null;
+      content.append(line);
+    });
+    if (!run && (lines.at(-1) !== before.at(-1) || (firstChange < 0 && lines.length < before.length))) content.append(marked("gap"));
     content.normalize();
-    byId("complete").replaceChildren(content);
+    return content;
+  }
+
+  // Goes on to the next mark, or from the last one back to the first.
+  function showNextChange() {
+    const marks = [...byId("complete").children];
+    const at = marks.findIndex((mark) => mark.classList.contains("current"));
+    const next = marks[(at + 1) % marks.length];
+    marks[at]?.classList.remove("current");
+    next?.classList.add("current");
+    byId("complete").scrollTop = next ? next.offsetTop - 60 : 0; // with a few lines of context
+  }
+
+  function showComplete(index) {
+    const linesOf = (wake) => completeKernel(wake).match(/[^\n]*\n/g);
+    byId("complete").replaceChildren(withMarks(linesOf(Math.max(index - 1, 0)), linesOf(index)));
+    const changes = byId("complete").childElementCount;
+    const note = index === 0 ? "" : `; ${changes || "no"} ${changes === 1 ? "change" : "changes"} marked`;
+    byId("complete-caption").textContent = `${exact(wakes[index].full)} tokens${note}`;
+    byId("next-change").disabled = changes < 2;
+    showNextChange();
   }
 
   function show(number) {
     shown = Math.min(Math.max(Math.round(number) || 1, 1), wakes.length);
-    const { text, sent, full, reason, detail, transient } = wakes[shown - 1];
+    const { text, sent, reason, detail, transient } = wakes[shown - 1];
     const kind = reason ? `keyframe (${detail ? `${reason} at ${detail}` : reason})` : "delta";
     byId("number").value = byId("slider").value = shown;
     byId("frame-caption").textContent = `Sent: a ${transient ? "transient" : "kept"} ${kind}, ${exact(sent)} tokens`;
     byId("frame").textContent = text;
-    byId("complete-caption").textContent = `The complete kernel, ${exact(full)} tokens, with changed lines marked`;
+    byId("frame").scrollTop = 0;
+    byId("previous").disabled = shown === 1;
+    byId("next").disabled = shown === wakes.length;
     showComplete(shown - 1);
     for (const chart of Object.values(charts)) chart.redraw(false);
   }
@@ -136,21 +185,60 @@
     history.replaceState(null, "", `#wake=${shown}`);
   }
 
-  const linkedWake = () => Number(new URLSearchParams(location.hash.slice(1)).get("wake"));
+  function visit(number) {
+    go(number);
+    byId("reader").scrollIntoView({ block: "nearest" });
+  }
+
+  function followLink(hash) {
+    const number = new URLSearchParams(hash.slice(1)).get("wake");
+    if (number !== null) visit(Number(number));
+  }
+
+  function toggleRanking(button) {
+    const unfolded = button.closest("section").classList.toggle("unfolded");
+    button.dataset.label ??= button.textContent;
+    button.textContent = unfolded ? "Show fewer" : button.dataset.label;
+    button.setAttribute("aria-expanded", unfolded);
+  }
+
+  async function copy(button) {
+    const code = button.previousElementSibling;
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      button.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(code); // a page served over plain HTTP has no clipboard
+      button.textContent = "Press Ctrl+C";
+    }
+    button.addEventListener("blur", () => (button.textContent = "Copy"), { once: true });
+  }
+
+  function onClick(selector, act) {
+    for (const element of document.querySelectorAll(selector)) element.addEventListener("click", () => act(element));
+  }
 
   for (const dot of document.querySelectorAll("[data-reason]")) dot.style.background = colourOf(dot.dataset.reason);
   for (const dot of document.querySelectorAll("[data-row]")) dot.style.background = rowColours[dot.dataset.row];
-  show(linkedWake() || 2);
+  show(2);
   drawTokens();
   drawBill();
 
+  onClick("#previous", () => go(shown - 1));
+  onClick("#next", () => go(shown + 1));
+  onClick("#next-change", showNextChange);
+  onClick("#tokens-zoom-out", drawTokens);
+  onClick("#bill-zoom-out", drawBill);
+  onClick(".unfold", toggleRanking);
+  onClick(".paste button", copy);
+  // A link to the address that is already open fires no hashchange.
+  onClick('a[href^="#wake="]', (link) => link.hash === location.hash && followLink(link.hash));
   byId("logarithmic").addEventListener("change", drawBill);
   byId("slider").addEventListener("input", (event) => show(event.target.valueAsNumber));
   for (const id of ["slider", "number"]) byId(id).addEventListener("change", (event) => go(event.target.valueAsNumber));
-  addEventListener("hashchange", () => {
-    show(linkedWake());
-    byId("reader").scrollIntoView({ block: "nearest" });
-  });
+  // The charts take their height only after this script ends, which moves the reader.
+  addEventListener("load", () => followLink(location.hash));
+  addEventListener("hashchange", () => followLink(location.hash));
   addEventListener("resize", () => {
     for (const [id, chart] of Object.entries(charts)) chart.setSize({ width: byId(id).clientWidth, height: chart.height });
   });

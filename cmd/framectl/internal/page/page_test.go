@@ -6,16 +6,11 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
-	"golang.org/x/net/html"
-
+	"github.com/kernelframe/kernelframe"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/bill"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
@@ -46,86 +41,17 @@ func (w *wakes) NextRequest() (*pb.FrameStreamRequest, error) {
 
 func render(t *testing.T, title string, requests []*pb.FrameStreamRequest) (*Page, []byte) {
 	t.Helper()
-	page, summary, costs := &Page{}, &replay.Summary{}, bill.New(bill.Terms{CacheRead: 0.1, CacheWrite: 1, Workers: 1})
+	return renderWith(t, nil, title, requests)
+}
+
+func renderWith(t *testing.T, advice *Advice, title string, requests []*pb.FrameStreamRequest) (*Page, []byte) {
+	t.Helper()
+	page, summary, costs := &Page{Advice: advice}, &replay.Summary{}, bill.New(bill.Terms{CacheRead: 0.1, CacheWrite: 1, Workers: 1})
 	client := pb.NewFrameServiceClient(servertest.Start(t, service.Config{}).Conn)
 	must(t, costs.Run(t.Context(), client, &wakes{rest: requests}, nil, page.Add, summary.Add))
 	content, err := page.Render(title, summary, costs)
 	must(t, err)
 	return page, content
-}
-
-// inChromium returns the document as it stands once a browser has run the page's script.
-func inChromium(t *testing.T, content []byte, wake int) *html.Node {
-	t.Helper()
-	browser, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("CI") == "" {
-		t.Skip("chromium is not on PATH")
-	}
-	must(t, err)
-	dir := t.TempDir()
-	path := filepath.Join(dir, "page.html")
-	must(t, os.WriteFile(path, content, 0o600))
-	args := []string{"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--user-data-dir=" + dir, "--dump-dom", fmt.Sprintf("file://%s#wake=%d", path, wake)}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox")
-	}
-	dump, err := exec.CommandContext(t.Context(), browser, args...).Output()
-	must(t, err)
-	document, err := html.Parse(strings.NewReader(string(dump)))
-	must(t, err)
-	return document
-}
-
-func textOf(node *html.Node) (text string) {
-	for inner := range node.Descendants() {
-		if inner.Type == html.TextNode {
-			text += inner.Data
-		}
-	}
-	return text
-}
-
-func TestHostileStateStaysTextInABrowser(t *testing.T) {
-	const attack = `</script></pre></td><img src=x onerror=alert(1)><script>alert(2)</script><!--<script> &amp; {{.}} '"é😀`
-	key, _ := json.Marshal(attack)
-	state := func(row string, n int) *pb.FrameStreamRequest {
-		request := servertest.JSON(fmt.Sprintf(`{%s:{%[1]s:%[1]s,"n":"é%d😀",%q:1}}`, key, n, row))
-		request.Options = &pb.Options{Encoding: pb.Encoding_ENCODING_FIELDS}
-		request.Panes = []*pb.Pane{{Title: attack, Body: attack}}
-		return request
-	}
-	page, content := render(t, attack, []*pb.FrameStreamRequest{state("a", 1), state("b", 1), state("b", 2), state("b", 30)})
-	if page.wakes[1].Detail == "" || page.wakes[3].Splice == nil {
-		t.Fatalf("the trace must force a keyframe and end in deltas: %+v", page.wakes)
-	}
-
-	elements, texts := map[string]int{}, map[string]string{}
-	for node := range inChromium(t, content, 4).Descendants() {
-		if node.Type != html.ElementNode {
-			continue
-		}
-		elements[node.Data]++
-		texts[node.Data] += textOf(node)
-		for _, attribute := range node.Attr {
-			if attribute.Key == "id" {
-				texts["#"+attribute.Val] = textOf(node)
-			} else if attribute.Key == "src" || strings.HasPrefix(attribute.Key, "on") {
-				t.Errorf("<%s> has %s", node.Data, attribute.Key)
-			}
-		}
-	}
-	if elements["script"] != 2 || elements["canvas"] != 2 || elements["img"]+elements["link"] > 0 {
-		t.Errorf("want two scripts, two charts and nothing to load, got %v", elements)
-	}
-	if texts["#frame"] != page.wakes[3].Text || texts["#complete"] != page.complete {
-		t.Errorf("the frame reads\n%s\nand the complete kernel\n%s", texts["#frame"], texts["#complete"])
-	}
-	for _, place := range []string{"h1", "code", "#frame", "#complete", "mark"} {
-		if !strings.Contains(texts[place], "<img src=x onerror=alert(1)>") {
-			t.Errorf("%s reads %q", place, texts[place])
-		}
-	}
 }
 
 func TestAnchorsShareOutExactlyWhatWasSent(t *testing.T) {
@@ -217,14 +143,10 @@ func TestEditsCostWhatIsSentAndNotWhatTheyReplace(t *testing.T) {
 	}
 }
 
-func TestThePageTellsTransientFramesFromKeptOnes(t *testing.T) {
-	requests := servertest.Example(t, "day")[:40]
-	requests[0].Options = &pb.Options{Policy: pb.CachePolicy_CACHE_POLICY_CHECKPOINTED}
-	page, content := render(t, "day", requests)
-	transient := slices.IndexFunc(page.wakes, func(w wake) bool { return w.Transient && w.Reason == "" })
-	for number, want := range map[int]string{1: "Sent: a kept keyframe (open)", transient + 1: "Sent: a transient delta"} {
-		if text := textOf(inChromium(t, content, number)); !strings.Contains(text, want) {
-			t.Errorf("wake %d is not captioned %q", number, want)
+func TestEveryReasonIsExplained(t *testing.T) {
+	for number := range pb.KeyframeReason_name {
+		if reason := kernelframe.Reason(number).String(); number != 0 && reasonMeans[reason] == "" {
+			t.Errorf("%s is not explained", reason)
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"html/template"
 	"math"
+	"regexp"
+	"slices"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -31,8 +33,11 @@ var (
 	chartLicence string
 )
 
-// rowsShown is the length of each ranking.
-const rowsShown = 8
+// rowsShown is the length of each ranking until it is opened.
+const rowsShown = 10
+
+// piece is a run of text that ends where a line may break: after a dot, a comma or a space.
+var piece = regexp.MustCompile(`[^., ]*[., ]+|[^., ]+`)
 
 // Render returns the page of a run that has at least one frame.
 func (p *Page) Render(title string, summary *replay.Summary, costs *bill.Bill) ([]byte, error) {
@@ -42,18 +47,23 @@ func (p *Page) Render(title string, summary *replay.Summary, costs *bill.Bill) (
 		"rounded": func(n float64) string { return printer.Sprintf("%.0f", n) },
 		"percent": func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
 		"share":   func(part float64) float64 { return part / float64(summary.All.Sent) },
+		"saves":   func(s Saving) float64 { return float64(s.Tokens) / float64(summary.All.Sent) },
+		"pieces":  func(text string) []string { return piece.FindAllString(text, -1) },
+		"term": func(name string) term {
+			return terms[slices.IndexFunc(terms, func(t term) bool { return t.Name == name })]
+		},
+		"why":    func(reason string) string { return reasonMeans[reason] },
+		"folded": func(row int) bool { return row >= rowsShown },
 	}).Parse(layout)
 	if err != nil {
 		return nil, err
 	}
 	code := "/*! uPlot\n" + chartLicence + "*/\n" + chartScript + "\n" + script
 	hash := sha256.Sum256([]byte(code))
-	anchors, causes := p.costs.ranked(), p.rankedCauses()
 	var out bytes.Buffer
 	err = page.Execute(&out, map[string]any{
 		"Title": title, "Summary": summary, "Keyframes": summary.Frames - summary.Deltas, "Bill": costs,
-		"Anchors": anchors[:min(len(anchors), rowsShown)], "MoreAnchors": max(0, len(anchors)-rowsShown),
-		"Causes": causes[:min(len(causes), rowsShown)], "MoreCauses": max(0, len(causes)-rowsShown),
+		"Advice": p.Advice, "Anchors": p.costs.ranked(), "Causes": p.rankedCauses(), "RowsShown": rowsShown, "Terms": terms,
 		"Data":  map[string]any{"wakes": p.wakes, "bills": curves(costs)},
 		"Style": template.CSS(chartStyle + style), "Script": template.JS(code),
 		// The browser runs this one script and loads nothing, whatever the state might hold.
