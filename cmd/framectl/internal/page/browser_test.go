@@ -48,9 +48,9 @@ func TestThePageTellsTransientFramesFromKeptOnes(t *testing.T) {
 	page, content := render(t, "day", requests)
 	transient := slices.IndexFunc(page.wakes, func(w wake) bool { return w.Transient && w.Reason == "" })
 	b := inChromium(t, content)
-	for number, want := range map[int]string{1: "Sent: a kept keyframe (open)", transient + 1: "Sent: a transient delta"} {
+	for number, want := range map[int]string{1: "Sent: a keyframe (open), kept in the history", transient + 1: "Sent: a delta, transient"} {
 		b.open(fmt.Sprintf("#wake=%d", number))
-		b.want(`$("#frame-caption").textContent.split(",")[0]`, want)
+		b.want(`$("#frame-caption").textContent.replace(/, \d+ tokens/, "")`, want)
 	}
 }
 
@@ -113,6 +113,12 @@ func TestANewcomerIsToldWhatToUseAndWhatToCut(t *testing.T) {
 	b.want(`document.documentElement.scrollWidth <= innerWidth`, true)
 	b.click("#fields button")
 	b.want(fieldsShown, rowsShown)
+}
+
+func TestTheFirstChangeIsTheNewLineAndNotItsHeading(t *testing.T) {
+	plan := strings.Repeat(`a step\n`, 80)
+	_, content := render(t, "", []*pb.FrameStreamRequest{servertest.JSON(`{"plan":"` + plan + `"}`), servertest.JSON(`{"plan":"` + plan + `ship it\n"}`)})
+	inChromium(t, content).want(`[all("mark").length, inPane(".current"), $(".current").textContent]`, []any{2, true, "> ship it\n"})
 }
 
 // The long trace has more wakes than a chart has pixels, and more lines than the reader shows.

@@ -146,24 +146,26 @@
     return content;
   }
 
-  // Goes on to the next mark, or from the last one back to the first.
-  function showNextChange() {
-    const marks = [...byId("complete").children];
-    const at = marks.findIndex((mark) => mark.classList.contains("current"));
-    const next = marks[(at + 1) % marks.length];
-    marks[at]?.classList.remove("current");
-    next?.classList.add("current");
-    byId("complete").scrollTop = next ? next.offsetTop - 60 : 0; // with a few lines of context
+  const currentChange = () => byId("complete").querySelector(".current");
+
+  function showChange(mark) {
+    currentChange()?.classList.remove("current");
+    mark?.classList.add("current");
+    byId("complete").scrollTop = mark ? mark.offsetTop - 60 : 0; // with a few lines of context
   }
+
+  // A heading such as "plan (59 lines):" changes with its count, but the change to read is further down.
+  const isHeading = (mark) => /^.* \(\d+ (row|line).*\):\n$/.test(mark.textContent);
 
   function showComplete(index) {
     const linesOf = (wake) => completeKernel(wake).match(/[^\n]*\n/g);
     byId("complete").replaceChildren(withMarks(linesOf(Math.max(index - 1, 0)), linesOf(index)));
-    const changes = byId("complete").childElementCount;
-    const note = index === 0 ? "" : `; ${changes || "no"} ${changes === 1 ? "change" : "changes"} marked`;
+    const marks = [...byId("complete").children];
+    const changes = marks.length;
+    const note = index === 0 ? "" : `; ${changes || "no"} ${changes === 1 ? "change" : "changes"}`;
     byId("complete-caption").textContent = `${exact(wakes[index].full)} tokens${note}`;
     byId("next-change").disabled = changes < 2;
-    showNextChange();
+    showChange(marks.find((mark) => !isHeading(mark)) ?? marks[0]);
   }
 
   function show(number) {
@@ -171,7 +173,7 @@
     const { text, sent, reason, detail, transient } = wakes[shown - 1];
     const kind = reason ? `keyframe (${detail ? `${reason} at ${detail}` : reason})` : "delta";
     byId("number").value = byId("slider").value = shown;
-    byId("frame-caption").textContent = `Sent: a ${transient ? "transient" : "kept"} ${kind}, ${exact(sent)} tokens`;
+    byId("frame-caption").textContent = `Sent: a ${kind}, ${exact(sent)} tokens, ${transient ? "transient" : "kept in the history"}`;
     byId("frame").textContent = text;
     byId("frame").scrollTop = 0;
     byId("previous").disabled = shown === 1;
@@ -226,7 +228,7 @@
 
   onClick("#previous", () => go(shown - 1));
   onClick("#next", () => go(shown + 1));
-  onClick("#next-change", showNextChange);
+  onClick("#next-change", () => showChange(currentChange().nextElementSibling ?? byId("complete").firstElementChild));
   onClick("#tokens-zoom-out", drawTokens);
   onClick("#bill-zoom-out", drawBill);
   onClick(".unfold", toggleRanking);

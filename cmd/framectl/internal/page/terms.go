@@ -19,6 +19,7 @@ var terms = []term{
 	{"transient", "A transient frame is sent once, at the end of the request. A kept frame stays in the history."},
 	{"bill", "Input tokens over the whole run, weighted by price, since cached tokens are cheaper. The state's share is what showing the state adds."},
 	{"JSON last", "The usual way without kernelframe: the state as minified JSON at the end of each request, never stored."},
+	{"JSON appended", "The same JSON, stored in the history at every wake. It is the usual way where no message may vanish: some providers keep the history themselves, or refuse an edited one."},
 	{"compacted", "The history is summarised or cut, so its frames are lost and a keyframe follows."},
 	{"field", "A value in the state, named by its dotted path, or anchor, such as positions.SPY.qty."},
 	{"pattern", "A path in which * is any one member or row, and ** is any depth."},
