@@ -5,22 +5,23 @@ import (
 	"os"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/connect"
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
 // traceFlags are those of every command that sends a trace through the service.
 type traceFlags struct {
-	Trace    string `arg:"" help:"A file of JSON states, one after another, or - for standard input."`
+	Trace    string `arg:"" help:"A file of JSON states, one after another, which may be gzipped; a folder of such files; or - for standard input."`
 	Requests bool   `help:"The trace holds whole requests, as protojson."`
-	Options  string `placeholder:"JSON" help:"The stream's options, as protojson."`
+	optionFlags
 
 	Remote connect.Remote `embed:"" group:"A running server"`
 }
 
 // with opens the trace and the service for the length of one call.
 func (f *traceFlags) with(encoding, policy string, use func(pb.FrameServiceClient, *traces.Trace, *pb.Options) error) error {
-	options, err := traces.ParseOptions(f.Options, encoding, policy)
+	options, err := f.parse(encoding, policy)
 	if err != nil {
 		return err
 	}
@@ -29,17 +30,22 @@ func (f *traceFlags) with(encoding, policy string, use func(pb.FrameServiceClien
 		return err
 	}
 	defer wakes.Close()
+	wakes.Redacts = len(options.GetRedact()) > 0
 	service, closeService, err := f.Remote.Service()
 	if err != nil {
 		return err
 	}
 	defer closeService()
-	defer warnOfDoubt(wakes)
-	return use(service, wakes, options)
+	watched := replay.WatchPatterns(service)
+	err = use(watched, wakes, options)
+	if warn(wakes.Warnings()); err == nil {
+		warn(watched.Warnings())
+	}
+	return err
 }
 
-func warnOfDoubt(wakes *traces.Trace) {
-	if doubt := wakes.Doubt(); doubt != "" {
-		fmt.Fprintln(os.Stderr, "framectl: warning:", doubt)
+func warn(warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(os.Stderr, "framectl: warning:", warning)
 	}
 }

@@ -13,11 +13,19 @@ type verifyCommand struct {
 	Frames   string `arg:"" help:"A file of responses, as replay --json prints them, or - for standard input."`
 	Trace    string `help:"The trace that the frames came from. Each kernel must then equal its state."`
 	Requests bool   `help:"The trace holds whole requests, as protojson."`
+	optionFlags
 }
 
 func (c *verifyCommand) Run() error {
 	if c.Frames == "-" && c.Trace == "-" {
 		return errors.New("the frames and the trace cannot both come from standard input")
+	}
+	options, err := c.parse("", "")
+	if err != nil {
+		return err
+	}
+	if options != nil && c.Trace == "" {
+		return errors.New("options say how to cut the trace, so they need --trace")
 	}
 	frames, err := traces.OpenValues(c.Frames)
 	if err != nil {
@@ -30,9 +38,10 @@ func (c *verifyCommand) Run() error {
 			return err
 		}
 		defer wakes.Close()
-		defer warnOfDoubt(wakes)
+		defer func() { warn(wakes.Warnings()) }()
+		wakes.Redacts = len(options.GetRedact()) > 0
 	}
-	result, err := verify.Run(frames, wakes)
+	result, err := verify.Run(frames, wakes, options)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
 // SameState checks that a composed kernel says exactly what a request's state is, but for key order,
@@ -19,38 +20,52 @@ import (
 //
 // A request without options keeps its stream's, which may declare any section. So its missing and
 // null sections may be UNKNOWN. With options, exactly the declared ones must be.
+//
+// The state is first cut as the request's options say.
 func SameState(composed *notation.Node, request *pb.FrameStreamRequest) error {
-	return (&comparison{}).state(composed, request)
+	return (&comparison{root: composed, anySection: request.GetOptions() == nil}).state(request)
 }
 
 // SameState checks the composed kernel as the function does, as far as its format tells values apart.
+// Any missing section may be UNKNOWN, since the frames may have been made with sections declared.
 func (c *Composer) SameState(request *pb.FrameStreamRequest) error {
-	return (&comparison{format1: c.reader.Format1}).state(c.Kernel(), request)
+	return (&comparison{root: c.Kernel(), anySection: true, format1: c.reader.Format1}).state(request)
 }
 
 // comparison takes what it has matched out of the state, so that what is left over was not shown.
 type comparison struct {
-	format1 bool
-	path    []string
+	root       *notation.Node
+	anySection bool // may be declared
+	format1    bool
+	redacts    bool
+	path       []string
 }
 
-func (c *comparison) state(root *notation.Node, request *pb.FrameStreamRequest) error {
-	if typed := request.GetKernel(); typed != nil {
-		return c.value(root, readTyped(typed))
+const sameOptions = "give the options that the frames were made with"
+
+func (c *comparison) state(request *pb.FrameStreamRequest) error {
+	root, cuts := c.root, traces.Declaration(request.GetOptions())
+	remarks, wholeList := strings.CutPrefix(root.Text, notation.WholeList)
+	sections, err := c.sections(request, wholeList)
+	c.redacts = len(cuts.Redact) > 0
+	wantedRemarks := ""
+	if err == nil && len(cuts.Omit)+len(cuts.Redact)+len(cuts.Round) > 0 {
+		sections, wantedRemarks, err = cutSections(sections, cuts, request.GetKernel() != nil)
 	}
-	state, err := readJSON(request.GetStateJson())
 	if err != nil {
-		return fmt.Errorf("its state: %w", err)
+		return err
 	}
-	sections, isObject := state.(map[string]any)
-	if !isObject {
-		sections = map[string]any{"items": state}
+	if remarks != wantedRemarks {
+		return errors.New("the frames and the options differ in what is left out or rounded: " + sameOptions)
 	}
-	if !c.format1 && isObject == strings.HasPrefix(root.Text, notation.WholeList) {
-		return errors.New("only one of the composed kernel and the state is a list at the top level")
+	if request.GetKernel() != nil {
+		return c.value(root, sections)
 	}
-	declared := request.GetOptions().GetSections()
-	for i := 0; request.GetOptions() == nil && i < len(root.Members); i++ {
+	declared := cuts.Sections
+	if c.anySection {
+		declared = nil
+	}
+	for i := 0; c.anySection && i < len(root.Members); i++ {
 		if section := &root.Members[i]; section.Text == notation.Unknown {
 			declared = append(declared, notation.Unquote(section.Name))
 		}
@@ -61,6 +76,24 @@ func (c *comparison) state(root *notation.Node, request *pb.FrameStreamRequest) 
 		}
 	}
 	return c.value(root, sections)
+}
+
+func (c *comparison) sections(request *pb.FrameStreamRequest, wholeList bool) (map[string]any, error) {
+	if typed := request.GetKernel(); typed != nil {
+		return readTyped(typed), nil
+	}
+	state, err := readJSON(request.GetStateJson())
+	if err != nil {
+		return nil, errors.New("its state is broken JSON") // the decoder's error would quote it
+	}
+	sections, isObject := state.(map[string]any)
+	if !isObject {
+		sections = map[string]any{"items": state}
+	}
+	if !c.format1 && isObject == wholeList {
+		return nil, errors.New("only one of the composed kernel and the state is a list at the top level")
+	}
+	return sections, nil
 }
 
 func (c *comparison) value(n *notation.Node, want any) error {
@@ -105,7 +138,9 @@ func (c *comparison) object(n *notation.Node, want map[string]any) error {
 func (c *comparison) list(n *notation.Node, want []any) (err error) {
 	for i := 0; i < len(want) && err == nil; i++ {
 		if member := &n.Members[i]; n.Kind == notation.Rows {
-			c.path = append(c.path, "."+member.Name)
+			if c.path = append(c.path, "."+member.Name); c.redacts { // frames that were not cut may name a row by a secret
+				c.path[len(c.path)-1] = "[" + strconv.Itoa(i) + "]"
+			}
 			err = c.namedRow(member, notation.ParseField(n.Text), want[i])
 		} else {
 			c.path = append(c.path, "["+strconv.Itoa(i)+"]")
@@ -158,7 +193,7 @@ func (c *comparison) spells(text string, want any) bool {
 
 func readsAsString(text string) bool {
 	switch text {
-	case "", "true", "false", "null", "Infinity", "-Infinity", notation.None, notation.EmptyList, notation.EmptyObject:
+	case "", "true", "false", "null", "Infinity", "-Infinity", notation.None, notation.EmptyList, notation.EmptyObject, notation.Redacted, notation.Omitted:
 		return false
 	}
 	return !notation.ReadsAsNumber(text)
@@ -166,6 +201,9 @@ func readsAsString(text string) bool {
 
 func (c *comparison) differs(shown string, want any) error {
 	anchor := cmp.Or(strings.TrimPrefix(strings.Join(c.path, ""), "."), "the top level")
+	if c.redacts || hasRedacted(c.root) {
+		return fmt.Errorf("%s: the composed kernel and the state differ. Neither is quoted, since it may be redacted; %s", notation.Shorten(anchor), sameOptions)
+	}
 	return fmt.Errorf("%s: the composed kernel has %s, and the state has %s",
 		notation.Shorten(anchor), notation.Shorten(shown), notation.Shorten(describe(want)))
 }

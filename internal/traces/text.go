@@ -8,10 +8,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
+const standardInput = "standard input"
+
 // open opens a file, or standard input for "-", and says what to call it.
 func open(path string) (file *os.File, name string, err error) {
 	if path == "-" {
-		return os.Stdin, "standard input", nil
+		return os.Stdin, standardInput, nil
 	}
 	file, err = os.Open(path)
 	return file, path, err

@@ -2,69 +2,108 @@
 package traces
 
 import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/transform"
 )
 
 // Duplicate keys are left for the service to refuse, as it names them by anchor. Half of a surrogate
 // pair, or a byte that is not UTF-8, is part of the state.
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
-// Values reads JSON values from a file, however they are laid out in it.
+var (
+	errCutOff    = errors.New("the JSON that starts here is cut off")
+	errEmpty     = errors.New("is empty")
+	errNotQuoted = errors.New("it is not quoted here, since it may be redacted")
+)
+
+const whiteSpace = " \t\r\n"
+
+// Values reads JSON values from a file, however they are laid out in it, and whether or not it is gzipped.
 type Values struct {
 	file    *os.File
 	name    string
-	size    int64 // 0 unless it is a regular file
+	text    io.Reader
 	decoder *jsontext.Decoder
 	lines   lineCounter
-	line    int // on which the last value began
+	line    int  // on which the last value began
+	redacts bool // so errors quote nothing
 }
 
 // OpenValues opens a file, or standard input for "-".
-func OpenValues(path string) (*Values, error) {
+func OpenValues(path string) (*Values, error) { return openValues(path, transform.Nop) }
+
+func openValues(path string, mend transform.Transformer) (*Values, error) {
 	file, name, err := open(path)
 	if err != nil {
 		return nil, err
 	}
-	v := &Values{file: file, name: name}
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		v.size = info.Size()
+	v, buffered := &Values{file: file, name: name}, bufio.NewReader(file)
+	var content io.Reader = buffered
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		if content, err = gzip.NewReader(buffered); err != nil {
+			v.Close()
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
 	}
-	v.decoder = jsontext.NewDecoder(io.TeeReader(asUTF8(file), &v.lines), lenient...)
+	v.text = io.TeeReader(transform.NewReader(asUTF8(content), mend), &v.lines)
+	v.decoder = jsontext.NewDecoder(v.text, lenient...)
 	return v, nil
 }
 
 // Next returns the next value, which is valid until the next call, or io.EOF after the last.
 func (v *Values) Next() ([]byte, error) {
 	value, err := v.decoder.ReadValue()
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+	syntax, broken := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF), broken && v.endsAt(syntax.ByteOffset):
+		unread := v.decoder.UnreadBuffer()
+		v.line = v.lines.lineAt(v.decoder.InputOffset() + int64(len(unread)-len(bytes.TrimLeft(unread, whiteSpace))))
+		return nil, v.Errorf("%w", errCutOff)
+	case broken:
 		v.line = v.lines.lineAt(syntax.ByteOffset)
-		return nil, v.Errorf("broken JSON: %w", syntax.Err)
-	}
-	if errors.Is(err, io.EOF) && v.line == 0 {
-		return nil, fmt.Errorf("%s is empty", v.name)
-	}
-	if err != nil {
-		return nil, err
+		return nil, v.Errorf("broken JSON: %w", v.quoting(syntax.Err))
+	case errors.Is(err, io.EOF) && v.line == 0:
+		return nil, fmt.Errorf("%s %w", v.name, errEmpty)
+	case errors.Is(err, io.EOF):
+		return nil, io.EOF
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", v.name, err)
 	}
 	v.line = v.lines.lineAt(v.decoder.InputOffset() - int64(len(value)))
 	return EscapeBrokenBytes(value), nil
+}
+
+// endsAt reports whether the file has only white space from an offset on, as when a line break follows a cut.
+func (v *Values) endsAt(offset int64) bool {
+	const mostSpace = 4096
+	unread, at := v.decoder.UnreadBuffer(), offset-v.decoder.InputOffset()
+	if at < 0 || at > int64(len(unread)) || len(bytes.Trim(unread[at:], whiteSpace)) > 0 {
+		return false
+	}
+	rest, err := io.ReadAll(io.LimitReader(v.text, mostSpace))
+	return err == nil && len(rest) < mostSpace && len(bytes.Trim(rest, whiteSpace)) == 0
+}
+
+// quoting passes on a parser's error, which may quote the text, unless something is to be redacted.
+func (v *Values) quoting(err error) error {
+	if v.redacts {
+		return errNotQuoted
+	}
+	return err
 }
 
 // Errorf returns an error that names the place of the last value.
 func (v *Values) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s, line %d: %w", v.name, v.line, fmt.Errorf(format, args...))
 }
-
-// Name returns the file's path, or says that it is standard input.
-func (v *Values) Name() string { return v.name }
-
-// Progress returns how many bytes have been read, and the file's size, or 0 if it has none.
-func (v *Values) Progress() (read, size int64) { return v.decoder.InputOffset(), v.size }
 
 // Close closes the file.
 func (v *Values) Close() { _ = v.file.Close() }

@@ -34,6 +34,7 @@ type Bill struct {
 	// Rows begins with JSON last and JSON appended. Of two that cost the same, the earlier is simpler to run.
 	Rows []*Row
 
+	cut     bool // the frames are of a state that was cut
 	noState account
 	counter counter
 }
@@ -62,8 +63,6 @@ func New(terms Terms) *Bill {
 // Run reads the trace once, and sends each wake to an agent for each policy. The observers are told of
 // the frames of one more agent, which has the options as they are given.
 func (b *Bill) Run(ctx context.Context, service pb.FrameServiceClient, wakes replay.Source, options *pb.Options, observers ...replay.Observer) error {
-	shown := replay.NewAgent(service, b.Workers, b.givePrices)
-	defer shown.Close()
 	for _, row := range b.Rows {
 		if row.policy != pb.CachePolicy_CACHE_POLICY_UNSPECIFIED {
 			row.agent = replay.NewAgent(service, b.Workers, func(options *pb.Options) {
@@ -73,17 +72,8 @@ func (b *Bill) Run(ctx context.Context, service pb.FrameServiceClient, wakes rep
 			defer row.agent.Close()
 		}
 	}
-	return replay.EachWake(wakes, options, func(wake int, request *pb.FrameStreamRequest) error {
-		if b.compacts(wake) {
-			shown.Compact()
-		}
-		if b.compacts(wake) || b.Workers > 1 {
-			request.Holds, request.Transcript = nil, nil // the trace was recorded with another history
-		}
-		response, err := shown.Frame(ctx, request)
-		if err != nil {
-			return wakes.Errorf("wake %d: %w", wake, err)
-		}
+	return b.Replay(ctx, service, wakes, options, func(wake int, request *pb.FrameStreamRequest, response *pb.FrameStreamResponse) error {
+		b.cut = b.cut || len(request.GetOptions().GetOmit())+len(request.GetOptions().GetRedact())+len(request.GetOptions().GetRound()) > 0
 		for _, observe := range observers {
 			if err := observe(response); err != nil {
 				return err
@@ -95,6 +85,26 @@ func (b *Bill) Run(ctx context.Context, service pb.FrameServiceClient, wakes rep
 			return wakes.Errorf("wake %d: %w", wake, err)
 		}
 		return nil
+	})
+}
+
+// Replay sends each wake to one agent, which has the options as they are given.
+func (t Terms) Replay(ctx context.Context, service pb.FrameServiceClient, wakes replay.Source, options *pb.Options,
+	use func(wake int, request *pb.FrameStreamRequest, response *pb.FrameStreamResponse) error) error {
+	agent := replay.NewAgent(service, t.Workers, t.givePrices)
+	defer agent.Close()
+	return replay.EachWake(wakes, options, func(wake int, request *pb.FrameStreamRequest) error {
+		if t.compacts(wake) {
+			agent.Compact()
+		}
+		if t.compacts(wake) || t.Workers > 1 {
+			request.Holds, request.Transcript = nil, nil // the trace was recorded with another history
+		}
+		response, err := agent.Frame(ctx, request)
+		if err != nil {
+			return wakes.Errorf("wake %d: %w", wake, err)
+		}
+		return use(wake, request, response)
 	})
 }
 

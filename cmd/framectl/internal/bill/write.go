@@ -24,12 +24,15 @@ func (b *Bill) cheapest(allowed func(*Row) bool) (best *Row) {
 func (b *Bill) Times(row *Row) string { return fmt.Sprintf("%.2fx", row.Share()/b.Rows[0].Share()) }
 
 // Advice says in one sentence what to use and what it saves. If that needs messages to vanish from the
-// history, a second sentence says what to use where none may.
+// history, a second sentence says what to use where none may. A last one says if the state was cut.
 func (b *Bill) Advice() []string {
 	last, appended, best := b.Rows[0], b.Rows[1], b.Cheapest()
 	advice := []string{"Use " + saving(best, last)}
 	if !best.appendsOnly {
 		advice = append(advice, "If your provider lets no message vanish, use "+saving(b.cheapest(func(r *Row) bool { return r.appendsOnly }), appended))
+	}
+	if b.cut {
+		advice = append(advice, "The JSON rows are of the uncut state, so they do not gain from omit, redact or round.")
 	}
 	return advice
 }

@@ -67,6 +67,7 @@ func armsNamed(names []string) (arms []Arm, err error) {
 func (a Arm) options(given *pb.Options) *pb.Options {
 	options := &pb.Options{
 		Sections: given.GetSections(), Keys: given.GetKeys(), Tokenizer: given.GetTokenizer(),
+		Omit: given.GetOmit(), Redact: given.GetRedact(), Round: given.GetRound(),
 		Policy: armTable[a].policy, Encoding: armTable[a].encoding, RefreshAfter: proto.Uint32(uint32(maxK)),
 	}
 	if given != nil {

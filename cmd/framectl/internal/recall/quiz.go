@@ -20,7 +20,7 @@ type Settings struct {
 	Conversations int      `default:"3" help:"Stretches of the trace to ask about."`
 	Questions     int      `default:"30" help:"Questions on each topic."`
 	Batch         int      `default:"120" help:"The most questions in one prompt."`
-	// Options may name sections, keys, a tokenizer and cache prices. The arms set the rest.
+	// Options may name sections, keys, cuts, a tokenizer and cache prices. The arms set the rest.
 	Options *pb.Options `kong:"-"`
 }
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/notation"
-	"github.com/kernelframe/kernelframe/internal/traces"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
@@ -40,7 +40,7 @@ type place struct {
 func (p place) rowPath() string { return p.path + "." + p.row }
 
 func readState(builder *kernel.Builder, request *pb.FrameStreamRequest) (*state, error) {
-	root, err := stateTree(builder, request)
+	root, err := replay.Tree(builder, request)
 	if err != nil {
 		return nil, err
 	}
@@ -51,30 +51,13 @@ func readState(builder *kernel.Builder, request *pb.FrameStreamRequest) (*state,
 	return s, nil
 }
 
-func stateTree(builder *kernel.Builder, request *pb.FrameStreamRequest) (*notation.Node, error) {
-	// The service has taken this state already, under whatever limits it has.
-	limits := kernel.Limits{Depth: notation.MaxDepth, Cells: 1 << 30}
-	if typed := request.GetKernel(); typed != nil {
-		text, err := traces.KernelAsJSON(typed)
-		if err != nil {
-			return nil, err
-		}
-		return builder.FromJSON(text, &kernel.Shape{}, limits)
-	}
-	shape, err := kernel.NewShape(kernel.Declaration{Sections: request.GetOptions().GetSections(), Keys: request.GetOptions().GetKeys()})
-	if err != nil {
-		return nil, err
-	}
-	return builder.FromJSON(request.GetStateJson(), shape, limits)
-}
-
 func (s *state) note(topic Topic, in place, answer, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	s.facts = append(s.facts, fact{topic, text, answer, text, in})
 }
 
 func isAskable(n *notation.Node) bool {
-	return n != nil && n.Kind == notation.Scalar && len(n.Text) <= longestValue
+	return n != nil && n.Kind == notation.Scalar && len(n.Text) <= longestValue && n.Text != notation.Redacted && n.Text != notation.Omitted
 }
 
 // add notes the facts of a node. in is the nearest row around it.

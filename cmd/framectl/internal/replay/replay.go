@@ -6,9 +6,8 @@ import (
 	"errors"
 	"io"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
 // Observer is told of each frame, in order.
@@ -46,19 +45,11 @@ func EachWake(wakes Source, options *pb.Options, use func(wake int, request *pb.
 			return err
 		}
 		if own := request.GetOptions(); own != nil {
-			inForce = override(own, options)
+			inForce = traces.Override(own, options)
 		}
 		request.Options = inForce
 		if err := use(wake, request); err != nil {
 			return err
 		}
 	}
-}
-
-func override(own, given *pb.Options) *pb.Options {
-	if len(given.GetSections()) > 0 {
-		own.Sections = nil // merging would join the two lists
-	}
-	proto.Merge(own, given)
-	return own
 }

@@ -18,7 +18,7 @@ func TestSavedFramesStillVerify(t *testing.T) {
 	for _, path := range paths {
 		frames, err := traces.OpenValues(path)
 		if err == nil {
-			_, err = verify.Run(frames, nil)
+			_, err = verify.Run(frames, nil, nil)
 			frames.Close()
 		}
 		if err != nil {
@@ -38,7 +38,7 @@ func TestFramesInFormat1VerifyAgainstTheirTrace(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer wakes.Close()
-	if result, err := verify.Run(frames, wakes); result.Frames != 3 || err != nil {
+	if result, err := verify.Run(frames, wakes, nil); result.Frames != 3 || err != nil {
 		t.Errorf("%d frames verify: %v", result.Frames, err)
 	}
 }

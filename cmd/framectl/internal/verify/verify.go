@@ -19,9 +19,10 @@ type Result struct {
 }
 
 // Run composes frames and checks each digest. If wakes is not nil, each composed kernel must also
-// equal its wake's state. It stops at the first frame that fails, and names it.
-func Run(frames *traces.Values, wakes *traces.Trace) (Result, error) {
+// equal its wake's state, as the options cut it. It stops at the first frame that fails, and names it.
+func Run(frames *traces.Values, wakes *traces.Trace, options *pb.Options) (Result, error) {
 	var composer compose.Composer
+	inForce := options
 	for count := 0; ; count++ {
 		line, err := frames.Next()
 		if errors.Is(err, io.EOF) {
@@ -35,7 +36,16 @@ func Run(frames *traces.Values, wakes *traces.Trace) (Result, error) {
 			err = composer.Add(&response)
 		}
 		if err == nil && wakes != nil {
-			err = compareWithNext(&composer, wakes)
+			var request *pb.FrameStreamRequest
+			if request, err = wakes.NextRequest(); errors.Is(err, io.EOF) {
+				err = errors.New("the trace has no wake for it")
+			} else if err == nil {
+				if own := request.GetOptions(); own != nil {
+					inForce = traces.Override(own, options)
+				}
+				request.Options = inForce
+				err = composer.SameState(request)
+			}
 		}
 		if err != nil {
 			return Result{}, frames.Errorf("frame %d: %w", count+1, err)
@@ -43,23 +53,11 @@ func Run(frames *traces.Values, wakes *traces.Trace) (Result, error) {
 	}
 }
 
-func compareWithNext(composer *compose.Composer, wakes *traces.Trace) error {
-	request, err := wakes.NextRequest()
-	if errors.Is(err, io.EOF) {
-		return errors.New("the trace has no wake for it")
-	}
-	if err != nil {
-		return err
-	}
-	request.Options = nil // replay --options may have declared other sections than the trace does
-	return composer.SameState(request)
-}
-
 func expectEnd(wakes *traces.Trace, frames int) error {
 	if wakes == nil {
 		return nil
 	}
-	if _, err := wakes.Next(); !errors.Is(err, io.EOF) {
+	if _, err := wakes.NextRequest(); !errors.Is(err, io.EOF) {
 		return wakes.Errorf("the frames end after %d, but the trace goes on", frames)
 	}
 	return nil

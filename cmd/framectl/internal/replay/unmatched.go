@@ -1,0 +1,80 @@
+package replay
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"google.golang.org/grpc"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+)
+
+// PatternWatch is a service that notes which patterns have matched nothing on any of its streams.
+// One stream cannot tell, as it may see only some of the wakes.
+type PatternWatch struct {
+	pb.FrameServiceClient
+	lock    sync.Mutex
+	matched map[string]bool // by a pattern as a response spells it
+}
+
+// WatchPatterns wraps a service.
+func WatchPatterns(service pb.FrameServiceClient) *PatternWatch {
+	return &PatternWatch{FrameServiceClient: service, matched: map[string]bool{}}
+}
+
+// FrameStream opens a stream that is watched.
+func (w *PatternWatch) FrameStream(ctx context.Context, options ...grpc.CallOption) (pb.FrameService_FrameStreamClient, error) {
+	stream, err := w.FrameServiceClient.FrameStream(ctx, options...)
+	if err != nil {
+		return nil, err
+	}
+	return &watchedStream{FrameService_FrameStreamClient: stream, watch: w}, nil
+}
+
+// Warnings has a sentence for each pattern that has matched nothing.
+func (w *PatternWatch) Warnings() (warnings []string) {
+	for _, pattern := range slices.Sorted(maps.Keys(w.matched)) {
+		if option, text, _ := strings.Cut(pattern, ": "); !w.matched[pattern] {
+			warnings = append(warnings, "the "+option+" pattern "+text+" matched nothing in the trace, so it had no effect")
+		}
+	}
+	return warnings
+}
+
+type watchedStream struct {
+	pb.FrameService_FrameStreamClient
+	watch   *PatternWatch
+	waiting []string // the patterns that have not matched on this stream
+}
+
+func (s *watchedStream) Send(request *pb.FrameStreamRequest) error {
+	if options := request.GetOptions(); options != nil {
+		s.waiting = nil
+		for option, patterns := range map[string][]string{
+			"omit": options.GetOmit(), "redact": options.GetRedact(),
+			"round": slices.Collect(maps.Keys(options.GetRound())), "keys": slices.Collect(maps.Keys(options.GetKeys())),
+		} {
+			for _, pattern := range patterns {
+				s.waiting = append(s.waiting, option+": "+pattern)
+			}
+		}
+	}
+	return s.FrameService_FrameStreamClient.Send(request)
+}
+
+func (s *watchedStream) Recv() (*pb.FrameStreamResponse, error) {
+	response, err := s.FrameService_FrameStreamClient.Recv()
+	if err != nil {
+		return nil, err
+	}
+	s.watch.lock.Lock()
+	defer s.watch.lock.Unlock()
+	for _, pattern := range s.waiting {
+		s.watch.matched[pattern] = s.watch.matched[pattern] || !slices.Contains(response.GetUnmatched(), pattern)
+	}
+	s.waiting = response.GetUnmatched()
+	return response, nil
+}

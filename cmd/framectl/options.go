@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/traces"
+)
+
+// optionFlags give a stream's options. The short ones add to --options.
+type optionFlags struct {
+	Options string   `group:"Options" placeholder:"JSON" help:"The stream's options, as protojson."`
+	Omit    []string `group:"Options" sep:"none" placeholder:"PATTERN" help:"Leave out what the pattern matches. This and the next three may be repeated."`
+	Redact  []string `group:"Options" sep:"none" placeholder:"PATTERN" help:"Hide the value of what the pattern matches."`
+	Round   []string `group:"Options" sep:"none" placeholder:"PATTERN=N" help:"Round the numbers at or beneath the pattern to N decimals."`
+	Keys    []string `group:"Options" sep:"none" placeholder:"PATTERN=FIELD" help:"Name the rows of a list by a field."`
+}
+
+// parse returns nil if no option is given.
+func (f *optionFlags) parse(encoding, policy string) (*pb.Options, error) {
+	options, err := traces.ParseOptions(f.Options, encoding, policy)
+	if err != nil || len(f.Omit)+len(f.Redact)+len(f.Round)+len(f.Keys) == 0 {
+		return options, err
+	}
+	all := &pb.Options{Round: map[string]uint32{}, Keys: map[string]string{}}
+	proto.Merge(all, options)
+	all.Omit, all.Redact = union(all.Omit, f.Omit), union(all.Redact, f.Redact)
+	for _, given := range f.Round {
+		pattern, number := cutAtLastEquals(given)
+		decimals, err := strconv.ParseUint(number, 10, 31)
+		if err != nil {
+			return nil, fmt.Errorf("--round %q: give a pattern and a number of decimals, as in '**=2'", given)
+		}
+		all.Round[pattern] = uint32(decimals)
+	}
+	for _, given := range f.Keys {
+		pattern, field := cutAtLastEquals(given)
+		if field == "" {
+			return nil, fmt.Errorf("--keys %q: give a pattern and a field, as in orders=ref", given)
+		}
+		all.Keys[pattern] = field
+	}
+	return all, nil
+}
+
+func union(a, b []string) []string {
+	all := slices.Concat(a, b)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// cutAtLastEquals allows for an equals sign in a pattern's quoted name.
+func cutAtLastEquals(s string) (before, after string) {
+	if at := strings.LastIndex(s, "="); at >= 0 {
+		return s[:at], s[at+1:]
+	}
+	return s, ""
+}
