@@ -6,16 +6,14 @@ import (
 	"strconv"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
-// optionFlags give a stream's options. The short ones add to --options.
+// optionFlags give a stream's options. They add up, so that pasting more can never undo a redaction.
 type optionFlags struct {
-	Options string   `group:"Options" placeholder:"JSON" help:"The stream's options, as protojson."`
-	Omit    []string `group:"Options" sep:"none" placeholder:"PATTERN" help:"Leave out what the pattern matches. This and the next three may be repeated."`
+	Options []string `group:"Options" sep:"none" placeholder:"JSON" help:"The stream's options, as protojson. This and the next four may be repeated, and add up."`
+	Omit    []string `group:"Options" sep:"none" placeholder:"PATTERN" help:"Leave out what the pattern matches."`
 	Redact  []string `group:"Options" sep:"none" placeholder:"PATTERN" help:"Hide the value of what the pattern matches."`
 	Round   []string `group:"Options" sep:"none" placeholder:"PATTERN=N" help:"Round the numbers at or beneath the pattern to N decimals."`
 	Keys    []string `group:"Options" sep:"none" placeholder:"PATTERN=FIELD" help:"Name the rows of a list by a field."`
@@ -23,12 +21,17 @@ type optionFlags struct {
 
 // parse returns nil if no option is given.
 func (f *optionFlags) parse(encoding, policy string) (*pb.Options, error) {
-	options, err := traces.ParseOptions(f.Options, encoding, policy)
-	if err != nil || len(f.Omit)+len(f.Redact)+len(f.Round)+len(f.Keys) == 0 {
-		return options, err
+	if len(f.Options)+len(f.Omit)+len(f.Redact)+len(f.Round)+len(f.Keys) == 0 {
+		return traces.ParseOptions("", encoding, policy)
 	}
 	all := &pb.Options{Round: map[string]uint32{}, Keys: map[string]string{}}
-	proto.Merge(all, options)
+	for _, text := range append(f.Options, "") { // the last round is for the encoding and the policy alone
+		options, err := traces.ParseOptions(text, encoding, policy)
+		if err != nil {
+			return nil, err
+		}
+		all = traces.Override(all, options)
+	}
 	all.Omit, all.Redact = union(all.Omit, f.Omit), union(all.Redact, f.Redact)
 	for _, given := range f.Round {
 		pattern, number := cutAtLastEquals(given)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/endpoint"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/recall"
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/traces"
 )
@@ -37,7 +38,7 @@ func (c *recallCommand) Validate() error {
 
 func (c *recallCommand) Run(ctx context.Context) error {
 	var quiz *recall.Quiz
-	if err := c.with("", "", func(service pb.FrameServiceClient, wakes *traces.Trace, options *pb.Options) (err error) {
+	if err := c.with("", "", func(service *replay.PatternWatch, wakes *traces.Trace, options *pb.Options) (err error) {
 		c.Quiz.Options = options
 		quiz, err = recall.Build(ctx, service, wakes, c.Quiz)
 		return err

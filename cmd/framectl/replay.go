@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/advice"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/bill"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/page"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
@@ -20,6 +21,7 @@ type replayCommand struct {
 	JSON     bool   `help:"Print one response a line, as protojson. The summary goes to standard error."`
 	All      bool   `help:"Show every frame of a long trace too."`
 	HTML     string `placeholder:"FILE" help:"Also write a page of charts and frames."`
+	NoAdvice bool   `help:"Do not look for what to cut or for secrets, which takes several more replays."`
 
 	Terms bill.Terms `embed:"" group:"The bill"`
 }
@@ -33,7 +35,7 @@ func (c *replayCommand) Validate() error {
 }
 
 func (c *replayCommand) Run(ctx context.Context) error {
-	return c.with(c.Encoding, c.Policy, func(service pb.FrameServiceClient, wakes *traces.Trace, options *pb.Options) error {
+	return c.with(c.Encoding, c.Policy, func(service *replay.PatternWatch, wakes *traces.Trace, options *pb.Options) error {
 		view, report := replay.NewFrameView(os.Stdout, os.Stderr, c.All, wakes), os.Stdout
 		if c.JSON {
 			view, report = replay.NewJSONView(os.Stdout), os.Stderr
@@ -47,12 +49,36 @@ func (c *replayCommand) Run(ctx context.Context) error {
 			observers = append(observers, html.Add)
 		}
 		costs := bill.New(c.Terms)
-		err := costs.Run(ctx, service, wakes, options, observers...)
+		var source replay.Source = wakes
+		var recording *advice.Recording
+		if !c.NoAdvice {
+			recording = advice.Record(wakes)
+			defer recording.Close()
+			source = recording
+		}
+		err := costs.Run(ctx, service, source, options, observers...)
 		if view.Close(); err != nil {
 			return err
 		}
-		if err := errors.Join(summary.Write(report), costs.Write(report)); err != nil || c.HTML == "" {
+		if err := errors.Join(summary.Write(report), costs.Write(report)); err != nil {
 			return err
+		}
+		if recording != nil {
+			// The patterns that the advice tries are not the user's, so they are not watched.
+			found, err := advice.Seek(ctx, advice.Run{Service: service.FrameServiceClient, Wakes: recording, Options: options, Terms: c.Terms, Sent: summary.All.Sent})
+			if err != nil {
+				warn([]string{"there is no advice: " + err.Error()})
+			} else if err := found.Write(report); err != nil {
+				return err
+			} else {
+				html.Advice = &found.Advice
+				for option, pattern := range service.Unmatched {
+					html.Advice.Unmatched = append(html.Advice.Unmatched, page.Unmatched{Option: option, Pattern: pattern})
+				}
+			}
+		}
+		if c.HTML == "" {
+			return nil
 		}
 		content, err := html.Render(filepath.Base(wakes.Name()), &summary, costs)
 		if err != nil {

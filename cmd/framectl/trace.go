@@ -20,7 +20,7 @@ type traceFlags struct {
 }
 
 // with opens the trace and the service for the length of one call.
-func (f *traceFlags) with(encoding, policy string, use func(pb.FrameServiceClient, *traces.Trace, *pb.Options) error) error {
+func (f *traceFlags) with(encoding, policy string, use func(*replay.PatternWatch, *traces.Trace, *pb.Options) error) error {
 	options, err := f.parse(encoding, policy)
 	if err != nil {
 		return err
@@ -38,10 +38,13 @@ func (f *traceFlags) with(encoding, policy string, use func(pb.FrameServiceClien
 	defer closeService()
 	watched := replay.WatchPatterns(service)
 	err = use(watched, wakes, options)
-	if warn(wakes.Warnings()); err == nil {
-		warn(watched.Warnings())
+	if warn(wakes.Warnings()); err != nil {
+		return err
 	}
-	return err
+	for option, pattern := range watched.Unmatched {
+		warn([]string{"the " + option + " pattern " + pattern + " matched nothing in the trace, so it had no effect"})
+	}
+	return nil
 }
 
 func warn(warnings []string) {

@@ -84,7 +84,7 @@ func (c *comparison) sections(request *pb.FrameStreamRequest, wholeList bool) (m
 	}
 	state, err := readJSON(request.GetStateJson())
 	if err != nil {
-		return nil, errors.New("its state is broken JSON") // the decoder's error would quote it
+		return nil, errors.New("its state: broken JSON") // the decoder's error would quote it
 	}
 	sections, isObject := state.(map[string]any)
 	if !isObject {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/transform"
@@ -25,6 +26,9 @@ var (
 )
 
 const whiteSpace = " \t\r\n"
+
+// stump is white space, after at most the start of NaN, of Infinity or of an escape.
+var stump = regexp.MustCompile(`^(Na?|I[nfit]*|\\(u\w{0,3})?)?\s*$`)
 
 // Values reads JSON values from a file, however they are laid out in it, and whether or not it is gzipped.
 type Values struct {
@@ -81,11 +85,11 @@ func (v *Values) Next() ([]byte, error) {
 	return EscapeBrokenBytes(value), nil
 }
 
-// endsAt reports whether the file has only white space from an offset on, as when a line break follows a cut.
+// endsAt reports whether the file has only a stump from an offset on, as when a line break follows a cut.
 func (v *Values) endsAt(offset int64) bool {
 	const mostSpace = 4096
 	unread, at := v.decoder.UnreadBuffer(), offset-v.decoder.InputOffset()
-	if at < 0 || at > int64(len(unread)) || len(bytes.Trim(unread[at:], whiteSpace)) > 0 {
+	if at < 0 || at > int64(len(unread)) || !stump.Match(unread[at:]) {
 		return false
 	}
 	rest, err := io.ReadAll(io.LimitReader(v.text, mostSpace))

@@ -34,14 +34,13 @@ func (w *PatternWatch) FrameStream(ctx context.Context, options ...grpc.CallOpti
 	return &watchedStream{FrameService_FrameStreamClient: stream, watch: w}, nil
 }
 
-// Warnings has a sentence for each pattern that has matched nothing.
-func (w *PatternWatch) Warnings() (warnings []string) {
-	for _, pattern := range slices.Sorted(maps.Keys(w.matched)) {
-		if option, text, _ := strings.Cut(pattern, ": "); !w.matched[pattern] {
-			warnings = append(warnings, "the "+option+" pattern "+text+" matched nothing in the trace, so it had no effect")
+// Unmatched yields the option and the text of each pattern that has matched nothing.
+func (w *PatternWatch) Unmatched(yield func(option, pattern string) bool) {
+	for _, spelled := range slices.Sorted(maps.Keys(w.matched)) {
+		if option, pattern, _ := strings.Cut(spelled, ": "); !w.matched[spelled] && !yield(option, pattern) {
+			return
 		}
 	}
-	return warnings
 }
 
 type watchedStream struct {
