@@ -25,7 +25,7 @@ func (a *Advice) Best() Saving {
 type Saving struct {
 	// About says what is lost, such as "leave out pods.*.metadata.managedFields". Together needs none.
 	About string
-	// Paste is the text to copy, such as --options '{"omit":["**.managedFields"]}'.
+	// Paste is the text to copy, such as --omit '**.managedFields'.
 	Paste string
 	// Tokens is how many fewer are sent. The page works out the percentage.
 	Tokens int
@@ -35,7 +35,7 @@ type Saving struct {
 type Secret struct {
 	// Pattern matches the field, for the option redact.
 	Pattern string
-	// Paste is the text to copy, such as --options '{"redact":["**.password"]}'.
+	// Paste is the text to copy, such as --redact '**.password'.
 	Paste string
 }
 

@@ -155,7 +155,7 @@
   }
 
   // A heading such as "plan (59 lines):" changes with its count, but the change to read is further down.
-  const isHeading = (mark) => /^.* \(\d+ (row|line).*\):\n$/.test(mark.textContent);
+  const isHeading = (mark) => /^.* \(\d+ (unnamed )?(row|line).*\):\n$/.test(mark.textContent);
 
   function showComplete(index) {
     const linesOf = (wake) => completeKernel(wake).match(/[^\n]*\n/g);
