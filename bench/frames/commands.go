@@ -23,7 +23,7 @@ func (c *commandsCommand) Run(out io.Writer) error {
 	ready, err := c.median(c.startToFirstFrame)
 	if err == nil {
 		_, err = fmt.Fprintf(out, "From starting frame-server to its first frame: %d ms\n\n"+
-			"| Trace | replay, ms | verify --trace, ms |\n|---|--:|--:|\n", ready)
+			"| Trace | replay, ms | with --no-advice | verify --trace, ms |\n|---|--:|--:|--:|\n", ready)
 	}
 	for i := 0; i < len(c.Traces) && err == nil; i++ {
 		err = c.timeFramectl(out, c.Traces[i])
@@ -49,13 +49,17 @@ func (c *commandsCommand) timeFramectl(out io.Writer, trace string) error {
 	if err != nil {
 		return err
 	}
+	plain, err := c.median(func() error { return exec.Command(c.Framectl, "replay", "--no-advice", trace).Run() })
+	if err != nil {
+		return err
+	}
 	verify, err := c.median(func() error {
 		command := exec.Command(c.Framectl, "verify", "-", "--trace", trace)
 		command.Stdin = bytes.NewReader(frames)
 		return command.Run()
 	})
 	if err == nil {
-		_, err = fmt.Fprintf(out, "| %s | %d | %d |\n", filepath.Base(trace), replay, verify)
+		_, err = fmt.Fprintf(out, "| %s | %d | %d | %d |\n", filepath.Base(trace), replay, plain, verify)
 	}
 	return err
 }
