@@ -27,7 +27,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from kernelframe.gen import kernel_pb2 as kernelframe_dot_v1_dot_kernel__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"kernelframe/v1/frame_service.proto\x12\x0ekernelframe.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bkernelframe/v1/kernel.proto\"\xd9\x02\n\x12\x46rameStreamRequest\x12(\n\x06kernel\x18\x01 \x01(\x0b\x32\x16.kernelframe.v1.KernelH\x00\x12\x14\n\nstate_json\x18\x02 \x01(\tH\x00\x12#\n\x05panes\x18\x03 \x03(\x0b\x32\x14.kernelframe.v1.Pane\x12\x12\n\x05holds\x18\x04 \x01(\tH\x01\x88\x01\x01\x12$\n\x05\x63lock\x18\x05 \x01(\x0b\x32\x15.kernelframe.v1.Clock\x12(\n\x07options\x18\x06 \x01(\x0b\x32\x17.kernelframe.v1.Options\x12.\n\ntranscript\x18\x07 \x01(\x0b\x32\x1a.kernelframe.v1.Transcript\x12\"\n\x04miss\x18\x08 \x01(\x0e\x32\x14.kernelframe.v1.Miss\x12\x13\n\x0btraceparent\x18\t \x01(\tB\x07\n\x05stateB\x08\n\x06_holds\"\x1c\n\nTranscript\x12\x0e\n\x06\x66rames\x18\x01 \x03(\t\"\xa8\x03\n\x07Options\x12+\n\x06policy\x18\x01 \x01(\x0e\x32\x1b.kernelframe.v1.CachePolicy\x12*\n\x08\x65ncoding\x18\x02 \x01(\x0e\x32\x18.kernelframe.v1.Encoding\x12,\n\ttokenizer\x18\x03 \x01(\x0e\x32\x19.kernelframe.v1.Tokenizer\x12\x1a\n\rrefresh_after\x18\x04 \x01(\rH\x00\x88\x01\x01\x12\x10\n\x08sections\x18\x05 \x03(\t\x12/\n\x04keys\x18\x06 \x03(\x0b\x32!.kernelframe.v1.Options.KeysEntry\x12\x0e\n\x06resume\x18\x07 \x01(\x08\x12\x1d\n\x10\x63\x61\x63he_read_price\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\x1e\n\x11\x63\x61\x63he_write_price\x18\t \x01(\x01H\x02\x88\x01\x01\x1a+\n\tKeysEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x10\n\x0e_refresh_afterB\x13\n\x11_cache_read_priceB\x14\n\x12_cache_write_price\"5\n\x04Pane\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0c\n\x04\x62ody\x18\x02 \x01(\t\x12\x10\n\x08restates\x18\x03 \x03(\t\"\x8c\x01\n\x05\x43lock\x12+\n\x07vantage\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\x08measured\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12)\n\x06\x62uffer\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\"\xbf\x02\n\x13\x46rameStreamResponse\x12\x0b\n\x03seq\x18\x01 \x01(\x04\x12\'\n\x04kind\x18\x02 \x01(\x0e\x32\x19.kernelframe.v1.FrameKind\x12.\n\x06reason\x18\x03 \x01(\x0e\x32\x1e.kernelframe.v1.KeyframeReason\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x0e\n\x06\x64igest\x18\x06 \x01(\t\x12+\n\x06tokens\x18\x07 \x01(\x0b\x32\x1b.kernelframe.v1.TokenCounts\x12,\n\x08lands_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06legend\x18\t \x01(\t\x12\x16\n\x0e\x66ormat_version\x18\n \x01(\r\x12\x11\n\ttransient\x18\x0b \x01(\x08\"Z\n\x0bTokenCounts\x12\x13\n\x0bkernel_sent\x18\x01 \x01(\r\x12\x13\n\x0bkernel_full\x18\x02 \x01(\r\x12\x0c\n\x04text\x18\x03 \x01(\r\x12\x13\n\x0b\x61pproximate\x18\x04 \x01(\x08*b\n\x04Miss\x12\x14\n\x10MISS_UNSPECIFIED\x10\x00\x12\x14\n\x10MISS_NO_KEYFRAME\x10\x01\x12\x16\n\x12MISS_FRAME_MISSING\x10\x02\x12\x16\n\x12MISS_FOREIGN_FRAME\x10\x03*\xb2\x01\n\x0b\x43\x61\x63hePolicy\x12\x1c\n\x18\x43\x41\x43HE_POLICY_UNSPECIFIED\x10\x00\x12$\n CACHE_POLICY_CONVERSATION_CACHED\x10\x01\x12\x1d\n\x19\x43\x41\x43HE_POLICY_CONVERSATION\x10\x02\x12!\n\x1d\x43\x41\x43HE_POLICY_STATELESS_REDRAW\x10\x03\x12\x1d\n\x19\x43\x41\x43HE_POLICY_CHECKPOINTED\x10\x04*O\n\x08\x45ncoding\x12\x18\n\x14\x45NCODING_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45NCODING_FIELDS\x10\x01\x12\x14\n\x10\x45NCODING_COMPACT\x10\x02*Q\n\tTokenizer\x12\x19\n\x15TOKENIZER_UNSPECIFIED\x10\x00\x12\x14\n\x10TOKENIZER_CL100K\x10\x01\x12\x13\n\x0fTOKENIZER_O200K\x10\x02*V\n\tFrameKind\x12\x1a\n\x16\x46RAME_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13\x46RAME_KIND_KEYFRAME\x10\x01\x12\x14\n\x10\x46RAME_KIND_DELTA\x10\x02*\xdd\x02\n\x0eKeyframeReason\x12\x1f\n\x1bKEYFRAME_REASON_UNSPECIFIED\x10\x00\x12\x18\n\x14KEYFRAME_REASON_OPEN\x10\x01\x12$\n KEYFRAME_REASON_STATELESS_REDRAW\x10\x02\x12#\n\x1fKEYFRAME_REASON_OPTIONS_CHANGED\x10\x03\x12\x1c\n\x18KEYFRAME_REASON_NOT_HELD\x10\x04\x12\x1b\n\x17KEYFRAME_REASON_REFRESH\x10\x05\x12%\n!KEYFRAME_REASON_STRUCTURAL_CHANGE\x10\x06\x12\x1f\n\x1bKEYFRAME_REASON_WIRE_UNSAFE\x10\x07\x12\x1f\n\x1bKEYFRAME_REASON_NOT_SMALLER\x10\x08\x12!\n\x1dKEYFRAME_REASON_GUARD_TRIPPED\x10\t2j\n\x0c\x46rameService\x12Z\n\x0b\x46rameStream\x12\".kernelframe.v1.FrameStreamRequest\x1a#.kernelframe.v1.FrameStreamResponse(\x01\x30\x01\x42\x7f\n\x12\x63om.kernelframe.v1B\x11\x46rameServiceProtoP\x01ZCgithub.com/kernelframe/kernelframe/gen/kernelframe/v1;kernelframev1\xaa\x02\x0eKernelframe.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"kernelframe/v1/frame_service.proto\x12\x0ekernelframe.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bkernelframe/v1/kernel.proto\"\xd9\x02\n\x12\x46rameStreamRequest\x12(\n\x06kernel\x18\x01 \x01(\x0b\x32\x16.kernelframe.v1.KernelH\x00\x12\x14\n\nstate_json\x18\x02 \x01(\tH\x00\x12#\n\x05panes\x18\x03 \x03(\x0b\x32\x14.kernelframe.v1.Pane\x12\x12\n\x05holds\x18\x04 \x01(\tH\x01\x88\x01\x01\x12$\n\x05\x63lock\x18\x05 \x01(\x0b\x32\x15.kernelframe.v1.Clock\x12(\n\x07options\x18\x06 \x01(\x0b\x32\x17.kernelframe.v1.Options\x12.\n\ntranscript\x18\x07 \x01(\x0b\x32\x1a.kernelframe.v1.Transcript\x12\"\n\x04miss\x18\x08 \x01(\x0e\x32\x14.kernelframe.v1.Miss\x12\x13\n\x0btraceparent\x18\t \x01(\tB\x07\n\x05stateB\x08\n\x06_holds\"\x1c\n\nTranscript\x12\x0e\n\x06\x66rames\x18\x01 \x03(\t\"\xa7\x04\n\x07Options\x12+\n\x06policy\x18\x01 \x01(\x0e\x32\x1b.kernelframe.v1.CachePolicy\x12*\n\x08\x65ncoding\x18\x02 \x01(\x0e\x32\x18.kernelframe.v1.Encoding\x12,\n\ttokenizer\x18\x03 \x01(\x0e\x32\x19.kernelframe.v1.Tokenizer\x12\x1a\n\rrefresh_after\x18\x04 \x01(\rH\x00\x88\x01\x01\x12\x10\n\x08sections\x18\x05 \x03(\t\x12/\n\x04keys\x18\x06 \x03(\x0b\x32!.kernelframe.v1.Options.KeysEntry\x12\x0e\n\x06resume\x18\x07 \x01(\x08\x12\x1d\n\x10\x63\x61\x63he_read_price\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\x1e\n\x11\x63\x61\x63he_write_price\x18\t \x01(\x01H\x02\x88\x01\x01\x12\x0c\n\x04omit\x18\n \x03(\t\x12\x0e\n\x06redact\x18\x0b \x03(\t\x12\x31\n\x05round\x18\x0c \x03(\x0b\x32\".kernelframe.v1.Options.RoundEntry\x1a+\n\tKeysEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a,\n\nRoundEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x42\x10\n\x0e_refresh_afterB\x13\n\x11_cache_read_priceB\x14\n\x12_cache_write_price\"5\n\x04Pane\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0c\n\x04\x62ody\x18\x02 \x01(\t\x12\x10\n\x08restates\x18\x03 \x03(\t\"\x8c\x01\n\x05\x43lock\x12+\n\x07vantage\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\x08measured\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12)\n\x06\x62uffer\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\"\xd2\x02\n\x13\x46rameStreamResponse\x12\x0b\n\x03seq\x18\x01 \x01(\x04\x12\'\n\x04kind\x18\x02 \x01(\x0e\x32\x19.kernelframe.v1.FrameKind\x12.\n\x06reason\x18\x03 \x01(\x0e\x32\x1e.kernelframe.v1.KeyframeReason\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x0e\n\x06\x64igest\x18\x06 \x01(\t\x12+\n\x06tokens\x18\x07 \x01(\x0b\x32\x1b.kernelframe.v1.TokenCounts\x12,\n\x08lands_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06legend\x18\t \x01(\t\x12\x16\n\x0e\x66ormat_version\x18\n \x01(\r\x12\x11\n\ttransient\x18\x0b \x01(\x08\x12\x11\n\tunmatched\x18\x0c \x03(\t\"Z\n\x0bTokenCounts\x12\x13\n\x0bkernel_sent\x18\x01 \x01(\r\x12\x13\n\x0bkernel_full\x18\x02 \x01(\r\x12\x0c\n\x04text\x18\x03 \x01(\r\x12\x13\n\x0b\x61pproximate\x18\x04 \x01(\x08*b\n\x04Miss\x12\x14\n\x10MISS_UNSPECIFIED\x10\x00\x12\x14\n\x10MISS_NO_KEYFRAME\x10\x01\x12\x16\n\x12MISS_FRAME_MISSING\x10\x02\x12\x16\n\x12MISS_FOREIGN_FRAME\x10\x03*\xb2\x01\n\x0b\x43\x61\x63hePolicy\x12\x1c\n\x18\x43\x41\x43HE_POLICY_UNSPECIFIED\x10\x00\x12$\n CACHE_POLICY_CONVERSATION_CACHED\x10\x01\x12\x1d\n\x19\x43\x41\x43HE_POLICY_CONVERSATION\x10\x02\x12!\n\x1d\x43\x41\x43HE_POLICY_STATELESS_REDRAW\x10\x03\x12\x1d\n\x19\x43\x41\x43HE_POLICY_CHECKPOINTED\x10\x04*O\n\x08\x45ncoding\x12\x18\n\x14\x45NCODING_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45NCODING_FIELDS\x10\x01\x12\x14\n\x10\x45NCODING_COMPACT\x10\x02*Q\n\tTokenizer\x12\x19\n\x15TOKENIZER_UNSPECIFIED\x10\x00\x12\x14\n\x10TOKENIZER_CL100K\x10\x01\x12\x13\n\x0fTOKENIZER_O200K\x10\x02*V\n\tFrameKind\x12\x1a\n\x16\x46RAME_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13\x46RAME_KIND_KEYFRAME\x10\x01\x12\x14\n\x10\x46RAME_KIND_DELTA\x10\x02*\xdd\x02\n\x0eKeyframeReason\x12\x1f\n\x1bKEYFRAME_REASON_UNSPECIFIED\x10\x00\x12\x18\n\x14KEYFRAME_REASON_OPEN\x10\x01\x12$\n KEYFRAME_REASON_STATELESS_REDRAW\x10\x02\x12#\n\x1fKEYFRAME_REASON_OPTIONS_CHANGED\x10\x03\x12\x1c\n\x18KEYFRAME_REASON_NOT_HELD\x10\x04\x12\x1b\n\x17KEYFRAME_REASON_REFRESH\x10\x05\x12%\n!KEYFRAME_REASON_STRUCTURAL_CHANGE\x10\x06\x12\x1f\n\x1bKEYFRAME_REASON_WIRE_UNSAFE\x10\x07\x12\x1f\n\x1bKEYFRAME_REASON_NOT_SMALLER\x10\x08\x12!\n\x1dKEYFRAME_REASON_GUARD_TRIPPED\x10\t2j\n\x0c\x46rameService\x12Z\n\x0b\x46rameStream\x12\".kernelframe.v1.FrameStreamRequest\x1a#.kernelframe.v1.FrameStreamResponse(\x01\x30\x01\x42\x7f\n\x12\x63om.kernelframe.v1B\x11\x46rameServiceProtoP\x01ZCgithub.com/kernelframe/kernelframe/gen/kernelframe/v1;kernelframev1\xaa\x02\x0eKernelframe.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,34 +37,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\022com.kernelframe.v1B\021FrameServiceProtoP\001ZCgithub.com/kernelframe/kernelframe/gen/kernelframe/v1;kernelframev1\252\002\016Kernelframe.V1'
   _globals['_OPTIONS_KEYSENTRY']._loaded_options = None
   _globals['_OPTIONS_KEYSENTRY']._serialized_options = b'8\001'
-  _globals['_MISS']._serialized_start=1565
-  _globals['_MISS']._serialized_end=1663
-  _globals['_CACHEPOLICY']._serialized_start=1666
-  _globals['_CACHEPOLICY']._serialized_end=1844
-  _globals['_ENCODING']._serialized_start=1846
-  _globals['_ENCODING']._serialized_end=1925
-  _globals['_TOKENIZER']._serialized_start=1927
-  _globals['_TOKENIZER']._serialized_end=2008
-  _globals['_FRAMEKIND']._serialized_start=2010
-  _globals['_FRAMEKIND']._serialized_end=2096
-  _globals['_KEYFRAMEREASON']._serialized_start=2099
-  _globals['_KEYFRAMEREASON']._serialized_end=2448
+  _globals['_OPTIONS_ROUNDENTRY']._loaded_options = None
+  _globals['_OPTIONS_ROUNDENTRY']._serialized_options = b'8\001'
+  _globals['_MISS']._serialized_start=1711
+  _globals['_MISS']._serialized_end=1809
+  _globals['_CACHEPOLICY']._serialized_start=1812
+  _globals['_CACHEPOLICY']._serialized_end=1990
+  _globals['_ENCODING']._serialized_start=1992
+  _globals['_ENCODING']._serialized_end=2071
+  _globals['_TOKENIZER']._serialized_start=2073
+  _globals['_TOKENIZER']._serialized_end=2154
+  _globals['_FRAMEKIND']._serialized_start=2156
+  _globals['_FRAMEKIND']._serialized_end=2242
+  _globals['_KEYFRAMEREASON']._serialized_start=2245
+  _globals['_KEYFRAMEREASON']._serialized_end=2594
   _globals['_FRAMESTREAMREQUEST']._serialized_start=149
   _globals['_FRAMESTREAMREQUEST']._serialized_end=494
   _globals['_TRANSCRIPT']._serialized_start=496
   _globals['_TRANSCRIPT']._serialized_end=524
   _globals['_OPTIONS']._serialized_start=527
-  _globals['_OPTIONS']._serialized_end=951
-  _globals['_OPTIONS_KEYSENTRY']._serialized_start=847
-  _globals['_OPTIONS_KEYSENTRY']._serialized_end=890
-  _globals['_PANE']._serialized_start=953
-  _globals['_PANE']._serialized_end=1006
-  _globals['_CLOCK']._serialized_start=1009
-  _globals['_CLOCK']._serialized_end=1149
-  _globals['_FRAMESTREAMRESPONSE']._serialized_start=1152
-  _globals['_FRAMESTREAMRESPONSE']._serialized_end=1471
-  _globals['_TOKENCOUNTS']._serialized_start=1473
-  _globals['_TOKENCOUNTS']._serialized_end=1563
-  _globals['_FRAMESERVICE']._serialized_start=2450
-  _globals['_FRAMESERVICE']._serialized_end=2556
+  _globals['_OPTIONS']._serialized_end=1078
+  _globals['_OPTIONS_KEYSENTRY']._serialized_start=928
+  _globals['_OPTIONS_KEYSENTRY']._serialized_end=971
+  _globals['_OPTIONS_ROUNDENTRY']._serialized_start=973
+  _globals['_OPTIONS_ROUNDENTRY']._serialized_end=1017
+  _globals['_PANE']._serialized_start=1080
+  _globals['_PANE']._serialized_end=1133
+  _globals['_CLOCK']._serialized_start=1136
+  _globals['_CLOCK']._serialized_end=1276
+  _globals['_FRAMESTREAMRESPONSE']._serialized_start=1279
+  _globals['_FRAMESTREAMRESPONSE']._serialized_end=1617
+  _globals['_TOKENCOUNTS']._serialized_start=1619
+  _globals['_TOKENCOUNTS']._serialized_end=1709
+  _globals['_FRAMESERVICE']._serialized_start=2596
+  _globals['_FRAMESERVICE']._serialized_end=2702
 # @@protoc_insertion_point(module_scope)

@@ -326,6 +326,22 @@ class Options(google.protobuf.message.Message):
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class RoundEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.int
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.int = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     POLICY_FIELD_NUMBER: builtins.int
     ENCODING_FIELD_NUMBER: builtins.int
     TOKENIZER_FIELD_NUMBER: builtins.int
@@ -335,6 +351,9 @@ class Options(google.protobuf.message.Message):
     RESUME_FIELD_NUMBER: builtins.int
     CACHE_READ_PRICE_FIELD_NUMBER: builtins.int
     CACHE_WRITE_PRICE_FIELD_NUMBER: builtins.int
+    OMIT_FIELD_NUMBER: builtins.int
+    REDACT_FIELD_NUMBER: builtins.int
+    ROUND_FIELD_NUMBER: builtins.int
     policy: global___CachePolicy.ValueType
     """Whether the model keeps earlier frames. Unset: conversation-cached."""
     encoding: global___Encoding.ValueType
@@ -361,9 +380,25 @@ class Options(google.protobuf.message.Message):
 
     @property
     def keys(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
-        """For state_json: the anchor of a list, and the field that identifies its rows. A * in the anchor
-        stands for any one name. A row that lacks the field, or repeats a value of it, is refused.
+        """For state_json: the anchor of a list, and the field that identifies its rows. The anchor may be a
+        pattern, as in omit. A row that lacks the field, or repeats a value of it, is refused.
         A list that is not named here is named by its rows' own id, if they plainly have one.
+        """
+
+    @property
+    def omit(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Patterns of what to leave out. A pattern is an anchor in which * is any one member or list element,
+        named or not, and ** any depth. Each keyframe lists them. Empty: nothing is left out.
+        """
+
+    @property
+    def redact(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Patterns of values to show only as <redacted>. Empty: nothing is."""
+
+    @property
+    def round(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+        """A pattern, and the decimals that the numbers at or beneath it are rounded to. A number that is not
+        zero never becomes zero. Each keyframe lists them. Empty: nothing is rounded.
         """
 
     def __init__(
@@ -378,9 +413,12 @@ class Options(google.protobuf.message.Message):
         resume: builtins.bool = ...,
         cache_read_price: builtins.float | None = ...,
         cache_write_price: builtins.float | None = ...,
+        omit: collections.abc.Iterable[builtins.str] | None = ...,
+        redact: collections.abc.Iterable[builtins.str] | None = ...,
+        round: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_cache_read_price", b"_cache_read_price", "_cache_write_price", b"_cache_write_price", "_refresh_after", b"_refresh_after", "cache_read_price", b"cache_read_price", "cache_write_price", b"cache_write_price", "refresh_after", b"refresh_after"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_cache_read_price", b"_cache_read_price", "_cache_write_price", b"_cache_write_price", "_refresh_after", b"_refresh_after", "cache_read_price", b"cache_read_price", "cache_write_price", b"cache_write_price", "encoding", b"encoding", "keys", b"keys", "policy", b"policy", "refresh_after", b"refresh_after", "resume", b"resume", "sections", b"sections", "tokenizer", b"tokenizer"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_cache_read_price", b"_cache_read_price", "_cache_write_price", b"_cache_write_price", "_refresh_after", b"_refresh_after", "cache_read_price", b"cache_read_price", "cache_write_price", b"cache_write_price", "encoding", b"encoding", "keys", b"keys", "omit", b"omit", "policy", b"policy", "redact", b"redact", "refresh_after", b"refresh_after", "resume", b"resume", "round", b"round", "sections", b"sections", "tokenizer", b"tokenizer"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_cache_read_price", b"_cache_read_price"]) -> typing.Literal["cache_read_price"] | None: ...
     @typing.overload
@@ -470,6 +508,7 @@ class FrameStreamResponse(google.protobuf.message.Message):
     LEGEND_FIELD_NUMBER: builtins.int
     FORMAT_VERSION_FIELD_NUMBER: builtins.int
     TRANSIENT_FIELD_NUMBER: builtins.int
+    UNMATCHED_FIELD_NUMBER: builtins.int
     seq: builtins.int
     """The frame's place in its stream, from 1."""
     kind: global___FrameKind.ValueType
@@ -496,6 +535,12 @@ class FrameStreamResponse(google.protobuf.message.Message):
     def lands_at(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """vantage + measured + buffer. Unset if the request had no clock."""
 
+    @property
+    def unmatched(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The patterns in keys, omit, redact and round that have matched nothing on this stream so far, as in
+        "redact: env.*.vaule". A misspelt one hides nothing, so report them. Empty: each has matched.
+        """
+
     def __init__(
         self,
         *,
@@ -510,9 +555,10 @@ class FrameStreamResponse(google.protobuf.message.Message):
         legend: builtins.str = ...,
         format_version: builtins.int = ...,
         transient: builtins.bool = ...,
+        unmatched: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["lands_at", b"lands_at", "tokens", b"tokens"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["detail", b"detail", "digest", b"digest", "format_version", b"format_version", "kind", b"kind", "lands_at", b"lands_at", "legend", b"legend", "reason", b"reason", "seq", b"seq", "text", b"text", "tokens", b"tokens", "transient", b"transient"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["detail", b"detail", "digest", b"digest", "format_version", b"format_version", "kind", b"kind", "lands_at", b"lands_at", "legend", b"legend", "reason", b"reason", "seq", b"seq", "text", b"text", "tokens", b"tokens", "transient", b"transient", "unmatched", b"unmatched"]) -> None: ...
 
 global___FrameStreamResponse = FrameStreamResponse
 
