@@ -50,7 +50,7 @@ func WithPool(size int, idle time.Duration) Option {
 	return func(c *config) { c.poolSize, c.poolIdle = size, idle }
 }
 
-// WithLogger sets where the warning about repeated misses goes. The default is slog.Default().
+// WithLogger sets where warnings go. The default is slog.Default().
 func WithLogger(log *slog.Logger) Option { return func(c *config) { c.log = log } }
 
 // WithDialOptions adds gRPC options, such as interceptors, after the client's own.

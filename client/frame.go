@@ -21,7 +21,8 @@ type Frame struct {
 	LandsAt   time.Time // zero without a Clock
 	Seq       uint64    // the frame's number in its stream, from 1
 
-	FormatVersion int // of the notation that Text is in
+	FormatVersion int      // of the notation that Text is in
+	Unmatched     []string // the patterns that have matched nothing on the stream so far, as in "redact: env.*.vaule"
 }
 
 // Tokens are counts in the conversation's tokenizer.
@@ -55,6 +56,7 @@ func newFrame(response *pb.FrameStreamResponse, miss Miss) *Frame {
 		Seq:       response.GetSeq(),
 
 		FormatVersion: max(int(response.GetFormatVersion()), 1), // a server that does not say writes format 1
+		Unmatched:     response.GetUnmatched(),
 	}
 	if !frame.IsDelta {
 		frame.Reason = strings.ToLower(strings.TrimPrefix(response.GetReason().String(), "KEYFRAME_REASON_"))

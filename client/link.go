@@ -14,7 +14,11 @@ const (
 	firstBackoff   = 10 * time.Millisecond
 	maxBackoff     = 500 * time.Millisecond
 	minAttemptTime = 2 * time.Second
+
+	firstFormatWithCuts = 2
 )
+
+var errOldServer = errors.New("the server is too old to know omit and redact, and would show what they hide: upgrade it")
 
 // link is a stream that replaces itself when it fails. It serves one call at a time.
 type link struct {
@@ -35,7 +39,11 @@ func (l *link) exchange(ctx context.Context, deadline time.Time, request *pb.Fra
 		// A replica that hangs gets half of the time, so that another can have the rest.
 		response, err := l.try(ctx, min(left, max(left/2, minAttemptTime)), request, options, held)
 		switch {
+		case err == nil && ignoresCuts(options, response):
+			l.detach().cancel()
+			return nil, because(ErrRefused, errOldServer)
 		case err == nil:
+			l.client.warnings.unmatched(response.GetUnmatched())
 			return response, nil
 		case hasTranscript(request) && mayBeTooLarge(err):
 			held.tooLarge, last = true, err
@@ -72,6 +80,11 @@ func (l *link) try(ctx context.Context, timeout time.Duration, request *pb.Frame
 		l.client.legend.Store(new(response.GetLegend()))
 	}
 	return response, nil
+}
+
+// ignoresCuts reports whether the server is from before Omit and Redact, and so has shown what they hide.
+func ignoresCuts(options *pb.Options, response *pb.FrameStreamResponse) bool {
+	return len(options.GetOmit())+len(options.GetRedact()) > 0 && response.GetFormatVersion() < firstFormatWithCuts
 }
 
 // detach hands over the open stream, if there is one, for closing.

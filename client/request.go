@@ -118,6 +118,34 @@ func Keys(idFields map[string]string) StreamOption {
 	}
 }
 
+// Omit leaves out what the patterns match. A pattern is an anchor in which * is any one member or
+// list element, and ** any number of them. Each use adds to the patterns given before.
+func Omit(patterns ...string) StreamOption {
+	return func(o *pb.Options) { o.Omit = appendPatterns(o.Omit, patterns) }
+}
+
+// Redact shows what the patterns match only as <redacted>. Each use adds to the patterns given before.
+func Redact(patterns ...string) StreamOption {
+	return func(o *pb.Options) { o.Redact = appendPatterns(o.Redact, patterns) }
+}
+
+// Round maps patterns to the decimals that the numbers at or beneath them are rounded to.
+func Round(decimals map[string]uint32) StreamOption {
+	return func(o *pb.Options) {
+		o.Round = make(map[string]uint32, len(decimals))
+		for pattern, places := range decimals {
+			o.Round[statejson.EscapeInvalid(pattern)] = places
+		}
+	}
+}
+
+func appendPatterns(list, patterns []string) []string {
+	for _, pattern := range patterns {
+		list = append(list, statejson.EscapeInvalid(pattern))
+	}
+	return list
+}
+
 func newRequest[O KeyframeOption](state any, options []O) (*pb.FrameStreamRequest, error) {
 	request := &pb.FrameStreamRequest{}
 	if kernel, ok := state.(*pb.Kernel); ok && kernel != nil {

@@ -115,7 +115,7 @@ func TestWhatCannotBeSerialisedIsAnError(t *testing.T) {
 		"state.v: the json.Number is not":        json.Number(`1,"x":2`),
 		"state.v[0]: the json.Number is not":     []json.Number{""},
 		"broken gave broken JSON":                broken{},
-		"state.v: feed down":                     broken{errors.New("feed down")},
+		"state.v: the marshal method":            broken{errors.New("feed down")},
 		"state.v: encountered a cycle":           self,
 		"state.v.self.self":                      loop,
 		"state.v.Next.Next":                      ring,

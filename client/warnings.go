@@ -29,12 +29,20 @@ type warnings struct {
 
 	mu     sync.Mutex
 	misses map[cause]int
-	said   sync.Map // the names of the other warnings that were logged
+	said   sync.Map // the names of the other warnings, and the unmatched patterns, that were logged
 }
 
 func (w *warnings) once(name, message string) {
 	if _, said := w.said.LoadOrStore(name, true); !said {
 		w.log.Warn("kernelframe: "+message, "cause", name)
+	}
+}
+
+func (w *warnings) unmatched(patterns []string) {
+	for _, pattern := range patterns {
+		if _, said := w.said.LoadOrStore(pattern, true); !said {
+			w.log.Warn("kernelframe: a pattern has matched nothing so far; if it is misspelt, it hides nothing", "cause", "unmatched", "pattern", pattern)
+		}
 	}
 }
 

@@ -151,7 +151,7 @@ func writeOwnForm(out *jsontext.Encoder, v reflect.Value) error {
 	case errors.Is(err, errors.ErrUnsupported): // passed on, it would ask for the fields to be written
 		return fmt.Errorf("%s has no JSON form", v.Type())
 	case err != nil:
-		return err
+		return &marshalError{v.Type(), err}
 	case string(text) == `"NaN"`:
 		return out.WriteToken(jsontext.String(Unknown))
 	case isNumberType(v.Type()) && quotedNumber.Match(text) && !wantsKey(out):
@@ -159,6 +159,16 @@ func writeOwnForm(out *jsontext.Encoder, v reflect.Value) error {
 	}
 	return out.WriteValue(text)
 }
+
+// marshalError keeps a marshal method's message, which may quote the value, out of logs. errors.Is and As still find it.
+type marshalError struct {
+	of    reflect.Type
+	cause error
+}
+
+func (e *marshalError) Error() string { return fmt.Sprintf("the marshal method of %s failed", e.of) }
+
+func (e *marshalError) Unwrap() error { return e.cause }
 
 // marshalOwn calls the marshal method that the json package would choose, and keeps its invalid bytes.
 func marshalOwn(value any) (text []byte, err error) {

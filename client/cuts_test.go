@@ -1,0 +1,87 @@
+package client_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc"
+
+	"github.com/kernelframe/kernelframe/client"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+)
+
+func TestCutsReachEveryStreamAndAMisspeltOneWarnsOnce(t *testing.T) {
+	var log strings.Builder
+	frames, _ := serve(t, client.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
+	state := map[string]any{"token": "hunter2", "noise": "static", "price": 1.23456}
+	omit, round := client.Omit("noise"), client.Round(map[string]uint32{"price": 2})
+	redact, misspelt := client.Redact("token"), client.Redact("tokne")
+	wantCut := func(frame *client.Frame, err error) {
+		t.Helper()
+		must(t, err)
+		if strings.Contains(frame.Text, "hunter2") || strings.Contains(frame.Text, "static") ||
+			!strings.Contains(frame.Text, "price=1.23\n") || !slices.Equal(frame.Unmatched, []string{"redact: tokne"}) {
+			t.Errorf("got %+v", frame)
+		}
+	}
+	wantCut(frames.Keyframe(t.Context(), state, omit, redact, misspelt, round))
+	conversation := frames.Conversation(omit, redact, misspelt, round)
+	wantCut(conversation.Frame(t.Context(), state, []string{}))
+	conversation.Close()
+	wantCut(conversation.Frame(t.Context(), state, []string{}))
+	request := map[string]any{"truncation": "auto", "input": []any{}} // takes a stream with another policy
+	turn, err := client.Prepare(t.Context(), conversation, state, &request, client.OpenAIResponses)
+	must(t, err)
+	wantCut(turn.Frame, nil)
+	if strings.Count(log.String(), "\n") != 1 || !strings.Contains(log.String(), "redact: tokne") {
+		t.Errorf("logged %q", log.String())
+	}
+}
+
+// unversioned makes the real server's answers look like those of one from before format 2.
+type unversioned struct{ grpc.ClientStream }
+
+func (s unversioned) RecvMsg(response any) error {
+	err := s.ClientStream.RecvMsg(response)
+	response.(*pb.FrameStreamResponse).FormatVersion = 0
+	return err
+}
+
+func TestAServerTooOldForCutsGivesNoFrame(t *testing.T) {
+	frames, _ := serve(t, client.WithDialOptions(grpc.WithChainStreamInterceptor(
+		func(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
+			stream, err := open(ctx, desc, conn, method, options...)
+			return unversioned{stream}, err
+		})))
+	for _, cut := range []client.StreamOption{client.Omit("rules"), client.Redact("rules")} {
+		_, err := frames.Keyframe(t.Context(), stateAt(1), cut)
+		wantError(t, err, client.ErrRefused, "too old")
+		var messages []string
+		_, err = frames.Conversation(cut).Append(t.Context(), stateAt(1), &messages)
+		wantError(t, err, client.ErrRefused, "too old")
+		if len(messages) > 0 {
+			t.Errorf("appended %q", messages)
+		}
+	}
+	_, err := frames.Keyframe(t.Context(), stateAt(1), client.Round(map[string]uint32{"turn": 0}))
+	must(t, err)
+}
+
+var errQuotesValue = errors.New("bad token hunter2")
+
+type quotesItsValue struct{}
+
+func (quotesItsValue) MarshalText() ([]byte, error) { return nil, errQuotesValue }
+
+func TestAMarshalMethodsMessageStaysOutOfTheError(t *testing.T) {
+	frames, _ := serve(t)
+	_, err := frames.Keyframe(t.Context(), map[string]any{"token": quotesItsValue{}})
+	wantError(t, err, errQuotesValue, "state.token")
+	if strings.Contains(err.Error(), "hunter2") {
+		t.Error(err)
+	}
+}
