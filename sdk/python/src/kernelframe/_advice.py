@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections import Counter
+from collections.abc import Iterable
 from enum import Enum
 
 from kernelframe._usage import Usage
@@ -55,6 +56,10 @@ class Advice:
                 "cache lasts; the request sent is not turn.request, or a gateway strips its cache markers; the model "
                 "has no cache"
             )
+
+    def report_unmatched(self, patterns: Iterable[str]) -> None:
+        for pattern in patterns:
+            self.say_once(f"a pattern has matched nothing so far; if it is misspelt, it hides nothing: {pattern}")
 
     def say_once(self, warning: str) -> None:
         with self._lock:

@@ -173,7 +173,7 @@ class BaseConversation(ABC):
         """Ends a call for which user text has no safe place, unless a system message will do."""
         assert plan.places is not None
         assert plan.obstacle is not None
-        self._client._legend = response.legend
+        self._client._take_note(response)
         is_held = is_empty_delta(response.text) and not call.request.panes
         if not is_held and plan.places.kept.form != "none":
             return None
@@ -189,7 +189,7 @@ class BaseConversation(ABC):
         return self._last
 
     def _finish(self, call: Call, claim: Claim, plan: Plan, response: pb.FrameStreamResponse) -> Frame:
-        self._client._legend = response.legend or self._client._legend
+        self._client._take_note(response)
         response.transient &= not plan.keeps_all
         place = plan.places and (plan.places.transient if response.transient else plan.places.kept)
         before = plan.places.kept.before if plan.places else 0
@@ -355,8 +355,12 @@ class BaseClient(ABC, Generic[C]):
                 "a new one in the child, or start the child with multiprocessing's spawn method"
             )
 
+    def _take_note(self, response: pb.FrameStreamResponse) -> None:
+        self._legend = response.legend or self._legend
+        self._advice.report_unmatched(response.unmatched)
+
     def _keyframe(self, response: pb.FrameStreamResponse) -> Frame:
-        self._legend = response.legend
+        self._take_note(response)
         return new_frame(response)
 
 

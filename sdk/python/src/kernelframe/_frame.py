@@ -44,6 +44,8 @@ class Frame:
     seq: int
     format_version: int
     """The version of the notation that text is in."""
+    unmatched: tuple[str, ...]
+    """The patterns that have matched nothing on the stream so far, as in "redact: env.*.vaule"."""
     _issued: tuple[str, ...] = field(repr=False, compare=False)
     _is_repeat: bool = field(repr=False, compare=False)
     """The newest message says all that this frame does, so it is not added."""
@@ -83,6 +85,7 @@ def new_frame(
         response.lands_at.ToDatetime(UTC) if response.HasField("lands_at") else None,
         response.seq,
         response.format_version or 1,  # a server that does not say writes format 1
+        tuple(response.unmatched),
         base if is_repeat and is_delta else issued,
         is_repeat,
         None if is_repeat else place,

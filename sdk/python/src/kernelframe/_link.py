@@ -11,6 +11,8 @@ from kernelframe._holding import DELTA_LEAD, KEYFRAME_LEAD
 from kernelframe._retry import Attempts, NoAnswerError
 from kernelframe.gen import frame_service_pb2 as pb
 
+_FIRST_FORMAT_WITH_CUTS = 2
+
 
 class Cancellable(Protocol):
     def cancel(self) -> None: ...
@@ -63,7 +65,7 @@ class BaseLink(Generic[S]):
             raise
 
     def _accept(self, request: pb.FrameStreamRequest, response: pb.FrameStreamResponse) -> None:
-        """Keeps a faulty server or proxy from passing off an empty, stale or baseless frame."""
+        """Keeps a faulty server or proxy from passing off an empty, stale or baseless frame, or an uncut one."""
         self._seq += 1
         is_delta = response.kind == pb.FRAME_KIND_DELTA
         has_base = request.transcript.frames or (request.holds and self._seq > 1)
@@ -74,3 +76,8 @@ class BaseLink(Generic[S]):
             or (is_delta and not has_base)
         ):
             raise NoAnswerError
+        if (self._options.omit or self._options.redact) and response.format_version < _FIRST_FORMAT_WITH_CUTS:
+            raise RefusedError(
+                "the server is too old to know omit and redact, and would show what they hide: upgrade it",
+                grpc.StatusCode.UNIMPLEMENTED,
+            )

@@ -63,9 +63,25 @@ class Options:
     """For the checkpointed policy: the price of a token read from the provider's cache, over the input price."""
     cache_write_price: float | None = None
     """Likewise, of a token written to the cache."""
+    omit: Sequence[str] = ()
+    """Patterns of what to leave out: anchors in which * is any one member or element, and ** any number of them."""
+    redact: Sequence[str] = ()
+    """Patterns of values to show only as <redacted>."""
+    round: Mapping[str, int] = field(default_factory=dict)
+    """A pattern, and the decimals that the numbers at or beneath it are rounded to."""
 
     def __post_init__(self) -> None:
         _need_list("sections", self.sections)
+        for name in ("omit", "redact"):
+            _need_list(name, patterns := getattr(self, name))
+            object.__setattr__(self, name, tuple(patterns))  # an iterator would be empty at the second stream
+            if not all(isinstance(pattern, str) for pattern in getattr(self, name)):
+                raise TypeError(f"{name} takes a list of strings")
+        if not isinstance(self.round, Mapping):
+            raise TypeError("round takes a dict from patterns to decimals")
+        for pattern, decimals in self.round.items():
+            if type(decimals) is not int or decimals < 0:
+                raise ValueError(f"round[{pattern!r}] must be a whole number of decimals, and cannot be negative")
         if self.refresh_after is not None and self.refresh_after < 0:
             raise ValueError("refresh_after cannot be negative")
         for name in ("cache_read_price", "cache_write_price"):
@@ -87,6 +103,9 @@ def wire_options(options: Options | None) -> pb.Options:
         resume=options.resume,
         cache_read_price=options.cache_read_price,
         cache_write_price=options.cache_write_price,
+        omit=map(escape_surrogates, options.omit),
+        redact=map(escape_surrogates, options.redact),
+        round={escape_surrogates(pattern): decimals for pattern, decimals in options.round.items()},
     )
 
 

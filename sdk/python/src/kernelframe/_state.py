@@ -58,8 +58,8 @@ def _serialise(state: Any) -> str:
         pass
     try:
         return _write(state)
-    except UnwritableError as error:
-        raise StateError(f"state{''.join(reversed(error.steps))}: {error}") from error.__cause__
+    except UnwritableError as error:  # its cause, such as pydantic's error, may quote a value in a logged traceback
+        raise StateError(f"state{''.join(reversed(error.steps))}: {error}") from None
     except RecursionError:
         raise StateError("state: nested too deeply for Python's recursion limit") from None
 

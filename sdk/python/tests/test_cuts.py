@@ -1,0 +1,78 @@
+"""omit, redact and round hold on every stream, or the caller hears of it."""
+
+import json
+import traceback
+
+import pydantic
+import pytest
+
+from frameworks import GoogleADK, LangChain, OpenAIAgents, PydanticAI, talk
+from kernelframe import Options, RefusedError, StateError
+from kernelframe._link import BaseLink
+
+STATE = {"token": "hunter2", "noise": "crackle", "price": 1.23456}
+CUTS = Options(omit=["noise"], redact=iter(["token", "tokne"]), round={"price": 2})
+
+
+def test_cuts_reach_every_stream_and_a_misspelt_one_warns_once(client, caplog):
+    conversation = client.conversation(options=CUTS)
+    frames = [client.keyframe(STATE, options=CUTS), conversation.frame(STATE, [])]
+    conversation.close()
+    frames.append(conversation.frame(STATE, []))
+    request = {"truncation": "auto", "input": []}  # takes a stream with another policy
+    frames.append(conversation.prepare(STATE, request, provider="openai-responses").frame)
+    for frame in frames:
+        assert "hunter2" not in frame.text
+        assert "crackle" not in frame.text
+        assert "price=1.23\n" in frame.text
+        assert frame.unmatched == ("redact: tokne",)
+    (warning,) = (record.getMessage() for record in caplog.records if record.name == "kernelframe")
+    assert warning.endswith("redact: tokne")
+
+
+@pytest.mark.parametrize("kind", [LangChain, PydanticAI, OpenAIAgents, GoogleADK])
+def test_cuts_reach_the_adapters(workers, mock, kind):
+    model = "gemini:gemini-3-pro" if kind is GoogleADK else "openai-chat:gpt-5.6"
+    talk(workers.of(kind, model, options=CUTS, state=lambda _: STATE), "one")
+    sent = json.dumps(mock.log())
+    assert "token=<redacted>" in sent
+    assert "hunter2" not in sent
+
+
+@pytest.mark.parametrize("name", ["omit", "redact"])
+def test_a_server_too_old_for_cuts_gives_no_frame(client, monkeypatch, name):
+    accept = BaseLink._accept
+
+    def accept_unversioned(link, request, response):
+        response.ClearField("format_version")
+        accept(link, request, response)
+
+    monkeypatch.setattr(BaseLink, "_accept", accept_unversioned)
+    options, messages = Options(**{name: ["token"]}), []
+    with pytest.raises(RefusedError, match="too old"):
+        client.keyframe(STATE, options=options)
+    with pytest.raises(RefusedError, match="too old"):
+        client.conversation(options=options).append(STATE, messages)
+    assert messages == []
+    assert client.keyframe(STATE).format_version == 1
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"omit": "noise"}, {"redact": "token"}, {"redact": [1]}, {"round": "price"}, {"round": {"price": -1}}]
+)
+def test_a_cut_of_the_wrong_form_is_refused(wrong):
+    with pytest.raises((TypeError, ValueError), match=next(iter(wrong))):
+        Options(**wrong)
+
+
+def test_a_serialisers_message_stays_out_of_the_traceback(blocking_client):
+    class Login(pydantic.BaseModel):
+        token: str
+
+        @pydantic.field_serializer("token")
+        def refuse(self, token):
+            raise ValueError(token)
+
+    with pytest.raises(StateError, match=r"state\.login") as caught:
+        blocking_client.keyframe({"login": Login(token=STATE["token"])})
+    assert "hunter2" not in "".join(traceback.format_exception(caught.value))
