@@ -14,7 +14,7 @@ from mock_provider import mock_provider
 
 desk = Desk()
 
-with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051") as client:
+with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
     anthropic = Anthropic(base_url=url, api_key="unused")
     conversation = client.conversation()
     messages: list[Any] = [{"role": "user", "content": "Buy 10 AAPL, in two lots."}]

@@ -19,7 +19,7 @@ class Position:
 
 book = [Position("AAPL", 40, Decimal("231.10")), Position("BRK.B", -5, Decimal("498.25"))]
 
-with kernelframe.Client(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051") as client:
+with kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
     conversation = client.conversation()
     messages = [{"role": "system", "content": f"You run a trading desk.\n\n{client.legend()}"}]
 

@@ -14,7 +14,7 @@ from mock_provider import mock_provider
 
 desk = Desk()
 
-with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051") as client:
+with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
     bedrock = boto3.client(
         "bedrock-runtime", "us-east-1", endpoint_url=url, aws_access_key_id="unused", aws_secret_access_key="unused"
     )

@@ -20,7 +20,7 @@ async def serve(client: kernelframe.AsyncClient, user: str) -> None:
 
 
 async def main() -> None:
-    async with kernelframe.AsyncClient(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051") as client:
+    async with kernelframe.AsyncClient(sys.argv[1] if sys.argv[1:] else None) as client:
         await asyncio.gather(serve(client, "user-1"), serve(client, "user-2"))
 
 

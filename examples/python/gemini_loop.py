@@ -15,7 +15,7 @@ from mock_provider import mock_provider
 
 desk = Desk()
 
-with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051") as client:
+with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
     gemini = genai.Client(vertexai=False, api_key="unused", http_options=types.HttpOptions(base_url=url))
     conversation = client.conversation()
     contents: list[Any] = [types.UserContent("Buy 10 AAPL, in two lots.")]

@@ -15,7 +15,7 @@ from mock_provider import mock_provider
 
 desk = Desk()
 
-with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051") as client:
+with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
     openai = OpenAI(base_url=f"{url}/v1", api_key="unused")
     conversation = client.conversation()
     messages: list[Any] = [

@@ -1,6 +1,6 @@
 """With no frame, skip the model: it would act on the last state that it saw.
 
-python service_down.py [ADDR]    # stop and start frame-server while it runs
+python service_down.py [ADDR]    # give the address of a frame-server, and stop and start that while this runs
 """
 
 import sys
@@ -8,7 +8,7 @@ import time
 
 import kernelframe
 
-with kernelframe.Client(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051", timeout=2) as client:
+with kernelframe.Client(sys.argv[1] if sys.argv[1:] else None, timeout=2) as client:
     conversation = client.conversation()
     messages: list[str] = []
     print("Press Enter for a wake, or Ctrl-D to stop.", flush=True)

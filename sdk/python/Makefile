@@ -6,6 +6,7 @@ UV := $(BUILD)/uv/bin/uv
 OURS := . $(ROOT)/examples/python
 RUFF := .venv/bin/ruff --config pyproject.toml
 
+DIST ?= $(ROOT)/dist
 PYTESTFLAGS ?=
 BENCHFLAGS ?=
 
@@ -21,7 +22,7 @@ lint: .venv/ready ## Run ruff and mypy
 
 dist: $(UV) ## Write this machine's wheel to dist/, or with BINARIES=DIR GOOS=... GOARCH=... another platform's
 	$(if $(BINARIES),KERNELFRAME_BINARIES="$(abspath $(BINARIES))" GOOS=$(GOOS) GOARCH=$(GOARCH),go version &&) \
-		$(UV) build -q --wheel --no-create-gitignore --python $(PYTHON) --out-dir $(ROOT)/dist
+		$(UV) build -q --wheel --no-create-gitignore --python $(PYTHON) --out-dir $(DIST)
 
 bench: .venv/ready programs ## Time a turn against a bare gRPC stub, and prepare against each SDK's own call
 	.venv/bin/python bench/turn.py $(BENCHFLAGS)

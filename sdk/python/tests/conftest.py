@@ -1,7 +1,9 @@
 import asyncio
 import subprocess
+import tempfile
 import threading
 from contextlib import ExitStack
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -28,6 +30,14 @@ def serve():
             return own
 
         yield start
+
+
+@pytest.fixture
+def sockets(monkeypatch):
+    """Where the private servers of this test's processes make their directories. tmp_path is too long for a socket."""
+    with tempfile.TemporaryDirectory() as folder:
+        monkeypatch.setenv("TMPDIR", folder)
+        yield Path(folder)
 
 
 @pytest.fixture(scope="session")
@@ -69,6 +79,14 @@ def connect(request, loop):
             return client
 
         yield make
+
+
+@pytest.fixture(params=["grpcio", "dialled"])
+def either_transport(request, monkeypatch):
+    """A client with an address dials for itself where another process, its parent, has used grpcio."""
+    if request.param == "dialled":
+        monkeypatch.setattr(kernelframe._connection, "_grpc_pid", -1)
+    return request.param
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 import urllib.request
@@ -99,6 +100,11 @@ class Blocking:
             return Blocking(result, self.loop) if isinstance(result, kernelframe.AsyncConversation) else result
 
         return lambda *args, **kwargs: asyncio.run_coroutine_threadsafe(call(*args, **kwargs), self.loop).result()
+
+
+def run_python(program, *arguments):
+    command = [sys.executable, "-c", program, *arguments]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
 def eventually(condition):

@@ -1,9 +1,7 @@
-"""The examples, run as their users run them, and the package as its users install it."""
+"""The examples, run as their users run them."""
 
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from sdks import ENVIRONMENT
@@ -11,7 +9,6 @@ from sdks import ENVIRONMENT
 from support import ROOT, kinds
 
 EXAMPLES = ROOT / "examples/python"
-TOOLS = Path(sys.executable).parent
 
 
 def run(*command, cwd=None, status=0):
@@ -36,7 +33,8 @@ def run(*command, cwd=None, status=0):
     ],
 )
 def test_example(server, name, frames, shows):
-    output = run(sys.executable, EXAMPLES / f"{name}.py", server.addr)
+    is_adapters = name.endswith(("_agent", "_graph"))
+    output = run(sys.executable, EXAMPLES / f"{name}.py", *[server.addr] * is_adapters)
     seen = kinds(output.splitlines())
     assert ("".join(sorted(seen)) if name == "concurrent_users" else seen) == frames
     assert shows in output
@@ -62,35 +60,3 @@ def test_service_down(serve):
         server.start()
         assert next_frame() == "keyframe"
     assert example.returncode == 0
-
-
-def wheel(folder):
-    run(TOOLS / "uv", "build", "--python", sys.executable, "--out-dir", folder, ROOT / "sdk/python")
-    return next(folder.glob("*.whl"))
-
-
-def git_url(folder):
-    """A repository of the files as they are now, committed or not."""
-    for name in run("git", "ls-files", "-co", "--exclude-standard", "sdk/python", cwd=ROOT).splitlines():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, folder / name)
-    git = ("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@test.invalid")
-    run(*git, "init")
-    run(*git, "add", ".")
-    run(*git, "commit", "--no-gpg-sign", "-m", "Package")
-    return f"git+{folder.as_uri()}#subdirectory=sdk/python"
-
-
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_install_in_an_empty_folder_runs_with_types_intact(server, source, tmp_path):
-    app, python = tmp_path / "app", tmp_path / "app/.venv/bin/python"
-    run(sys.executable, "-m", "venv", "--without-pip", app / ".venv")
-    run(TOOLS / "pip", "--python", python, "install", "--no-compile", source(tmp_path / "source"))
-    for name in ("basic.py", "concurrent_users.py"):
-        shutil.copy(EXAMPLES / name, app)
-        assert "KERNEL DELTA" in run(python, name, server.addr, cwd=app)
-
-    (app / "wrong.py").write_text("import kernelframe\nn: int = kernelframe.Client('').keyframe({}).text\n")
-    report = run(TOOLS / "mypy", "--strict", "--python-executable", python, ".", cwd=app, status=1)
-    assert 'wrong.py:2: error: Incompatible types in assignment (expression has type "str"' in report
-    assert "Found 1 error in 1 file (checked 3 source files)" in report

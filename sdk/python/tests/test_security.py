@@ -6,6 +6,7 @@ import kernelframe
 from kernelframe import TLS
 from support import desk
 
+pytestmark = pytest.mark.usefixtures("either_transport")
 TOKEN = "0123456789abcdef0123456789abcdef"
 
 

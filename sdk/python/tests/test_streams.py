@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import re
 import subprocess
 import sys
 import threading
@@ -16,6 +17,8 @@ import kernelframe
 from kernelframe.gen import frame_service_pb2 as pb
 from kernelframe.gen.frame_service_pb2_grpc import FrameServiceServicer, add_FrameServiceServicer_to_server
 from support import PATIENCE, desk, eventually
+
+pytestmark = pytest.mark.usefixtures("either_transport")
 
 
 def is_in_flight(conversation):
@@ -161,8 +164,8 @@ def test_nothing_is_left_open(connect, serve):
     with pytest.raises(kernelframe.ClosedError):
         kept.frame(desk(1), [])
     eventually(lambda: server.streams() == 0)
-    # gRPC's asyncio poller is shared by the process, and outlives a client.
-    eventually(lambda: all("poll" in thread.name for thread in set(threading.enumerate()) - threads))
+    # gRPC's asyncio poller and the dialler are shared by the process, and outlive a client.
+    eventually(lambda: all(re.search("poll|dialler", thread.name) for thread in set(threading.enumerate()) - threads))
 
 
 @pytest.mark.parametrize(

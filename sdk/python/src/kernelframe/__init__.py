@@ -1,6 +1,6 @@
 """Frames from a kernelframe service: a delta only if the messages hold all that it builds on.
 
-conversation = kernelframe.Client("127.0.0.1:50051").conversation()
+conversation = kernelframe.Client().conversation()  # or Client("host:port"), for a shared service
 turn = conversation.prepare(state, request, provider="anthropic")  # before each model call
 reply = anthropic.messages.create(**turn.request)
 """
@@ -12,6 +12,7 @@ from kernelframe._errors import (
     KernelframeError,
     MessagesError,
     NoSafePlaceError,
+    NoServerError,
     NotHeldError,
     RefusedError,
     StateError,
@@ -38,6 +39,7 @@ __all__ = [
     "KernelframeError",
     "MessagesError",
     "NoSafePlaceError",
+    "NoServerError",
     "NotHeldError",
     "Options",
     "Pane",

@@ -36,6 +36,10 @@ class Advice:
         self._cold_turns = 0
         self._said: set[str] = set()
 
+    def renew_lock(self) -> None:
+        """For a forked child, which lacks any thread that held the lock."""
+        self._lock = threading.Lock()
+
     def count(self, cause: Cause, misses: int = 1) -> None:
         """Warns once for each cause."""
         with self._lock:

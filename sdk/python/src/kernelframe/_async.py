@@ -5,13 +5,14 @@ from collections.abc import Hashable, Mapping, MutableSequence, Reversible, Sequ
 from contextlib import closing
 from typing import Any, Self
 
+from kernelframe import _fork
 from kernelframe._async_link import Channels, Link
 from kernelframe._base import BaseClient, BaseConversation, Call
 from kernelframe._claim import Record
 from kernelframe._connection import Connection
 from kernelframe._frame import Frame
 from kernelframe._holding import scan
-from kernelframe._request import Clock, Options, Pane, new_request, wire_options
+from kernelframe._request import Clock, Options, Pane, keyframe_options, new_request
 from kernelframe._retry import Attempts
 from kernelframe._target import Provider, Target
 from kernelframe._turn import Turn, read_request
@@ -86,9 +87,9 @@ class AsyncConversation(BaseConversation):
 
     async def close(self) -> None:
         """Ends the stream, once any call in flight is over. A later call opens another."""
-        if not self._client._connection.is_inherited():
-            async with self._turn:
-                self._link.close()
+        _fork.notice()
+        async with self._turn:
+            self._link.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -142,6 +143,11 @@ class AsyncConversation(BaseConversation):
         except TimeoutError:
             raise attempts.expired() from None
 
+    def _after_fork(self) -> None:
+        self._link.forget()
+        self._turn = asyncio.Lock()
+        self._calls = 0
+
     def _evict(self) -> bool:
         if not self._calls:
             self._link.close()
@@ -161,7 +167,7 @@ class AsyncClient(BaseClient[AsyncConversation]):
         timeout: float | None = None,
     ) -> Frame:
         """One complete frame, for a caller with no process that outlives the turn. Send it last; do not store it."""
-        with closing(Link(self._channels, wire_options(options))) as link:
+        with closing(Link(self._channels, keyframe_options(options))) as link:
             return self._keyframe(await link.exchange(new_request(state, panes, clock), self._attempts(timeout)))
 
     async def legend(self, *, timeout: float | None = None) -> str:
@@ -172,8 +178,8 @@ class AsyncClient(BaseClient[AsyncConversation]):
 
     async def close(self) -> None:
         """Ends every stream and connection. Calls in flight, and later ones, raise ClosedError."""
-        if not self._connection.is_inherited():
-            await self._channels.close()
+        _fork.notice()
+        await self._channels.close()
 
     async def __aenter__(self) -> Self:
         return self

@@ -7,8 +7,10 @@ from weakref import WeakSet
 
 import grpc
 
+from kernelframe import _fork
 from kernelframe._claim import Claim
 from kernelframe._connection import Connection, Replicas
+from kernelframe._dialler import Call
 from kernelframe._errors import ClosedError
 from kernelframe._link import BaseLink
 from kernelframe._retry import Attempts, NoAnswerError
@@ -21,32 +23,61 @@ _SETTLING_TIME = 0.01
 _ALREADY_ENDED = suppress(asyncio.InvalidStateError, grpc.RpcError)
 
 
-class Stream:
+class GrpcCall:
     def __init__(self, channel: grpc.aio.Channel, connection: Connection) -> None:
-        self.loop = asyncio.get_running_loop()
-        self._call: grpc.aio.StreamStreamCall[pb.FrameStreamRequest, pb.FrameStreamResponse] | None
+        self._loop = asyncio.get_running_loop()
+        self._call: grpc.aio.StreamStreamCall[pb.FrameStreamRequest, pb.FrameStreamResponse]
         self._call = FrameServiceStub(channel).FrameStream(metadata=connection.metadata)  # type: ignore[call-arg,assignment]
+
+    async def ask(self, request: pb.FrameStreamRequest) -> pb.FrameStreamResponse:
+        if self._call.done() and self._call.cancelled():
+            raise NoAnswerError
+        with _ALREADY_ENDED:
+            await self._call.write(request)
+        if not isinstance(response := await self._call.read(), pb.FrameStreamResponse):
+            raise NoAnswerError
+        return response
+
+    def cancel(self) -> None:
+        if not self._loop.is_closed():
+            self._call.cancel()
+
+    def __del__(self) -> None:
+        """gRPC's own task keeps the call alive after its conversation is dropped."""
+        if not self._call.done() and not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._call.cancel)
+
+
+class DialledCall:
+    def __init__(self, call: Call) -> None:
+        self._call = call
+
+    async def ask(self, request: pb.FrameStreamRequest) -> pb.FrameStreamResponse:
+        return pb.FrameStreamResponse.FromString(await asyncio.wrap_future(self._call.ask(request)))
+
+    def cancel(self) -> None:
+        self._call.cancel()
+
+
+class Stream:
+    def __init__(self, call: GrpcCall | DialledCall) -> None:
+        self.loop = asyncio.get_running_loop()
+        self._call: GrpcCall | DialledCall | None = call
         self._deadline: asyncio.Timeout | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
 
     async def ask(self, request: pb.FrameStreamRequest, patience: float) -> pb.FrameStreamResponse:
         if self._idle_timer is not None:
             self._idle_timer.cancel()
-        call = self._call
-        if call is None or (call.done() and call.cancelled()):
+        if self._call is None:
             raise NoAnswerError
         try:
             async with asyncio.timeout(patience) as self._deadline:
-                with _ALREADY_ENDED:
-                    await call.write(request)
-                response = await call.read()
+                return await self._call.ask(request)
         except TimeoutError:
             raise NoAnswerError from None
         finally:
             self._deadline = None
-        if not isinstance(response, pb.FrameStreamResponse):
-            raise NoAnswerError
-        return response
 
     def rest(self, idle_time: float) -> None:
         if idle_time < math.inf:
@@ -56,18 +87,12 @@ class Stream:
         if self._idle_timer is not None:
             self._idle_timer.cancel()
         if self._deadline is None:
-            # An ended call must not stay referenced: it keeps gRPC running, which a forked child cannot then use.
             call, self._call = self._call, None
-            if call is not None and not self.loop.is_closed():
+            if call is not None:
                 call.cancel()
         elif not self._deadline.expired():
             # Cancelling the call under its caller would look like the cancelling of that task.
             self._deadline.reschedule(self.loop.time())
-
-    def __del__(self) -> None:
-        """gRPC's own task keeps the call alive after its conversation is dropped."""
-        if self._call is not None and not self._call.done() and not self.loop.is_closed():
-            self.loop.call_soon_threadsafe(self._call.cancel)
 
 
 class Channels:
@@ -79,13 +104,14 @@ class Channels:
         self._is_closed = False
         self._loop: asyncio.AbstractEventLoop | None = None
         self._streams: WeakSet[Stream] = WeakSet()
+        _fork.watch(self)
 
     def new_stream(self, shunned: str) -> tuple[str, Stream]:
         if self._is_closed:
             raise ClosedError("the client is closed")
         self._join_loop()
         target, channel = self._replicas.take(shunned)
-        stream = Stream(channel, self._connection)
+        stream = Stream(GrpcCall(channel, self._connection) if channel else DialledCall(Call(target, self._connection)))
         self._streams.add(stream)
         return target, stream
 
@@ -98,6 +124,10 @@ class Channels:
         while self._replicas.open:
             await self._replicas.open.popitem()[1].close(None)
         await asyncio.sleep(_SETTLING_TIME)
+
+    def _after_fork(self) -> None:
+        _fork.leave_alone(self._replicas)
+        self._loop, self._replicas = None, Replicas(self._connection, grpc.aio)
 
     def _join_loop(self) -> None:
         loop = asyncio.get_running_loop()

@@ -9,7 +9,9 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
+from kernelframe import _fork
 from kernelframe._advice import MISSES_BEFORE_WARNING, Advice, Cause
+from kernelframe._child import KEEPER
 from kernelframe._claim import Claim, Record
 from kernelframe._connection import TLS, Connection
 from kernelframe._editing import (
@@ -24,7 +26,7 @@ from kernelframe._editing import (
     take_out,
     unsent_clear_at_frames,
 )
-from kernelframe._errors import OBSTACLES, ClosedError, MessagesError, NoSafePlaceError, NotHeldError, Obstacle
+from kernelframe._errors import OBSTACLES, MessagesError, NoSafePlaceError, NotHeldError, Obstacle
 from kernelframe._frame import Frame, new_frame
 from kernelframe._placing import Place, Places, find_places
 from kernelframe._pool import Pool
@@ -83,6 +85,7 @@ class BaseConversation(ABC):
         self._is_bound = False  # append found signed thinking after a frame that it was to take out
         self._is_truncated = False  # the provider was seen to drop messages
         self._frame_tokens = 0  # in the record's blocks
+        _fork.watch(self)
 
     def check(self, messages: Reversible[object]) -> None:
         """Raises NotHeldError unless messages hold the current kernel. Call it on the final request."""
@@ -92,6 +95,9 @@ class BaseConversation(ABC):
 
     @abstractmethod
     def _evict(self) -> bool: ...
+
+    @abstractmethod
+    def _after_fork(self) -> None: ...
 
     @cached_property
     def _options_that_keep(self) -> pb.Options:
@@ -163,7 +169,10 @@ class BaseConversation(ABC):
     def _claim(self, call: Call, plan: Plan) -> Claim:
         if not self._sees_all(call):
             return Claim(call.request, Record(), plan.staying, resumes=False)
-        return Claim(call.request, self._record, plan.staying, resumes=self._resumes)
+        claim = Claim(call.request, self._record, plan.staying, resumes=self._resumes)
+        if not self._is_stateless:
+            claim.report_miss()
+        return claim
 
     def _comparison(self, call: Call, plan: Plan) -> Claim:
         """Asks whether the messages hold the state. It takes a stream of its own, so that nothing is recorded."""
@@ -309,7 +318,7 @@ C = TypeVar("C", bound=BaseConversation)
 class BaseClient(ABC, Generic[C]):
     def __init__(
         self,
-        addr: str,
+        addr: str | None = None,
         *,
         tls: TLS | None = None,
         token: str | None = None,
@@ -320,8 +329,9 @@ class BaseClient(ABC, Generic[C]):
     ) -> None:
         """addr is host:port, several of those with commas between, or a gRPC target. Times are in seconds.
 
-        Nothing connects until the first call.
+        With no addr, the process starts a server of its own. Nothing connects, or waits, until the first call.
         """
+        _fork.notice()
         self._timeout = _positive("timeout", timeout)
         self._pool_idle = _positive("pool_idle", pool_idle)
         self._pool: Pool[C] = Pool(int(_positive("pool_size", pool_size)))
@@ -329,10 +339,13 @@ class BaseClient(ABC, Generic[C]):
         self._legend = ""
         self._connection = Connection(addr, tls, token, plaintext_token)
         self._prepare(self._connection)
+        _fork.watch(self)
+        if addr is None:
+            KEEPER.child()
 
     def conversation(self, id: Hashable | None = None, *, options: Options | None = None) -> C:
         """A new conversation or, given an id, the pool's. Options that differ from that one's start it afresh."""
-        self._need_own_process()
+        _fork.notice()
         if id is None:
             return self._start(None, options)
         wanted = options and wire_options(options)
@@ -345,15 +358,12 @@ class BaseClient(ABC, Generic[C]):
     def _start(self, id: Hashable | None, options: Options | None) -> C: ...
 
     def _attempts(self, timeout: float | None) -> Attempts:
-        self._need_own_process()
+        _fork.notice()
         return Attempts(self._connection.addr, self._timeout if timeout is None else _positive("timeout", timeout))
 
-    def _need_own_process(self) -> None:
-        if self._connection.is_inherited():
-            raise ClosedError(
-                "this client was used before a fork, which gRPC does not survive: close it before the fork and make "
-                "a new one in the child, or start the child with multiprocessing's spawn method"
-            )
+    def _after_fork(self) -> None:
+        self._pool.renew_lock()
+        self._advice.renew_lock()
 
     def _take_note(self, response: pb.FrameStreamResponse) -> None:
         self._legend = response.legend or self._legend

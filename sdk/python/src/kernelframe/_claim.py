@@ -8,6 +8,12 @@ from kernelframe._holding import Transcript, collect, scan
 from kernelframe.gen import frame_service_pb2 as pb
 
 _MAX_REQUEST_BYTES = 4 << 20  # the server's default
+_WIRE_MISSES = {
+    "": pb.MISS_UNSPECIFIED,
+    "no_keyframe": pb.MISS_NO_KEYFRAME,
+    "frame_missing": pb.MISS_FRAME_MISSING,
+    "foreign_frame": pb.MISS_FOREIGN_FRAME,
+}
 
 
 class Record(NamedTuple):
@@ -36,6 +42,7 @@ class Claim:
         self.miss = scan(record.blocks, messages, as_sent=as_sent)
         self.base = () if self.miss else record.blocks  # the blocks that a delta would build on
         self._resumes = resumes
+        self._is_new = not record.blocks
         request.ClearField("transcript")
         request.holds = "" if self.miss else record.digest
         if resumes and not request.holds:
@@ -44,6 +51,15 @@ class Claim:
     @cached_property
     def found(self) -> Transcript:
         return collect(self.messages, as_sent=self._as_sent)
+
+    def report_miss(self) -> None:
+        """Says why a keyframe will be needed, for the server to count."""
+        miss = self.miss
+        if miss and self.base:  # the transcript takes the record's place
+            miss = ""
+        elif self._is_new:
+            miss = "foreign_frame" if self.found.blocks else self.found.miss
+        self.request.miss = _WIRE_MISSES[miss]
 
     def move_to_new_stream(self) -> None:
         """A digest means nothing to a stream that did not write the frames."""

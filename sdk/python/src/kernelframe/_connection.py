@@ -8,12 +8,16 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import grpc
 
 Pem = bytes | str | os.PathLike[str]
 Channel = TypeVar("Channel")
+PRIVATE = "this process's frame-server"
+"""The target of a client that has no address."""
+
+_grpc_pid: int | None = None  # of the process that first opened a channel
 
 # Leave grpc.enable_retries on. With no retry policy it only repeats what no server has seen, and with it off gRPC's
 # threads crash a forked child that inherits an open asyncio stream.
@@ -47,22 +51,28 @@ class TLS:
             raise ValueError("TLS needs both cert and key, or neither")
 
 
+class Pems(NamedTuple):
+    ca: bytes | None
+    key: bytes | None
+    cert: bytes | None
+    server_name: str | None
+
+
 class Connection:
     """Checked settings, from which channels are made when they are first needed."""
 
-    def __init__(self, addr: str, tls: TLS | None, token: str | None, plaintext_token: bool) -> None:
-        self.addr = addr
-        self.pid: int | None = None  # of the process that first connected
+    def __init__(self, addr: str | None, tls: TLS | None, token: str | None, plaintext_token: bool) -> None:
+        if addr is None and (tls is not None or token is not None):
+            raise ValueError("tls and token are for a shared service: give its address too")
+        self.addr = addr = PRIVATE if addr is None else addr
         # A gRPC target such as ipv4:a,b has commas of its own.
         self.targets = [addr] if addr.startswith(("ipv4:", "ipv6:")) else [each.strip() for each in addr.split(",")]
         if any(not target or target.startswith(("http://", "https://")) for target in self.targets):
             raise ValueError(f"the address {addr!r} is not host:port, or a list of those")
         self.settings: list[tuple[str, int | str]] = list(_SETTINGS)
-        self.credentials = None
+        self.pems = None
         if tls is not None:
-            self.credentials = grpc.ssl_channel_credentials(
-                _read("ca", tls.ca), _read("key", tls.key), _read("cert", tls.cert)
-            )
+            self.pems = Pems(_read("ca", tls.ca), _read("key", tls.key), _read("cert", tls.cert), tls.server_name)
             if tls.server_name:
                 self.settings.append(("grpc.ssl_target_name_override", tls.server_name))
         self.metadata: tuple[tuple[str, str], ...] = ()
@@ -73,10 +83,6 @@ class Connection:
             if tls is None and not plaintext_token and not all(map(_is_local, self.targets)):
                 raise ValueError("the token would leave this machine unencrypted: set tls, or plaintext_token=True")
             self.metadata = (("authorization", f"Bearer {token}"),)
-
-    def is_inherited(self) -> bool:
-        """A forked child lacks gRPC's threads, and shares its parent's sockets, so it can neither call nor close."""
-        return self.pid is not None and self.pid != os.getpid()
 
 
 class Replicas(Generic[Channel]):
@@ -89,18 +95,25 @@ class Replicas(Generic[Channel]):
         # A random order keeps short-lived processes from favouring one.
         self._targets = itertools.cycle(random.SystemRandom().sample(connection.targets, len(connection.targets)))
 
-    def take(self, shunned: str) -> tuple[str, Channel]:
-        """The next replica in turn. It skips shunned, where the caller's last stream ended, if there is another."""
+    def take(self, shunned: str) -> tuple[str, Channel | None]:
+        """The next replica in turn. It skips shunned, where the caller's last stream ended, if there is another.
+
+        There is no channel where grpcio must stay out: for the private server, so that the process may fork freely,
+        and in the child of a process that has used grpcio, even if that has closed every channel.
+        """
+        global _grpc_pid
         if (target := next(self._targets)) == shunned:
             target = next(self._targets)
+        if target == PRIVATE or _grpc_pid not in (None, os.getpid()):
+            return target, None
         if target not in self.open:
-            self._connection.pid = os.getpid()
-            credentials, settings = self._connection.credentials, self._connection.settings
+            _grpc_pid = os.getpid()
+            pems, settings = self._connection.pems, self._connection.settings
             if _is_local(target):  # gRPC would send even this to the proxy in http_proxy, token and all
                 settings = [*settings, ("grpc.enable_http_proxy", 0)]
             self.open[target] = (
-                self._api.secure_channel(target, credentials, settings)
-                if credentials
+                self._api.secure_channel(target, grpc.ssl_channel_credentials(pems.ca, pems.key, pems.cert), settings)
+                if pems
                 else self._api.insecure_channel(target, settings)
             )
         return target, self.open[target]

@@ -5,6 +5,7 @@ from typing import Generic, Protocol, TypeVar
 
 import grpc
 
+from kernelframe import _fork
 from kernelframe._claim import Claim
 from kernelframe._errors import RefusedError
 from kernelframe._holding import DELTA_LEAD, KEYFRAME_LEAD
@@ -40,6 +41,11 @@ class BaseLink(Generic[S]):
         stream, self._stream = self._stream, None
         if stream is not None:
             stream.cancel()
+
+    def forget(self) -> None:
+        """Lets go of a stream that belongs to the parent of this process."""
+        _fork.leave_alone(self._stream)
+        self._stream = None
 
     def use(self, options: pb.Options) -> None:
         """Other options take a new stream."""

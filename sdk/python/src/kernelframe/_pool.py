@@ -26,6 +26,10 @@ class Pool(Generic[M]):
         self._by_id: dict[Hashable, M] = {}
         self._recent: OrderedDict[M, Hashable] = OrderedDict()
 
+    def renew_lock(self) -> None:
+        """For a forked child, which lacks any thread that held the lock."""
+        self._lock = threading.RLock()
+
     def get(self, id: Hashable, start: Callable[[], M], fits: Callable[[M], bool]) -> M:
         with self._lock:
             member = self._by_id.get(id)

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from kernelframe._state import escape_surrogates, to_json
+from kernelframe._tracing import traceparent
 from kernelframe.gen import frame_service_pb2 as pb
 from kernelframe.gen.kernel_pb2 import Kernel
 
@@ -109,6 +110,11 @@ def wire_options(options: Options | None) -> pb.Options:
     )
 
 
+def keyframe_options(options: Options | None) -> pb.Options:
+    """The policy tells the server that the keyframe was asked for, so that it is not counted as waste."""
+    return with_options(wire_options(options), policy=pb.CACHE_POLICY_STATELESS_REDRAW)
+
+
 def with_options(options: pb.Options, **changes: Any) -> pb.Options:
     twin = deepcopy(options)
     for name, value in changes.items():
@@ -122,7 +128,7 @@ def snapshot(state: object) -> Kernel | str:
 
 
 def new_request(state: object, panes: Sequence[Pane], clock: Clock | None) -> pb.FrameStreamRequest:
-    request = pb.FrameStreamRequest()
+    request = pb.FrameStreamRequest(traceparent=traceparent())
     if isinstance(state, Kernel):
         request.kernel.CopyFrom(state)
     else:

@@ -5,10 +5,11 @@ from collections.abc import Hashable, Mapping, MutableSequence, Reversible, Sequ
 from contextlib import closing
 from typing import Any, Self
 
+from kernelframe import _fork
 from kernelframe._base import BaseClient, BaseConversation, Call
 from kernelframe._connection import Connection
 from kernelframe._frame import Frame
-from kernelframe._request import Clock, Options, Pane, new_request, wire_options
+from kernelframe._request import Clock, Options, Pane, keyframe_options, new_request
 from kernelframe._sync_link import Channels, Link
 from kernelframe._target import Provider, Target
 from kernelframe._turn import Turn, read_request
@@ -81,9 +82,9 @@ class Conversation(BaseConversation):
 
     def close(self) -> None:
         """Ends the stream, once any call in flight is over. A later call opens another."""
-        if not self._client._connection.is_inherited():
-            with self._turn:
-                self._link.close()
+        _fork.notice()
+        with self._turn:
+            self._link.close()
 
     def __enter__(self) -> Self:
         return self
@@ -120,6 +121,10 @@ class Conversation(BaseConversation):
             self._turn.release()
             self._touch()
 
+    def _after_fork(self) -> None:
+        self._link.forget()
+        self._turn = threading.Lock()
+
     def _evict(self) -> bool:
         if not self._turn.acquire(blocking=False):
             return False
@@ -143,7 +148,7 @@ class Client(BaseClient[Conversation]):
         timeout: float | None = None,
     ) -> Frame:
         """One complete frame, for a caller with no process that outlives the turn. Send it last; do not store it."""
-        with closing(Link(self._channels, wire_options(options))) as link:
+        with closing(Link(self._channels, keyframe_options(options))) as link:
             return self._keyframe(link.exchange(new_request(state, panes, clock), self._attempts(timeout)))
 
     def legend(self, *, timeout: float | None = None) -> str:
@@ -154,8 +159,8 @@ class Client(BaseClient[Conversation]):
 
     def close(self) -> None:
         """Ends every stream and connection. Calls in flight, and later ones, raise ClosedError."""
-        if not self._connection.is_inherited():
-            self._channels.close()
+        _fork.notice()
+        self._channels.close()
 
     def __enter__(self) -> Self:
         return self

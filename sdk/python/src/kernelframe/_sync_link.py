@@ -6,8 +6,10 @@ from queue import SimpleQueue
 
 import grpc
 
+from kernelframe import _fork
 from kernelframe._claim import Claim
 from kernelframe._connection import Connection, Replicas
+from kernelframe._dialler import Call
 from kernelframe._errors import ClosedError
 from kernelframe._link import BaseLink
 from kernelframe._retry import Attempts, NoAnswerError
@@ -42,6 +44,18 @@ class Stream:
         self._call.cancel()
 
 
+class DialledStream:
+    def __init__(self, call: Call) -> None:
+        self.expires = math.inf
+        self._call = call
+
+    def ask(self, request: pb.FrameStreamRequest) -> pb.FrameStreamResponse:
+        return pb.FrameStreamResponse.FromString(self._call.ask(request).result())
+
+    def cancel(self) -> None:
+        self._call.cancel()
+
+
 class Channels:
     def __init__(self, connection: Connection) -> None:
         self.watchdog = Watchdog()
@@ -49,13 +63,14 @@ class Channels:
         self._connection = connection
         self._replicas = Replicas[grpc.Channel](connection, grpc)
         self._lock = threading.Lock()
+        _fork.watch(self)
 
-    def new_stream(self, shunned: str) -> tuple[str, Stream]:
+    def new_stream(self, shunned: str) -> tuple[str, Stream | DialledStream]:
         with self._lock:
             if self.closed.is_set():
                 raise ClosedError("the client is closed")
             target, channel = self._replicas.take(shunned)
-            stream = Stream(channel, self._connection)
+            stream = Stream(channel, self._connection) if channel else DialledStream(Call(target, self._connection))
             self.watchdog.add(stream)
             return target, stream
 
@@ -66,8 +81,15 @@ class Channels:
             while self._replicas.open:
                 self._replicas.open.popitem()[1].close()
 
+    def _after_fork(self) -> None:
+        _fork.leave_alone(self._replicas)
+        was_closed, self.closed = self.closed.is_set(), threading.Event()
+        if was_closed:
+            self.closed.set()
+        self.watchdog, self._replicas, self._lock = Watchdog(), Replicas(self._connection, grpc), threading.Lock()
 
-class Link(BaseLink[Stream]):
+
+class Link(BaseLink[Stream | DialledStream]):
     def __init__(self, channels: Channels, options: pb.Options, idle_time: float = math.inf) -> None:
         super().__init__(options, idle_time)
         self._channels = channels

@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--policy", choices=["conversation_cached", "checkpointed", "stateless_redraw"])
     parser.add_argument("--allow-system", action="store_true", help="let frames have the system role")
     parser.add_argument("--base-url", help="the provider's address, if not its SDK's default")
-    parser.add_argument("--addr", default="127.0.0.1:50051", help="the frame server (default: %(default)s)")
+    parser.add_argument("--addr", help="a shared frame server, if not one of its own")
     flags = parser.parse_args(arguments)
 
     kind = CHATS[flags.provider]

@@ -1,0 +1,107 @@
+"""Forked workers get frames, whatever their parent did before the fork."""
+
+import json
+import socket
+import subprocess
+import sys
+import urllib.request
+
+import pytest
+
+from support import PATIENCE, eventually, run_python
+
+FORK = """
+import asyncio, inspect, os, signal, sys, traceback
+import kernelframe
+
+kind, before, *addr = sys.argv[1:]
+loop = asyncio.new_event_loop()
+def done(result):
+    return loop.run_until_complete(result) if inspect.isawaitable(result) else result
+
+def turns(conversation, messages):
+    frames = [done(conversation.append({"pid": os.getpid(), "n": n}, messages)) for n in range(3)]
+    conversation.check(messages)
+    return "".join("KD"[frame.is_delta] for frame in frames)
+
+def new_client():
+    return getattr(kernelframe, kind)(*addr, timeout=30)
+
+client, messages = new_client(), []
+if before != "made":
+    assert turns(client.conversation("a"), messages) == "KDD"
+if before == "closed":
+    done(client.close())
+for _ in range(4):
+    if not os.fork():
+        signal.alarm(50)
+        parents_loop, loop = loop, asyncio.new_event_loop()
+        own = new_client() if before == "closed" else client
+        os.write(1, f"{turns(own.conversation('a'), messages)}\\n".encode())
+        done(own.close())
+        os._exit(0) if addr else sys.exit()
+assert [os.wait()[1] for _ in range(4)] == [0] * 4
+if before == "used":
+    assert turns(client.conversation("a"), messages) == "DDD"
+    done(client.close())
+"""
+
+APP = """
+import json, os
+import kernelframe
+
+client = kernelframe.Client(timeout=60)
+LEGEND = client.legend()
+
+def app(environ, start_response):
+    conversation, messages = client.conversation(), []
+    frames = [conversation.append({"n": n}, messages) for n in range(2)]
+    start_response("200 OK", [])
+    return [json.dumps([os.getpid(), [frame.is_delta for frame in frames]]).encode()]
+"""
+
+
+@pytest.mark.parametrize("has_address", [False, True])
+@pytest.mark.parametrize("before", ["made", "used", "closed"])
+@pytest.mark.parametrize("kind", ["Client", "AsyncClient"])
+def test_four_forked_workers_get_frames_and_the_parent_goes_on(server, sockets, kind, before, has_address):
+    with run_python(FORK, kind, before, *[server.addr] * has_address) as parent:
+        assert (parent.stdout.read(), parent.wait()) == ("KDD\n" * 4, 0)
+    eventually(lambda: not any(sockets.iterdir()))
+
+
+@pytest.mark.parametrize("flags", [[], ["--preload"]])
+def test_gunicorn(sockets, tmp_path, flags):
+    (tmp_path / "site_app.py").write_text(APP)
+    opener, workers = urllib.request.build_opener(urllib.request.ProxyHandler({})), set()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        # Each worker serves one request, so four requests meet four workers.
+        flags = [*flags, "--workers=4", "--max-requests=1", "--no-control-socket", f"--bind=fd://{listener.fileno()}"]
+        command = [sys.executable, "-m", "gunicorn", *flags, "site_app:app"]
+        with subprocess.Popen(command, cwd=tmp_path, pass_fds=[listener.fileno()]) as master:
+            try:
+                for _ in range(4):
+                    with opener.open(f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=PATIENCE) as page:
+                        worker, is_delta = json.load(page)
+                    assert is_delta == [False, True]
+                    workers.add(worker)
+            finally:
+                master.terminate()
+    assert len(workers) == 4
+    eventually(lambda: not any(sockets.iterdir()))
+
+
+def test_a_target_that_only_grpcio_knows_fails_at_once_in_the_child(server):
+    program = """
+import os, sys, kernelframe
+kernelframe.Client(sys.argv[1], timeout=60).legend()
+if not os.fork():
+    try:
+        kernelframe.Client("unix-abstract:" + __name__).legend()
+    except kernelframe.ClosedError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+    with run_python(program, server.addr) as parent:
+        assert "give host:port or unix:PATH" in parent.stdout.read()
