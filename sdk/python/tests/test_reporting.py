@@ -40,7 +40,8 @@ def test_a_keyframe_that_was_asked_for_says_so(client, sent):
     assert sent[0].miss == pb.MISS_UNSPECIFIED
 
 
-def test_each_request_names_the_current_span(client, sent):
+def test_each_request_names_the_current_span(client, sent, monkeypatch):
+    monkeypatch.delenv("OTEL_SDK_DISABLED", raising=False)
     tracer, conversation, wanted = TracerProvider().get_tracer("test"), client.conversation(), []
     for turn in range(2):
         with tracer.start_as_current_span("wake"):
