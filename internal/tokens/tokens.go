@@ -26,7 +26,7 @@ const (
 // Vocabulary is one tokenizer's tables. It is safe for concurrent use, and keeps no text.
 type Vocabulary struct {
 	ranks         map[string]int
-	encoding      *tiktoken.Tiktoken
+	encoding      func() *tiktoken.Tiktoken
 	lines, pieces memo
 }
 
@@ -50,8 +50,14 @@ func load(file, pattern string) func() (*Vocabulary, error) {
 		if err != nil {
 			return nil, fmt.Errorf("load %s: %w", file, err)
 		}
-		core, err := tiktoken.NewCoreBPE(ranks, nil, pattern)
-		return &Vocabulary{ranks: ranks, encoding: tiktoken.NewTiktoken(core, nil, nil)}, err
+		// tiktoken's own tables take as long again to build, and only long or unusual words need them.
+		return &Vocabulary{ranks: ranks, encoding: sync.OnceValue(func() *tiktoken.Tiktoken {
+			core, err := tiktoken.NewCoreBPE(ranks, nil, pattern)
+			if err != nil {
+				panic(err) // the vocabulary and the pattern are constants
+			}
+			return tiktoken.NewTiktoken(core, nil, nil)
+		})}, nil
 	})
 }
 
@@ -117,7 +123,7 @@ func (c *Counter) countPiece(piece []byte) int {
 		count = c.countPlain(piece)
 	default:
 		// Encode, unlike EncodeOrdinary, can panic on text such as <|endoftext|>.
-		count = len(c.encoding.EncodeOrdinary(string(piece)))
+		count = len(c.encoding().EncodeOrdinary(string(piece)))
 	}
 	c.pieces.put(key, count)
 	return count
