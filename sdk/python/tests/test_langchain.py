@@ -12,7 +12,7 @@ from langchain.agents.middleware import (
     wrap_model_call,
 )
 from langchain_core.language_models.fake_chat_models import FakeListChatModel, GenericFakeChatModel
-from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage, RemoveMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
@@ -20,7 +20,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 import kernelframe
-from frameworks import LangChain, talk
+from frameworks import LangChain, quote, talk
 from kernelframe.langchain import KernelframeMiddleware, is_frame
 from support import PATIENCE, assert_compose_to, assert_requests_compose, desk, eventually, kinds
 
@@ -332,3 +332,23 @@ def test_the_stock_middleware_is_given_the_same_messages(blocking_client):
     without = given()
     assert all(without.values())
     assert given(KernelframeMiddleware(blocking_client, lambda request: desk(len(request.messages)))) == without
+
+
+@pytest.mark.parametrize("name", ["anthropic:claude-opus-5-5", "bedrock:us.anthropic.claude-sonnet-4-6"])
+def test_append_counts_a_call_once_that_is_both_a_block_and_in_tool_calls(blocking_client, mock, name):
+    mock.script({"tool_calls": [{}, {}]}, {"text": "Noted."})
+    framework = LangChain(mock.url, name, None)
+    model = framework.model().bind_tools([quote])
+    conversation, messages = blocking_client.conversation(), [HumanMessage("go")]
+    conversation.append(desk(0), messages)
+    messages.append(answer := model.invoke(messages))
+    assert [block["type"] for block in answer.content].count("tool_use") == len(answer.tool_calls) == 2
+    for call in answer.tool_calls:
+        with pytest.raises(kernelframe.MessagesError, match="no result yet"):
+            conversation.append(desk(1), messages)
+        messages.append(ToolMessage(quote(), tool_call_id=call["id"]))
+    conversation.append(desk(1), messages)
+    model.invoke(messages)
+    asyncio.run(framework.stack.aclose())
+    log = mock.assert_sound(blocking_client.keyframe(desk(turn)).digest for turn in range(2))
+    assert kinds(log[-1]["frames"]) == "KD"

@@ -51,12 +51,18 @@ def _events(message: Mapping[str, Any]) -> Iterator[tuple[Event, object]]:
             yield "result", message.get("approval_request_id")
         elif kind.endswith("_output"):
             yield "result", message.get("call_id") or message.get("id")
+    in_parts: set[str] = set()
     for part in reversed(parts_of(message)):
         if not isinstance(part, str):
-            yield from _events_of_part(fields_of(part))
+            for event, id in _events_of_part(fields_of(part)):
+                if event == "call" and isinstance(id, str):
+                    in_parts.add(id)
+                yield event, id
     if isinstance(calls := message.get("tool_calls"), list | tuple):
         for call in reversed(calls):
-            yield "call", fields_of(call).get("id")
+            # LangChain lists a call here even if it is a part too.
+            if isinstance(id := fields_of(call).get("id"), str) and id not in in_parts:
+                yield "call", id
 
 
 def _events_of_part(part: Mapping[str, Any]) -> Iterator[tuple[Event, object]]:

@@ -226,16 +226,10 @@ def _translate(message: BaseMessage) -> list[object]:
     if role in ("user", "system"):
         return [{"role": role, "content": content}]
     if isinstance(content, list):
-        # A call that is a block is in tool_calls too, and must count once.
-        called = {call["id"] for call in getattr(message, "tool_calls", ())}
-        content = [_native(block) for block in content if not _is_call(block, called)]
+        content = [_native(block) for block in content]
     fields = vars(message)
     names = ("tool_calls", "tool_call_id", "additional_kwargs")
     return [{"role": role, "content": content, **{name: fields[name] for name in names if name in fields}}]
-
-
-def _is_call(block: Any, ids: set[str]) -> bool:
-    return isinstance(block, dict) and block.get("type") == "tool_use" and block.get("id") in ids
 
 
 def _native(block: Any) -> object:
