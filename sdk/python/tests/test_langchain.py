@@ -20,7 +20,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 import kernelframe
-from frameworks import LangChain, quote, talk
+from frameworks import LangChain, talk
 from kernelframe.langchain import KernelframeMiddleware, is_frame
 from support import PATIENCE, assert_compose_to, assert_requests_compose, desk, eventually, kinds
 
@@ -340,14 +340,15 @@ def test_append_counts_a_call_once_that_is_both_a_block_and_in_tool_calls(blocki
     framework = LangChain(mock.url, name, None)
     model = framework.model().bind_tools([quote])
     conversation, messages = blocking_client.conversation(), [HumanMessage("go")]
-    conversation.append(desk(0), messages)
+    where = {"provider": "bedrock"} if framework.provider == "bedrock" else {}  # where roles must alternate
+    conversation.append(desk(0), messages, **where)
     messages.append(answer := model.invoke(messages))
     assert [block["type"] for block in answer.content].count("tool_use") == len(answer.tool_calls) == 2
     for call in answer.tool_calls:
         with pytest.raises(kernelframe.MessagesError, match="no result yet"):
-            conversation.append(desk(1), messages)
+            conversation.append(desk(1), messages, **where)
         messages.append(ToolMessage(quote(), tool_call_id=call["id"]))
-    conversation.append(desk(1), messages)
+    conversation.append(desk(1), messages, **where)
     model.invoke(messages)
     asyncio.run(framework.stack.aclose())
     log = mock.assert_sound(blocking_client.keyframe(desk(turn)).digest for turn in range(2))
