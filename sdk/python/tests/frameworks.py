@@ -19,6 +19,8 @@ import pydantic_ai
 from google import genai
 from google.adk.agents import LlmAgent, RunConfig
 from google.adk.agents.run_config import StreamingMode
+from google.adk.apps.app import App, EventsCompactionConfig
+from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
 from google.adk.models import Gemini
 from google.adk.models.anthropic_llm import AnthropicLlm
 from google.adk.runners import Runner
@@ -180,14 +182,19 @@ class OpenAIAgents(Framework):
 
 
 class GoogleADK(Framework):
-    def build(self, frames, tools=(quote,), **settings):
+    def build(self, frames, tools=(quote,), summarise_every=None, **settings):
         kind = Gemini if self.provider == "gemini" else AnthropicLlm
         model = kind(model=self.name, client=self.sdk())
         agent = LlmAgent(name="desk", instruction=RULES, model=model, tools=list(tools), **settings)
         if frames:
             google_adk.KernelframeAdapter(**frames).attach(agent)
         sessions = self.store.setdefault("sessions", InMemorySessionService())
-        return Runner(app_name="desk", agent=agent, session_service=sessions, auto_create_session=True)
+        app = App(name="desk", root_agent=agent)
+        if summarise_every:
+            app.events_compaction_config = EventsCompactionConfig(
+                summarizer=LlmEventSummarizer(model), compaction_interval=summarise_every, overlap_size=0
+            )
+        return Runner(app=app, session_service=sessions, auto_create_session=True)
 
     async def say(self, text, stream=False):
         message = genai.types.Content(
