@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 from weakref import WeakKeyDictionary, WeakSet
@@ -22,6 +23,7 @@ from agents import (
     UserError,
 )
 from agents.items import TResponseStreamEvent
+from openai.resources.responses import AsyncResponses
 
 from kernelframe._adapting import Adapter, Step, settle
 from kernelframe._kept import KEY, Kept, insert, restored
@@ -227,3 +229,18 @@ def _write(kept: Kept, last: Any) -> list[Any]:
         return [{**last, "content": [*parts, {"type": "input_text", "text": kept["text"]}]}]
     frame = {"role": "developer" if kept["form"] == "system" else "user", "content": kept["text"]}
     return [frame] if last is None else [last, frame]
+
+
+def _without_stored_frames(compact: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(compact)
+    async def call(self: AsyncResponses, **request: Any) -> Any:
+        if isinstance(items := request.get("input"), list):
+            request["input"] = [item for item, _ in _with_frames(items)]
+        return await compact(self, **request)
+
+    return call
+
+
+# OpenAIResponsesCompactionSession sends stored items with their provider_data, which OpenAI's API does not have. It
+# offers no hook, and an agent cannot reach its session, so the frames are taken off in the call that it makes.
+AsyncResponses.compact = _without_stored_frames(AsyncResponses.compact)  # type: ignore[method-assign]
