@@ -1,38 +1,27 @@
-"""A LangChain agent, on LangChain's fake model.
+"""A LangChain agent on ChatAnthropic, against a mock.
 
 python langchain_agent.py [ADDR]
 """
 
 import sys
-from typing import Any, Self
 
 from langchain.agents import create_agent
-from langchain_core.language_models.fake_chat_models import FakeMessagesListChatModel
-from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.outputs import ChatResult
+from langchain.chat_models import init_chat_model
 
 import kernelframe
 from desk import Desk
 from kernelframe.langchain import KernelframeMiddleware
+from mock_provider import mock_provider
 
-
-class ScriptedModel(FakeMessagesListChatModel):
-    def bind_tools(self, *args: Any, **kwargs: Any) -> Self:
-        return self
-
-    def _generate(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> ChatResult:
-        print(f"--- the model received\n{messages[-1].text}")
-        return super()._generate(messages, *args, **kwargs)
-
-
-buys = [AIMessage("", tool_calls=[{"id": f"call_{lot}", "name": "buy", "args": {"qty": 5}}]) for lot in range(2)]
 desk = Desk()
 
-with kernelframe.Client(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051") as client:
+with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051") as client:
     agent = create_agent(
-        ScriptedModel(responses=[*buys, AIMessage("Bought 10 AAPL.")]),
+        init_chat_model("anthropic:claude-opus-5-5", base_url=url, api_key="unused"),
         tools=[desk.buy],
         system_prompt="You run a trading desk.",
         middleware=[KernelframeMiddleware(client, lambda request: desk)],
     )
-    print(agent.invoke({"messages": [{"role": "user", "content": "Buy 10 AAPL, in two lots."}]})["messages"][-1].text)
+    result = agent.invoke({"messages": [{"role": "user", "content": "Buy 10 AAPL, in two lots."}]})
+
+print(result["messages"][-1].text)
