@@ -73,8 +73,6 @@ type scenario struct {
 	options      []client.FrameOption
 	staleInLoops bool
 	caches       bool
-	// The provider drops the reasoning that followed a transient frame, as docs/providers.md says.
-	thinksOnlyIfKept bool
 }
 
 // converse runs the script under each policy, with one conversation and with a new one for each turn.
@@ -113,9 +111,6 @@ func converse[R, M any](t *testing.T, connect func(testing.TB, string, string) s
 							turn, err = client.Prepare(t.Context(), conversation, stateAt(i), &agent.request, agent.provider, client.AllowStale())
 						}
 						must(t, err)
-						if s.thinksOnlyIfKept && policy != policies[0] {
-							step.reply.Thinking = new(false)
-						}
 						mock.Script(step.reply)
 						reply, usage := agent.send(turn.Request)
 						asked, *messages = len(*messages), append(*messages, reply...)
@@ -160,7 +155,7 @@ func TestPrepareOpenAIChat(t *testing.T) {
 }
 
 func TestPrepareOpenAIResponses(t *testing.T) {
-	converse(t, responsesSDK, scenario{model: "gpt-5.6", caches: true, thinksOnlyIfKept: true},
+	converse(t, responsesSDK, scenario{model: "gpt-5.6", caches: true},
 		scenario{model: "gpt-5.2", staleInLoops: true}, scenario{model: "gpt-5.1", options: allowSystem})
 }
 

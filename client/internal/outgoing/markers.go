@@ -2,7 +2,6 @@ package outgoing
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/kernelframe/kernelframe/client/internal/models"
 	"github.com/kernelframe/kernelframe/client/internal/wire"
@@ -39,7 +38,7 @@ type marking struct {
 // transient says that a frame which will not is to follow them.
 func (r *Request) Mark(traits models.Traits, kept int, transient, policyHasTransients bool) {
 	m := marking{Request: r, room: maxMarkers, lastLong: position{message: inTools}}
-	isOpenAI := strings.HasPrefix(r.Provider, "openai-")
+	isOpenAI := r.Provider == models.OpenAIChat
 	switch {
 	case r.Provider == models.Anthropic:
 		m.field = "cache_control"
@@ -134,21 +133,13 @@ func (m *marking) lastReply(end int) int {
 	return end
 }
 
-func isReply(message wire.Value) bool {
-	if role := message.Get("role").Text(); role != "" {
-		return role == "assistant"
-	}
-	kind := message.Get("type").Text()
-	return !strings.HasSuffix(kind, "_output") && kind != "mcp_approval_response"
-}
+func isReply(message wire.Value) bool { return message.Get("role").Text() == "assistant" }
 
 // blocksOf returns the object that holds a message's blocks, the name of their field, and the blocks.
 func (m *marking) blocksOf(message int) (holder wire.Value, name string, blocks wire.Value) {
 	holder, name = m.Body, "system"
 	if message != inSystem {
-		if holder, name = m.messages[message], "content"; holder.Get("output").IsSet() {
-			name = "output"
-		}
+		holder, name = m.messages[message], "content"
 	}
 	return holder, name, m.asParts(holder.Get(name))
 }
@@ -163,9 +154,8 @@ func (m *marking) lastMarkable(end int) (position, bool) {
 }
 
 func (m *marking) lastMarkableIn(message int) (position, bool) {
-	holder, name, blocks := m.blocksOf(message)
-	if clears(holder) || m.field == "prompt_cache_breakpoint" &&
-		(isReply(holder) || name == "output" && holder.Get("type").Text() != "function_call_output") {
+	holder, _, blocks := m.blocksOf(message)
+	if clears(holder) || m.field == "prompt_cache_breakpoint" && isReply(holder) {
 		return position{}, false
 	}
 	for i, block := range slices.Backward(blocks.Items()) {

@@ -26,7 +26,6 @@ EVERY = [
     *((GoogleADK, model) for model in (GEMINI, BINDS, CLAUDE)),
 ]
 TWO_CALLS, ANSWER = {"tool_calls": [{}, {}]}, {"text": "Noted."}
-UNTHINKING = {"thinking": False}  # OpenAI drops the reasoning after a transient frame, as docs/providers.md says
 
 
 def cases(*pairs):
@@ -55,18 +54,20 @@ def test_without_resume_a_new_process_sends_a_keyframe_and_loses_no_frame(worker
 
 @cases(*EVERY)
 def test_checkpointed_frames_vanish_only_where_they_may_and_the_cache_holds(workers, mock, kind, model):
-    thinking = UNTHINKING if model == RESPONSES else {}
-    mock.script(*(reply | thinking for reply in (TWO_CALLS, {"text_tokens": 300}, TWO_CALLS, ANSWER)))
+    mock.script(TWO_CALLS, {"text_tokens": 300}, TWO_CALLS, ANSWER)
     talk(workers.of(kind, model, options=kernelframe.Options(policy="checkpointed", resume=True)), "one", "two")
     log = workers.assert_sound(4)
-    if model == BINDS:
+    if model in (BINDS, RESPONSES):
         assert kinds(log[-1]["frames"]) == "KDDD"
     elif model not in (GEMINI, BEDROCK):
         assert kinds(log[-1]["frames"]) == "KD"
     assert [entry["bill"]["read"] > last["bill"]["input"] - 40 for last, entry in pairwise(log)] == [True] * 3
 
 
-@cases((LangChain, BINDS), (PydanticAI, BINDS), (GoogleADK, BINDS))
+@cases(
+    *((kind, BINDS) for kind in (LangChain, PydanticAI, GoogleADK)),
+    *((kind, RESPONSES) for kind in (LangChain, PydanticAI, OpenAIAgents)),
+)
 def test_stateless_keyframes_stay_where_thinking_binds(workers, kind, model):
     talk(workers.of(kind, model, options=kernelframe.Options(policy="stateless_redraw")), "one", "two")
     assert kinds(workers.assert_sound(4)[-1]["frames"]) == "KKKK"
@@ -144,7 +145,7 @@ def test_a_finished_server_tool_is_no_obstacle(workers, mock, kind, model):
     ],
 )
 def test_unseen_history_gets_keyframes(workers, mock, kind, settings):
-    mock.script(*(reply | UNTHINKING for reply in (TWO_CALLS, ANSWER) * 2))
+    mock.script(TWO_CALLS, ANSWER, TWO_CALLS, ANSWER)
     talk(workers.of(kind, RESPONSES, settings, options=kernelframe.Options(resume=True)), "one", "two")
     assert all(kinds(entry["frames"]).endswith("K") for entry in workers.assert_sound(4))
 

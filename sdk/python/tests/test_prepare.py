@@ -110,9 +110,7 @@ def test_a_session_is_accepted_and_cached(start, caplog, provider, model, allow_
 
     log = agent.mock.log()
     assert [(entry["refusal"], entry["digest"]) for entry in log] == [(None, digest) for digest in agent.digests]
-    # A documented cost of transient frames there: the reasoning that followed one is dropped once it is gone.
-    loses_reasoning = provider == "openai-responses" and any(frame.transient for frame in frames)
-    assert any(entry["dropped_reasoning"] for entry in log) == loses_reasoning
+    assert not any(entry["dropped_reasoning"] for entry in log)
     reads = [entry["bill"]["read"] for entry in log]
     assert 4096 < reads[1] < reads[3] < reads[4] <= reads[5]
     assert reads[8] > 4096

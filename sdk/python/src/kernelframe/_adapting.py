@@ -83,8 +83,8 @@ class Adapter(Generic[Context]):
     def _target(self, provider: Provider | None, model: str, settings: Mapping[str, Any]) -> Target:
         """settings has the names of OpenAI's request, such as truncation."""
         target = target_of(settings, Target(provider, model, self._allows_system, self._allows_stale))
-        if target.has("binds") and not self._has_clear_at:  # allow_system would ask for that message
-            return replace(target, allow_system=False)
+        if target.has("binds") and target.has("clear_at") and not self._has_clear_at:
+            return replace(target, allow_system=False)  # it would ask for that message
         return target
 
     def _has_transient_frames(self) -> bool:

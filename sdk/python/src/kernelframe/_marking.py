@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from kernelframe._holding import CLEAR_AT
 from kernelframe._placing import is_assistants
 from kernelframe._shapes import changed, fields_of, parts_of, role_of
-from kernelframe._target import HISTORY_KEYS, Target
+from kernelframe._target import Target
 
 _MOST_MARKERS = 4
 _LOOK_BACK = 20  # blocks before a marker in which Anthropic looks for a cached prefix
@@ -32,7 +32,8 @@ def add_markers(request: dict[str, Any], target: Target, kept: int, *, transient
         if target.has("cache_points"):
             _mark_blocks(request, kept, transient=transient, is_bedrock=True)
     elif target.provider and target.has("breakpoints") and may_be_transient and not target.keeps_history:
-        _mark_for_openai(request, HISTORY_KEYS[target.provider], kept)
+        # The Agents SDK has the Responses API's items, which it converts for Chat Completions.
+        _mark_for_openai(request, "messages" if "messages" in request else "input", kept)
 
 
 def _mark_blocks(request: dict[str, Any], kept: int, *, transient: bool, is_bedrock: bool) -> None:

@@ -35,7 +35,7 @@ _PROVIDERS: dict[str, Provider] = {
     "bedrock_converse": "bedrock",
     "google-generative-ai": "gemini",
     "vertexai": "gemini",
-    "openai": "openai-chat",  # LangChain's messages are the same for both of OpenAI's APIs
+    "openai": "openai-chat",  # one class serves both of OpenAI's APIs: see _uses_responses
 }
 _MODEL_FIELDS = (
     *("model", "model_name", "model_id", "model_kwargs", "profile"),
@@ -121,12 +121,25 @@ class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[_State, 
         fields = {name: getattr(model, name, None) for name in _MODEL_FIELDS}  # a wrapper, too, answers getattr
         settings = {**fields, **(fields.get("model_kwargs") or {}), **request.model_settings}
         name = settings.get("model_name") or settings.get("model") or settings.get("model_id") or ""
+        if provider == "openai-chat" and _uses_responses(request):
+            provider = "openai-responses"
         target = self._target(provider, str(name), settings)
         if settings.get("use_previous_response_id"):
             target = replace(target, keeps_history=True)
         if provider == "anthropic" and not (fields.get("profile") or {}).get("mid_conversation_system_messages"):
             target = replace(target, allow_system=False)  # LangChain would refuse the message, or move it to the top
         return target
+
+
+def _uses_responses(request: ModelRequest[Any]) -> bool:
+    """ChatOpenAI chooses its API for each request, by the settings, the model's name and the tools."""
+    model = request.model
+    if (chooses_responses := getattr(model, "_use_responses_api", None)) is None:
+        return bool(getattr(model, "use_responses_api", False))
+    tools = [tool if isinstance(tool, dict) else {"type": "function"} for tool in request.tools]
+    if request.response_format:  # which may be sent as a tool
+        tools.append({"type": "function"})
+    return bool(chooses_responses({**getattr(model, "model_kwargs", {}), **request.model_settings, "tools": tools}))
 
 
 def _finish(call: _Call, response: ModelResponse[Any]) -> _Response:

@@ -175,8 +175,7 @@ class _FramedModel(Model):
             insert(entry, items, _write)
         if step.is_transient or adapter._has_transient_frames():
             request: dict[str, Any] = {"input": items, "prompt_cache_options": settings.prompt_cache_options}
-            as_items = replace(target, provider="openai-responses")  # the SDK converts them for Chat Completions
-            add_markers(request, as_items, len(items), transient=step.is_transient, may_be_transient=True)
+            add_markers(request, target, len(items), transient=step.is_transient, may_be_transient=True)
             settings = replace(settings, prompt_cache_options=request["prompt_cache_options"])
         if entry and step.is_transient:
             insert(entry, items, _write)

@@ -131,9 +131,8 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
             },
         )
         # For such a model, the first system message changes the system prompt, to which earlier thinking is bound.
-        if target.has("binds") and (
-            isinstance(model, FallbackModel) or not model.profile.get("supports_inline_system_prompts")
-        ):
+        is_inline = not isinstance(model, FallbackModel) and model.profile.get("supports_inline_system_prompts")
+        if target.has("binds") and target.provider != "openai-responses" and not is_inline:
             return replace(target, allow_system=False)
         return target
 
