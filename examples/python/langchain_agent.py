@@ -15,7 +15,7 @@ from mock_provider import mock_provider
 
 desk = Desk()
 
-with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051") as client:
+with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
     agent = create_agent(
         init_chat_model("anthropic:claude-opus-5-5", base_url=url, api_key="unused"),
         tools=[desk.buy],

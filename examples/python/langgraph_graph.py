@@ -18,7 +18,7 @@ from mock_provider import mock_provider
 
 desk = Desk()
 
-with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051") as client:
+with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
     model = init_chat_model("anthropic:claude-opus-5-5", base_url=url, api_key="unused").bind_tools([desk.buy])
 
     def call_model(state: MessagesState, config: RunnableConfig) -> MessagesState:

@@ -19,7 +19,7 @@ def buy(ctx: RunContext[Desk], qty: int) -> str:
     return ctx.deps.buy(qty)
 
 
-with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else "127.0.0.1:50051") as client:
+with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
     agent = Agent(
         AnthropicModel("claude-opus-5-5", provider=AnthropicProvider(base_url=url, api_key="unused")),
         deps_type=Desk,

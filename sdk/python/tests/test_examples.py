@@ -32,9 +32,8 @@ def run(*command, cwd=None, status=0):
         ("pydantic_ai_agent", "KDD", "cash=7689.00"),
     ],
 )
-def test_example(server, name, frames, shows):
-    is_adapters = name.endswith(("_agent", "_graph"))
-    output = run(sys.executable, EXAMPLES / f"{name}.py", *[server.addr] * is_adapters)
+def test_example(name, frames, shows):
+    output = run(sys.executable, EXAMPLES / f"{name}.py")
     seen = kinds(output.splitlines())
     assert ("".join(sorted(seen)) if name == "concurrent_users" else seen) == frames
     assert shows in output
