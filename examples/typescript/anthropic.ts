@@ -1,4 +1,4 @@
-// A tool-use loop on Anthropic's SDK. For the real API, drop the client's options and name a model.
+// A tool-use loop on Anthropic's SDK. For the real API, drop the client's options.
 import Anthropic from "@anthropic-ai/sdk";
 import { Client } from "kernelframe";
 
@@ -8,16 +8,16 @@ import { startMockApi } from "./mock-api.js";
 const anthropic = new Anthropic({ baseURL: await startMockApi(), apiKey: "mock", authToken: null });
 const client = new Client(address);
 const conversation = client.conversation();
-const system = await client.legend();
 const tools: Anthropic.Tool[] = [{ name: "buy", description: "Buys one lot.", input_schema: { type: "object" } }];
-let messages: Anthropic.MessageParam[] = [{ role: "user", content: task }];
+const messages: Anthropic.MessageParam[] = [{ role: "user", content: task }];
+const request = { model: "claude-opus-5-5", max_tokens: 1024, tools, messages };
 
 for (;;) {
-  const appended = await conversation.append(desk, messages);
-  messages = appended.messages;
-  show(appended.frame);
+  const turn = await conversation.prepare(desk, request, { provider: "anthropic" });
+  show(turn.frame);
 
-  const { content } = await anthropic.messages.create({ model: "mock", max_tokens: 1024, system, tools, messages });
+  const { content, usage } = await anthropic.messages.create(turn.request, turn.options);
+  turn.observe(usage);
   messages.push({ role: "assistant", content });
   const calls = content.filter((block) => block.type === "tool_use");
   if (calls.length === 0) {

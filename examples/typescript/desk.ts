@@ -1,4 +1,4 @@
-// The state, the tool and the script that the tool-use examples share.
+// The state and the tool that the tool-use examples share.
 import type { Frame } from "kernelframe";
 
 export const address = process.env.KERNELFRAME_ADDR ?? "127.0.0.1:50051";
@@ -14,11 +14,6 @@ export function buy(): string {
   desk.position.qty++;
   desk.cash -= 10;
   return "Filled.";
-}
-
-/** Stands in for a model: it calls the tool twice, and then answers. */
-export function wantsToBuy(): boolean {
-  return desk.position.qty < 2;
 }
 
 export function show(frame: Frame): void {

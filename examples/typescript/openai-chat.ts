@@ -1,4 +1,4 @@
-// A tool-use loop on OpenAI's Chat Completions. For the real API, drop the client's options and name a model.
+// A tool-use loop on OpenAI's Chat Completions. For the real API, drop the client's options.
 import { Client } from "kernelframe";
 import OpenAI from "openai";
 
@@ -11,19 +11,14 @@ const conversation = client.conversation();
 const tools: OpenAI.ChatCompletionTool[] = [
   { type: "function", function: { name: "buy", description: "Buys one lot." } },
 ];
-const messages: OpenAI.ChatCompletionMessageParam[] = [
-  { role: "developer", content: await client.legend() },
-  { role: "user", content: task },
-];
+const messages: OpenAI.ChatCompletionMessageParam[] = [{ role: "user", content: task }];
 
 for (;;) {
-  const frame = await conversation.frame(desk, messages);
-  messages.push({ role: "user", content: frame.text });
-  show(frame);
+  const turn = await conversation.prepare(desk, { model: "gpt-5.6", tools, messages }, { provider: "openai-chat" });
+  show(turn.frame);
 
-  // If anything trims or rewrites the messages after this point, check them last.
-  conversation.check(messages);
-  const { choices } = await openai.chat.completions.create({ model: "mock", tools, messages });
+  const { choices, usage } = await openai.chat.completions.create(turn.request);
+  turn.observe(usage);
   const { message } = choices[0];
   messages.push(message);
   if (!message.tool_calls) {

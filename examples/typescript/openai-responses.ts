@@ -9,17 +9,17 @@ import { startMockApi } from "./mock-api.js";
 
 const client = new Client(address);
 const conversation = client.conversation();
-const instructions = await client.legend();
 const openai = new OpenAI({ baseURL: `${await startMockApi()}/v1`, apiKey: "mock" });
 const tools: OpenAI.Responses.Tool[] = [{ type: "function", name: "buy", parameters: null, strict: false }];
-let input: OpenAI.Responses.ResponseInput = [{ role: "user", content: task }];
+const input: OpenAI.Responses.ResponseInput = [{ role: "user", content: task }];
 
 for (;;) {
-  const { messages, frame } = await conversation.append(desk, input);
-  show(frame);
+  const turn = await conversation.prepare(desk, { model: "gpt-5.6", tools, input }, { provider: "openai-responses" });
+  show(turn.frame);
 
-  const response = await openai.responses.create({ model: "mock", instructions, tools, input: messages });
-  input = [...messages, ...toResponseInputItems(response.output)];
+  const response = await openai.responses.create(turn.request);
+  turn.observe(response.usage);
+  input.push(...toResponseInputItems(response.output));
   const calls = response.output.filter((item) => item.type === "function_call");
   if (calls.length === 0) {
     console.log(response.output_text);

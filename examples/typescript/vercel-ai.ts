@@ -1,28 +1,15 @@
-// Two calls of an AI SDK agent. The stored history has no frames in it: the adapter puts them back.
+// Two calls of an AI SDK agent. The frames are kept in the provider metadata of its replies.
+import { createAnthropic } from "@ai-sdk/anthropic";
 import { generateText, type ModelMessage, stepCountIs, tool } from "ai";
-import { MockLanguageModelV3 } from "ai/test";
 import { Client } from "kernelframe";
 import { prepareFrames } from "kernelframe/ai";
 import { z } from "zod";
 
-import { address, buy, desk, show, task, wantsToBuy } from "./desk.js";
+import { address, buy, desk, show, task } from "./desk.js";
+import { startMockApi } from "./mock-api.js";
 
-// Use a provider's model in its place.
-const model = new MockLanguageModelV3({
-  doGenerate: () =>
-    Promise.resolve({
-      content: wantsToBuy()
-        ? [{ type: "tool-call", toolCallId: crypto.randomUUID(), toolName: "buy", input: "{}" }]
-        : [{ type: "text", text: "Bought two lots." }],
-      finishReason: { unified: wantsToBuy() ? "tool-calls" : "stop", raw: undefined },
-      usage: {
-        inputTokens: { total: 0, noCache: 0, cacheRead: 0, cacheWrite: 0 },
-        outputTokens: { total: 0, text: 0, reasoning: 0 },
-      },
-      warnings: [],
-    }),
-});
-
+// For the real API, drop the provider's options.
+const model = createAnthropic({ baseURL: `${await startMockApi()}/v1`, apiKey: "mock" })("claude-opus-5-5");
 const client = new Client(address);
 const messages: ModelMessage[] = [];
 
@@ -30,7 +17,6 @@ for (const content of [task, "What have you done?"]) {
   messages.push({ role: "user", content });
   const result = await generateText({
     model,
-    system: await client.legend(),
     messages,
     tools: { buy: tool({ description: "Buys one lot.", inputSchema: z.object({}), execute: buy }) },
     stopWhen: stepCountIs(5),

@@ -5,14 +5,15 @@ INSTALLED := node_modules/.package-lock.json
 NPM_CI := npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 PRETTIER := $(BIN)/prettier --print-width 120 --log-level warn src test bench *.mjs '!src/gen' $(EXAMPLES)/*.ts
 LOOKALIKE := node -p 'JSON.stringify(require("$(ROOT)/sdk/vectors.json").lookalike, (key, value) => ["caught", "ignored"].includes(key) ? undefined : value, 2)'
+MODELS := node -p 'JSON.stringify(require("$(ROOT)/sdk/vectors.json").models, null, 2)'
 
 BENCHFLAGS ?=
 
-.PHONY: pack examples test lint format generate check-generated bench server buf
+.PHONY: pack examples test lint format generate check-generated bench server mock buf
 
 pack: kernelframe.tgz ## Build the package, for npm install
 
-examples: server dist/index.js $(EXAMPLES)/$(INSTALLED) ## Build and install what the examples need
+examples: server mock dist/index.js $(EXAMPLES)/$(INSTALLED) ## Build and install what the examples need
 
 test: examples kernelframe.tgz ## Run the tests and the examples against the real server
 	node --expose-gc --test --test-reporter=spec test/*.test.mjs
@@ -28,17 +29,23 @@ format: $(INSTALLED)
 generate: buf $(INSTALLED) ## Write src/gen/ from proto/ and sdk/vectors.json
 	$(ROOT)/bin/buf generate
 	$(LOOKALIKE) > src/gen/lookalike.json
+	$(MODELS) > src/gen/models.json
 
 check-generated: buf $(INSTALLED)
 	$(ROOT)/bin/buf generate --output $(ROOT)/build/generated-typescript
 	$(LOOKALIKE) > $(ROOT)/build/generated-typescript/src/gen/lookalike.json
+	$(MODELS) > $(ROOT)/build/generated-typescript/src/gen/models.json
 	diff -r src/gen $(ROOT)/build/generated-typescript/src/gen
 
-bench: server dist/index.js ## Time a turn against a bare gRPC stub
+bench: server dist/index.js ## Time a turn against a bare gRPC stub, and prepare and the adapter against the SDKs
 	node bench/turn.mjs $(BENCHFLAGS)
+	node bench/prepare.mjs
 
 server:
 	$(MAKE) -C $(ROOT) build
+
+mock:
+	go -C $(ROOT) build -o bin/mockprovider ./internal/testing/mockprovider/cmd
 
 buf:
 	$(MAKE) -C $(ROOT) bin/buf

@@ -1,103 +1,159 @@
-import type { ModelMessage } from "ai" with { "resolution-mode": "import" };
+import { randomInt } from "node:crypto";
 
-import type { Conversation } from "./conversation.js";
+import type { LanguageModel, ModelMessage } from "ai" with { "resolution-mode": "import" };
+
+import type { Conversation, FrameOptions, Placement } from "./conversation.js";
 import type { CallOptions } from "./deadline.js";
 import type { Frame } from "./frame.js";
-import { soleText } from "./holding.js";
-import { frameText } from "./placing.js";
+import { findPlace, needsOpener, OPENER, type PlacingOptions, type Target } from "./placing.js";
 import type { State, Wake } from "./request.js";
+import { framesNewestFirst, without } from "./transient.js";
+import { asModel, wrap } from "./vercel/model.js";
+import {
+  asksToKeepReasoning,
+  guessTarget,
+  readSettings,
+  type Settings,
+  targetOfModel,
+  UNSEEN_SETTINGS,
+} from "./vercel/provider.js";
+import { finish } from "./vercel/request.js";
+import { type Batch, Sealer, stamper } from "./vercel/stamp.js";
+import {
+  asMessage,
+  forStep,
+  insertFrames,
+  type Memory,
+  type Message,
+  VIEWS,
+  weave,
+  type Woven,
+} from "./vercel/weave.js";
 
-export interface PrepareFramesOptions extends CallOptions {
+export interface PrepareFramesOptions extends CallOptions, PlacingOptions {
   /** Gives each step's panes and clock. */
   wake?: () => Wake | PromiseLike<Wake>;
   /** Sees each frame before the model does. */
   onFrame?: (frame: Frame) => void;
+  /** Encrypts the frames that are kept in the messages' metadata. Every process needs the same one. */
+  secret?: string | undefined;
 }
 
-/** A frame that was sent, and where it stood in the caller's own history. */
-interface Kept {
-  text: string;
-  /** How many of the caller's messages came before it. */
-  position: number;
-  /** The `gist` of the message just before it. */
-  follows: string;
+/** What the adapter needs of the argument of `prepareStep`, and what it returns. */
+export type PrepareFrames = <StepModel = LanguageModel>(step: {
+  messages: readonly ModelMessage[];
+  model?: StepModel;
+}) => Promise<{ messages: ModelMessage[]; model?: StepModel }>;
+
+/** One step's prompt, with its frame in place. */
+interface Framed {
+  messages: Message[];
+  placement: Placement;
+  batch: Batch;
+  view: number;
 }
 
-// The AI SDK forgets what prepareStep adds, after the step (version 6) or the call (version 7).
-const sentFrames = new WeakMap<Conversation, { kept: readonly Kept[]; transient: readonly string[] }>();
+const threads = new WeakMap<Conversation, { memory: Memory; settings: Settings }>();
 
 /**
- * Returns a `prepareStep` for `generateText`, `streamText` or `ToolLoopAgent`. Before each model call
- * it puts the conversation's kept frames back where they stood, and a new one last. The history
- * that the caller stores needs no frames in it.
+ * Returns a `prepareStep` for `generateText`, `streamText` or `ToolLoopAgent`. Before each model call it puts
+ * the thread's frames back where they stood, and a new one last. It keeps them in the provider metadata of
+ * the model's replies, so any process that has the history can go on.
  */
 export function prepareFrames(
   conversation: Conversation,
   readState: () => State | PromiseLike<State>,
-  { wake, onFrame, timeoutMs, signal }: PrepareFramesOptions = {},
-): (step: { messages: readonly ModelMessage[] }) => Promise<{ messages: ModelMessage[] }> {
-  return async (step) => {
+  options: PrepareFramesOptions = {},
+): PrepareFrames {
+  const { wake, onFrame, timeoutMs, signal, secret, allowSystem = false } = options;
+  const sealer = new Sealer(secret);
+  const sender = Symbol("prepareStep");
+  const thread = threads.get(conversation) ?? { memory: new Map() as Memory, settings: UNSEEN_SETTINGS };
+  threads.set(conversation, thread);
+
+  function restore(messages: readonly Message[], target: Target): Woven {
+    const binds = target.traits.has("binds");
+    const woven = weave(messages, { memory: thread.memory, sealer, sender, binds, allowSystem });
+    if (woven.droppedThinking) conversation.warnings.once("droppedThinking");
+    return woven;
+  }
+
+  return async <StepModel>(step: { messages: readonly ModelMessage[]; model?: StepModel }) => {
     const state = await readState();
-    const extras = await wake?.();
-    const earlier = sentFrames.get(conversation) ?? { kept: [], transient: [] };
-    const history = conversation.redraws
-      ? step.messages.filter((message) => !frameText(message))
-      : withoutFrames(step.messages, [...earlier.kept.map(({ text }) => text), ...earlier.transient]);
-    let kept = stillInPlace(earlier.kept, history);
-    const options = { ...extras, timeoutMs, signal };
-    const { frame, redundant } = await conversation.answer(state, weave(history, kept), options, true);
-    if (!frame.transient && !redundant) {
-      // A keyframe replaces the frames that were never answered.
-      if (!frame.isDelta) kept = kept.filter(({ position }) => position < history.length);
-      kept = [...kept, { text: frame.text, position: history.length, follows: gist(history.at(-1)) }];
-    }
-    const transient = frame.transient && !redundant ? [frame.text] : [];
-    sentFrames.set(conversation, { kept, transient });
-    onFrame?.(frame);
-    return { messages: [...weave(history, kept), ...transient.map(asMessage)] };
+    const frameOptions = { ...(await wake?.()), timeoutMs, signal };
+    const model = asModel(step.model);
+    const history = step.messages as readonly Message[];
+    let target = model ? targetOfModel(model, thread.settings, options) : guessTarget(history, options);
+    let framed = await addFrame(conversation, state, restore(history, target), target, frameOptions);
+    onFrame?.(framed.placement.frame);
+    if (!model) return { messages: framed.messages as ModelMessage[] };
+    const messages = framed.messages.map(forStep) as ModelMessage[];
+
+    const assumed = target;
+    let reframed = false;
+    const wrapped = wrap(model, async (call) => {
+      const settings = (thread.settings = readSettings(call.providerOptions));
+      target = targetOfModel(model, settings, options);
+      if (!reframed && placesOtherwise(history, assumed, target)) {
+        // The first frame was never sent, so it is not one that awaits an answer.
+        const woven = { ...restore(call.prompt, target), unanswered: [] };
+        framed = await addFrame(conversation, state, woven, target, frameOptions);
+        reframed = true;
+        onFrame?.(framed.placement.frame);
+      }
+      const { mayBeTransient, tokensSent } = framed.placement;
+      const keepReasoning = asksToKeepReasoning(model, settings, options);
+      const prompt = reframed ? framed.messages : call.prompt;
+      return {
+        call: finish({ ...call, prompt }, { target, legend: conversation.legend, mayBeTransient, keepReasoning }),
+        stamp: stamper(sealer.seal(framed.batch), framed.view),
+        observe(usage) {
+          conversation.observe(usage, tokensSent);
+        },
+      };
+    });
+    return { messages, model: wrapped as StepModel };
   };
 }
 
-function asMessage(text: string): ModelMessage {
-  return { role: "user", content: text };
+/** Reports whether a call's own settings need another frame than the one that was placed without them. */
+function placesOtherwise(messages: readonly Message[], assumed: Target, actual: Target): boolean {
+  if (assumed.keepsHistory !== actual.keepsHistory || assumed.truncates !== actual.truncates) return true;
+  return findPlace(messages, assumed).obstacle !== findPlace(messages, actual).obstacle;
 }
 
-/** Takes our frames out of the history: AI SDK 7 passes back those of earlier steps, and a caller may store some. */
-function withoutFrames(messages: readonly ModelMessage[], frames: readonly string[]): ModelMessage[] {
-  const texts = new Set<string | undefined>(frames);
-  return messages.filter((message) => message.role !== "user" || !texts.has(soleText(message)));
-}
-
-/**
- * Returns the frames that come before the first change to the history. One before a tool message
- * would part a call from its result.
- */
-function stillInPlace(frames: readonly Kept[], history: readonly ModelMessage[]): readonly Kept[] {
-  const moved = frames.findIndex(
-    ({ position, follows }) =>
-      position > history.length || history[position]?.role === "tool" || gist(history[position - 1]) !== follows,
-  );
-  return moved < 0 ? frames : frames.slice(0, moved);
-}
-
-/**
- * What identifies a message after a trip through a database or the UI's message format, and after its
- * tool output is cleared. It only places frames: the conversation decides whether they are held.
- */
-function gist(message: ModelMessage | undefined): string {
-  if (!message) return "";
-  const { role, content } = message;
-  if (typeof content === "string") return `${role}:${content}`;
-  const pieces = content.map((part) =>
-    part.type === "text" ? part.text : "toolCallId" in part ? part.toolCallId : "",
-  );
-  return `${role}:${(role === "tool" ? pieces.sort() : pieces).join("")}`;
-}
-
-function weave(history: readonly ModelMessage[], frames: readonly Kept[]): ModelMessage[] {
-  const woven = frames.flatMap(({ text, position }, i) => [
-    ...history.slice(frames[i - 1]?.position ?? 0, position),
-    asMessage(text),
-  ]);
-  return woven.concat(history.slice(frames.at(-1)?.position ?? 0));
+async function addFrame(
+  conversation: Conversation,
+  state: State,
+  woven: Woven,
+  target: Target,
+  options: FrameOptions,
+): Promise<Framed> {
+  let frames = woven.unanswered.filter(({ role }) => role !== "cleared");
+  // Under stateless-redraw, frames that the caller stored are out of date.
+  const outdated =
+    conversation.redraws && !target.traits.has("binds") ? [...framesNewestFirst(woven.messages, false)] : [];
+  const messages = without(woven.messages, outdated) as Message[];
+  const standing = messages.slice();
+  insertFrames(standing, frames);
+  const placement = await conversation.place(state, standing, target, options);
+  const { frame, outcome, place } = placement;
+  const backOfUser = standing.length - place.index;
+  const back = outcome === "user" ? backOfUser : standing.length - place.end;
+  const placed = outcome !== "held" && outcome !== "unplaced";
+  const vanishes = placed && frame.transient && outcome !== "cleared";
+  if (placed) {
+    if (!place.obstacle && !target.keepsHistory && needsOpener(frame, standing, place)) {
+      frames.push({ role: "user", text: OPENER, back: backOfUser });
+    }
+    // A keyframe replaces the frames that were never answered.
+    if (!frame.isDelta && !frame.transient) frames = [];
+    if (!vanishes) frames.push({ role: outcome, text: frame.text, back });
+  }
+  insertFrames(messages, frames);
+  if (vanishes) messages.splice(messages.length - back, 0, asMessage({ role: outcome, text: frame.text }, true));
+  if (outcome === "cleared")
+    messages[messages.length - back - 1] = asMessage({ role: outcome, text: frame.text }, true);
+  const batch = { id: frames.length > 0 ? randomInt(1, VIEWS) : 0, frames };
+  return { messages, placement, batch, view: woven.remember(batch, vanishes) };
 }

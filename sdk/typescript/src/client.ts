@@ -12,7 +12,6 @@ import { Warnings } from "./warnings.js";
 export class Client {
   readonly #host: Host;
   readonly #pool: Pool;
-  #legend = "";
 
   /** @param address `host:port`, several of those with commas between, or a gRPC target. */
   constructor(address: string, options: ClientOptions = {}) {
@@ -25,7 +24,7 @@ export class Client {
     this.#host = {
       connection: new Connection(address, options),
       warnings: new Warnings(onWarning),
-      onLegend: (legend) => (this.#legend = legend),
+      legend: "",
     };
   }
 
@@ -54,8 +53,8 @@ export class Client {
 
   /** Returns the note on the notation that belongs in the system prompt. */
   async legend(options?: CallOptions): Promise<string> {
-    if (!this.#legend) await this.keyframe({}, options);
-    return this.#legend;
+    if (!this.#host.legend) await this.keyframe({}, options);
+    return this.#host.legend;
   }
 
   /** Closes every stream and the connection. Calls in flight, and later ones, reject with a ClosedError. */

@@ -43,6 +43,30 @@ export class ClosedError extends KernelframeError {
   }
 }
 
+const OBSTACLES = {
+  server_tool: "a tool that the provider runs is still pending, and until it ends the provider refuses user text",
+  system_frame: "the messages end in a system message that holds a frame, and no user message may follow that",
+  tool_result: "this model refuses user text after a tool result",
+  reasoning:
+    "a user message would erase the model's reasoning in this tool loop. If the model has a setting that keeps " +
+    'reasoning, such as reasoning.context "all_turns" or preserve_thinking, set it',
+};
+
+/** Why user text cannot go at the end of some messages. */
+export type Obstacle = keyof typeof OBSTACLES;
+
+/** The model does not have the current state, and there is nowhere to put it that the provider accepts without harm. */
+export class NoSafePlaceError extends KernelframeError {
+  override name = "NoSafePlaceError";
+
+  constructor(readonly reason: Obstacle) {
+    super(
+      `there is no safe place for the frame: ${OBSTACLES[reason]}. Set allowSystem to send the frame as a system ` +
+        "message, if the model takes one there, or allowStale to go on with the state that the model last saw.",
+    );
+  }
+}
+
 /** Why some messages are not known to hold the kernel. */
 export type Miss = "no_keyframe" | "frame_missing" | "foreign_frame";
 

@@ -1,6 +1,6 @@
 import type { Miss } from "./errors.js";
 import { afterOwnText, LookalikeSearch } from "./lookalike.js";
-import { isFromCaller, isItem, type Item } from "./messages.js";
+import { clears, contentField, isFromCaller, isItem, type Item, listOf, roleOf } from "./messages.js";
 
 export const KEYFRAME_LEAD = "KERNEL (complete; replaces all earlier kernel state)";
 export const DELTA_LEAD = "KERNEL DELTA (unlisted fields unchanged)";
@@ -68,13 +68,14 @@ function scan(messages: readonly unknown[], search: LookalikeSearch, readFrame: 
     if (typeof message === "string") return readSlot(message);
     if (!isItem(message)) return undefined;
     if (isCompaction(message)) return "no_keyframe";
-    const { content } = message;
+    const field = contentField(message);
+    const content = message[field];
     const slots = hasSlots(message);
     if (slots && typeof content === "string") return readSlot(content);
     if (!Array.isArray(content)) return readOther(message);
     let verdict: Verdict;
     for (let i = content.length - 1; i >= 0 && verdict === undefined; i--) verdict = readPart(content[i], slots);
-    return verdict ?? (slots ? undefined : readOther({ ...message, content: null }));
+    return verdict ?? (slots ? undefined : readOther({ ...message, [field]: null }));
   }
 
   function readPart(part: unknown, slots: boolean): Verdict {
@@ -93,7 +94,10 @@ function scan(messages: readonly unknown[], search: LookalikeSearch, readFrame: 
 
   try {
     search.startList(messages.length);
+    const lastTurn = messages.findLastIndex((message) => ["user", "assistant", "tool"].includes(roleOf(message)));
     for (let i = messages.length - 1; i >= 0; i--) {
+      // The model no longer sees a cleared message.
+      if (i < lastTurn && clears(messages[i])) continue;
       search.startMessage(i);
       const verdict = readMessage(messages[i]);
       if (verdict !== undefined) return verdict;
@@ -106,23 +110,41 @@ function scan(messages: readonly unknown[], search: LookalikeSearch, readFrame: 
   }
 }
 
-/** Returns the text of a message that has one slot and nothing else. */
-export function soleText(message: unknown): string | undefined {
-  if (typeof message === "string") return message;
-  if (!isItem(message) || !hasSlots(message)) return undefined;
-  const { content } = message;
-  if (typeof content === "string") return content;
-  return Array.isArray(content) && content.length === 1 ? partText(content[0]) : undefined;
+/** Returns the frame that the scan meets first, if it meets no look-alike or compaction before it. */
+export function newestFrame(messages: readonly unknown[]): string | undefined {
+  let newest: string | undefined;
+  scan(messages, new LookalikeSearch(), (text) => {
+    newest = text;
+    return "";
+  });
+  return newest;
+}
+
+/** Returns the text of each part of a message, or undefined for a part that is not a slot. */
+export function slotsOf(message: unknown): (string | undefined)[] {
+  return isItem(message) && !hasSlots(message) ? [] : partTexts(message);
+}
+
+/** Returns the texts of a message, whatever its role. */
+export function textsOf(message: unknown): string[] {
+  return partTexts(message).filter((text) => text !== undefined);
+}
+
+function partTexts(message: unknown): (string | undefined)[] {
+  const content = isItem(message) ? message[contentField(message)] : message;
+  return typeof content === "string" ? [content] : listOf(content).map(partText);
 }
 
 function partText(part: unknown): string | undefined {
-  const text = isItem(part) && (part.type === "text" || part.type === "input_text") ? part.text : part;
-  return typeof text === "string" ? text : undefined;
+  if (!isItem(part)) return typeof part === "string" ? part : undefined;
+  const { type, text } = part;
+  const isText = type === "text" || type === "input_text" || (type == null && part.thought !== true);
+  return isText && typeof text === "string" ? text : undefined;
 }
 
 function hasSlots(message: Item): boolean {
   const isMessage = (message.type ?? "message") === "message";
-  return isMessage && isFromCaller(message) && (message.clear_at ?? "never") === "never";
+  return isMessage && isFromCaller(message) && (message.clear_at ?? "never") === "never" && !clears(message);
 }
 
 /** Reports whether the provider drops everything before this item. A compaction with no content has failed. */

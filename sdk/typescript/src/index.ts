@@ -1,9 +1,12 @@
 export { Client } from "./client.js";
-export type { Appended, Conversation, FrameOptions } from "./conversation.js";
+export type { Appended, AppendOptions, Conversation, FrameOptions } from "./conversation.js";
 export type { CallOptions } from "./deadline.js";
 export * from "./errors.js";
 export type { Frame, Reason } from "./frame.js";
 export type { FrameMessage } from "./messages.js";
+export type { Provider } from "./models.js";
+export type { PlacingOptions } from "./placing.js";
+export type { PrepareOptions, Turn } from "./prepare.js";
 export type { ClientOptions, TlsOptions } from "./options.js";
 export type { Clock, Pane, State, StreamOptions, Wake } from "./request.js";
 export { anchor, NONE, UNKNOWN } from "./state.js";

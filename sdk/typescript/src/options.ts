@@ -23,6 +23,6 @@ export interface ClientOptions {
   poolSize?: number | undefined;
   /** How long a pooled conversation may be idle before its stream is closed. Unset: 10 minutes. */
   idleMs?: number | undefined;
-  /** Takes the warnings about repeated misses, one for each cause. Unset: `process.emitWarning`. */
+  /** Takes the warnings, each of which is given once. Unset: `process.emitWarning`. */
   onWarning?: ((message: string) => void) | undefined;
 }

@@ -15,15 +15,35 @@ const ADVICE = {
     "unchanged, unless it is transient.",
 };
 
+const NOTICES = {
+  stale: "A frame had no safe place, so the model is going on with the state that it last saw, as allowStale permits.",
+  shortPrompt:
+    "The provider counted far fewer prompt tokens than were sent, so it is dropping history. That conversation " +
+    "now sends only keyframes. Raise the model's context length.",
+  coldCache:
+    "Several long prompts in a row read nothing from the provider's cache. The system prompt, the tools or early " +
+    "messages may change at each turn, turns may be further apart than the cache lasts, or the model may have no cache.",
+  droppedThinking:
+    "Signed thinking was left out of a prompt, because the frames that it is bound to are not in the history. That " +
+    "is expected after a summary. Otherwise, pass the step's model to prepareFrames, and store the messages' " +
+    "provider metadata.",
+};
+
 /** The likely reason why the messages did not hold a conversation's frames. */
 export type Cause = keyof typeof ADVICE;
 
-/** Warns of repeated misses, once for each cause in a client's life. */
+/** Gives each warning once in a client's life. */
 export class Warnings {
   readonly #misses = new Map<Cause, number>();
-  readonly #given = new Set<Cause>();
+  readonly #given = new Set<string>();
 
   constructor(private readonly warn: (message: string) => void) {}
+
+  once(notice: keyof typeof NOTICES): void {
+    if (this.#given.has(notice)) return;
+    this.#given.add(notice);
+    this.warn(NOTICES[notice]);
+  }
 
   /**
    * Notes a miss, which is its conversation's `inARow`th. Summaries and failed calls cause a miss now and

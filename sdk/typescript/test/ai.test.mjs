@@ -11,7 +11,7 @@ import { z } from "zod";
 
 import { serve, stateAt, verify } from "./server.mjs";
 
-const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };
+const usage = { inputTokens: { total: 1000 }, outputTokens: { total: 1 } };
 const STEPS_IN_A_CALL = 3;
 
 /** An agent on the SDK's own loop and mock model. In each call it uses a tool twice, then answers. */

@@ -2,23 +2,25 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { anchor, InputError } from "kernelframe";
+import { anchor, InputError, NoSafePlaceError, NotHeldError } from "kernelframe";
 
 import { collectTranscript, findMiss, kernelBlock } from "../dist/holding.js";
 import { LookalikeSearch } from "../dist/lookalike.js";
+import { traitsOf } from "../dist/models.js";
+import { readUsage } from "../dist/usage.js";
 import { inRepository, serve } from "./server.mjs";
 
 const vectors = JSON.parse(readFileSync(inRepository("sdk/vectors.json"), "utf8"));
 const { texts } = vectors;
 
-const withTexts = (messages) =>
+const withTexts = (messages, more = {}) =>
   JSON.parse(JSON.stringify(messages), (_, value) =>
-    typeof value === "string" ? value.replace(/<(\w+)>/g, (whole, name) => texts[name] ?? whole) : value,
+    typeof value === "string" ? value.replace(/<(\w+)>/g, (whole, name) => more[name] ?? texts[name] ?? whole) : value,
   );
 
 test("holding vectors", () => {
   assert.ok(vectors.holding.length > 100);
-  for (const { name, issued, messages, miss } of vectors.holding) {
+  for (const { name, issued, messages, miss } of [...vectors.holding, ...vectors.holding_shapes]) {
     const blocks = issued.map((key) => kernelBlock(texts[key]));
     assert.equal(findMiss(blocks, withTexts(messages)), miss, name);
   }
@@ -65,6 +67,72 @@ test("append vectors", async (t) => {
     assert.deepEqual(sent, [...withTexts(messages), added], name);
     assert.deepEqual(given, withTexts(messages), name);
     conversation.check(sent);
+  }
+});
+
+test("model and usage vectors", () => {
+  for (const { provider, model, traits } of vectors.model_names)
+    assert.deepEqual(traitsOf(provider, model), traits, model);
+  for (const { provider, usage, prompt, cached } of vectors.usage)
+    assert.deepEqual(readUsage(provider, usage), { prompt, cached });
+});
+
+/** Sets up a case of placing or prepare. */
+async function begin(client, { policy, held, same, pane, provider, model, options = {} }) {
+  const conversation = client.conversation({ policy });
+  const known = { LEGEND: await client.legend() };
+  if (held) known.FIRST = (await conversation.frame(vectors.states[0], [])).text;
+  const { prefill, allow_system: allowSystem, allow_stale: allowStale } = options;
+  const panes = pane ? [{ title: "News", body: "Fed holds." }] : [];
+  const state = vectors.states[same ? 0 : 1];
+  return { conversation, known, state, options: { provider, model, prefill, allowSystem, allowStale, panes } };
+}
+
+const refusal = (reason) => (error) =>
+  reason === "open_call" ? error instanceof InputError : error instanceof NoSafePlaceError && error.reason === reason;
+
+test("placing vectors", async (t) => {
+  const { client } = await serve(t);
+  for (const vector of vectors.placing) {
+    await t.test(vector.name, async () => {
+      const { conversation, known, state, options } = await begin(client, vector);
+      const given = withTexts(vector.messages, known);
+      const appending = conversation.append(state, given, options);
+      if (vector.error) return assert.rejects(appending, refusal(vector.error));
+      const { messages, frame, stale } = await appending;
+      known.FRAME = frame.text;
+      assert.deepEqual(messages, withTexts(vector.after, known));
+      assert.deepEqual(given, withTexts(vector.messages, known));
+      if (stale) assert.throws(() => conversation.check(messages), NotHeldError);
+      else conversation.check(messages);
+      if (!vector.then) return;
+      const next = await conversation.append(vectors.states[0], [...messages, ...vector.then], options);
+      assert.deepEqual(next.messages, withTexts(vector.finally, { ...known, NEXT: next.frame.text }));
+    });
+  }
+});
+
+test("prepare vectors", async (t) => {
+  const { client } = await serve(t);
+  for (const vector of vectors.prepare) {
+    await t.test(vector.name, async () => {
+      const { conversation, known, state, options } = await begin(client, vector);
+      const request = withTexts(vector.request, known);
+      const field = ["messages", "input", "contents"].find((name) => name in request);
+      const history = request[field];
+      if (vector.error) {
+        await assert.rejects(conversation.prepare(state, request, options), refusal(vector.error));
+        return assert.deepEqual(request, withTexts(vector.request, known));
+      }
+      const turn = await conversation.prepare(state, request, options);
+      known.FRAME = turn.frame.text;
+      assert.deepEqual(turn.request, withTexts(vector.sent, known));
+      assert.equal(request[field], history);
+      assert.deepEqual(request, withTexts({ ...vector.request, [field]: vector.history }, known));
+      assert.deepEqual([turn.frame.transient, turn.stale], [vector.transient ?? false, vector.stale ?? false]);
+      assert.deepEqual(turn.options, vector.beta ? { headers: { "anthropic-beta": texts.CLEAR_AT_BETA } } : {});
+      if (!turn.stale) conversation.check(turn.request[field]);
+    });
   }
 });
 

@@ -21,7 +21,7 @@ async function warningsOf(t, { conversation, threads = 1, rounds = 8, store = (m
 }
 
 const pooled = (options) => (client, id) => client.conversation(id, options);
-const reshape = ({ content }) => ({ author: "user", parts: [content] });
+const reshape = ({ content }) => ({ author: "user", body: [content] });
 
 const CAUSES = {
   "a new conversation for each request": [

@@ -1,0 +1,133 @@
+// A "stamp" is what the adapter adds to a reply's provider metadata, which the AI SDK carries through model
+// messages, UI messages and any store of either. It holds the frames that were sent just before that reply.
+import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:crypto";
+
+import { InputError } from "../errors.js";
+import { startsWithLead } from "../holding.js";
+import { isItem } from "../messages.js";
+import { OPENER } from "../placing.js";
+
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+const SHORTEST_SECRET = 16;
+const ROLES = ["user", "system", "cleared"] as const;
+
+/** A frame that stays in the prompt. A "cleared" one is a system message that the provider shows only once. */
+export interface StoredFrame {
+  role: (typeof ROLES)[number];
+  text: string;
+  /** How many of the caller's messages stand between the frame and the reply, such as a prefill. */
+  back: number;
+}
+
+/** The frames that were added for one reply. */
+export interface Batch {
+  /** A random number. The sum of these tells one prompt's frames from another's. */
+  id: number;
+  frames: readonly StoredFrame[];
+}
+
+/** Turns a batch into text and back. The text is base64, so that no copy of a frame looks like one. */
+export class Sealer {
+  readonly #key: Buffer | undefined;
+  /** Every step of a call reads the same stamps again. */
+  readonly #opened = new Map<string, Batch | undefined>();
+
+  constructor(secret: string | undefined) {
+    if (secret === undefined) return;
+    if (typeof secret !== "string" || secret.length < SHORTEST_SECRET) {
+      throw new InputError("secret", `must be a string of ${SHORTEST_SECRET} characters or more`);
+    }
+    this.#key = createHash("sha256").update(`kernelframe stamp\n${secret}`).digest();
+  }
+
+  seal(batch: Batch): string {
+    const plain = Buffer.from(JSON.stringify(batch));
+    if (!this.#key) return plain.toString("base64");
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv("aes-256-gcm", this.#key, nonce);
+    return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]).toString("base64");
+  }
+
+  /** Returns nothing for text that is damaged, or was sealed with another secret. Its frames are then lost. */
+  open(sealed: string): Batch | undefined {
+    if (!this.#opened.has(sealed)) this.#opened.set(sealed, this.#read(sealed));
+    return this.#opened.get(sealed);
+  }
+
+  #read(sealed: string): Batch | undefined {
+    try {
+      const batch: unknown = JSON.parse(this.#decrypt(Buffer.from(sealed, "base64")).toString());
+      return isBatch(batch) ? batch : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  #decrypt(bytes: Buffer): Buffer {
+    if (!this.#key) return bytes;
+    const nonce = bytes.subarray(0, NONCE_BYTES);
+    const decipher = createDecipheriv("aes-256-gcm", this.#key, nonce, { authTagLength: TAG_BYTES });
+    decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
+    return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
+  }
+}
+
+function isBatch(value: unknown): value is Batch {
+  return isItem(value) && Number.isSafeInteger(value.id) && Array.isArray(value.frames) && value.frames.every(isFrame);
+}
+
+function isFrame(value: unknown): boolean {
+  if (!isItem(value)) return false;
+  const { role, text, back } = value;
+  const known = ROLES.some((name) => name === role);
+  return (
+    known &&
+    typeof text === "string" &&
+    (startsWithLead(text) || text === OPENER) &&
+    typeof back === "number" &&
+    back === back >>> 0
+  );
+}
+
+/** A part of a reply, or a chunk of a streamed one. */
+export interface ReplyPart {
+  type: string;
+  id?: string;
+  text?: string;
+  delta?: string;
+  providerMetadata?: Record<string, unknown> | undefined;
+}
+
+/**
+ * Returns a function that stamps one reply, part by part. The first text or tool call gets the frames, since
+ * callers often prune reasoning. Each reasoning part gets `view`, which names the prompt that it is bound to.
+ */
+export function stamper(frames: string, view: number): <Part extends ReplyPart>(part: Part) => Part {
+  let framesPlaced = false;
+  let textWithFrames: string | undefined;
+  // In a stream, a chunk's metadata replaces that of the earlier chunks of its part.
+  const metadataSoFar = new Map<string, ReplyPart["providerMetadata"]>();
+
+  return (part) => {
+    const { type, providerMetadata } = part;
+    const stamped = (kernelframe: object, rest = providerMetadata) => ({
+      ...part,
+      providerMetadata: { ...rest, kernelframe },
+    });
+    if (type === "reasoning" || type === "reasoning-start") return stamped({ view });
+    if (type.startsWith("reasoning-")) return providerMetadata ? stamped({ view }) : part;
+
+    const textId = type.startsWith("text-") ? (part.id ?? "") : undefined;
+    if (textId !== undefined && providerMetadata) {
+      if (textId === textWithFrames) return stamped({ frames });
+      metadataSoFar.set(textId, providerMetadata);
+    }
+    // The SDK drops an empty text.
+    const lasts = type === "tool-call" || (type === "text" && part.text) || (type === "text-delta" && part.delta);
+    if (framesPlaced || !lasts) return part;
+    framesPlaced = true;
+    textWithFrames = textId;
+    return stamped({ frames }, textId === undefined ? providerMetadata : metadataSoFar.get(textId));
+  };
+}

@@ -1,0 +1,193 @@
+// Puts the stored frames back among the caller's messages, and takes out thinking that has lost its frames.
+import { textsOf } from "../holding.js";
+import type { Batch, Sealer, StoredFrame } from "./stamp.js";
+
+type Options = Partial<Record<string, Partial<Record<string, unknown>>>>;
+
+/** What the SDK's model messages and a provider's prompt have in common. */
+export interface Message {
+  role: string;
+  content: string | readonly Part[];
+  providerOptions?: Options | undefined;
+}
+
+export interface Part {
+  type: string;
+  text?: string;
+  toolCallId?: string;
+  providerOptions?: Options | undefined;
+}
+
+/** A batch that this process sent. It serves where a call failed, or the reply has no stamp. */
+interface Remembered {
+  batch: Batch;
+  /** The `gist` of the messages before the reply. */
+  follows: string;
+  /** The view of the prompt, and the signatures of the thinking that is known to have answered it. */
+  view: number;
+  signatures: string[];
+  /** The `prepareStep` that sent it. */
+  sender: symbol;
+}
+
+/** By how many of the caller's messages came before. Only user and assistant messages count: the UI format merges tool messages. */
+export type Memory = Map<number, Remembered>;
+
+export interface Weaving {
+  memory: Memory;
+  sealer: Sealer;
+  sender: symbol;
+  /** Whether the model refuses thinking whose frames are gone. */
+  binds: boolean;
+  allowSystem: boolean;
+}
+
+export interface Woven {
+  messages: Message[];
+  /** Names the frames and the thinking in `messages`. It is a sum of random numbers, so any loss changes it. */
+  view: number;
+  droppedThinking: boolean;
+  /** The frames that were sent after these very messages, and never answered. They are not in `messages`. */
+  unanswered: readonly StoredFrame[];
+  /** Notes the frames that now follow, and returns the view with them. If one `vanishes`, no later view is equal. */
+  remember(batch: Batch, vanishes: boolean): number;
+}
+
+export const VIEWS = 2 ** 47;
+
+export function weave(given: readonly Message[], { memory, sealer, sender, binds, allowSystem }: Weaving): Woven {
+  // AI SDK 7 passes back the messages that the last step returned.
+  const history = given.filter((message) => !isWoven(message));
+  const messages: Message[] = [];
+  let view = 0;
+  let count = 0;
+  let droppedThinking = false;
+
+  function recall(position: number): Remembered | undefined {
+    const remembered = memory.get(count);
+    if (!remembered || remembered.follows === gist(history, position)) return remembered;
+    forgetFrom(memory, count);
+    return undefined;
+  }
+
+  for (const [position, message] of history.entries()) {
+    if (message.role !== "assistant") {
+      messages.push(message);
+      if (message.role === "user") count++;
+      continue;
+    }
+    const parts = typeof message.content === "string" ? [] : message.content;
+    const sealed = sealedFrames(parts);
+    const remembered = sealed === undefined ? recall(position) : undefined;
+    const batch = sealed === undefined ? remembered?.batch : sealer.open(sealed);
+    if (batch && (allowSystem || batch.frames.every(({ role }) => role === "user"))) {
+      insertFrames(messages, batch.frames);
+      view = (view + batch.id) % VIEWS;
+    }
+    count++;
+
+    const thinking = binds ? parts.filter((part) => signatureOf(part) !== undefined) : [];
+    // Only within one call is an unstamped reply sure to be the answer to our prompt, and not another process's.
+    if (remembered && remembered.sender === sender && endsInItsResults(history, position)) {
+      remembered.signatures = thinking.flatMap((part) => signatureOf(part) ?? []);
+    }
+    const isBound = (part: Part) =>
+      part.providerOptions?.kernelframe?.view === view ||
+      (remembered?.view === view && remembered.signatures.includes(signatureOf(part) ?? ""));
+    if (thinking.every(isBound)) {
+      messages.push(message);
+      // Later thinking is bound to this thinking too.
+      if (thinking.length > 0) view = (3 * view + 1) % VIEWS;
+    } else {
+      droppedThinking = true;
+      const content = parts.filter((part) => !thinking.includes(part));
+      if (content.length > 0) messages.push({ ...message, content });
+    }
+  }
+
+  return {
+    messages,
+    view,
+    droppedThinking,
+    unanswered: recall(history.length)?.batch.frames ?? [],
+    remember(batch, vanishes) {
+      const next = vanishes ? -1 : (view + batch.id) % VIEWS;
+      forgetFrom(memory, count);
+      memory.set(count, { batch, follows: gist(history, history.length), view: next, signatures: [], sender });
+      return next;
+    },
+  };
+}
+
+export function insertFrames(messages: Message[], frames: readonly StoredFrame[]): void {
+  for (const frame of frames) {
+    let position = Math.max(messages.length - frame.back, 0);
+    // A frame must not part a call from its result, even if the history was edited.
+    while (messages[position]?.role === "tool") position++;
+    messages.splice(position, 0, asMessage(frame));
+  }
+}
+
+export function asMessage({ role, text }: Omit<StoredFrame, "back">, transient = false): Message {
+  const kernelframe = { woven: true, transient };
+  if (role === "user") return { role, content: text, providerOptions: { kernelframe } };
+  const clearing = role === "cleared" && { anthropic: { clearAt: "next_user_message" } };
+  return { role: "system", content: text, providerOptions: { kernelframe, ...clearing } };
+}
+
+/** AI SDK 7 refuses a system message from `prepareStep`, so such a frame passes through it as the user's. */
+export function forStep(message: Message): Message {
+  if (message.role !== "system" || !isWoven(message)) return message;
+  const { providerOptions } = message;
+  const kernelframe = { ...providerOptions?.kernelframe, system: true };
+  return { ...message, role: "user", providerOptions: { ...providerOptions, kernelframe } };
+}
+
+/** Undoes `forStep`, and gives a frame the form that a provider's prompt needs. */
+export function forProvider(message: Message): Message {
+  if (message.role !== "user" || !isWoven(message)) return message;
+  const text = textsOf(message).join("");
+  if (message.providerOptions?.kernelframe?.system) return { ...message, role: "system", content: text };
+  return typeof message.content === "string" ? { ...message, content: [{ type: "text", text }] } : message;
+}
+
+export function isWoven(message: Message | undefined): boolean {
+  return message?.providerOptions?.kernelframe?.woven === true;
+}
+
+function sealedFrames(parts: readonly Part[]): string | undefined {
+  for (const { providerOptions } of parts) {
+    const sealed = providerOptions?.kernelframe?.frames;
+    if (typeof sealed === "string") return sealed;
+  }
+  return undefined;
+}
+
+/** Returns the signature of Claude's thinking, under whichever provider's name it came. */
+function signatureOf({ type, providerOptions = {} }: Part): string | undefined {
+  if (type !== "reasoning") return undefined;
+  const signatures = Object.values(providerOptions).map((options) => options?.signature ?? options?.redactedData);
+  return signatures.find((signature) => typeof signature === "string");
+}
+
+function endsInItsResults(history: readonly Message[], position: number): boolean {
+  return history.findLastIndex(({ role }) => role !== "tool") === position;
+}
+
+function forgetFrom(memory: Memory, count: number): void {
+  for (const key of memory.keys()) if (key >= count) memory.delete(key);
+}
+
+/**
+ * What identifies the last message before `end` after a trip through a database or the UI's format. It only
+ * places frames: the conversation decides whether they are held.
+ */
+function gist(history: readonly Message[], end: number): string {
+  while (history[end - 1]?.role === "tool") end--;
+  const { role = "", content = "" } = history[end - 1] ?? {};
+  if (typeof content === "string") return `${role}:${content}`;
+  const pieces = content.map((part) =>
+    part.type === "text" ? part.text : part.type === "tool-call" && part.toolCallId,
+  );
+  return `${role}:${pieces.filter(Boolean).join("")}`;
+}
