@@ -1,7 +1,7 @@
 // Three wakes of an agent: a keyframe, a delta, and a keyframe again once the history is summarised.
 import { anchor, Client, type FrameMessage, UNKNOWN } from "kernelframe";
 
-const client = new Client(process.env.KERNELFRAME_ADDR ?? "127.0.0.1:50051");
+const client = new Client(process.env.KERNELFRAME_ADDR);
 const conversation = client.conversation();
 
 const state = {

@@ -1,7 +1,7 @@
 // The state and the tool that the tool-use examples share.
 import type { Frame } from "kernelframe";
 
-export const address = process.env.KERNELFRAME_ADDR ?? "127.0.0.1:50051";
+export const address = process.env.KERNELFRAME_ADDR;
 export const task = "Buy two lots, one at a time.";
 
 export const desk = {

@@ -2,7 +2,7 @@
 // model, and try again at the next one: the client reconnects by itself, and starts with a keyframe.
 import { Client, UnavailableError } from "kernelframe";
 
-const client = new Client(process.env.KERNELFRAME_ADDR ?? "127.0.0.1:50051", { timeoutMs: 2000 });
+const client = new Client(process.env.KERNELFRAME_ADDR, { timeoutMs: 2000 });
 const conversation = client.conversation();
 const state = { orders: [{ id: "o1", px: 4.85 }] };
 

@@ -6,16 +6,35 @@ NPM_CI := npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 PRETTIER := $(BIN)/prettier --print-width 120 --log-level warn src test bench *.mjs '!src/gen' $(EXAMPLES)/*.ts
 LOOKALIKE := node -p 'JSON.stringify(require("$(ROOT)/sdk/vectors.json").lookalike, (key, value) => ["caught", "ignored"].includes(key) ? undefined : value, 2)'
 MODELS := node -p 'JSON.stringify(require("$(ROOT)/sdk/vectors.json").models, null, 2)'
+STAGE := $(ROOT)/build/npm
+
+# npm's names for the platform that a package is for.
+GOOS ?= $(shell go env GOHOSTOS)
+GOARCH ?= $(shell go env GOHOSTARCH)
+NPM_OS = $(GOOS:windows=win32)
+NPM_CPU = $(GOARCH:amd64=x64)
+EXE = $(if $(filter windows,$(GOOS)),.exe)
 
 BENCHFLAGS ?=
 
-.PHONY: pack examples test lint format generate check-generated bench server mock buf
+.PHONY: dist examples test lint format generate check-generated bench server mock buf
 
-pack: kernelframe.tgz ## Build the package, for npm install
+dist: dist/index.js ## Write this machine's package to dist/, or with BINARIES=DIR GOOS=... GOARCH=... another platform's
+	rm -rf $(STAGE)
+	mkdir -p $(STAGE)/bin $(ROOT)/dist
+	cp -r dist package.json README.md $(ROOT)/LICENSE $(STAGE)
+ifdef BINARIES
+	install -m 755 "$(BINARIES)/frame-server$(EXE)" "$(BINARIES)/framectl$(EXE)" $(STAGE)/bin
+else
+	CGO_ENABLED=0 GOOS=$(GOOS) GOARCH=$(GOARCH) \
+		go -C $(ROOT) build -trimpath -ldflags='-s -w' -o "$(abspath $(STAGE))/bin/" ./cmd/frame-server ./cmd/framectl
+endif
+	cd $(STAGE) && npm pkg delete scripts devDependencies && npm pkg set 'os[0]=$(NPM_OS)' 'cpu[0]=$(NPM_CPU)'
+	name=$$(cd $(STAGE) && npm pack --silent) && mv $(STAGE)/$$name $(ROOT)/dist/$${name%.tgz}-$(NPM_OS)-$(NPM_CPU).tgz
 
 examples: server mock dist/index.js $(EXAMPLES)/$(INSTALLED) ## Build and install what the examples need
 
-test: examples kernelframe.tgz ## Run the tests and the examples against the real server
+test: examples dist ## Run the tests and the examples against the real server
 	node --expose-gc --test --test-reporter=spec test/*.test.mjs
 
 lint: dist/index.js $(EXAMPLES)/$(INSTALLED) ## Check types, lint and layout
@@ -43,6 +62,8 @@ bench: server dist/index.js ## Time a turn against a bare gRPC stub, and prepare
 
 server:
 	$(MAKE) -C $(ROOT) build
+	mkdir -p bin
+	ln -sf $(abspath $(ROOT)/bin/frame-server $(ROOT)/bin/framectl) bin/
 
 mock:
 	go -C $(ROOT) build -o bin/mockprovider ./internal/testing/mockprovider/cmd
@@ -53,12 +74,6 @@ buf:
 dist/index.js: $(INSTALLED) tsconfig.json $(shell find src)
 	rm -rf dist
 	$(BIN)/tsc --noEmitOnError
-
-kernelframe.tgz: dist/index.js LICENSE README.md package.json
-	mv "$$(npm pack --ignore-scripts --silent)" $@
-
-LICENSE: $(ROOT)/LICENSE
-	cp $< $@
 
 $(INSTALLED): package-lock.json
 	$(NPM_CI)

@@ -13,8 +13,12 @@ export class Client {
   readonly #host: Host;
   readonly #pool: Pool;
 
-  /** @param address `host:port`, several of those with commas between, or a gRPC target. */
-  constructor(address: string, options: ClientOptions = {}) {
+  /** Uses the server that the package carries, which runs as a child of this process. */
+  constructor(options?: ClientOptions);
+  /** @param address `host:port`, several of those with commas between, or a gRPC target. Undefined: as with none. */
+  constructor(address: string | undefined, options?: ClientOptions);
+  constructor(first?: string | ClientOptions, second: ClientOptions = {}) {
+    const [address, options] = isOptions(first) ? [undefined, first] : [first, second];
     const { poolSize = 256, idleMs = 10 * 60_000, onWarning = emitWarning } = options;
     this.#pool = new Pool(
       poolSize,
@@ -43,7 +47,7 @@ export class Client {
 
   /** Returns one keyframe, and keeps nothing. Send it last, and do not store it. */
   async keyframe(state: State, options: StreamOptions & FrameOptions = {}): Promise<Frame> {
-    const conversation = this.conversation(options);
+    const conversation = this.conversation({ ...options, policy: "stateless-redraw" });
     try {
       return await conversation.frame(state, [], options);
     } finally {
@@ -62,6 +66,11 @@ export class Client {
     this.#pool.clear();
     this.#host.connection.close();
   }
+}
+
+/** A URL or an array is a mistaken address, and must not start a server of our own in its place. */
+function isOptions(value: unknown): value is ClientOptions {
+  return Object.prototype.toString.call(value) === "[object Object]";
 }
 
 function emitWarning(message: string): void {

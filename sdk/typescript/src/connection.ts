@@ -5,6 +5,7 @@ import { BackgroundCredentials } from "./credentials.js";
 import { type CallOptions, checkMilliseconds, Deadline } from "./deadline.js";
 import { ClosedError, InputError } from "./errors.js";
 import type { ClientOptions, TlsOptions } from "./options.js";
+import { PrivateServer } from "./private-server.js";
 import { startCall, Stream } from "./stream.js";
 
 const MIN_REDIAL_GAP_MS = 2000;
@@ -27,8 +28,12 @@ const CHANNEL_OPTIONS: ChannelOptions = {
 
 /** The channel that all of a client's streams share, and the calls in flight on it. */
 export class Connection {
-  readonly #dial: () => Client;
-  #channel: Client;
+  readonly #dial: (target: string) => Client;
+  /** Set if the client has no address. */
+  readonly #server: PrivateServer | undefined;
+  /** With no address, these are unset until the first stream, and change whenever the server is started again. */
+  #target = "";
+  #channel: Client | undefined;
   #redialledAt = -Infinity;
   readonly #metadata = new Metadata();
   readonly #timeoutMs: number;
@@ -38,13 +43,15 @@ export class Connection {
   readonly #waitingToConnect: (() => void)[] = [];
   #closed = false;
 
-  constructor(address: string, { tls, token, plaintextToken, timeoutMs = 10_000 }: ClientOptions) {
-    const target = targetOf(address);
+  constructor(address: string | undefined, { tls, token, plaintextToken, timeoutMs = 10_000 }: ClientOptions) {
+    if (address !== undefined) this.#target = targetOf(address);
+    else if (tls || token !== undefined) throw new InputError("address", "is needed with tls or a token");
+    const isLocal = address === undefined || isLoopback(address);
     this.#timeoutMs = checkMilliseconds("timeoutMs", timeoutMs);
     if (token !== undefined) {
       // Checked here because grpc-js would quote a bad token in its error.
       if (!/^[!-~]+$/.test(token.trim())) throw new InputError("token", "must be printable ASCII with no spaces");
-      if (!tls && !plaintextToken && !isLoopback(address)) {
+      if (!tls && !plaintextToken && !isLocal) {
         throw new InputError("token", "would cross the network in the clear; set tls, or plaintextToken to allow it");
       }
       this.#metadata.set("authorization", `Bearer ${token.trim()}`);
@@ -52,14 +59,15 @@ export class Connection {
     const settings = tls === true ? {} : tls;
     const credentials = new BackgroundCredentials(credentialsFor(settings), () => this.#needed());
     const serverName = settings ? settings.serverName : undefined;
-    this.#dial = () =>
+    this.#dial = (target) =>
       new Client(target, credentials, {
         ...CHANNEL_OPTIONS,
         // grpc-js would send even loopback to the proxy in http_proxy, token and all.
-        ...(isLoopback(address) && { "grpc.enable_http_proxy": 0 }),
+        ...(isLocal && { "grpc.enable_http_proxy": 0 }),
         ...(serverName && { "grpc.ssl_target_name_override": serverName, "grpc.default_authority": serverName }),
       });
-    this.#channel = this.#dial();
+    if (address === undefined) this.#server = PrivateServer.shared();
+    else this.#channel = this.#dial(this.#target);
   }
 
   /** Starts a call, which `finish` must end. */
@@ -76,7 +84,11 @@ export class Connection {
     this.#calls.delete(deadline);
   }
 
-  openStream(): Promise<Stream> {
+  async openStream(deadline: Deadline): Promise<Stream> {
+    const server = this.#server;
+    const target = server
+      ? await deadline.wait<string>((resolve, reject) => void server.target().then(resolve, reject))
+      : this.#target;
     return new Promise((resolve, reject) => {
       // grpc-js keeps the stack trace of a stream's start. On a fresh stack, that does not keep the conversation alive.
       process.nextTick(() => {
@@ -84,9 +96,10 @@ export class Connection {
           reject(new ClosedError());
           return;
         }
-        const call = startCall(this.#channel, this.#metadata.clone());
+        const channel = this.#channel && target === this.#target ? this.#channel : this.#redial(target);
+        const call = startCall(channel, this.#metadata.clone());
         const stream: Stream = new Stream(call, () => this.#streams.delete(stream));
-        this.#streams.set(stream, this.#channel);
+        this.#streams.set(stream, channel);
         resolve(stream);
       });
     });
@@ -98,11 +111,11 @@ export class Connection {
    */
   redialAfterSilence(stream: Stream): void {
     const channel = this.#channel;
-    if (this.#streams.get(stream) !== channel || performance.now() - this.#redialledAt < MIN_REDIAL_GAP_MS) return;
+    if (!channel || this.#streams.get(stream) !== channel) return;
+    if (performance.now() - this.#redialledAt < MIN_REDIAL_GAP_MS) return;
     if (this.#closed || channel.getChannel().getConnectivityState(false) !== connectivityState.READY) return;
     this.#redialledAt = performance.now();
-    this.#channel = this.#dial();
-    channel.close();
+    this.#redial(this.#target);
   }
 
   close(): void {
@@ -110,7 +123,13 @@ export class Connection {
     this.#closed = true;
     for (const call of this.#calls) call.end(new ClosedError());
     for (const stream of this.#streams.keys()) stream.close();
-    this.#channel.close();
+    this.#channel?.close();
+  }
+
+  #redial(target: string): Client {
+    this.#channel?.close();
+    this.#target = target;
+    return (this.#channel = this.#dial(target));
   }
 
   #needed(): Promise<void> {

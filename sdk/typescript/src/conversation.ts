@@ -42,6 +42,11 @@ const COLD_TURNS_BEFORE_WARNING = 4;
 const { CHECKPOINTED, STATELESS_REDRAW, UNSPECIFIED: DEFAULT_POLICY } = pb.CachePolicy;
 /** The reasons for a keyframe which say that the server did not accept the request's base. */
 const NOT_RESUMED = new Set([pb.KeyframeReason.OPEN, pb.KeyframeReason.NOT_HELD]);
+const WIRE_MISSES = {
+  no_keyframe: pb.Miss.NO_KEYFRAME,
+  frame_missing: pb.Miss.FRAME_MISSING,
+  foreign_frame: pb.Miss.FOREIGN_FRAME,
+};
 
 // A conversation that is dropped without close() would keep its stream open on the server.
 const abandoned = new FinalizationRegistry<Stream>((stream) => {
@@ -328,7 +333,7 @@ export class Conversation {
     let resume = this.options.resume && policy !== STATELESS_REDRAW;
     for (let backoffMs = 0; ; backoffMs = Math.min(2 * backoffMs || FIRST_BACKOFF_MS, MAX_BACKOFF_MS)) {
       const reused = this.#stream?.open ? this.#stream : undefined;
-      const stream = reused ?? (await this.#openStream());
+      const stream = reused ?? (await this.#openStream(deadline));
       request.options = reused ? undefined : { ...this.options, policy };
       const claim = this.#claim(request, messages, resume, search);
       let response: pb.FrameStreamResponse | undefined;
@@ -362,9 +367,9 @@ export class Conversation {
     }
   }
 
-  async #openStream(): Promise<Stream> {
+  async #openStream(deadline: Deadline): Promise<Stream> {
     this.#digest = "";
-    this.#stream = await this.#host.connection.openStream();
+    this.#stream = await this.#host.connection.openStream(deadline);
     abandoned.unregister(this);
     abandoned.register(this, this.#stream, this);
     return this.#stream;
@@ -381,6 +386,7 @@ export class Conversation {
     if (miss) this.#digest = "";
     request.holds = this.#digest;
     request.transcript = undefined;
+    request.miss = this.#missToReport(miss, messages, resume, search);
     if (this.#digest) return { base: this.#kept, miss };
     if (!resume) return { base: [], miss };
     const blocks = miss ? collectTranscript(messages, search).blocks : this.#kept;
@@ -416,6 +422,15 @@ export class Conversation {
     const missed = frame.miss && this.#streamPolicy !== STATELESS_REDRAW;
     this.#missesInARow = missed && !firstFrame ? this.#missesInARow + 1 : 0;
     if (missed) this.#host.warnings.note(this.#causeOfMiss(messages, search), this.#missesInARow, firstFrame);
+  }
+
+  /** Returns the miss for the server's metrics, which show an operator who wastes keyframes. */
+  #missToReport(miss: Miss | "", messages: readonly unknown[], resume: boolean, search: LookalikeSearch): pb.Miss {
+    if (!miss || this.#streamPolicy === STATELESS_REDRAW) return pb.Miss.UNSPECIFIED;
+    const found = collectTranscript(messages, search).miss;
+    // The server judges a transcript for itself.
+    if (resume && !found) return pb.Miss.UNSPECIFIED;
+    return WIRE_MISSES[this.#kept.length === 0 && found !== "no_keyframe" ? "foreign_frame" : miss];
   }
 
   #causeOfMiss(messages: readonly unknown[], search: LookalikeSearch): Cause {

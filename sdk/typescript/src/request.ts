@@ -4,6 +4,7 @@ import { timestampFromDate } from "@bufbuild/protobuf/wkt";
 import { InputError } from "./errors.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
 import { escapeSurrogates, stateJson } from "./state.js";
+import { traceparent } from "./tracing.js";
 import { TypedKernel } from "./typed.js";
 
 const DEFAULT_MAX_REQUEST_BYTES = 4 << 20;
@@ -110,6 +111,7 @@ export function buildRequest(state: State, { panes, clock }: Wake): pb.FrameStre
     state instanceof TypedKernel
       ? { case: "kernel", value: state.message }
       : { case: "stateJson", value: stateJson(state) };
+  request.traceparent = traceparent();
   if (panes) request.panes = panes.map(buildPane);
   if (clock) request.clock = buildClock(clock);
   return request;
