@@ -36,6 +36,7 @@ import type { Cause, Warnings } from "./warnings.js";
 
 const FIRST_BACKOFF_MS = 25;
 const MAX_BACKOFF_MS = 1000;
+const FIRST_FORMAT_WITH_CUTS = 2;
 /** A prompt this long can be cached by every model that has a cache. */
 const CACHEABLE_TOKENS = 4096;
 const COLD_TURNS_BEFORE_WARNING = 4;
@@ -339,6 +340,8 @@ export class Conversation {
       let response: pb.FrameStreamResponse | undefined;
       try {
         response = await stream.exchange(request, deadline);
+        refuseUncut(this.options, response);
+        this.warnings.unmatched(response.unmatched);
         // Other code may have changed the messages during the wait. If so, drop the delta and ask again.
         if (response.kind === pb.FrameKind.DELTA && findMiss(claim.base, messages, search)) {
           this.#digest = "";
@@ -440,4 +443,12 @@ export class Conversation {
     const own = new Set([...this.#kept, this.#transient]);
     return this.options.resume || blocks.every((block) => own.has(block)) ? "notKept" : "otherProcess";
   }
+}
+
+function refuseUncut({ omit, redact }: pb.Options, { formatVersion }: pb.FrameStreamResponse): void {
+  if (omit.length + redact.length === 0 || formatVersion >= FIRST_FORMAT_WITH_CUTS) return;
+  throw new RefusedError(
+    "UNIMPLEMENTED",
+    "the server is too old to know omit and redact, and would show what they hide: upgrade it",
+  );
 }

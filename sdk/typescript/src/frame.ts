@@ -35,6 +35,8 @@ export interface Frame {
   readonly seq: number;
   /** The version of the notation that `text` is in. */
   readonly formatVersion: number;
+  /** The patterns that have matched nothing on the stream so far, as in `redact: env.*.vaule`. */
+  readonly unmatched: readonly string[];
 }
 
 /** @internal */
@@ -57,5 +59,6 @@ export function toFrame(response: pb.FrameStreamResponse, miss: Miss | ""): Fram
     seq: Number(seq),
     // A server that does not say writes format 1.
     formatVersion: response.formatVersion || 1,
+    unmatched: response.unmatched,
   };
 }

@@ -62,6 +62,12 @@ export interface StreamOptions {
   cacheReadPrice?: number;
   /** Likewise, of a token written to the cache. */
   cacheWritePrice?: number;
+  /** Patterns of what to leave out: anchors in which `*` is any one member or element, and `**` any number of them. */
+  omit?: readonly string[];
+  /** Patterns of values to show only as `<redacted>`. */
+  redact?: readonly string[];
+  /** Maps a pattern to the decimals that the numbers at or beneath it are rounded to. */
+  round?: Readonly<Record<string, number>>;
 }
 
 /** @internal */
@@ -75,6 +81,9 @@ export function buildOptions({
   resume = false,
   cacheReadPrice,
   cacheWritePrice,
+  omit = [],
+  redact = [],
+  round = {},
 }: StreamOptions): pb.Options {
   if (refreshAfter !== undefined && refreshAfter !== refreshAfter >>> 0) {
     throw new InputError("refreshAfter", "must be a whole number from 0 to 4294967295");
@@ -90,7 +99,31 @@ export function buildOptions({
     resume,
     cacheReadPrice: checkPrice("cacheReadPrice", cacheReadPrice),
     cacheWritePrice: checkPrice("cacheWritePrice", cacheWritePrice),
+    omit: buildPatterns("omit", omit),
+    redact: buildPatterns("redact", redact),
+    round: buildRound(round),
   });
+}
+
+function buildPatterns(place: string, patterns: unknown): string[] {
+  if (!Array.isArray(patterns) || !patterns.every((pattern) => typeof pattern === "string")) {
+    throw new InputError(place, "must be an array of strings");
+  }
+  return patterns.map(escapeSurrogates);
+}
+
+function buildRound(round: unknown): Record<string, number> {
+  if (typeof round !== "object" || round === null || Symbol.iterator in round) {
+    throw new InputError("round", "must be a plain object, from patterns to decimals");
+  }
+  return Object.fromEntries(
+    Object.entries(round).map(([pattern, decimals]: [string, unknown]) => {
+      if (typeof decimals !== "number" || decimals !== decimals >>> 0) {
+        throw new InputError(`round[${JSON.stringify(pattern)}]`, "must be a whole number, 0 or more");
+      }
+      return [escapeSurrogates(pattern), decimals];
+    }),
+  );
 }
 
 function checkPrice(place: string, price: number | undefined): number | undefined {

@@ -45,6 +45,14 @@ export class Warnings {
     this.warn(NOTICES[notice]);
   }
 
+  unmatched(patterns: readonly string[]): void {
+    for (const pattern of patterns) {
+      if (this.#given.has(pattern)) continue;
+      this.#given.add(pattern);
+      this.warn(`A pattern has matched nothing so far. If it is misspelt, it hides nothing: ${pattern}`);
+    }
+  }
+
   /**
    * Notes a miss, which is its conversation's `inARow`th. Summaries and failed calls cause a miss now and
    * then, so only a run of them is a fault. The other causes come and go with the conversation, and so are
