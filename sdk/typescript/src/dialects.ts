@@ -1,11 +1,11 @@
 // How each provider's own API spells a cache marker.
 import type { Dialect } from "./markers.js";
-import { at, clears, isItem, type Item, listOf, roleOf } from "./messages.js";
+import { at, clears, isItem, listOf, roleOf } from "./messages.js";
 
 const NO_MARKERS: readonly unknown[] = [];
 
-function asBlocks(content: unknown, type: string): readonly unknown[] {
-  return typeof content === "string" ? [{ type, text: content }] : listOf(content);
+function asBlocks(content: unknown): readonly unknown[] {
+  return typeof content === "string" ? [{ type: "text", text: content }] : listOf(content);
 }
 
 function withField(blocks: readonly unknown[], block: number, field: string, marker: object): unknown[] {
@@ -21,13 +21,13 @@ export function cacheControlsIn(block: unknown): readonly unknown[] {
 }
 
 export const ANTHROPIC: Dialect = {
-  blocks: ({ content }) => asBlocks(content, "text"),
+  blocks: ({ content }) => asBlocks(content),
   canCarry: ({ type, text }, message) =>
     !clears(message) && type !== "thinking" && type !== "redacted_thinking" && text !== "",
   markersAt: ({ content }, block) => cacheControlsIn(listOf(content)[block]),
   mark: (message, block, marker) => ({
     ...message,
-    content: withField(asBlocks(message.content, "text"), block, "cache_control", marker),
+    content: withField(asBlocks(message.content), block, "cache_control", marker),
   }),
 };
 
@@ -45,19 +45,12 @@ export const BEDROCK: Dialect = {
   }),
 };
 
-function openai(textType: string): Dialect {
-  const fieldOf = ({ type }: Item) => (type === "function_call_output" ? "output" : "content");
-  const blocks = (message: Item) => asBlocks(message[fieldOf(message)], textType);
-  return {
-    blocks,
-    canCarry: (_, message) => roleOf(message) !== "assistant",
-    markersAt: (message, block) => [at(blocks(message)[block], "prompt_cache_breakpoint") ?? []].flat(),
-    mark: (message, block, marker) => ({
-      ...message,
-      [fieldOf(message)]: withField(blocks(message), block, "prompt_cache_breakpoint", marker),
-    }),
-  };
-}
-
-export const OPENAI_CHAT = openai("text");
-export const OPENAI_RESPONSES = openai("input_text");
+export const OPENAI_CHAT: Dialect = {
+  blocks: ({ content }) => asBlocks(content),
+  canCarry: (_, message) => roleOf(message) !== "assistant",
+  markersAt: ({ content }, block) => [at(listOf(content)[block], "prompt_cache_breakpoint") ?? []].flat(),
+  mark: (message, block, marker) => ({
+    ...message,
+    content: withField(asBlocks(message.content), block, "prompt_cache_breakpoint", marker),
+  }),
+};

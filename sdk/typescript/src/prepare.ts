@@ -1,6 +1,6 @@
 // Turns a provider's request into the one to send: with the legend, the frame and the cache markers.
 import type { Conversation, FrameOptions, Placement } from "./conversation.js";
-import { ANTHROPIC, BEDROCK, cacheControlsIn, OPENAI_CHAT, OPENAI_RESPONSES } from "./dialects.js";
+import { ANTHROPIC, BEDROCK, cacheControlsIn, OPENAI_CHAT } from "./dialects.js";
 import { InputError } from "./errors.js";
 import type { Frame } from "./frame.js";
 import { textsOf } from "./holding.js";
@@ -149,7 +149,7 @@ function withMarkers(
     if (!traits.has("breakpoints") || !placement.mayBeTransient || target.keepsHistory) return messages;
     sent.prompt_cache_options = { ...(sent.prompt_cache_options as object), mode: "explicit" };
     const prompt = { messages, systemEnd: roleOf(messages[0]) === "system" ? 1 : 0, keptEnd };
-    markExplicitly(prompt, provider === "openai-chat" ? OPENAI_CHAT : OPENAI_RESPONSES);
+    markExplicitly(prompt, OPENAI_CHAT);
     return messages;
   }
   if (provider === "gemini" || (provider === "bedrock" && !traits.has("cache_points"))) return messages;

@@ -149,9 +149,9 @@ for (const [version, sdk] of [
     assert.deepEqual(contexts, [undefined, "all_turns", "all_turns"]);
   });
 
-  test(`AI SDK ${version}: truncation by the provider turns deltas to keyframes, with explicit breakpoints`, async (t) => {
+  test(`AI SDK ${version}: truncation by the provider turns deltas to keyframes, and costs no reasoning`, async (t) => {
     const chat = await startChat(t, sdk, "gpt-5.6", { ui: false });
-    const replies = TOOL_LOOP.map((reply) => ({ ...reply, thinking: false }));
+    const replies = TOOL_LOOP.map((reply) => ({ ...reply, thinking: true }));
     await chat.call("Start.", replies);
     await chat.call("Go on.", replies, { openai: { truncation: "auto" } });
     const entries = (await chat.assertSound()).slice(3);

@@ -148,29 +148,29 @@ const SETUPS = [
   { provider: "openai-chat", model: "gpt-5.6" },
   { provider: "openai-chat", model: "Qwen/Qwen3-32B", allowSystem: true },
   { provider: "openai-responses", model: "gpt-5.2", allowSystem: true },
-  { provider: "openai-responses", model: "gpt-5.6", thinks: false },
+  { provider: "openai-responses", model: "gpt-5.6" },
   { provider: "gemini", model: "gemini-3-pro" },
   { provider: "bedrock", model: "us.anthropic.claude-sonnet-4-6" },
   { provider: "bedrock", model: "us.anthropic.claude-opus-5-5-v1:0" },
 ];
 
-for (const { thinks: thinking = true, ...setup } of SETUPS) {
+for (const setup of SETUPS) {
   for (const policy of [undefined, "checkpointed", "stateless-redraw"]) {
     test(`${Object.values(setup).join(" ")}, ${policy ?? "default"}: chat, tools, regenerate and a summary`, async (t) => {
       const thread = await startThread(t, { ...setup, policy });
       thread.say("Start.");
-      await thread.step({ tool_calls: Array(12).fill({}), thinking });
-      await thread.step({ tool_calls: [{}], thinking });
-      await thread.step({ text: "Done.", thinking });
-      await thread.step({ text: "Nothing to do.", thinking });
+      await thread.step({ tool_calls: Array(12).fill({}), thinking: true });
+      await thread.step({ tool_calls: [{}], thinking: true });
+      await thread.step({ text: "Done.", thinking: true });
+      await thread.step({ text: "Nothing to do.", thinking: true });
       thread.say("Go on.");
       const beforeReply = thread.history.slice();
-      await thread.step({ text: "One way.", thinking });
+      await thread.step({ text: "One way.", thinking: true });
       thread.history = beforeReply;
-      await thread.step({ text: "Another way.", thinking });
+      await thread.step({ text: "Another way.", thinking: true });
       thread.history = [];
       thread.say("Summary: it ticked.");
-      await thread.step({ text: "Noted.", thinking });
+      await thread.step({ text: "Noted.", thinking: true });
 
       assertCached((await thread.assertSound()).slice(0, 6));
       const deltas = thread.frames.filter(({ isDelta }) => isDelta).length;
