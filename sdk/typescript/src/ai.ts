@@ -35,7 +35,7 @@ export interface PrepareFramesOptions extends CallOptions, PlacingOptions {
   wake?: () => Wake | PromiseLike<Wake>;
   /** Sees each frame before the model does. */
   onFrame?: (frame: Frame) => void;
-  /** Encrypts the frames that are kept in the messages' metadata. Every process needs the same one. */
+  /** Lets other processes decrypt the frames in the messages' metadata. Without it, only this process can. */
   secret?: string | undefined;
 }
 

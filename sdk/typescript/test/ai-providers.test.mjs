@@ -127,17 +127,19 @@ for (const [version, sdk] of [
     assert.deepEqual((await chat.assertSound()).map(thinkingIn), [0, 1, 2, 0, 1, 2]);
   });
 
-  test(`AI SDK ${version}: with a secret the frames are unreadable, and another secret costs a keyframe`, async (t) => {
-    const chat = await startChat(t, sdk, CLAUDE, { secret: "a secret of the test" });
-    for (const text of ["Start.", "Go on."]) await chat.call(text, [{ text: "Done." }]);
-    const [sealed] = /(?<="frames":")[^"]+/.exec(JSON.stringify(chat.history));
-    assert.doesNotMatch(Buffer.from(sealed, "base64").toString(), /KERNEL|paper/);
-    assert.equal(chat.keyframes(), 1);
-    chat.options.secret = "another secret of the test";
-    await chat.call("Again.", [{ text: "Done." }]);
-    assert.equal(chat.keyframes(), 2);
-    await chat.assertSound();
-  });
+  for (const secret of [undefined, "a secret of the test"]) {
+    test(`AI SDK ${version}, secret ${secret}: frames are unreadable, and another secret costs a keyframe`, async (t) => {
+      const chat = await startChat(t, sdk, CLAUDE, { secret });
+      for (const text of ["Start.", "Go on."]) await chat.call(text, [{ text: "Done." }]);
+      const [sealed] = /(?<="frames":")[^"]+/.exec(JSON.stringify(chat.history));
+      assert.doesNotMatch(Buffer.from(sealed, "base64").toString(), /KERNEL|paper/);
+      assert.equal(chat.keyframes(), 1);
+      chat.options.secret = "another secret of the test";
+      await chat.call("Again.", [{ text: "Done." }]);
+      assert.equal(chat.keyframes(), 2);
+      await chat.assertSound();
+    });
+  }
 
   test(`AI SDK ${version}: an earlier OpenAI model is asked to keep its reasoning in a tool loop`, async (t) => {
     const chat = await startChat(t, sdk, "gpt-5.2");

@@ -10,6 +10,8 @@ import { OPENER } from "../placing.js";
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const SHORTEST_SECRET = 16;
+// UI messages take stamps to the browser, so they are encrypted even when no secret is given.
+const PROCESS_SECRET = randomBytes(32).toString("hex");
 const ROLES = ["user", "system", "cleared"] as const;
 
 /** A frame that stays in the prompt. A "cleared" one is a system message that the provider shows only once. */
@@ -27,14 +29,13 @@ export interface Batch {
   frames: readonly StoredFrame[];
 }
 
-/** Turns a batch into text and back. The text is base64, so that no copy of a frame looks like one. */
+/** Turns a batch into encrypted text and back. */
 export class Sealer {
-  readonly #key: Buffer | undefined;
+  readonly #key: Buffer;
   /** Every step of a call reads the same stamps again. */
   readonly #opened = new Map<string, Batch | undefined>();
 
-  constructor(secret: string | undefined) {
-    if (secret === undefined) return;
+  constructor(secret: string = PROCESS_SECRET) {
     if (typeof secret !== "string" || secret.length < SHORTEST_SECRET) {
       throw new InputError("secret", `must be a string of ${SHORTEST_SECRET} characters or more`);
     }
@@ -43,7 +44,6 @@ export class Sealer {
 
   seal(batch: Batch): string {
     const plain = Buffer.from(JSON.stringify(batch));
-    if (!this.#key) return plain.toString("base64");
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv("aes-256-gcm", this.#key, nonce);
     return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]).toString("base64");
@@ -65,7 +65,6 @@ export class Sealer {
   }
 
   #decrypt(bytes: Buffer): Buffer {
-    if (!this.#key) return bytes;
     const nonce = bytes.subarray(0, NONCE_BYTES);
     const decipher = createDecipheriv("aes-256-gcm", this.#key, nonce, { authTagLength: TAG_BYTES });
     decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
