@@ -84,7 +84,7 @@ func TestAnEditCostsAboutWhatChanged(t *testing.T) {
 		"named again":      {lamps(31), lamps(30), "(now 30 rows by name)", 120},
 		"renumbered":       {page(0), page(1), "[where ref (before): ref]", 500},
 		"renumbered by 2":  {page(0), page(2), "[where ref (before): ref]", 550},
-		"numbered keys": {`{"a":{"9":1,"12":"stays as it is"},"b":"also stays"}`, `{"a":{"12":"stays as it is"},"b":"also stays"}`, "removed: 9\n", 60},
+		"numbered keys":    {`{"a":{"9":1,"12":"stays as it is"},"b":"also stays"}`, `{"a":{"12":"stays as it is"},"b":"also stays"}`, "removed: 9\n", 60},
 		"a compound key":   {board(9), board(19), "where x=2 y=3: piece=king", 120},
 		"a deep page":      {deep("old"), deep("new"), "text=new", 100_000},
 	} {
