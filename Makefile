@@ -5,7 +5,6 @@ PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 PROTOC_GEN_GO_GRPC := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 INSTALL := GOBIN=$(CURDIR)/bin go install
 
-GOTESTFLAGS ?=
 FUZZTIME ?= 20s
 TRACES ?= $(foreach name,pat day book fund ops coding page elements cluster,examples/traces/$(name).jsonl)
 
@@ -17,7 +16,7 @@ SDKS := sdk/python sdk/typescript
 # The providers' SDKs and the benchmarks' peers are in modules of their own, out of users' builds.
 GO_MODULES := . bench client/providers
 
-.PHONY: demo build dist release test test-go test-sdks lint lint-go generate check-generated fuzz load soak \
+.PHONY: demo build dist release test test-go test-sdks race lint lint-go generate check-generated fuzz load soak \
 	bench bench-tokens bench-frames bench-core bench-commands bench-clients
 
 demo: build ## Replay a trace through the real server
@@ -42,12 +41,15 @@ release: ## Write every platform's binaries, wheel and npm package to dist/, wit
 test: test-go test-sdks ## Run the tests of the server, framectl and the three clients
 
 test-go:
-	go test $(GOTESTFLAGS) ./...
+	go test ./...
 	go -C bench test ./...
 	go -C client/providers test ./...
 
 test-sdks:
 	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) test &&) true
+
+race: ## Run the race detector on the packages that share memory between goroutines
+	go test -race ./service/... ./client/... ./cmd/frame-server ./cmd/framectl/internal/endpoint ./internal/tokens ./internal/buffers
 
 lint: lint-go ## Run every linter and type checker
 	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) lint &&) true
