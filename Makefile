@@ -45,8 +45,10 @@ test-go:
 	go -C bench test ./...
 	go -C client/providers test ./...
 
-test-sdks:
-	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) test &&) true
+# Each suite keeps one core busy, so they run side by side, on programs that are built before either starts.
+test-sdks: build
+	go build -o bin/mockprovider ./internal/testing/mockprovider/cmd
+	$(MAKE) -C sdk/python test & python=$$!; $(MAKE) -C sdk/typescript test; typescript=$$?; wait $$python && exit $$typescript
 
 race: ## Run the race detector on the packages that share memory between goroutines
 	go test -race ./service/... ./client/... ./cmd/frame-server ./cmd/framectl/internal/endpoint ./internal/tokens ./internal/buffers
