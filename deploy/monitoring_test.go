@@ -50,7 +50,8 @@ func TestMonitoringQueriesHaveDataUnderLoad(t *testing.T) {
 	busy := []string{
 		"max_over_time(kernelframe_streams_active[1h]) > 1",
 		"job:kernelframe_delta_share:ratio_rate15m > 0.9",
-		"job:kernelframe_tokens_saved:ratio_rate5m > 0.2",
+		// 200 wakes of a small state, never compacted, cost more than they save.
+		"job:kernelframe_tokens_saved:ratio_rate5m < 0",
 		"job:kernelframe_errors:ratio_rate5m == 0",
 	}
 	for _, query := range slices.Concat(panels, recorded, selected, busy) {
