@@ -21,7 +21,7 @@ func TestLoadChecksWhatTheServerMade(t *testing.T) {
 		{[]string{"--trace=../examples/traces/day.jsonl"}, true, "3 streams of 200 wakes, and the server made 21 keyframes and 579 deltas"},
 		{[]string{"--trace=../examples/traces/pat.requests.jsonl", "--requests"}, true, "3 streams of 9 wakes"},
 		{[]string{trace("{\"a\":\"{{.Nothing}}\"}\r\n")}, true, "made 3 keyframes"},
-		{[]string{trace("{\"a\":1}\n" + strings.Repeat("[", 99) + strings.Repeat("]", 99))}, false, "only 3 frames were made for 6 wakes; the server refused 3 streams"},
+		{[]string{trace("{\"a\":1}\n" + strings.Repeat("[", 999) + strings.Repeat("]", 999))}, false, "only 3 frames were made for 6 wakes; the server refused 3 streams"},
 		{[]string{trace("\n")}, false, "trace.jsonl"},
 		{[]string{"--token-file=load/ghz.json"}, false, "needs --ca"},
 	} {
