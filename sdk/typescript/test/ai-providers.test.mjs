@@ -20,7 +20,7 @@ const stored = (value) => JSON.parse(JSON.stringify(value));
 
 /** A chat that is stored as UI messages, or as model messages. Each call has a new client, unless `sameClient`. */
 async function startChat(t, { ai, createAnthropic, createOpenAI }, name, setup = {}) {
-  const { ui = true, sameClient, needsApproval, passModel = true, resume = true, policy, ...options } = setup;
+  const { ui = true, sameClient, needsApproval, passModel = true, resume = true, policy, search, ...options } = setup;
   const { server, client } = await serve(t);
   const mock = await startProvider(t);
   const model = (name.startsWith("claude") ? createAnthropic : createOpenAI)({
@@ -28,6 +28,7 @@ async function startChat(t, { ai, createAnthropic, createOpenAI }, name, setup =
     apiKey: "dummy",
   })(name);
   const tools = { tick: ai.tool({ inputSchema: z.object({}), needsApproval, execute: () => "ok" }) };
+  if (search) tools.web_search = createAnthropic().tools.webSearch_20250305();
   const chat = { history: [], states: [], frames: [], options };
   const readState = () => chat.states[chat.states.push(stateAt(chat.states.length)) - 1];
 
@@ -120,6 +121,20 @@ for (const [version, sdk] of [
       assert.equal(chat.keyframes(), 1);
     });
   }
+
+  test(`AI SDK ${version}: a server tool's result stays in the history, and the deltas go on`, async (t) => {
+    const chat = await startChat(t, sdk, CLAUDE, { search: true });
+    for (const text of ["Start.", "Go on."]) await chat.call(text, [{ server_tool: "done", text: "Found." }]);
+    const entries = await chat.assertSound();
+    assert.match(JSON.stringify(entries.at(-1).body), /web_search_tool_result/);
+    assert.equal(chat.keyframes(), 1);
+  });
+
+  test(`AI SDK ${version}: a changed state is not sent while a server tool is pending`, async (t) => {
+    const chat = await startChat(t, sdk, CLAUDE, { search: true, ui: false });
+    const replies = [{ server_tool: "pending", tool_calls: [{}] }, { text: "Found." }];
+    await assert.rejects(chat.call("Start.", replies), { name: "NoSafePlaceError", reason: "server_tool" });
+  });
 
   test(`AI SDK ${version}: without the model, thinking lasts for its call, and no process is refused`, async (t) => {
     const chat = await startChat(t, sdk, CLAUDE, { passModel: false });
