@@ -52,6 +52,7 @@ test-sdks: build
 
 race: ## Run the race detector on the packages that share memory between goroutines
 	go test -race ./service/... ./client/... ./cmd/frame-server ./cmd/framectl/internal/endpoint ./internal/tokens ./internal/buffers
+	go test -race ./cmd/framectl -run Advi
 
 lint: lint-go ## Run every linter and type checker
 	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) lint &&) true
