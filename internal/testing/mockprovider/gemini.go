@@ -67,7 +67,7 @@ func geminiBlock(part field) block {
 }
 
 func writeGemini(w http.ResponseWriter, r *request, a answer) {
-	var parts []object
+	var parts []any
 	for _, b := range a.blocks {
 		switch b.kind {
 		case reasoning:
@@ -78,6 +78,8 @@ func writeGemini(w http.ResponseWriter, r *request, a answer) {
 				part["thoughtSignature"] = b.signature
 			}
 			parts = append(parts, part)
+		case other:
+			parts = append(parts, json.RawMessage(b.text))
 		default:
 			parts = append(parts, object{"text": b.text})
 		}

@@ -13,7 +13,7 @@ type Reply struct {
 	TextTokens int        `json:"text_tokens,omitempty"` // filler of this size, in place of Text
 	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
 	Thinking   *bool      `json:"thinking,omitempty"`    // if nil, as the model and the request have it
-	ServerTool string     `json:"server_tool,omitempty"` // Anthropic's: "done", "pending" or "paused"
+	ServerTool string     `json:"server_tool,omitempty"` // README.md has each provider's values
 	Compaction string     `json:"compaction,omitempty"`  // a summary that replaces all earlier messages
 	Status     int        `json:"status,omitempty"`      // an HTTP error, in place of an answer
 }
@@ -66,13 +66,7 @@ func answerTo(r *request, reply Reply, serial int) answer {
 	if thinks {
 		a.think(r)
 	}
-	if reply.ServerTool != "" && r.provider == anthropic {
-		id := fmt.Sprintf("srvtoolu_%06d", serial)
-		a.blocks = append(a.blocks, block{kind: serverCall, id: id, name: "web_search", text: `{"query":"news"}`})
-		if reply.ServerTool == "done" {
-			a.blocks = append(a.blocks, block{kind: serverResult, id: id})
-		}
-	}
+	a.blocks = append(a.blocks, serverToolBlocks(r.provider, reply.ServerTool, serial)...)
 	if reply.ServerTool == "pending" && len(reply.ToolCalls) == 0 {
 		reply.ToolCalls = []ToolCall{{}}
 	}
@@ -91,6 +85,25 @@ func answerTo(r *request, reply Reply, serial int) answer {
 		a.blocks = append(a.blocks, b)
 	}
 	return a
+}
+
+// serverToolBlocks returns nothing for another provider's tool.
+func serverToolBlocks(provider, tool string, serial int) []block {
+	call := block{kind: serverCall, id: fmt.Sprintf("srvtoolu_%06d", serial), name: "web_search", text: `{"query":"news"}`}
+	switch {
+	case provider == anthropic && tool == "done":
+		return []block{call, {kind: serverResult, id: call.id}}
+	case provider == anthropic && (tool == "pending" || tool == "paused"):
+		return []block{call}
+	case provider == responses && tool == "web_search":
+		return []block{{kind: other, text: webSearchCall}}
+	case provider == gemini && tool == "code_execution":
+		return []block{
+			{kind: other, text: `{"executableCode":{"language":"PYTHON","code":"print(2 + 2)"}}`},
+			{kind: other, text: `{"codeExecutionResult":{"outcome":"OUTCOME_OK","output":"4"}}`},
+		}
+	}
+	return nil
 }
 
 func (a *answer) think(r *request) {

@@ -82,6 +82,7 @@ type request struct {
 	streamsUsage  bool   // OpenAI's stream_options.include_usage
 	stores        bool   // OpenAI's store
 	conversation  string // OpenAI's
+	compacts      bool   // it came to OpenAI's /responses/compact
 }
 
 // addTool adds a tool's definition. The name is empty if the provider runs the tool.

@@ -9,6 +9,9 @@ import (
 // openAIReasoning stands for what any reasoning item holds, since a caller never sees that.
 const openAIReasoning = "Weigh the state, then act."
 
+// webSearchCall is the item that is both a search and its result.
+const webSearchCall = "web_search_call"
+
 func readResponses(r *request, body field, stored *store) {
 	r.stream = body.get("stream").value == true
 	r.stores = body.get("store").value != false
@@ -82,6 +85,7 @@ func responsesItem(item field, stored *store) message {
 	if item.get("prompt_cache_breakpoint").isSet() {
 		item.refuse("cache_marker_misplaced", "a breakpoint belongs on a content part")
 	}
+	item.get("provider_data").need(!item.get("provider_data").isSet(), "unknown parameter") // the Agents SDK's own field
 	name := item.get("type").stringOr("message")
 	if name == "message" && !item.get("role").isSet() && item.get("id").isSet() {
 		name = "item_reference"
@@ -109,6 +113,8 @@ func responsesItem(item field, stored *store) message {
 		})
 	case "function_call_output":
 		return one(tool, openAIResult(item.get("call_id"), item.get("output")))
+	case webSearchCall:
+		return one(assistant, block{kind: other, text: webSearchCall})
 	case "compaction":
 		return one(assistant, block{kind: compaction, text: item.get("encrypted_content").string()})
 	}
@@ -122,7 +128,7 @@ func responsesItem(item field, stored *store) message {
 func responseID(a answer) string { return fmt.Sprintf("resp_%06d", a.serial) }
 
 func itemID(a answer, i int) string {
-	start := map[kind]string{text: "msg", reasoning: "rs", toolCall: "fc", compaction: "cmp"}[a.blocks[i].kind]
+	start := map[kind]string{text: "msg", reasoning: "rs", toolCall: "fc", compaction: "cmp", other: "ws"}[a.blocks[i].kind]
 	return fmt.Sprintf("%s_%06d_%d", start, a.serial, i)
 }
 
@@ -133,6 +139,8 @@ func outputItem(a answer, i int) object {
 		return object{"id": id, "type": "reasoning", "summary": []object{}, "encrypted_content": b.signature}
 	case toolCall:
 		return object{"id": id, "type": "function_call", "status": "completed", "call_id": b.id, "name": b.name, "arguments": b.text}
+	case other:
+		return object{"id": id, "type": webSearchCall, "status": "completed", "action": object{"type": "search", "query": "news"}}
 	case compaction:
 		return object{"id": id, "type": "compaction", "encrypted_content": b.text}
 	}
@@ -141,6 +149,14 @@ func outputItem(a answer, i int) object {
 
 func outputText(words string) object {
 	return object{"type": "output_text", "text": words, "annotations": []object{}, "logprobs": []object{}}
+}
+
+func responsesUsage(bill Bill) object {
+	return object{
+		"input_tokens": bill.Input, "output_tokens": bill.Output, "total_tokens": bill.Input + bill.Output,
+		"input_tokens_details":  object{"cached_tokens": bill.Read, "cache_write_tokens": bill.Written},
+		"output_tokens_details": object{"reasoning_tokens": 0},
+	}
 }
 
 func writeResponses(w http.ResponseWriter, r *request, a answer) {
@@ -152,11 +168,7 @@ func writeResponses(w http.ResponseWriter, r *request, a answer) {
 		"id": responseID(a), "object": "response", "created_at": createdAt, "model": r.model, "status": "in_progress", "output": []object{},
 		"error": nil, "incomplete_details": nil, "parallel_tool_calls": true, "tool_choice": "auto", "tools": []object{},
 	}
-	done := with(head, object{"status": "completed", "output": output, "usage": object{
-		"input_tokens": a.bill.Input, "output_tokens": a.bill.Output, "total_tokens": a.bill.Input + a.bill.Output,
-		"input_tokens_details":  object{"cached_tokens": a.bill.Read, "cache_write_tokens": a.bill.Written},
-		"output_tokens_details": object{"reasoning_tokens": 0},
-	}})
+	done := with(head, object{"status": "completed", "output": output, "usage": responsesUsage(a.bill)})
 	if !r.stream {
 		writeJSON(w, http.StatusOK, done)
 		return

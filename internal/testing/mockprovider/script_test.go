@@ -53,6 +53,35 @@ func TestAPausedTurnGoesOn(t *testing.T) {
 	c.send(claude(binding, hi, paused, says("assistant", got.at("content")), hi))
 }
 
+func TestOtherProvidersServerToolsCanBeSentBack(t *testing.T) {
+	c := newCaller(t)
+	c.Script(mockprovider.Reply{ServerTool: "web_search"}, mockprovider.Reply{}, mockprovider.Reply{ServerTool: "code_execution"})
+	got := c.send(responses("gpt-5.6", hi))
+	equal(t, got.at("output", 1, "type"), "web_search_call")
+	equal(t, c.send(responses("gpt-5.6", hi, got.at("output", 0), got.at("output", 1), got.at("output", 2), hi)).DroppedReasoning, 0)
+	ask := parts("user", plain("hi"))
+	got = c.send(gemini(ask))
+	equal(t, got.at("candidates", 0, "content", "parts", 2, "codeExecutionResult", "output"), 4)
+	c.send(gemini(ask, got.at("candidates", 0, "content"), ask))
+}
+
+func TestCompactKeepsTheUsersWordsAndSumsUpTheRest(t *testing.T) {
+	c := newCaller(t)
+	compact := func(request call) result {
+		request.path += "/compact"
+		return c.try(request)
+	}
+	stored := c.send(responses("gpt-5.6", hi)).at("id")
+	for _, request := range []call{responses("gpt-5.6", hi, ok), responses("gpt-5.6").with("previous_response_id", stored)} {
+		c.Script(mockprovider.Reply{Compaction: "Quiet."})
+		got := compact(request)
+		equal(t, got.at("output", 0, "content", 0, "text"), "hi")
+		equal(t, got.at("output", 1, "encrypted_content"), "Quiet.")
+	}
+	foreign := object{"type": "compaction", "encrypted_content": "Quiet.", "provider_data": object{}}
+	equal(t, compact(responses("gpt-5.6", hi, foreign)).rule(), "malformed")
+}
+
 func TestStreamsCarryTheWholeAnswer(t *testing.T) {
 	c, streamed := newCaller(t), gemini(parts("user", plain("hi")))
 	streamed.path = strings.Replace(geminiPath, ":generateContent", ":streamGenerateContent?alt=sse", 1)

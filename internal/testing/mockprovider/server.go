@@ -33,7 +33,7 @@ var dialects = map[string]dialect{
 }
 
 // route matches the prefix, the endpoint, and the model's name if Gemini's or Bedrock's path has it.
-var route = regexp.MustCompile(`^(.*?)(?:/v1(?:alpha|beta)?)?/(mock/script|mock/log|messages|chat/completions|responses|` +
+var route = regexp.MustCompile(`^(.*?)(?:/v1(?:alpha|beta)?)?/(mock/script|mock/log|messages|chat/completions|responses(?:/compact)?|` +
 	`models/(.+):(?:generateContent|streamGenerateContent)|model/(.+)/converse)$`)
 
 // A Server listens on a free loopback port.
@@ -98,8 +98,8 @@ func (s *Server) handle(w http.ResponseWriter, in *http.Request) {
 		session.serve(w, &request{provider: anthropic, betas: strings.Join(in.Header.Values("anthropic-beta"), ",")}, body)
 	case endpoint == "chat/completions":
 		session.serve(w, &request{provider: chat}, body)
-	case endpoint == "responses":
-		session.serve(w, &request{provider: responses}, body)
+	case endpoint == "responses", endpoint == "responses/compact":
+		session.serve(w, &request{provider: responses, compacts: endpoint != "responses"}, body)
 	case match[3] != "":
 		session.serve(w, &request{provider: gemini, model: match[3], stream: strings.HasSuffix(endpoint, ":streamGenerateContent")}, body)
 	default:
@@ -118,8 +118,8 @@ func (s *Session) readScript(body []byte) error {
 		return err
 	}
 	for i, reply := range script.Replies {
-		if !slices.Contains([]string{"", "done", "pending", "paused"}, reply.ServerTool) {
-			return fmt.Errorf("replies.%d.server_tool must be done, pending or paused", i)
+		if !slices.Contains([]string{"", "done", "pending", "paused", "web_search", "code_execution"}, reply.ServerTool) {
+			return fmt.Errorf("replies.%d.server_tool must be done, pending, paused, web_search or code_execution", i)
 		}
 		if reply.Status != 0 && (reply.Status < 400 || reply.Status > 599) {
 			return fmt.Errorf("replies.%d.status must be from 400 to 599", i)

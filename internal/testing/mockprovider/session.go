@@ -85,6 +85,8 @@ func (s *Session) serve(w http.ResponseWriter, r *request, body []byte) {
 		d.fail(w, entry.Status, *refusal)
 	case entry.Status != http.StatusOK:
 		d.fail(w, entry.Status, Refusal{"scripted", "a scripted error"})
+	case r.compacts:
+		writeCompacted(w, r, a)
 	default:
 		if r.provider == responses {
 			s.store.keep(r, a)
@@ -129,6 +131,9 @@ func (s *Session) answer(r *request, body []byte, entry *Entry) (answer, *Refusa
 		return answer{}, nil
 	}
 	a := answerTo(r, reply, len(s.log)+1)
+	if r.compacts {
+		a = compacted(reply, a.serial)
+	}
 	entry.Bill = s.cache.bill(r, p, s.count)
 	entry.Bill.Output = sizeOf(a.blocks, s.count)
 	a.bill, a.unbound = entry.Bill, unbound
