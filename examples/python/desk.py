@@ -1,7 +1,8 @@
-"""The state and the one tool that the agents in these examples share."""
+"""The task, the state and the one tool that the agents in these examples share."""
 
 from decimal import Decimal
 
+TASK = "Buy 10 AAPL, in two lots."
 PRICE = Decimal("231.10")
 BUY_SCHEMA: dict[str, object] = {"type": "object", "properties": {"qty": {"type": "integer"}}, "required": ["qty"]}
 

@@ -10,7 +10,7 @@ from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
 import kernelframe
-from desk import Desk
+from desk import TASK, Desk
 from kernelframe.pydantic_ai import KernelframeCapability
 from mock_provider import mock_provider
 
@@ -19,14 +19,18 @@ def buy(ctx: RunContext[Desk], qty: int) -> str:
     return ctx.deps.buy(qty)
 
 
-with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
-    agent = Agent(
-        AnthropicModel("claude-opus-5-5", provider=AnthropicProvider(base_url=url, api_key="unused")),
+def new_agent(client: kernelframe.Client, provider: AnthropicProvider) -> Agent[Desk]:
+    options = kernelframe.Options(resume=True)  # any process may take the next turn
+    return Agent(
+        AnthropicModel("claude-opus-5-5", provider=provider),
         deps_type=Desk,
         tools=[buy],
         instructions="You run a trading desk.",
-        capabilities=[KernelframeCapability(client, lambda ctx: ctx.deps)],
+        capabilities=[KernelframeCapability(client, lambda ctx: ctx.deps, options=options)],
     )
-    result = agent.run_sync("Buy 10 AAPL, in two lots.", deps=Desk())
 
-print(result.output)
+
+if __name__ == "__main__":
+    with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
+        agent = new_agent(client, AnthropicProvider(base_url=url, api_key="unused"))
+        print(agent.run_sync(TASK, deps=Desk()).output)

@@ -10,6 +10,10 @@ DIST ?= $(ROOT)/dist
 PYTESTFLAGS ?=
 BENCHFLAGS ?=
 
+# The tests start many interpreters. With no bytecode, each would spend seconds compiling the providers' SDKs again.
+unexport PYTHONDONTWRITEBYTECODE
+export PYTHONPYCACHEPREFIX := $(BUILD)/bytecode
+
 .PHONY: test lint dist bench bill generate check-generated lock programs stubs
 
 test: .venv/ready programs ## Run the tests, the examples and the installs

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import subprocess
 import tempfile
 import threading
@@ -10,6 +11,10 @@ import pytest
 
 import kernelframe
 from support import PATIENCE, ROOT, Blocking, Mock, Server
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks all that the frameworks have imported
 
 
 @pytest.fixture(scope="session")

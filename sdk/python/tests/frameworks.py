@@ -1,12 +1,14 @@
 """An agent in each framework, on a provider's real SDK and the strict mock, for the tests and the benchmark.
 
-Its history is kept as JSON, or in the framework's own store, so that the next agent can be as new as another process's.
+Each keeps its history in a folder, by the framework's own store or serialiser, so that another process can go on.
 """
 
 import asyncio
 import json
 import os
-from contextlib import AsyncExitStack
+import sqlite3
+from contextlib import AsyncExitStack, closing
+from typing import ClassVar
 
 os.environ.update(LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false", OPENAI_AGENTS_DISABLE_TRACING="1")
 os.environ.update(OTEL_SDK_DISABLED="true", AWS_EC2_METADATA_DISABLED="true", PYDANTIC_AI_NO_BANNER="1")
@@ -25,18 +27,25 @@ from google.adk.models import Gemini
 from google.adk.models.anthropic_llm import AnthropicLlm
 from google.adk.runners import Runner
 from google.adk.sessions import InMemorySessionService
+from google.adk.sessions.sqlite_session_service import SqliteSessionService
+from google.adk.tools import FunctionTool
 from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware, SummarizationMiddleware
 from langchain_anthropic import ChatAnthropic
 from langchain_aws import ChatBedrockConverse
-from langchain_core.messages import messages_from_dict, messages_to_dict
+from langchain_core.language_models.fake_chat_models import FakeListChatModel
+from langchain_core.messages import RemoveMessage, messages_from_dict, messages_to_dict
 from langchain_google_genai import ChatGoogleGenerativeAI
 from langchain_openai import ChatOpenAI
-from langgraph.checkpoint.memory import InMemorySaver
-from pydantic_ai.messages import ModelMessagesTypeAdapter
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.types import Command
+from pydantic_ai.capabilities import NativeTool, ProcessHistory
+from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelRequest, UserPromptPart
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.bedrock import BedrockConverseModel
 from pydantic_ai.models.google import GoogleModel
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+from pydantic_ai.native_tools import CodeExecutionTool, WebSearchTool
 from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.bedrock import BedrockProvider
 from pydantic_ai.providers.google import GoogleProvider
@@ -48,6 +57,7 @@ from kernelframe.pydantic_ai import KernelframeCapability
 
 KEY = "not-a-key"
 RULES = "Keep within the limits, and go flat before the close. " * 400  # long enough for any provider to cache
+SUMMARY = "Nothing happened."
 THREAD = {"configurable": {"thread_id": "t1"}}
 _aws = boto3.Session(aws_access_key_id=KEY, aws_secret_access_key=KEY, region_name="us-east-1")
 
@@ -58,10 +68,14 @@ def quote() -> str:
 
 
 class Framework:
-    """model is "provider:name". frames is the adapter's arguments, or None for an agent without kernelframe."""
+    """model is "provider:name". frames is the adapter's arguments, or None for an agent without kernelframe.
 
-    def __init__(self, url, model, frames, store=None, **settings):
-        self.url, self.store = url, {} if store is None else store
+    uses is what the agent is set up for: "approvals", "server tools", "compaction" by the provider, or "summaries"
+    of its first two turns.
+    """
+
+    def __init__(self, url, model, frames, folder=None, uses=None, **settings):
+        self.url, self.folder, self.uses = url, folder, uses
         self.provider, _, self.name = model.partition(":")
         self.stack = AsyncExitStack()
         self.agent = self.build(frames, **settings)
@@ -72,30 +86,51 @@ class Framework:
     async def __aexit__(self, *_):
         await self.stack.aclose()
 
-    def sdk(self):
-        if self.provider == "bedrock":
-            client = _aws.client("bedrock-runtime", endpoint_url=self.url)
+    def sdk(self, provider=None, url=None):
+        provider, url = provider or self.provider, url or self.url
+        if provider == "bedrock":
+            client = _aws.client("bedrock-runtime", endpoint_url=url)
             self.stack.callback(client.close)
-        elif self.provider == "gemini":
-            client = genai.Client(vertexai=False, api_key=KEY, http_options={"base_url": self.url})
+        elif provider == "gemini":
+            client = genai.Client(vertexai=False, api_key=KEY, http_options={"base_url": url})
             self.stack.push_async_callback(client.aio.aclose)
         else:
-            kind = anthropic.AsyncAnthropic if self.provider == "anthropic" else openai.AsyncOpenAI
-            client = kind(base_url=self.url, api_key=KEY, max_retries=0)
+            kind = anthropic.AsyncAnthropic if provider == "anthropic" else openai.AsyncOpenAI
+            client = kind(base_url=url, api_key=KEY, max_retries=0)
             self.stack.push_async_callback(client.close)
         return client
+
+    def load(self):
+        file = self.folder / "history.json"
+        return file.read_text() if file.exists() else "[]"
+
+    def save(self, text):
+        (self.folder / "history.json").write_text(text)
+
+    async def summarise(self):
+        """Nothing, for an agent that summarises by itself."""
+
+    async def go_on(self):
+        """After a paused turn. Nothing, for an agent that goes on by itself."""
 
 
 class LangChain(Framework):
     """With a checkpointer. It runs blocking, since LangChain shares its asyncio connections between event loops."""
 
-    def build(self, frames, others=(), tools=(quote,), **settings):
-        middleware = [*others, *([KernelframeMiddleware(**frames)] if frames else [])]
+    def build(self, frames, tools=(quote,), **settings):
+        middleware = [KernelframeMiddleware(**frames)] if frames else []
+        if self.uses == "approvals":
+            middleware.insert(0, HumanInTheLoopMiddleware({"quote": True}))
+        if self.uses == "summaries":
+            writer = FakeListChatModel(responses=[SUMMARY])
+            middleware.insert(0, SummarizationMiddleware(writer, trigger=("messages", 8), keep=("messages", 1)))
         model = self.model(**settings)
         return create_agent(model, tools, system_prompt=RULES, middleware=middleware, checkpointer=self.checkpointer())
 
     def checkpointer(self):
-        return self.store.setdefault("saver", InMemorySaver())
+        database = sqlite3.connect(self.folder / "threads.db", check_same_thread=False)
+        database.execute("pragma synchronous = off")
+        return SqliteSaver(self.stack.enter_context(closing(database)))
 
     def model(self, **settings):
         if self.provider == "bedrock":
@@ -103,17 +138,26 @@ class LangChain(Framework):
             return ChatBedrockConverse(model=self.name, client=client, bedrock_client=client, disable_streaming=True)
         settings |= {"model": self.name, "base_url": self.url, "api_key": KEY, "max_retries": 0}
         if self.provider == "anthropic":
-            return ChatAnthropic(**settings)
+            return ChatAnthropic(**settings, betas=["compact-2026-01-12"] if self.uses == "compaction" else None)
         if self.provider == "gemini":
             return ChatGoogleGenerativeAI(**settings, vertexai=False)
         return ChatOpenAI(**settings, use_responses_api=self.provider == "openai-responses", stream_usage=True)
 
-    def run(self, input, stream, config=None):
-        events = list(self.agent.stream(input, config, stream_mode=["values", "messages"] if stream else ["values"]))
-        return next(state for mode, state in reversed(events) if mode == "values")
+    def run(self, input, stream=False, config=THREAD):
+        modes = ["values", "messages"] if stream else ["values"]
+        return [state for mode, state in self.agent.stream(input, config, stream_mode=modes) if mode == "values"][-1]
 
     async def say(self, text, stream=False):
-        return self.run({"messages": [text]}, stream, THREAD)
+        self.run({"messages": [text]}, stream)
+
+    async def approve(self, is_approved):
+        self.run(Command(resume={"decisions": [{"type": "approve" if is_approved else "reject"}]}))
+
+    async def regenerate(self):
+        self.run({"messages": [RemoveMessage(self.agent.get_state(THREAD).values["messages"][-1].id)]})
+
+    async def go_on(self):
+        self.run({"messages": []})
 
 
 class LangChainMessages(LangChain):
@@ -122,87 +166,168 @@ class LangChainMessages(LangChain):
     def checkpointer(self):
         return None
 
+    def history(self):
+        return messages_from_dict(json.loads(self.load()))
+
+    def run_on(self, messages, stream=False):
+        self.save(json.dumps(messages_to_dict(self.run({"messages": messages}, stream, None)["messages"])))
+
     async def say(self, text, stream=False):
-        history = messages_from_dict(json.loads(self.store.get("json", "[]")))
-        state = self.run({"messages": [*history, text]}, stream)
-        self.store["json"] = json.dumps(messages_to_dict(state["messages"]))
+        self.run_on([*self.history(), text], stream)
+
+    async def regenerate(self):
+        self.run_on(self.history()[:-1])
+
+    async def go_on(self):
+        self.run_on(self.history())
+
+
+def _summarise_two_turns(messages):
+    for index, message in enumerate(messages):
+        if index > 1 and any(getattr(part, "content", None) == "three" for part in message.parts):
+            return [ModelRequest([UserPromptPart(SUMMARY)]), *messages[index:]]
+    return messages
 
 
 class PydanticAI(Framework):
-    def build(self, frames, others=(), tools=(quote,), **settings):
-        kind, provider, argument = {
-            "anthropic": (AnthropicModel, AnthropicProvider, "anthropic_client"),
-            "bedrock": (BedrockConverseModel, BedrockProvider, "bedrock_client"),
-            "gemini": (GoogleModel, GoogleProvider, "client"),
-            "openai-chat": (OpenAIChatModel, OpenAIProvider, "openai_client"),
-            "openai-responses": (OpenAIResponsesModel, OpenAIProvider, "openai_client"),
-        }[self.provider]
+    deps = None
+    MODELS: ClassVar = {
+        "anthropic": (AnthropicModel, AnthropicProvider, "anthropic_client"),
+        "bedrock": (BedrockConverseModel, BedrockProvider, "bedrock_client"),
+        "gemini": (GoogleModel, GoogleProvider, "client"),
+        "openai-chat": (OpenAIChatModel, OpenAIProvider, "openai_client"),
+        "openai-responses": (OpenAIResponsesModel, OpenAIProvider, "openai_client"),
+    }
+
+    def build(self, frames, tools=(quote,), **settings):
         if self.provider == "openai-chat" and "gpt" in self.name:
             settings["thinking"] = False  # or Pydantic AI refuses tools
+        capabilities = [KernelframeCapability(**frames)] if frames else []
+        if self.uses == "summaries":
+            capabilities.append(ProcessHistory(_summarise_two_turns))
+        if self.uses == "server tools":  # Pydantic AI ignores the call of one that it lacks
+            capabilities.append(NativeTool(CodeExecutionTool() if self.provider == "gemini" else WebSearchTool()))
+        asks = self.uses == "approvals"
         return pydantic_ai.Agent(
-            kind(self.name, provider=provider(**{argument: self.sdk()})),
+            self.model(),
             instructions=RULES,
-            tools=tools,
+            tools=[pydantic_ai.Tool(tool, requires_approval=asks) for tool in tools],
+            output_type=[str, pydantic_ai.DeferredToolRequests] if asks else str,
             model_settings={"max_tokens": 4096, **settings},
-            capabilities=[*others, *([KernelframeCapability(**frames)] if frames else [])],
+            capabilities=capabilities,
         )
+
+    def model(self):
+        kind, provider, argument = self.MODELS[self.provider]
+        return kind(self.name, provider=provider(**{argument: self.sdk()}))
+
+    def history(self):
+        return ModelMessagesTypeAdapter.validate_json(self.load())
+
+    async def run(self, text, history, **arguments):
+        result = await self.agent.run(text, message_history=history, deps=self.deps, **arguments)
+        self.save(result.all_messages_json().decode())
 
     async def say(self, text, stream=False):
         async def drain(ctx, events):
             async for _ in events:
                 pass
 
-        history = ModelMessagesTypeAdapter.validate_json(self.store.get("json", "[]"))
-        result = await self.agent.run(text, message_history=history, event_stream_handler=drain if stream else None)
-        self.store["json"] = result.all_messages_json()
+        streams = stream and self.provider != "bedrock"  # the mock has no ConverseStream
+        await self.run(text, self.history(), event_stream_handler=drain if streams else None)
+
+    async def approve(self, is_approved):
+        history = self.history()
+        approvals = {call.tool_call_id: is_approved for call in history[-1].tool_calls}
+        await self.run(None, history, deferred_tool_results=pydantic_ai.DeferredToolResults(approvals=approvals))
+
+    async def regenerate(self):
+        await self.run(None, self.history()[:-1])
 
 
 class OpenAIAgents(Framework):
-    def build(self, frames, tools=None, **settings):
-        kind = agents.OpenAIChatCompletionsModel if self.provider == "openai-chat" else agents.OpenAIResponsesModel
+    def build(self, frames, tools=(quote,), **settings):
+        if self.provider == "openai-chat":  # by default it sends reasoning back only to DeepSeek
+            model = agents.OpenAIChatCompletionsModel(
+                self.name, self.sdk(), should_replay_reasoning_content=lambda _: True
+            )
+        else:
+            model = agents.OpenAIResponsesModel(self.name, self.sdk())
+        self.session = agents.SQLiteSession("s1", self.folder / "sessions.db" if self.folder else ":memory:")
+        self.stack.callback(self.session.close)
         agent = agents.Agent(
             "desk",
             instructions=RULES,
-            model=kind(self.name, self.sdk()),
+            model=model,
             model_settings=agents.ModelSettings(include_usage=True, **settings),
-            tools=[agents.function_tool(quote)] if tools is None else tools,
+            tools=[agents.function_tool(tool, needs_approval=self.uses == "approvals") for tool in tools],
         )
         return openai_agents.KernelframeAdapter(**frames).attach(agent) if frames else agent
 
     async def say(self, text, stream=False):
-        session = agents.SQLiteSession("s1")
-        self.stack.callback(session.close)
-        await session.add_items(json.loads(self.store.get("json", "[]")))
         if stream:
-            async for _ in agents.Runner.run_streamed(self.agent, text, session=session).stream_events():
+            result = agents.Runner.run_streamed(self.agent, text, session=self.session)
+            async for _ in result.stream_events():
                 pass
         else:
-            await agents.Runner.run(self.agent, text, session=session)
-        self.store["json"] = json.dumps(await session.get_items())
+            result = await agents.Runner.run(self.agent, text, session=self.session)
+        if result.interruptions:
+            self.save(result.to_state().to_string())
+
+    async def approve(self, is_approved):
+        state = await agents.RunState.from_string(self.agent, self.load())
+        (state.approve if is_approved else state.reject)(*state.get_interruptions())
+        await self.say(state)
+
+    async def regenerate(self):
+        while (item := await self.session.pop_item()).get("role") != "user":
+            pass
+        await self.say([item])
+
+    async def summarise(self):
+        await self.session.clear_session()
+        await self.session.add_items([{"role": "user", "content": SUMMARY}])
 
 
 class GoogleADK(Framework):
-    def build(self, frames, tools=(quote,), summarise_every=None, **settings):
+    SESSION: ClassVar = {"user_id": "u1", "session_id": "s1"}
+
+    def build(self, frames, tools=(quote,), **settings):
         kind = Gemini if self.provider == "gemini" else AnthropicLlm
+        tools = [FunctionTool(tool, require_confirmation=self.uses == "approvals") for tool in tools]
         model = kind(model=self.name, client=self.sdk())
-        agent = LlmAgent(name="desk", instruction=RULES, model=model, tools=list(tools), **settings)
+        agent = LlmAgent(name="desk", instruction=RULES, model=model, tools=tools, **settings)
         if frames:
             google_adk.KernelframeAdapter(**frames).attach(agent)
-        sessions = self.store.setdefault("sessions", InMemorySessionService())
         app = App(name="desk", root_agent=agent)
-        if summarise_every:
+        if self.uses == "summaries":
+            writer = Gemini(model="gemini-2.0-flash", client=self.sdk("gemini", f"{self.url}/summariser"))
             app.events_compaction_config = EventsCompactionConfig(
-                summarizer=LlmEventSummarizer(model), compaction_interval=summarise_every, overlap_size=0
+                summarizer=LlmEventSummarizer(writer), compaction_interval=2, overlap_size=0
             )
+        sessions = SqliteSessionService(str(self.folder / "sessions.db")) if self.folder else InMemorySessionService()
         return Runner(app=app, session_service=sessions, auto_create_session=True)
 
-    async def say(self, text, stream=False):
-        message = genai.types.Content(
-            role="user", parts=[genai.types.Part(text=text) if isinstance(text, str) else text]
-        )
+    async def events(self):
+        return (await self.agent.session_service.get_session(app_name="desk", **self.SESSION)).events
+
+    async def send(self, part, stream=False):
         config = RunConfig(streaming_mode=StreamingMode.SSE if stream else StreamingMode.NONE)
-        events = self.agent.run_async(user_id="u1", session_id="s1", new_message=message, run_config=config)
-        return [event async for event in events]
+        message = genai.types.Content(role="user", parts=[part])
+        async for _ in self.agent.run_async(**self.SESSION, new_message=message, run_config=config):
+            pass
+
+    async def say(self, text, stream=False):
+        await self.send({"text": text}, stream)
+
+    async def approve(self, is_approved):
+        *_, ask = (call for event in await self.events() for call in event.get_function_calls())
+        await self.send({"function_response": {"id": ask.id, "name": ask.name, "response": {"confirmed": is_approved}}})
+
+    async def regenerate(self):
+        *_, asked = (event for event in await self.events() if event.author == "user")
+        await self.agent.rewind_async(**self.SESSION, rewind_before_invocation_id=asked.invocation_id)
+        await self.send(*asked.content.parts)
 
 
 def talk(make, *texts, stream=False):
@@ -211,7 +336,6 @@ def talk(make, *texts, stream=False):
     async def run():
         for text in texts:
             async with make() as agent:
-                result = await agent.say(text, stream)
-        return result
+                await agent.say(text, stream)
 
-    return asyncio.run(run())
+    asyncio.run(run())

@@ -1,20 +1,25 @@
-"""The examples, run as their users run them."""
+"""Each example as a program. test_grid.py takes their loops through the scenarios."""
 
+import io
+import runpy
 import subprocess
 import sys
+from contextlib import redirect_stdout
 
 import pytest
-from sdks import ENVIRONMENT
 
+from processes import in_new_process
 from support import ROOT, kinds
 
 EXAMPLES = ROOT / "examples/python"
 
 
-def run(*command, cwd=None, status=0):
-    done = subprocess.run(command, cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True, timeout=600)
-    assert done.returncode == status, done.stdout + done.stderr
-    return done.stdout
+def output_of(name):
+    """Runs an example as the main program."""
+    sys.argv = [name]
+    with redirect_stdout(io.StringIO()) as output:
+        runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+    return output.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -33,7 +38,7 @@ def run(*command, cwd=None, status=0):
     ],
 )
 def test_example(name, frames, shows):
-    output = run(sys.executable, EXAMPLES / f"{name}.py")
+    output = in_new_process(output_of, name)
     seen = kinds(output.splitlines())
     assert ("".join(sorted(seen)) if name == "concurrent_users" else seen) == frames
     assert shows in output

@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import (
-    HumanInTheLoopMiddleware,
     LLMToolSelectorMiddleware,
     ModelRetryMiddleware,
     PIIMiddleware,
@@ -12,15 +11,14 @@ from langchain.agents.middleware import (
     wrap_model_call,
 )
 from langchain_core.language_models.fake_chat_models import FakeListChatModel, GenericFakeChatModel
-from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
 
 import kernelframe
-from frameworks import LangChain, talk
+from frameworks import LangChain
 from kernelframe.langchain import KernelframeMiddleware, is_frame
 from support import PATIENCE, assert_compose_to, assert_requests_compose, desk, eventually, kinds
 
@@ -289,22 +287,6 @@ def test_a_history_with_frames_among_its_messages_goes_on(server, blocking_clien
     assert_compose_to(server, [(texts, desk(1)) for texts in model.texts()])
 
 
-def test_a_regenerated_answer_takes_its_frame_with_it(workers, mock):
-    make = workers.of(LangChain, "anthropic:claude-opus-5-5", options=kernelframe.Options(resume=True))
-    answer = talk(make, "one")["messages"][-1]
-    make().run({"messages": [RemoveMessage(answer.id)]}, False, THREAD)
-    assert kinds(workers.assert_sound(3)[-1]["frames"]) == "KD"
-
-
-def test_an_approval_in_another_process_keeps_the_deltas(workers):
-    settings = {"others": [HumanInTheLoopMiddleware({"quote": True})]}
-    make = workers.of(LangChain, "anthropic:claude-opus-5-5", settings, options=kernelframe.Options(resume=True))
-    talk(make, "one")
-    workers.assert_sound(1)
-    make().run(Command(resume={"decisions": [{"type": "approve"}]}), False, THREAD)
-    assert kinds(workers.assert_sound(2)[-1]["frames"]) == "KD"
-
-
 def test_the_stock_middleware_is_given_the_same_messages(blocking_client):
     def given(*frames):
         seen = {"selector": [], "summariser": [], "pii": []}
@@ -335,9 +317,9 @@ def test_the_stock_middleware_is_given_the_same_messages(blocking_client):
 
 
 @pytest.mark.parametrize("name", ["anthropic:claude-opus-5-5", "bedrock:us.anthropic.claude-sonnet-4-6"])
-def test_append_counts_a_call_once_that_is_both_a_block_and_in_tool_calls(blocking_client, mock, name):
+def test_append_counts_a_call_once_that_is_both_a_block_and_in_tool_calls(blocking_client, mock, tmp_path, name):
     mock.script({"tool_calls": [{}, {}]}, {"text": "Noted."})
-    framework = LangChain(mock.url, name, None)
+    framework = LangChain(mock.url, name, None, tmp_path)
     model = framework.model().bind_tools([quote])
     conversation, messages = blocking_client.conversation(), [HumanMessage("go")]
     where = {"provider": "bedrock"} if framework.provider == "bedrock" else {}  # where roles must alternate

@@ -7,11 +7,11 @@ from contextlib import ExitStack, closing
 import pytest
 from google.genai import types
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
-from sdks import sdk_for
 
 import kernelframe
 from kernelframe import NoSafePlaceError, Options, Pane
 from kernelframe._chats import CHATS
+from sdks import sdk_for
 from support import desk, kinds
 
 SYSTEM = "You run a desk. Keep within the limits. " * 450  # long enough for every cache

@@ -9,10 +9,9 @@ from support import PATIENCE, desk
 
 
 class Workers:
-    def __init__(self, stack, server, mock, client):
+    def __init__(self, stack, server, mock, client, folder):
         self._stack, self._server, self._mock, self._client = stack, server, mock, client
-        self.legend = client.legend()
-        self.store = {}
+        self._folder = folder
 
     def of(self, kind, model, settings=None, **frames):
         """What makes an agent with a client of its own. The state of the nth request is desk(n)."""
@@ -20,7 +19,7 @@ class Workers:
         def make():
             client = self._stack.enter_context(kernelframe.Client(self._server.addr, timeout=PATIENCE))
             arguments = {"client": client, "state": lambda _: desk(len(self._mock.log())), **frames}
-            return kind(self._mock.url, model, arguments, self.store, **(settings or {}))
+            return kind(self._mock.url, model, arguments, self._folder, **(settings or {}))
 
         return make
 
@@ -29,6 +28,6 @@ class Workers:
 
 
 @pytest.fixture
-def workers(server, mock, blocking_client):
+def workers(server, mock, blocking_client, tmp_path):
     with ExitStack() as stack:
-        yield Workers(stack, server, mock, blocking_client)
+        yield Workers(stack, server, mock, blocking_client, tmp_path)

@@ -36,7 +36,7 @@ class Chat(ABC):
         """Adds the reply to the history, and returns its usage."""
 
     @abstractmethod
-    def answer_calls(self) -> None: ...
+    def answer_calls(self, output: str = _RESULT) -> None: ...
 
     def say(self, text: str) -> None:
         self.history.append({"role": "user", "content": text})
@@ -64,8 +64,8 @@ class AnthropicChat(Chat):
         self.calls = [block for block in reply.content if block.type == "tool_use"]
         return reply.usage
 
-    def answer_calls(self) -> None:
-        results = [{"type": "tool_result", "tool_use_id": call.id, "content": _RESULT} for call in self.calls]
+    def answer_calls(self, output: str = _RESULT) -> None:
+        results = [{"type": "tool_result", "tool_use_id": call.id, "content": output} for call in self.calls]
         self.history.append({"role": "user", "content": results})
 
 
@@ -88,8 +88,8 @@ class OpenAIChat(Chat):
         self.calls = completion.choices[0].message.tool_calls or []
         return completion.usage
 
-    def answer_calls(self) -> None:
-        self.history += [{"role": "tool", "tool_call_id": call.id, "content": _RESULT} for call in self.calls]
+    def answer_calls(self, output: str = _RESULT) -> None:
+        self.history += [{"role": "tool", "tool_call_id": call.id, "content": output} for call in self.calls]
 
 
 class ResponsesChat(Chat):
@@ -111,9 +111,9 @@ class ResponsesChat(Chat):
         self.calls = [item for item in response.output if item.type == "function_call"]
         return response.usage
 
-    def answer_calls(self) -> None:
+    def answer_calls(self, output: str = _RESULT) -> None:
         self.history += [
-            {"type": "function_call_output", "call_id": call.call_id, "output": _RESULT} for call in self.calls
+            {"type": "function_call_output", "call_id": call.call_id, "output": output} for call in self.calls
         ]
 
 
@@ -135,8 +135,8 @@ class GeminiChat(Chat):
         self.calls = response.function_calls or []
         return response.usage_metadata
 
-    def answer_calls(self) -> None:
-        results = [{"id": call.id, "name": call.name, "response": {"output": _RESULT}} for call in self.calls]
+    def answer_calls(self, output: str = _RESULT) -> None:
+        results = [{"id": call.id, "name": call.name, "response": {"output": output}} for call in self.calls]
         self.history.append({"role": "user", "parts": [{"function_response": result} for result in results]})
 
     def say(self, text: str) -> None:
@@ -165,8 +165,8 @@ class BedrockChat(Chat):
         self.calls = [block["toolUse"] for block in self.history[-1]["content"] if "toolUse" in block]
         return response["usage"]
 
-    def answer_calls(self) -> None:
-        results = [{"toolUseId": call["toolUseId"], "content": [{"text": _RESULT}]} for call in self.calls]
+    def answer_calls(self, output: str = _RESULT) -> None:
+        results = [{"toolUseId": call["toolUseId"], "content": [{"text": output}]} for call in self.calls]
         self.history.append({"role": "user", "content": [{"toolResult": result} for result in results]})
 
     def say(self, text: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from kernelframe._holding import CLEAR_AT, DELTA_LEAD, bare_frame, bare_part, block_of, newest_frame, scan
 from kernelframe._placing import Place, Places
-from kernelframe._shapes import changed, fields_of, parts_key, parts_of, role_of
+from kernelframe._shapes import changed, fields_of, is_langchains, parts_key, parts_of, role_of
 from kernelframe._tools import has_signed_thinking
 
 OPENER = "Continue."
@@ -130,7 +130,7 @@ def _panes(text: str) -> str:
 def _new_message(role: str, text: str, last: object, place: Place) -> object:
     if isinstance(last, str) and place.form != "system" and place.provider != "openai-responses":
         return text
-    if any(base.__module__.startswith("langchain_core.") for base in type(last).__mro__):
+    if is_langchains(last):
         kinds = import_module("langchain_core.messages")
         return kinds.HumanMessage(text) if role == "user" else kinds.SystemMessage(text)
     if place.provider == "gemini":
@@ -145,6 +145,8 @@ def _joined(message: Any, text: str, place: Place) -> object:
     key = parts_key(fields)
 
     def part(text: str) -> object:
+        if is_langchains(message):  # its Gemini model would send a part with no type as the repr of the dict
+            return {"type": "text", "text": text}
         if place.provider not in ("gemini", "bedrock"):
             return {"type": "input_text" if place.provider == "openai-responses" else "text", "text": text}
         if key == "parts" and hasattr(message, "model_validate"):

@@ -23,6 +23,12 @@ def role_of(message: Mapping[str, Any]) -> object:
     return "assistant" if role in ("model", "ai") else "user" if role == "human" else role
 
 
+def is_langchains(message: object) -> bool:
+    return type(message) is not dict and any(
+        base.__module__.startswith("langchain_core.") for base in type(message).__mro__
+    )
+
+
 def parts_key(message: Mapping[str, Any]) -> str:
     return "parts" if message.get("content") is None and message.get("parts") is not None else "content"
 
