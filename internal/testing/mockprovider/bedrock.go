@@ -86,6 +86,10 @@ func writeBedrock(w http.ResponseWriter, r *request, a answer) {
 	if r.traits.cache != noCache {
 		usage["cacheReadInputTokens"], usage["cacheWriteInputTokens"] = a.bill.Read, a.bill.Written
 	}
+	if r.stream {
+		streamBedrock(w, a, stop, usage)
+		return
+	}
 	writeJSON(w, http.StatusOK, object{
 		"output":     object{"message": object{"role": assistant, "content": content}},
 		"stopReason": stop, "usage": usage, "metrics": object{"latencyMs": 1},

@@ -12,6 +12,7 @@ type traits struct {
 	reasons           bool // without being asked
 	binds             bool // its reasoning to all that came before
 	forgets           bool // the reasoning before the last user message
+	alwaysForgets     bool // and refuses to be asked not to
 	signsCalls        bool
 	alternates        bool
 	noLateSystem      bool
@@ -122,6 +123,7 @@ func bedrockTraits(model string) traits {
 // gptTraits takes 0 for the o series.
 func gptTraits(v int) traits {
 	t := traits{reasons: v == 0 || v >= 50, forgets: true, cache: longestPrefix, least: 1024, readPrice: 0.1, writePrice: 1}
+	t.alwaysForgets = v < 54
 	if v >= 56 {
 		t.binds, t.forgets, t.cache, t.writePrice = true, false, breakpoints, 1.25
 	}

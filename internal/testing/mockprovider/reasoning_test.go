@@ -86,7 +86,7 @@ func TestOpenAIDropsReasoningAndGoesOn(t *testing.T) {
 	equal(t, c.send(responses("gpt-5.2", hi, thought, called, output, hi)).DroppedReasoning, 1)
 	equal(t, c.send(responses("gpt-5.2", output, hi).with("previous_response_id", id)).DroppedReasoning, 1)
 	equal(t, c.send(responses("gpt-5.2", hi, thought, called, output, says("developer", "a"))).DroppedReasoning, 0)
-	equal(t, c.send(responses("gpt-5.2", hi, thought, called, output, hi).with("reasoning", object{"context": "all_turns"})).DroppedReasoning, 0)
+	equal(t, c.send(responses("gpt-5.4", hi, thought, called, output, hi).with("reasoning", object{"context": "all_turns"})).DroppedReasoning, 0)
 
 	id, thought, called, output = loop("gpt-5.6")
 	equal(t, c.send(responses("gpt-5.6", hi, thought, called, output, hi)).DroppedReasoning, 0)

@@ -17,6 +17,9 @@ func readResponses(r *request, body field, stored *store) {
 	r.stores = body.get("store").value != false
 	r.truncates = body.get("truncation").value == "auto"
 	r.context = body.get("reasoning").get("context").stringOr("auto")
+	if r.context == "all_turns" && r.traits.alwaysForgets {
+		body.get("reasoning").get("context").refuse("reasoning_context_unsupported", "'all_turns' is not supported with this model")
+	}
 	r.noTools = body.get("tool_choice").value == "none"
 	r.forcedTool = body.get("tool_choice").peek("name").stringOr("")
 	readCacheOptions(r, body)

@@ -63,6 +63,9 @@ func TestEachRuleFires(t *testing.T) {
 		{"text_beside_tool_result", bedrock("writer.palmyra-x5-v1:0", hello, used, turn("user", ran, plain("a"))),
 			bedrock("writer.palmyra-x5-v1:0", hello, used, turn("user", ran))},
 
+		{"reasoning_context_unsupported", responses("gpt-5.2", hi).with("reasoning", object{"context": "all_turns"}),
+			responses("gpt-5.4", hi).with("reasoning", object{"context": "all_turns"})},
+
 		{"system_message_unsupported", claude(notBinding, hi, rule), claude("claude-opus-4-8", hi, rule)},
 		{"system_message_unsupported", chat("Qwen/Qwen3.5-9B", hi, rule), chat("Qwen/Qwen3-32B", hi, rule)},
 		{"system_message_misplaced", claude(binding, hi, ok, rule), claude(binding, hi, turn("assistant", search, found), rule)},

@@ -34,7 +34,7 @@ var dialects = map[string]dialect{
 
 // route matches the prefix, the endpoint, and the model's name if Gemini's or Bedrock's path has it.
 var route = regexp.MustCompile(`^(.*?)(?:/v1(?:alpha|beta)?)?/(mock/script|mock/log|messages|chat/completions|responses(?:/compact)?|` +
-	`models/(.+):(?:generateContent|streamGenerateContent)|model/(.+)/converse)$`)
+	`models/(.+):(?:generateContent|streamGenerateContent)|model/(.+)/converse(?:-stream)?)$`)
 
 // A Server listens on a free loopback port.
 type Server struct {
@@ -103,7 +103,7 @@ func (s *Server) handle(w http.ResponseWriter, in *http.Request) {
 	case match[3] != "":
 		session.serve(w, &request{provider: gemini, model: match[3], stream: strings.HasSuffix(endpoint, ":streamGenerateContent")}, body)
 	default:
-		session.serve(w, &request{provider: bedrock, model: match[4]}, body)
+		session.serve(w, &request{provider: bedrock, model: match[4], stream: strings.HasSuffix(endpoint, "-stream")}, body)
 	}
 }
 
