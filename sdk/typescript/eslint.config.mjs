@@ -4,7 +4,7 @@ import globals from "globals";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  globalIgnores(["**/dist/", "**/gen/", "**/uplot/"]),
+  globalIgnores(["**/build/", "**/dist/", "**/gen/", "**/uplot/"]),
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {

@@ -1,14 +1,28 @@
 // npm runs this when it installs from a clone or a git URL. It builds dist/ and, if Go is present, bin/.
 import { execSync, spawnSync } from "node:child_process";
-import { existsSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+
+const FOR_BUILDING = ["typescript", "@types/node", "ai"];
 
 process.chdir(fileURLToPath(new URL(".", import.meta.url)));
 const run = (command, env) => execSync(command, { stdio: ["ignore", 2, 2], env: { ...process.env, ...env } });
 
 if (!existsSync("node_modules/typescript")) {
+  // Most of the development packages are for the tests. Install the rest, at their locked versions.
+  const manifest = JSON.parse(readFileSync("package.json", "utf8"));
+  const devDependencies = Object.fromEntries(FOR_BUILDING.map((name) => [name, manifest.devDependencies[name]]));
+  mkdirSync("build/tools", { recursive: true });
+  writeFileSync("build/tools/package.json", JSON.stringify({ ...manifest, scripts: {}, devDependencies }));
+  copyFileSync("package-lock.json", "build/tools/package-lock.json");
   // The flags undo what the outer npm passes down in the environment.
-  run("npm ci --prefix . --global=false --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error");
+  run(
+    "npm install --prefix build/tools --global=false --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error",
+  );
+  // Without this file, make knows that the packages for the tests are still to be installed.
+  rmSync("build/tools/node_modules/.package-lock.json", { force: true });
+  rmSync("node_modules", { recursive: true, force: true });
+  renameSync("build/tools/node_modules", "node_modules");
 }
 rmSync("dist", { recursive: true, force: true });
 run("node node_modules/typescript/bin/tsc --noEmitOnError");

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { createConnection } from "node:net";
 import { test } from "node:test";
+import { setImmediate } from "node:timers/promises";
 
 import { UnavailableError } from "kernelframe";
 
@@ -74,6 +75,8 @@ test("a replica that hangs is left for another within the deadline", async (t) =
   await inUse.frozen(async () => {
     t.mock.timers.enable({ apis: ["setTimeout"] });
     const call = conversation.frame(stateAt(2), []);
+    // By then the request is out, and its timer is set.
+    await setImmediate();
     t.mock.timers.tick(PATIENT_MS / 2);
     t.mock.timers.reset();
     assert.equal((await call).reason, "open");

@@ -110,7 +110,7 @@ test("the tarball, in an empty folder with no Go", async (t) => {
   await t.test("runs from import and require, with its types", async () => {
     await copyFile(inRepository("examples/typescript/basic.ts"), join(folder, "basic.mts"));
     await writeFile(join(folder, "typed.cts"), TYPED_USE);
-    const flags = "--strict --module nodenext --target es2022 --types node".split(" ");
+    const flags = "--strict --module nodenext --target es2022 --lib es2022 --types node".split(" ");
     await inFolder(inRepository("sdk/typescript/node_modules/.bin/tsc"), ...flags, "basic.mts", "typed.cts");
     const output = await inFolder("node", "basic.mjs");
     assert.deepEqual(output.match(/(?<=^--- ).*/gm), ["keyframe (open)", "delta", "keyframe (not_held)"]);
