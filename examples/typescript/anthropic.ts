@@ -1,31 +1,40 @@
-// A tool-use loop on Anthropic's SDK. For the real API, drop the client's options.
+// A tool-use loop on Anthropic's SDK.
 import Anthropic from "@anthropic-ai/sdk";
-import { Client } from "kernelframe";
+import { Client, type Conversation } from "kernelframe";
 
-import { address, buy, desk, show, task } from "./desk.js";
+import { address, Desk, isMain, task } from "./desk.js";
 import { startMockApi } from "./mock-api.js";
 
-const anthropic = new Anthropic({ baseURL: await startMockApi(), apiKey: "mock", authToken: null });
-const client = new Client(address);
-const conversation = client.conversation();
 const tools: Anthropic.Tool[] = [{ name: "buy", description: "Buys one lot.", input_schema: { type: "object" } }];
-const messages: Anthropic.MessageParam[] = [{ role: "user", content: task }];
-const request = { model: "claude-opus-5-5", max_tokens: 1024, tools, messages };
 
-for (;;) {
-  const turn = await conversation.prepare(desk, request, { provider: "anthropic" });
-  show(turn.frame);
+/** Calls the model and runs its tools until it answers. All that is said is added to `messages`. */
+export async function answer(
+  anthropic: Anthropic,
+  conversation: Conversation,
+  desk: Desk,
+  messages: Anthropic.MessageParam[],
+) {
+  const request = { model: "claude-opus-5-5", max_tokens: 1024, tools, messages };
+  for (;;) {
+    const turn = await conversation.prepare(desk.state, request, { provider: "anthropic" });
+    desk.show(turn.frame);
 
-  const { content, usage } = await anthropic.messages.create(turn.request, turn.options);
-  turn.observe(usage);
-  messages.push({ role: "assistant", content });
-  const calls = content.filter((block) => block.type === "tool_use");
-  if (calls.length === 0) {
-    console.log(content.find((block) => block.type === "text")?.text);
-    break;
+    const { content, usage, stop_reason } = await anthropic.messages.create(turn.request, turn.options);
+    turn.observe(usage);
+    messages.push({ role: "assistant", content });
+    if (stop_reason === "pause_turn") continue;
+    const calls = content.filter((block) => block.type === "tool_use");
+    if (calls.length === 0) return content.find((block) => block.type === "text")?.text;
+    messages.push({
+      role: "user",
+      content: calls.map(({ id }) => ({ type: "tool_result", tool_use_id: id, content: desk.buy() })),
+    });
   }
-  messages.push({
-    role: "user",
-    content: calls.map(({ id }) => ({ type: "tool_result", tool_use_id: id, content: buy() })),
-  });
+}
+
+if (isMain(import.meta.url)) {
+  // For the real API, drop these options.
+  const anthropic = new Anthropic({ baseURL: await startMockApi(), apiKey: "mock", authToken: null });
+  const conversation = new Client(address).conversation();
+  console.log(await answer(anthropic, conversation, new Desk(), [{ role: "user", content: task }]));
 }

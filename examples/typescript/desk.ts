@@ -1,21 +1,31 @@
 // The state and the tool that the tool-use examples share.
+import { realpathSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+
 import type { Frame } from "kernelframe";
 
 export const address = process.env.KERNELFRAME_ADDR;
 export const task = "Buy two lots, one at a time.";
 
-export const desk = {
-  cash: 1000,
-  limits: { maxQty: 20, flatBy: "15:55", mode: "paper" },
-  position: { symbol: "SPXW-5240C", qty: 0, mark: 9.85 },
-};
+export class Desk {
+  readonly state = {
+    cash: 1000,
+    limits: { maxQty: 20, flatBy: "15:55", mode: "paper" },
+    position: { symbol: "SPXW-5240C", qty: 0, mark: 9.85 },
+  };
 
-export function buy(): string {
-  desk.position.qty++;
-  desk.cash -= 10;
-  return "Filled.";
+  buy(): string {
+    this.state.position.qty++;
+    this.state.cash -= 10;
+    return "Filled.";
+  }
+
+  readonly show = (frame: Frame): void => {
+    console.log(`--- ${frame.isDelta ? "delta" : `keyframe (${frame.reason})`}\n${frame.text}`);
+  };
 }
 
-export function show(frame: Frame): void {
-  console.log(`--- ${frame.isDelta ? "delta" : `keyframe (${frame.reason})`}\n${frame.text}`);
+/** Reports whether a module is being run, and not imported, as it is by the tests. */
+export function isMain(url: string): boolean {
+  return realpathSync(process.argv[1]) === fileURLToPath(url);
 }

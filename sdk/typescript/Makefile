@@ -17,7 +17,7 @@ EXE = $(if $(filter windows,$(GOOS)),.exe)
 
 BENCHFLAGS ?=
 
-.PHONY: dist examples test lint format generate check-generated bench server mock buf
+.PHONY: dist examples compiled-examples test lint format generate check-generated bench server mock buf
 
 dist: dist/index.js ## Write this machine's package to dist/, or with BINARIES=DIR GOOS=... GOARCH=... another platform's
 	rm -rf $(STAGE)
@@ -34,7 +34,11 @@ endif
 
 examples: server mock dist/index.js $(EXAMPLES)/$(INSTALLED) ## Build and install what the examples need
 
-test: examples dist ## Run the tests and the examples against the real server
+compiled-examples: $(EXAMPLES)/$(INSTALLED)
+	$(EXAMPLES)/node_modules/.bin/esbuild $(EXAMPLES)/*.ts --bundle --packages=external --platform=node --format=esm \
+		--log-level=warning --out-extension:.js=.mjs --outdir=build/examples
+
+test: examples dist compiled-examples ## Run the tests and the examples against the real server
 	node --expose-gc --test --test-reporter=spec test/*.test.mjs
 
 lint: dist/index.js $(EXAMPLES)/$(INSTALLED) ## Check types, lint and layout

@@ -18,6 +18,7 @@ import {
   UNSEEN_SETTINGS,
 } from "./vercel/provider.js";
 import { finish } from "./vercel/request.js";
+import { noteResults } from "./vercel/results.js";
 import { type Batch, Sealer, stamper } from "./vercel/stamp.js";
 import {
   asMessage,
@@ -74,6 +75,7 @@ export function prepareFrames(
   function restore(messages: readonly Message[], target: Target): Woven {
     const binds = target.traits.has("binds");
     const woven = weave(messages, { memory: thread.memory, sealer, sender, binds, allowSystem });
+    if (woven.lostFrames) conversation.warnings.once("sealedElsewhere");
     if (woven.droppedThinking) conversation.warnings.once("droppedThinking");
     return woven;
   }
@@ -154,6 +156,6 @@ async function addFrame(
   if (vanishes) messages.splice(messages.length - back, 0, asMessage({ role: outcome, text: frame.text }, true));
   if (outcome === "cleared")
     messages[messages.length - back - 1] = asMessage({ role: outcome, text: frame.text }, true);
-  const batch = { id: frames.length > 0 ? randomInt(1, VIEWS) : 0, frames };
+  const batch = { id: frames.length > 0 ? randomInt(1, VIEWS) : 0, frames, results: noteResults(woven.messages) };
   return { messages, placement, batch, view: woven.remember(batch, vanishes) };
 }

@@ -49,7 +49,7 @@ const OBSTACLES = {
   tool_result: "this model refuses user text after a tool result",
   reasoning:
     "a user message would erase the model's reasoning in this tool loop. If the model has a setting that keeps " +
-    'reasoning, such as reasoning.context "all_turns" or preserve_thinking, set it',
+    'reasoning, such as preserve_thinking or, from gpt-5.4 on, reasoning.context "all_turns", set it',
 };
 
 /** Why user text cannot go at the end of some messages. */

@@ -23,6 +23,9 @@ const NOTICES = {
   coldCache:
     "Several long prompts in a row read nothing from the provider's cache. The system prompt, the tools or early " +
     "messages may change at each turn, turns may be further apart than the cache lasts, or the model may have no cache.",
+  sealedElsewhere:
+    "Stored frames could not be decrypted, so the thread goes on with a keyframe, and without the provider's cache " +
+    "or any reasoning that is bound to them. Give prepareFrames the same secret in every process.",
   droppedThinking:
     "Signed thinking was left out of a prompt, because the frames that it is bound to are not in the history. That " +
     "is expected after a summary. Otherwise, pass the step's model to prepareFrames, and store the messages' " +

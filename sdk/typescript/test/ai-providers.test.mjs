@@ -1,178 +1,139 @@
-// The adapter, through the AI SDK's real providers to the strict mock.
+// What the grid does not cover of the adapter, through the AI SDK's real providers to the strict mock.
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { after, test } from "node:test";
 
-import * as anthropic6 from "@ai-sdk/anthropic";
-import * as openai6 from "@ai-sdk/openai";
-import * as ai6 from "ai";
-import * as ai7 from "ai7";
-import * as anthropic7 from "anthropic7";
-import { prepareFrames } from "kernelframe/ai";
-import * as openai7 from "openai7";
-import { z } from "zod";
+import { Sealer } from "../dist/vercel/stamp.js";
+import { AI_SDKS, onAiSdk } from "./grid/agents.mjs";
+import { newThread, readSoundLog, takeTurn } from "./grid/thread.mjs";
+import { startProvider } from "./provider.mjs";
+import { connect, Server } from "./server.mjs";
 
-import { assertCached, INSTRUCTIONS, startProvider } from "./provider.mjs";
-import { connect, serve, stateAt } from "./server.mjs";
+const [server, mock] = await Promise.all([Server.start(), startProvider()]);
+after(() => Promise.all([server.kill(), mock.stop()]));
 
-const CLAUDE = "claude-opus-5-5";
-const TOOL_LOOP = [{ tool_calls: Array(12).fill({}) }, { tool_calls: [{}] }, { text: "Done." }];
-const stored = (value) => JSON.parse(JSON.stringify(value));
+const CLAUDE = { provider: "anthropic", model: "claude-opus-5-5" };
+const SECRET = "a secret of the test";
+const DONE = [{ text: "Done." }];
+const TOOL_LOOP = [{ tool_calls: [{}] }, { tool_calls: [{}] }, ...DONE].map((reply) => ({ ...reply, thinking: true }));
 
-/** A chat that is stored as UI messages, or as model messages. Each call has a new client, unless `sameClient`. */
-async function startChat(t, { ai, createAnthropic, createOpenAI }, name, setup = {}) {
-  const { ui = true, sameClient, needsApproval, passModel = true, resume = true, policy, search, ...options } = setup;
-  const { server, client } = await serve(t);
-  const mock = await startProvider(t);
-  const model = (name.startsWith("claude") ? createAnthropic : createOpenAI)({
-    baseURL: `${mock.url}/v1`,
-    apiKey: "dummy",
-  })(name);
-  const tools = { tick: ai.tool({ inputSchema: z.object({}), needsApproval, execute: () => "ok" }) };
-  if (search) tools.web_search = createAnthropic().tools.webSearch_20250305();
-  const chat = { history: [], states: [], frames: [], options };
-  const readState = () => chat.states[chat.states.push(stateAt(chat.states.length)) - 1];
+const count = (pattern, value) => JSON.stringify(value).match(pattern)?.length ?? 0;
+const thinkingIn = ({ body }) => count(/"signature"/g, body);
 
-  chat.call = async (text, replies, providerOptions) => {
-    await mock.script(replies);
-    if (text)
-      chat.history.push(
-        ui ? { id: text, role: "user", parts: [{ type: "text", text }] } : { role: "user", content: text },
-      );
-    const conversation = (sameClient ? client : connect(t, server.address)).conversation("thread", { resume, policy });
-    const addFrames = prepareFrames(conversation, readState, {
-      ...options,
-      onFrame: (frame) => chat.frames.push(frame),
-    });
-    const prepareStep = passModel ? addFrames : ({ messages }) => addFrames({ messages });
-    const messages = ui ? await ai.convertToModelMessages(chat.history) : chat.history;
-    const call = {
-      model,
-      tools,
-      system: INSTRUCTIONS,
-      messages,
-      prepareStep,
-      providerOptions,
-      stopWhen: ai.stepCountIs(9),
+for (const [version, sdk] of Object.entries(AI_SDKS)) {
+  /** Each turn has a new client, unless `sameClient`. */
+  function startChat(t, target, { sameClient, ...settings } = {}) {
+    const warnings = [];
+    const newClient = () => connect(t, server.address, { onWarning: (message) => warnings.push(message) });
+    const client = newClient();
+    const agent = { ...target, takeTurn: onAiSdk(sdk, target) };
+    const chat = {
+      warnings,
+      thread: newThread(mock.newUrl(), { resume: true, ...settings }),
+      async say(say, replies, more) {
+        chat.thread = await takeTurn(sameClient ? client : newClient(), agent, chat.thread, { say, replies, ...more });
+      },
+      log: () => readSoundLog(client, chat.thread),
+      keyframes: () => count(/keyframe/g, chat.thread.frames),
+      changeStamps(change) {
+        const text = JSON.stringify(chat.thread.history);
+        chat.thread.history = JSON.parse(text.replace(/(?<="frames":")[^"]+/g, change));
+      },
     };
-    if (!ui) {
-      const result = await ai.generateText(call);
-      chat.history = stored([...messages, ...(result.responseMessages ?? result.response.messages)]);
-      return result;
+    return chat;
+  }
+
+  test(`AI SDK ${version}: without resume, another client keeps the thinking and starts with a keyframe`, async (t) => {
+    const chat = startChat(t, CLAUDE, { resume: false });
+    for (const text of ["Start.", "Go on."]) await chat.say(text, TOOL_LOOP);
+    assert.deepEqual((await chat.log()).map(thinkingIn), [0, 1, 2, 3, 4, 5]);
+    assert.equal(chat.keyframes(), 2);
+  });
+
+  test(`AI SDK ${version}: thinking that is bound to a trimmed turn is left out, with a warning`, async (t) => {
+    const chat = startChat(t, CLAUDE);
+    await chat.say("Start.", TOOL_LOOP);
+    const trimmed = chat.thread.history.length;
+    await chat.say("Go on.", TOOL_LOOP);
+    chat.thread.history.splice(0, trimmed);
+    await chat.say("After the cut.", TOOL_LOOP);
+    assert.deepEqual((await chat.log()).slice(6).map(thinkingIn), [0, 1, 2]);
+    assert.match(chat.warnings.join("\n"), /^Signed thinking was left out.*$/);
+  });
+
+  test(`AI SDK ${version}: without the model, an approval costs no keyframe`, async (t) => {
+    const chat = startChat(t, CLAUDE, { ui: true, sameClient: true });
+    for (const text of ["Start.", "Again."]) {
+      await chat.say(text, [{ tool_calls: [{}] }], { needsApproval: true, withoutModel: true });
+      await chat.say(undefined, DONE, { decide: true, withoutModel: true });
     }
-    let message = text ? undefined : chat.history.pop();
-    const stream = ai.streamText(call).toUIMessageStream();
-    for await (const update of ai.readUIMessageStream({ message, stream, terminateOnError: true })) message = update;
-    chat.history = stored([...chat.history, message]);
-  };
-  chat.assertSound = () => mock.assertSound(client, chat.states);
-  chat.keyframes = () => chat.frames.filter(({ isDelta }) => !isDelta).length;
-  return chat;
-}
-
-const thinkingIn = ({ body }) => JSON.stringify(body).split('"signature"').length - 1;
-
-for (const [version, sdk] of [
-  [6, { ai: ai6, ...anthropic6, ...openai6 }],
-  [7, { ai: ai7, ...anthropic7, ...openai7 }],
-]) {
-  for (const [name, setup] of [
-    [CLAUDE, {}],
-    [CLAUDE, { ui: false }],
-    [CLAUDE, { resume: false }],
-    [CLAUDE, { policy: "checkpointed" }],
-    [CLAUDE, { policy: "checkpointed", allowSystem: true }],
-    [CLAUDE, { policy: "stateless-redraw", allowSystem: true }],
-    ["claude-sonnet-4-6", { policy: "checkpointed" }],
-    ["gpt-5.6", {}],
-    ["gpt-5.2", { allowSystem: true }],
-  ]) {
-    test(`AI SDK ${version}, ${name} ${JSON.stringify(setup)}: new processes go on with the cache and the thinking`, async (t) => {
-      const chat = await startChat(t, sdk, name, setup);
-      await chat.call("Start.", TOOL_LOOP);
-      const beforeReply = chat.history.slice();
-      await chat.call("Go on.", [{ text: "One way." }]);
-      chat.history = beforeReply;
-      await chat.call("Go on.", TOOL_LOOP);
-      await chat.call("And now?", [{ text: "Done." }]);
-      const entries = await chat.assertSound();
-      assertCached(entries);
-      if (name === CLAUDE) assert.equal(thinkingIn(entries.at(-1)), 6);
-      assert.equal(chat.keyframes(), setup.policy === "stateless-redraw" ? 8 : setup.resume === false ? 4 : 1);
-      assert.doesNotMatch(JSON.stringify(chat.history), /KERNEL|cacheControl/);
-
-      // A summary takes the place of the first call, to whose frames the later thinking is bound.
-      chat.history = chat.history.slice(beforeReply.length);
-      await chat.call("After a summary.", TOOL_LOOP);
-      if (name === CLAUDE) assert.equal(thinkingIn((await chat.assertSound()).at(-1)), 2);
-    });
-  }
-
-  for (const setup of [{}, { passModel: false, sameClient: true }]) {
-    test(`AI SDK ${version} ${JSON.stringify(setup)}: an approval costs no keyframe`, async (t) => {
-      const chat = await startChat(t, sdk, CLAUDE, { needsApproval: true, ...setup });
-      for (const text of ["Start.", "Again."]) {
-        await chat.call(text, [{ tool_calls: [{}] }]);
-        const part = chat.history.at(-1).parts.find(({ state }) => state === "approval-requested");
-        Object.assign(part, { state: "approval-responded", approval: { ...part.approval, approved: true } });
-        await chat.call("", [{ text: "Done." }]);
-      }
-      const entries = await chat.assertSound();
-      if (!setup.sameClient) assertCached(entries);
-      assert.equal(chat.keyframes(), 1);
-    });
-  }
-
-  test(`AI SDK ${version}: a server tool's result stays in the history, and the deltas go on`, async (t) => {
-    const chat = await startChat(t, sdk, CLAUDE, { search: true });
-    for (const text of ["Start.", "Go on."]) await chat.call(text, [{ server_tool: "done", text: "Found." }]);
-    const entries = await chat.assertSound();
-    assert.match(JSON.stringify(entries.at(-1).body), /web_search_tool_result/);
+    await chat.log();
     assert.equal(chat.keyframes(), 1);
   });
 
-  test(`AI SDK ${version}: a changed state is not sent while a server tool is pending`, async (t) => {
-    const chat = await startChat(t, sdk, CLAUDE, { search: true, ui: false });
-    const replies = [{ server_tool: "pending", tool_calls: [{}] }, { text: "Found." }];
-    await assert.rejects(chat.call("Start.", replies), { name: "NoSafePlaceError", reason: "server_tool" });
-  });
-
   test(`AI SDK ${version}: without the model, thinking lasts for its call, and no process is refused`, async (t) => {
-    const chat = await startChat(t, sdk, CLAUDE, { passModel: false });
-    for (const text of ["Start.", "Go on."]) await chat.call(text, TOOL_LOOP);
-    assert.deepEqual((await chat.assertSound()).map(thinkingIn), [0, 1, 2, 0, 1, 2]);
+    const chat = startChat(t, CLAUDE);
+    for (const text of ["Start.", "Go on."]) await chat.say(text, TOOL_LOOP, { withoutModel: true });
+    assert.deepEqual((await chat.log()).map(thinkingIn), [0, 1, 2, 0, 1, 2]);
   });
 
-  for (const secret of [undefined, "a secret of the test"]) {
+  for (const secret of [undefined, SECRET]) {
     test(`AI SDK ${version}, secret ${secret}: frames are unreadable, and another secret costs a keyframe`, async (t) => {
-      const chat = await startChat(t, sdk, CLAUDE, { secret });
-      for (const text of ["Start.", "Go on."]) await chat.call(text, [{ text: "Done." }]);
-      const [sealed] = /(?<="frames":")[^"]+/.exec(JSON.stringify(chat.history));
+      const chat = startChat(t, CLAUDE, { sameClient: true });
+      for (const text of ["Start.", "Go on."]) await chat.say(text, DONE, { options: { secret } });
+      const [sealed] = /(?<="frames":")[^"]+/.exec(JSON.stringify(chat.thread.history));
       assert.doesNotMatch(Buffer.from(sealed, "base64").toString(), /KERNEL|paper/);
-      assert.equal(chat.keyframes(), 1);
-      chat.options.secret = "another secret of the test";
-      await chat.call("Again.", [{ text: "Done." }]);
+      assert.deepEqual([chat.keyframes(), chat.warnings], [1, []]);
+      await chat.say("Again.", DONE, { options: { secret: `another ${SECRET}` } });
       assert.equal(chat.keyframes(), 2);
-      await chat.assertSound();
+      assert.match(chat.warnings[0], /same secret/);
+      await chat.log();
     });
   }
 
-  test(`AI SDK ${version}: an earlier OpenAI model is asked to keep its reasoning in a tool loop`, async (t) => {
-    const chat = await startChat(t, sdk, "gpt-5.2");
-    await chat.call(
-      "Start.",
-      TOOL_LOOP.map((reply) => ({ ...reply, thinking: true })),
-    );
-    const contexts = (await chat.assertSound()).map(({ body }) => body.reasoning?.context);
+  // An earlier release stored stamps so, if it had no secret.
+  const unencrypted = (change) => (sealed) => btoa(JSON.stringify(change(new Sealer(SECRET).open(sealed))));
+
+  test(`AI SDK ${version}: stamps that are not encrypted keep their frames, thinking and cache`, async (t) => {
+    const chat = startChat(t, CLAUDE);
+    await chat.say("Start.", TOOL_LOOP, { options: { secret: SECRET } });
+    chat.changeStamps(unencrypted(({ id, frames }) => ({ id, frames })));
+    await chat.say("Go on.", DONE);
+    const [before, last] = (await chat.log()).slice(-2);
+    assert.deepEqual([thinkingIn(last), chat.keyframes(), last.bill.read], [3, 1, before.bill.input]);
+  });
+
+  test(`AI SDK ${version}: a stamp that anyone could have written never gets the system role`, async (t) => {
+    const chat = startChat(t, CLAUDE);
+    const options = { secret: SECRET, allowSystem: true };
+    await chat.say("Start.", DONE, { options });
+    chat.changeStamps(unencrypted(({ id, frames }) => ({ id, frames: [{ ...frames[0], role: "system" }] })));
+    await chat.say("Go on.", DONE, { options });
+    assert.equal(count(/"role":"system"/g, (await chat.log()).at(-1).body), 0);
+  });
+
+  test(`AI SDK ${version}: gpt-5.4 is asked to keep its reasoning in a tool loop`, async (t) => {
+    const chat = startChat(t, { provider: "openai-responses", model: "gpt-5.4" });
+    await chat.say("Start.", TOOL_LOOP);
+    const contexts = (await chat.log()).map(({ body }) => body.reasoning?.context);
     assert.deepEqual(contexts, [undefined, "all_turns", "all_turns"]);
   });
 
   test(`AI SDK ${version}: truncation by the provider turns deltas to keyframes, and costs no reasoning`, async (t) => {
-    const chat = await startChat(t, sdk, "gpt-5.6", { ui: false });
-    const replies = TOOL_LOOP.map((reply) => ({ ...reply, thinking: true }));
-    await chat.call("Start.", replies);
-    await chat.call("Go on.", replies, { openai: { truncation: "auto" } });
-    const entries = (await chat.assertSound()).slice(3);
-    for (const { frames } of entries) assert.match(frames.at(-1), /^KERNEL \(complete/);
-    assertCached(entries);
+    const chat = startChat(t, { provider: "openai-responses", model: "gpt-5.6" });
+    await chat.say("Start.", TOOL_LOOP);
+    await chat.say("Go on.", TOOL_LOOP, { providerOptions: { openai: { truncation: "auto" } } });
+    for (const { frames } of (await chat.log()).slice(3)) assert.match(frames.at(-1), /^KERNEL \(complete/);
+  });
+
+  test(`AI SDK ${version}: the caller's cache points on Bedrock count towards the four, and keep their order`, async (t) => {
+    const chat = startChat(t, { provider: "bedrock", model: "us.anthropic.claude-sonnet-4-6" });
+    const providerOptions = { bedrock: { cachePoint: { type: "default", ttl: "1h" } } };
+    const points = [];
+    for (const text of ["One.", "Two.", "Three.", "Four."]) {
+      chat.thread.history.push({ role: "user", content: text, providerOptions });
+      await chat.say(undefined, DONE);
+      points.push(count(/cachePoint/g, (await chat.log()).at(-1).body));
+    }
+    assert.deepEqual(points, [3, 4, 4, 4]);
   });
 }

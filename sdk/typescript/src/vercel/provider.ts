@@ -4,6 +4,9 @@ import type { Provider } from "../models.js";
 import { canClear, type PlacingOptions, readDropsReasoning, type Target, targetOf } from "../placing.js";
 import type { Message } from "./weave.js";
 
+/** OpenAI's earlier models refuse to be asked, and its later ones keep their reasoning unasked. */
+const KEEPS_REASONING_IF_ASKED = /gpt-5\.[45](?!\d)/i;
+
 export interface Named {
   provider: string;
   modelId: string;
@@ -32,18 +35,16 @@ export function readSettings(providerOptions: object | undefined): Settings {
 export function providerOf({ provider, modelId }: Named): Provider {
   const name = provider === "gateway" ? modelId : provider;
   if (/anthropic|\.messages$/.test(name)) return "anthropic";
-  if (name.includes("bedrock")) return "bedrock";
+  // Bedrock also serves OpenAI's APIs, as "bedrock-mantle.chat" and "bedrock-mantle.responses".
+  if (name.endsWith("bedrock")) return "bedrock";
   if (name.startsWith("google")) return "gemini";
   return /^openai\/|\.responses$/.test(name) ? "openai-responses" : "openai-chat";
 }
 
 /** Reports whether the adapter is to ask OpenAI to keep reasoning, since a frame in a tool loop has no other place. */
 export function asksToKeepReasoning(model: Named, settings: Settings, options: PlacingOptions): boolean {
-  const provider = providerOf(model);
   const undecided = settings.dropsReasoning === undefined && !options.allowSystem && !options.allowStale;
-  return (
-    undecided && provider === "openai-responses" && targetOf(provider, model.modelId, {}).traits.has("drops_reasoning")
-  );
+  return undecided && providerOf(model) === "openai-responses" && KEEPS_REASONING_IF_ASKED.test(model.modelId);
 }
 
 export function targetOfModel(model: Named, settings: Settings, options: PlacingOptions): Target {

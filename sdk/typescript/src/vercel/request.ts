@@ -1,8 +1,9 @@
 // Gives the options of an AI SDK model call what `prepare` gives a provider's own request.
 import { addLegend } from "../legend.js";
-import { type Dialect, markExplicitly, markWithinLimit } from "../markers.js";
-import { at, clears, type Item, listOf } from "../messages.js";
+import { markExplicitly, markWithinLimit } from "../markers.js";
+import { listOf } from "../messages.js";
 import type { Target } from "../placing.js";
+import { ANTHROPIC, BEDROCK, OPENAI } from "./dialects.js";
 import { forProvider, isWoven, type Message } from "./weave.js";
 
 /** The options of `doGenerate` and `doStream`, as far as the adapter reads them. */
@@ -36,6 +37,8 @@ export function finish(call: Call, { target, legend, mayBeTransient, keepReasoni
     const transient = transientAt >= 0;
     markWithinLimit(prompt, ANTHROPIC, { marker: { type: "ephemeral" }, onTools, automatic, transient });
     if (transient && automatic) providerOptions.anthropic = rest;
+  } else if (provider === "bedrock") {
+    if (traits.has("cache_points")) markWithinLimit(prompt, BEDROCK, { marker: { type: "default" }, onTools: [] });
   } else if (traits.has("breakpoints") && mayBeTransient && !keepsHistory) {
     const promptCacheOptions = { ...(providerOptions.openai?.promptCacheOptions as object), mode: "explicit" };
     providerOptions.openai = { ...providerOptions.openai, promptCacheOptions };
@@ -46,7 +49,9 @@ export function finish(call: Call, { target, legend, mayBeTransient, keepReasoni
     const name = providerOptions.azure ? "azure" : "openai";
     providerOptions[name] = { ...providerOptions[name], reasoningContext: "all_turns" };
   }
-  return { ...call, providerOptions, prompt: traits.has("alternates") ? joinFrames(messages) : messages };
+  // Bedrock's provider joins messages itself, and keeps a cache point ahead of a transient frame.
+  const joins = traits.has("alternates") && provider !== "bedrock";
+  return { ...call, providerOptions, prompt: joins ? joinFrames(messages) : messages };
 }
 
 function joinFrames(messages: readonly Message[]): Message[] {
@@ -62,42 +67,3 @@ function joinFrames(messages: readonly Message[]): Message[] {
   }
   return joined;
 }
-
-/** A marker is a provider option of a part. One on a message stands for its last part. */
-function dialect(provider: string, names: [string, ...string[]], canCarry: Dialect["canCarry"]) {
-  const blocks = (message: Item) => (typeof message.content === "string" ? [message] : listOf(message.content));
-  const markersOn = (holder: unknown): unknown[] => {
-    const options = (holder as Message | undefined)?.providerOptions?.[provider];
-    return options ? names.flatMap((name) => options[name] ?? []) : [];
-  };
-  const withMarker = (holder: unknown, marker: object): Item => {
-    const { providerOptions } = holder as Message;
-    const marked = { ...providerOptions, [provider]: { ...providerOptions?.[provider], [names[0]]: marker } };
-    return { ...(holder as object), providerOptions: marked };
-  };
-  return {
-    blocks,
-    canCarry,
-    markersOn,
-    markersAt(message: Item, block: number): unknown[] {
-      const parts = blocks(message);
-      const output = (parts[block] as Item | undefined)?.output;
-      const inOutput = output ? [output, ...listOf(at(output, "value"))].flatMap(markersOn) : [];
-      const own = markersOn(parts[block]);
-      if (own.length > 0 || inOutput.length > 0) return own.concat(inOutput);
-      return block === parts.length - 1 ? markersOn(message) : own;
-    },
-    mark(message: Item, block: number, marker: object): Item {
-      if (typeof message.content === "string") return withMarker(message, marker);
-      return { ...message, content: blocks(message).with(block, withMarker(blocks(message)[block], marker)) };
-    },
-  };
-}
-
-const ANTHROPIC = dialect(
-  "anthropic",
-  ["cacheControl", "cache_control"],
-  ({ type, text, content }, message) =>
-    !clears(message) && type !== "reasoning" && type !== "tool-approval-response" && (text ?? content) !== "",
-);
-const OPENAI = dialect("openai", ["promptCacheBreakpoint"], (_, { role }) => role !== "assistant");

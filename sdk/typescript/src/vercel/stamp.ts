@@ -6,12 +6,15 @@ import { InputError } from "../errors.js";
 import { startsWithLead } from "../holding.js";
 import { isItem } from "../messages.js";
 import { OPENER } from "../placing.js";
+import type { Results } from "./results.js";
 
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const SHORTEST_SECRET = 16;
 // UI messages take stamps to the browser, so they are encrypted even when no secret is given.
 const PROCESS_SECRET = randomBytes(32).toString("hex");
+// Stored histories may hold stamps from a release that encrypted them only if it had a secret.
+const UNENCRYPTED_START = Buffer.from('{"id":').toString("base64");
 const ROLES = ["user", "system", "cleared"] as const;
 
 /** A frame that stays in the prompt. A "cleared" one is a system message that the provider shows only once. */
@@ -27,6 +30,7 @@ export interface Batch {
   /** A random number. The sum of these tells one prompt's frames from another's. */
   id: number;
   frames: readonly StoredFrame[];
+  results?: Results | undefined;
 }
 
 /** Turns a batch into encrypted text and back. */
@@ -56,8 +60,10 @@ export class Sealer {
   }
 
   #read(sealed: string): Batch | undefined {
+    const bytes = Buffer.from(sealed, "base64");
     try {
-      const batch: unknown = JSON.parse(this.#decrypt(Buffer.from(sealed, "base64")).toString());
+      if (sealed.startsWith(UNENCRYPTED_START)) return readUnencrypted(bytes);
+      const batch: unknown = JSON.parse(this.#decrypt(bytes).toString());
       return isBatch(batch) ? batch : undefined;
     } catch {
       return undefined;
@@ -70,6 +76,13 @@ export class Sealer {
     decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
     return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
   }
+}
+
+/** Anyone can write such a stamp, so it may hold only what a user could have typed. */
+function readUnencrypted(bytes: Buffer): Batch | undefined {
+  const batch: unknown = JSON.parse(bytes.toString());
+  if (!isBatch(batch) || batch.frames.some(({ role }) => role !== "user")) return undefined;
+  return { id: batch.id, frames: batch.frames };
 }
 
 function isBatch(value: unknown): value is Batch {

@@ -1,5 +1,6 @@
 // Puts the stored frames back among the caller's messages, and takes out thinking that has lost its frames.
 import { textsOf } from "../holding.js";
+import { restoreResults } from "./results.js";
 import type { Batch, Sealer, StoredFrame } from "./stamp.js";
 
 type Options = Partial<Record<string, Partial<Record<string, unknown>>>>;
@@ -15,6 +16,8 @@ export interface Part {
   type: string;
   text?: string;
   toolCallId?: string;
+  providerExecuted?: boolean;
+  output?: { type: string } | undefined;
   providerOptions?: Options | undefined;
 }
 
@@ -47,6 +50,8 @@ export interface Woven {
   /** Names the frames and the thinking in `messages`. It is a sum of random numbers, so any loss changes it. */
   view: number;
   droppedThinking: boolean;
+  /** Some stamp could not be opened. */
+  lostFrames: boolean;
   /** The frames that were sent after these very messages, and never answered. They are not in `messages`. */
   unanswered: readonly StoredFrame[];
   /** Notes the frames that now follow, and returns the view with them. If one `vanishes`, no later view is equal. */
@@ -62,6 +67,7 @@ export function weave(given: readonly Message[], { memory, sealer, sender, binds
   let view = 0;
   let count = 0;
   let droppedThinking = false;
+  let lostFrames = false;
 
   function recall(position: number): Remembered | undefined {
     const remembered = memory.get(count);
@@ -70,16 +76,18 @@ export function weave(given: readonly Message[], { memory, sealer, sender, binds
     return undefined;
   }
 
-  for (const [position, message] of history.entries()) {
-    if (message.role !== "assistant") {
-      messages.push(message);
-      if (message.role === "user") count++;
+  for (const [position, stored] of history.entries()) {
+    if (stored.role !== "assistant") {
+      messages.push(stored);
+      if (stored.role === "user") count++;
       continue;
     }
-    const parts = typeof message.content === "string" ? [] : message.content;
-    const sealed = sealedFrames(parts);
+    const sealed = sealedFrames(stored);
     const remembered = sealed === undefined ? recall(position) : undefined;
     const batch = sealed === undefined ? remembered?.batch : sealer.open(sealed);
+    if (sealed !== undefined && !batch) lostFrames = true;
+    const message = batch?.results ? restoreResults(messages, stored, batch.results, binds) : stored;
+    const parts = typeof message.content === "string" ? [] : message.content;
     if (batch && (allowSystem || batch.frames.every(({ role }) => role === "user"))) {
       insertFrames(messages, batch.frames);
       view = (view + batch.id) % VIEWS;
@@ -109,6 +117,7 @@ export function weave(given: readonly Message[], { memory, sealer, sender, binds
     messages,
     view,
     droppedThinking,
+    lostFrames,
     unanswered: recall(history.length)?.batch.frames ?? [],
     remember(batch, vanishes) {
       const next = vanishes ? -1 : (view + batch.id) % VIEWS;
@@ -155,10 +164,11 @@ export function isWoven(message: Message | undefined): boolean {
   return message?.providerOptions?.kernelframe?.woven === true;
 }
 
-function sealedFrames(parts: readonly Part[]): string | undefined {
-  for (const { providerOptions } of parts) {
+function sealedFrames({ content }: Message): string | undefined {
+  for (const { type, providerOptions } of typeof content === "string" ? [] : content) {
     const sealed = providerOptions?.kernelframe?.frames;
-    if (typeof sealed === "string") return sealed;
+    // The UI format copies a call's metadata to its result, which may belong to a later reply.
+    if (typeof sealed === "string" && type !== "tool-result") return sealed;
   }
   return undefined;
 }
@@ -166,7 +176,9 @@ function sealedFrames(parts: readonly Part[]): string | undefined {
 /** Returns the signature of Claude's thinking, under whichever provider's name it came. */
 function signatureOf({ type, providerOptions = {} }: Part): string | undefined {
   if (type !== "reasoning") return undefined;
-  const signatures = Object.values(providerOptions).map((options) => options?.signature ?? options?.redactedData);
+  const signatures = Object.values(providerOptions).map(
+    (options) => options?.signature ?? options?.redactedData ?? options?.redactedContent,
+  );
   return signatures.find((signature) => typeof signature === "string");
 }
 
