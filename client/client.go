@@ -70,7 +70,7 @@ func (c *Client) ConversationFor(id string, options ...StreamOption) *Conversati
 // Keyframe returns one complete frame, for a caller that keeps no frames in its history.
 // It is transient, whatever Policy says: send it last, and do not store it.
 func (c *Client) Keyframe(ctx context.Context, state any, options ...KeyframeOption) (*Frame, error) {
-	request, err := newRequest(state, options)
+	request, err := newRequest(state, options, nil)
 	if err != nil {
 		return nil, err
 	}

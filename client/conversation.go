@@ -109,7 +109,7 @@ func (c *Conversation) withLock(ctx context.Context, call func(deadline time.Tim
 
 // frame gets a frame from the server, and leaves it to the caller to record.
 func (c *Conversation) frame(ctx context.Context, deadline time.Time, state any, messages history.List, options []FrameOption) (*Frame, error) {
-	request, err := newRequest(state, options)
+	request, err := newRequest(state, options, c.options)
 	if err != nil {
 		return nil, err
 	}

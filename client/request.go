@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -146,8 +147,13 @@ func appendPatterns(list, patterns []string) []string {
 	return list
 }
 
-func newRequest[O KeyframeOption](state any, options []O) (*pb.FrameStreamRequest, error) {
+// newRequest takes the options of the stream too, unless they are among options.
+func newRequest[O KeyframeOption](state any, options []O, stream *pb.Options) (*pb.FrameStreamRequest, error) {
 	request := &pb.FrameStreamRequest{}
+	for _, option := range options {
+		option.addTo(request)
+	}
+	stream = cmp.Or(stream, request.GetOptions())
 	if kernel, ok := state.(*pb.Kernel); ok && kernel != nil {
 		kernel, err := withValidText(kernel)
 		if err != nil {
@@ -155,14 +161,11 @@ func newRequest[O KeyframeOption](state any, options []O) (*pb.FrameStreamReques
 		}
 		request.State = &pb.FrameStreamRequest_Kernel{Kernel: kernel}
 	} else {
-		text, err := statejson.Marshal(state)
+		text, err := statejson.Marshal(state, slices.Concat(stream.GetRedact(), stream.GetOmit())...)
 		if err != nil {
 			return nil, because(ErrState, err)
 		}
 		request.State = &pb.FrameStreamRequest_StateJson{StateJson: text}
-	}
-	for _, option := range options {
-		option.addTo(request)
 	}
 	return request, nil
 }

@@ -2,6 +2,7 @@ package client
 
 import (
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protopath"
@@ -42,7 +43,10 @@ func escapeKeys(fields map[string]*structpb.Value, place protopath.Path) error {
 	for key, value := range fields {
 		if escaped := statejson.EscapeInvalid(key); escaped != key {
 			if _, taken := fields[escaped]; taken {
-				return fmt.Errorf("kernel%s: two keys are both written %s", place[1:], Anchor(escaped))
+				if at := slices.IndexFunc(place, func(s protopath.Step) bool { return s.Kind() == protopath.MapIndexStep }); at > 0 {
+					place = place[:at-1] // a key may be redacted
+				}
+				return fmt.Errorf("kernel%s: two keys at or beneath it are the same once their invalid bytes are escaped", place[1:])
 			}
 			delete(fields, key)
 			fields[escaped] = value

@@ -1,108 +1,127 @@
-// Package statejson writes Go values as JSON state, by the rules in docs/go.md. The json package does
-// the writing, except for the types where its defaults would lose a value or reveal a hidden one.
+// Package statejson writes Go values as JSON state, by the rules in docs/go.md. It walks them itself, since
+// the json package's defaults would lose values or reveal hidden ones, and its hooks cost more than the writing.
 package statejson
 
 import (
-	"errors"
 	"fmt"
-	"math"
+	"log/slog"
 	"reflect"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 // Unknown is the value of what could not be read.
 const Unknown = "UNKNOWN"
 
-// maxDepth stops a walk that has met a cycle.
-const maxDepth = 100
+// output is the JSON text so far.
+type output struct {
+	text  []byte
+	depth int
+	open  map[reference]bool // what is being written at a great depth, where a cycle would be
+}
 
-// writer writes an addressable value. It returns errors.ErrUnsupported to leave that to the json package.
-type writer func(*jsontext.Encoder, reflect.Value) error
+var outputs = sync.Pool{New: func() any { return &output{} }}
 
-var writers sync.Map // reflect.Type to writer
-
-// verbatim lets half of a surrogate pair, or an invalid byte, through in JSON text. The json package takes
-// all of those for one character when it compares keys, so duplicates are left for the server to refuse.
-var verbatim = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true))
-
-var options = json.JoinOptions(
-	verbatim,
-	// A nil slice or map may be a failed read, so it must not say "known to be empty".
-	json.FormatNilSliceAsNull(true), json.FormatNilMapAsNull(true), jsonv1.FormatByteArrayAsArray(true),
-	json.WithMarshalers(json.MarshalToFunc(func(out *jsontext.Encoder, pointer any) error {
-		v := reflect.ValueOf(pointer).Elem()
-		write, known := writers.Load(v.Type())
-		if !known {
-			write, _ = writers.LoadOrStore(v.Type(), writerFor(v.Type()))
-		}
-		return write.(writer)(out, v)
-	})),
-)
-
-// Marshal returns state as JSON. A string or a []byte is JSON already. An error says where the fault is.
-func Marshal(state any) (string, error) {
+// Marshal returns state as JSON. A string or a []byte is JSON already. An error says where the fault is,
+// but names nothing beneath a place that one of the patterns in hidden may match.
+func Marshal(state any, hidden ...string) (string, error) {
 	switch text := state.(type) {
 	case []byte:
 		return Marshal(string(text))
 	case string:
 		return EscapeInvalid(strings.TrimPrefix(text, "\uFEFF")), nil
 	}
-	if needsNoWriter(state, 0) { // the options would cost the json package its fast path
-		if text, err := json.Marshal(state, jsontext.AllowDuplicateNames(true)); err == nil {
-			return string(text), nil
-		}
+	out := outputs.Get().(*output)
+	if err := out.value(state); err != nil {
+		return "", describe(err, hidden)
 	}
-	text, err := json.Marshal(state, options)
-	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return "", errorAt(fault.JSONPointer, fault.Err)
-	}
-	if fault, ok := errors.AsType[*json.SemanticError](err); ok {
-		if fault.Err == nil {
-			fault.Err = fmt.Errorf("%s has no JSON form", fault.GoType)
-		}
-		return "", errorAt(fault.JSONPointer, fault.Err)
-	}
-	return EscapeInvalid(string(text)), err
+	text := EscapeInvalid(string(out.text)) // a MarshalJSON method may have written invalid bytes
+	*out = output{text: out.text[:0]}
+	outputs.Put(out)
+	return text, nil
 }
 
-// needsNoWriter reports whether value is decoded JSON that the json package's defaults write as we would.
-func needsNoWriter(value any, depth int) bool {
+// value spares the commonest members of decoded JSON the cost of reflection.
+func (out *output) value(value any) error {
 	switch value := value.(type) {
-	case nil, string, bool, int:
-		return true
+	case nil:
+		return out.literal("null")
+	case string:
+		return out.string(value)
 	case float64:
-		return math.Float64bits(value) == 0 || math.Abs(value) >= 1e-6 && math.Abs(value) < 1e21
-	case []any:
-		return value != nil && depth < maxDepth && !slices.ContainsFunc(value, func(item any) bool { return !needsNoWriter(item, depth+1) })
-	case map[string]any:
-		for _, member := range value {
-			if depth == maxDepth || !needsNoWriter(member, depth+1) {
-				return false
-			}
-		}
-		return value != nil
+		return out.float(value, 64)
 	}
-	return false
+	v := reflect.ValueOf(value)
+	return writerOf(v.Type())(out, v)
 }
 
-// errorAt writes the pointer /orders/3/note as state.orders[3].note.
-func errorAt(pointer jsontext.Pointer, err error) error {
-	var steps strings.Builder
-	for name := range pointer.Tokens() {
-		if _, err := strconv.Atoi(name); err == nil {
-			steps.WriteString("[" + name + "]")
-		} else if quoted := strconv.Quote(name); len(quoted) != len(name)+2 || name == "" || strings.ContainsAny(name, ". ") {
-			steps.WriteString("." + quoted)
-		} else {
-			steps.WriteString("." + name)
-		}
+func (out *output) literal(text string) error {
+	out.text = append(out.text, text...)
+	return nil
+}
+
+// writer writes the values of one type.
+type writer func(*output, reflect.Value) error
+
+var writers sync.Map // reflect.Type to writer
+
+func writerOf(t reflect.Type) writer {
+	write, known := writers.Load(t)
+	if !known {
+		write, _ = writers.LoadOrStore(t, newWriter(t))
 	}
-	return fmt.Errorf("state%.200s: %w", steps.String(), err)
+	return write.(writer)
+}
+
+// later puts off writerOf until the first value, since a type may contain itself.
+func later(t reflect.Type) func() writer { return sync.OnceValue(func() writer { return writerOf(t) }) }
+
+func newWriter(t reflect.Type) writer {
+	switch {
+	case hasOwnForm(t):
+		return ownFormWriter(t)
+	case has[slog.LogValuer](t):
+		return refuse(mayHide(t, "LogValue"))
+	case t.Kind() == reflect.Struct:
+		return structWriter(t)
+	case isPrintable(t):
+		return printableWriter(plainWriter(t))
+	}
+	return plainWriter(t)
+}
+
+func plainWriter(t reflect.Type) writer {
+	switch zero := reflect.Zero(t); t.Kind() {
+	case reflect.Interface:
+		return func(out *output, v reflect.Value) error { return out.value(v.Interface()) }
+	case reflect.Pointer:
+		target := later(t.Elem())
+		return nested(func(out *output, v reflect.Value) error { return target()(out, v.Elem()) })
+	case reflect.Map:
+		return nested(mapWriter(t))
+	case reflect.Slice:
+		if t.Elem() == reflect.TypeFor[byte]() {
+			return nested(writeBytes)
+		}
+		return nested(listWriter(t))
+	case reflect.Array:
+		return listWriter(t)
+	default:
+		if zero.CanInt() || zero.CanUint() || zero.CanFloat() || t.Kind() == reflect.String || t.Kind() == reflect.Bool {
+			return writeScalar
+		}
+		return refuse(fmt.Errorf("%s has no JSON form", t))
+	}
+}
+
+func refuse(err error) writer { return func(*output, reflect.Value) error { return err } }
+
+// pointerTo returns a pointer to v or to a copy, since its methods may have a pointer receiver.
+func pointerTo(v reflect.Value) any {
+	if v.CanAddr() {
+		return v.Addr().Interface()
+	}
+	copied := reflect.New(v.Type())
+	copied.Elem().Set(v)
+	return copied.Interface()
 }

@@ -8,18 +8,17 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 type field struct {
 	index    int
 	name     string
+	key      string // the name in quotes, and a colon
+	writer   func() writer
 	embedded []field // of an embedded struct, which are written among its parent's
 }
 
-// structWriter ignores omitempty and omitzero, which the json package cannot: a quantity of 0 or an
+// structWriter ignores omitempty and omitzero: a quantity of 0 or an
 // empty list of orders is state, and leaving it out would tell the model that it is unknown.
 func structWriter(t reflect.Type) writer {
 	fields, err := fieldsOf(t, nil)
@@ -27,17 +26,15 @@ func structWriter(t reflect.Type) writer {
 		return refuse(err)
 	}
 	mayMask := wrapsText(t)
-	return func(out *jsontext.Encoder, v reflect.Value) error {
-		if mayMask && !showsText(fmt.Sprint(v.Addr().Interface()), v.Field(0).String()) {
+	return func(out *output, v reflect.Value) error {
+		if mayMask && !showsText(fmt.Sprint(pointerTo(v)), v.Field(0).String()) {
 			return mayHide(t, "String")
 		}
-		if err := out.WriteToken(jsontext.BeginObject); err != nil {
+		out.text = append(out.text, '{')
+		if err := out.fields(v, fields); err != nil {
 			return err
 		}
-		if err := writeFields(out, v, fields); err != nil {
-			return err
-		}
-		return out.WriteToken(jsontext.EndObject)
+		return out.end('}')
 	}
 }
 
@@ -46,38 +43,23 @@ func wrapsText(t reflect.Type) bool {
 	return t.NumField() == 1 && t.Field(0).Type.Kind() == reflect.String && isPrintable(t)
 }
 
-func writeFields(out *jsontext.Encoder, v reflect.Value, fields []field) (err error) {
-	for _, f := range fields {
+func (out *output) fields(v reflect.Value, fields []field) error {
+	for i := range fields {
+		f := &fields[i]
 		value := v.Field(f.index)
-		switch inner := reflect.Indirect(value); {
-		case !inner.IsValid():
-			err = cmp.Or(out.WriteToken(jsontext.String(f.name)), out.WriteToken(jsontext.Null))
-		case f.embedded != nil:
-			err = writeFields(out, inner, f.embedded)
-		default:
-			if err = out.WriteToken(jsontext.String(f.name)); err == nil {
-				err = writeField(out, value)
+		if f.embedded != nil && reflect.Indirect(value).IsValid() {
+			if err := out.fields(reflect.Indirect(value), f.embedded); err != nil {
+				return err
 			}
+			continue
 		}
-		if err != nil {
-			return err
+		out.text = append(out.text, f.key...)
+		if err := f.writer()(out, value); err != nil {
+			return beneath(step{name: f.name}, err)
 		}
+		out.text = append(out.text, ',')
 	}
 	return nil
-}
-
-// writeField spares the commonest types the cost of going back into the json package.
-func writeField(out *jsontext.Encoder, v reflect.Value) error {
-	switch pointer := v.Addr().Interface().(type) {
-	case *string:
-		return writeString(out, *pointer)
-	case *int, *int64:
-		return out.WriteToken(jsontext.Int(v.Int()))
-	case *float64:
-		return writePlain(out, v)
-	default:
-		return json.MarshalEncode(out, pointer)
-	}
 }
 
 // fieldsOf lists the fields to send. outer has the structs that t is embedded in.
@@ -89,7 +71,8 @@ func fieldsOf(t reflect.Type, outer []reflect.Type) (fields []field, err error) 
 			target = target.Elem()
 		}
 		name, _, _ := strings.Cut(tag, ",")
-		f := field{index: declared.Index[0], name: cmp.Or(name, declared.Name)}
+		f := field{index: declared.Index[0], name: cmp.Or(name, declared.Name), writer: later(declared.Type)}
+		f.key = Quote(f.name) + ":"
 		ownForm := hasMarshaler(target)
 		flattens := declared.Anonymous && name == "" && target.Kind() == reflect.Struct && !ownForm && !wrapsText(target)
 		switch {

@@ -17,12 +17,17 @@ func EscapeInvalid(text string) string {
 }
 
 // Quote writes text as a JSON string, with the escapes of EscapeInvalid.
-func Quote(text string) string {
-	quoted := appendEscaped([]byte{'"'}, text, func(dst []byte, valid string) []byte {
+func Quote(text string) string { return string(appendQuoted(nil, text)) }
+
+func appendQuoted(dst []byte, text string) []byte {
+	if quoted, err := jsontext.AppendQuote(dst, text); err == nil {
+		return quoted
+	}
+	quoted := appendEscaped(append(dst, '"'), text, func(dst []byte, valid string) []byte {
 		part, _ := jsontext.AppendQuote(nil, valid) // only invalid UTF-8 fails
 		return append(dst, part[1:len(part)-1]...)
 	})
-	return string(append(quoted, '"'))
+	return append(quoted, '"')
 }
 
 // appendEscaped appends an escape for each invalid byte, and leaves the text between them to appendValid.
@@ -35,12 +40,4 @@ func appendEscaped(dst []byte, text string, appendValid func([]byte, string) []b
 		}
 	}
 	return appendValid(dst, text[start:])
-}
-
-// writeString stands in for the json package, which would write an invalid byte as U+FFFD.
-func writeString(out *jsontext.Encoder, text string) error {
-	if utf8.ValidString(text) {
-		return out.WriteToken(jsontext.String(text))
-	}
-	return out.WriteValue(jsontext.Value(Quote(text)))
 }
