@@ -32,6 +32,7 @@ var (
 type NoSafePlaceError struct {
 	Reason      string // "server_tool", "system_frame", "tool_result" or "reasoning"
 	takesSystem bool
+	noModel     bool
 }
 
 var hazards = map[history.Hazard]string{
@@ -42,12 +43,15 @@ var hazards = map[history.Hazard]string{
 }
 
 func (e *NoSafePlaceError) Error() string {
-	cures := "pass client.AllowStale() to go on with the state that the model last saw, or put the news in a tool result"
+	cures := "pass client.AllowStale() to go on with whatever older state the messages hold, or put the news in a tool result"
 	if e.takesSystem {
 		cures += "; or pass client.AllowSystem(), if the state holds no untrusted text"
 	}
 	if e.Reason == string(history.Reasoning) {
 		cures += `; or have the request keep reasoning, as reasoning.context "all_turns" or preserve_thinking does`
+		if e.noModel {
+			cures += "; or pass client.Model, since only some models lose it"
+		}
 	}
 	return "kernelframe: no safe place for the frame: " + hazards[history.Hazard(e.Reason)] + ". To go on, " + cures
 }

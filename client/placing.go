@@ -48,7 +48,7 @@ func Prefill() FrameOption { return placingOption(func(p *placing) { p.prefill =
 // role more, so allow it only if the state and the panes hold no text of strangers.
 func AllowSystem() FrameOption { return placingOption(func(p *placing) { p.allowSystem = true }) }
 
-// AllowStale goes on with no frame where none can be placed. The model then sees older state.
+// AllowStale goes on with no frame where none can be placed. The model then sees older state, or none.
 func AllowStale() FrameOption { return placingOption(func(p *placing) { p.allowStale = true }) }
 
 func placingOf(provider Provider, options []FrameOption) (placing, error) {
@@ -69,7 +69,7 @@ func placingOf(provider Provider, options []FrameOption) (placing, error) {
 
 func (p placing) rules() history.Rules {
 	traits := models.TraitsOf(string(p.provider), p.model)
-	return history.Rules{Provider: string(p.provider), Traits: traits, DropsReasoning: traits.Has(models.DropsReasoning), Prefill: p.prefill}
+	return history.Rules{Provider: string(p.provider), Traits: traits, NoModel: p.model == "", DropsReasoning: traits.Has(models.DropsReasoning), Prefill: p.prefill}
 }
 
 // outcome is what is to become of a frame.
@@ -106,7 +106,7 @@ func (c *Conversation) frameFor(ctx context.Context, deadline time.Time, state a
 		return frame, stale, nil
 	}
 	c.discard(frame)
-	return nil, 0, &NoSafePlaceError{Reason: string(place.Hazard), takesSystem: place.TakesSystem}
+	return nil, 0, &NoSafePlaceError{Reason: string(place.Hazard), takesSystem: place.TakesSystem, noModel: allowed.model == ""}
 }
 
 // holdsStateOf reports whether the model sees the frame's state without the frame.

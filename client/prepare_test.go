@@ -147,3 +147,25 @@ func TestPrepareAGeminiRESTBody(t *testing.T) {
 		t.Errorf("got %v", turn.Request)
 	}
 }
+
+func TestACallThatIsListedTwiceNeedsOneResult(t *testing.T) {
+	frames, _ := serve(t)
+	messages := []any{object{"role": "assistant", "tool_calls": []any{object{"id": "t1"}}, "content": []any{object{"type": "tool_use", "id": "t1"}}}}
+	_, err := frames.Conversation().Append(t.Context(), stateAt(1), &messages)
+	wantError(t, err, client.ErrMessages, "no result yet")
+	messages = append(messages, object{"role": "tool", "tool_call_id": "t1", "content": "4.83"})
+	_, err = frames.Conversation().Append(t.Context(), stateAt(1), &messages)
+	must(t, err)
+}
+
+func TestReasoningInALoopNeedsTheModelsName(t *testing.T) {
+	frames, _ := serve(t)
+	messages := []any{
+		object{"role": "assistant", "tool_calls": []any{object{"id": "t1"}}, "reasoning_content": "Hm."},
+		object{"role": "tool", "tool_call_id": "t1", "content": "4.83"},
+	}
+	_, err := frames.Conversation().Append(t.Context(), stateAt(1), &messages)
+	wantError(t, err, client.ErrMessages, "client.Model")
+	_, err = frames.Conversation().Append(t.Context(), stateAt(1), &messages, client.Model("deepseek-v4"))
+	must(t, err)
+}

@@ -15,6 +15,7 @@ const opener = "Continue."
 type Rules struct {
 	Provider       string
 	Traits         models.Traits
+	NoModel        bool // the model is not named, so the messages alone have to show what it needs
 	DropsReasoning bool // the trait, unless the request says otherwise
 	Prefill        bool // a last assistant message is for the model to continue
 	ClearAt        bool // a transient frame is stored, as a system message that clears
@@ -104,7 +105,7 @@ func (l *Ledger) PlaceIn(messages List, rules Rules) (Place, error) {
 		p.Hazard = SystemFrame
 	case rules.Traits.Has(models.ToolResultsAlone) && p.before.hasResult:
 		p.Hazard = ToolResult
-	case rules.DropsReasoning && before(spoken).hasResult && (loop.reasons || rules.Unseen):
+	case rules.DropsReasoning && before(spoken).hasResult && (loop.reasons || rules.Unseen) && (!rules.NoModel || !loop.isSigned):
 		p.Hazard = Reasoning
 	}
 	return p, nil

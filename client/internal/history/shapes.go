@@ -35,6 +35,7 @@ type reading struct {
 	clearingFrame string // the frame that is all of its content, if it clears
 	reasons       bool   // it has reasoning
 	isSigned      bool   // it has signed thinking
+	mayBind       bool   // it is a reasoning item of OpenAI's, which the newer models bind as Claude does its thinking
 }
 
 // readMessage takes a message in its JSON form.
@@ -55,6 +56,7 @@ func readMessage(message any) *reading {
 	text, isText := content.(string)
 	r.readTools(fields, parts)
 	r.role, r.shape = r.roleOf(fields), shapeOf(fields, parts)
+	r.hasResult = r.hasResult && r.role != assistant // a server tool's result is part of the reply
 	r.isPrefill = fields["prefix"] == true || fields["partial"] == true
 	r.readReasoning(fields, parts)
 	if r.clears = fields["clear_at"] == "next_user_message"; r.clears {
@@ -127,7 +129,8 @@ func shapeOf(message object, parts []any) string {
 
 func (r *reading) readReasoning(message object, parts []any) {
 	content, _ := message["content"].(string)
-	r.reasons = hasText(message["reasoning_content"]) || hasText(message["reasoning"]) || message["type"] == "reasoning" ||
+	r.mayBind = message["type"] == "reasoning"
+	r.reasons = hasText(message["reasoning_content"]) || hasText(message["reasoning"]) || r.mayBind ||
 		r.role == assistant && strings.Contains(content, "<think>")
 	for _, part := range parts {
 		fields, _ := part.(object)

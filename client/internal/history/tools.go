@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -10,14 +11,10 @@ type toolUse struct {
 	calls       []string
 	serverCalls []string // those that Anthropic runs itself
 	results     []string
-	hasResult   bool
+	hasResult   bool // of one of the caller's tools
 }
 
 func (u *toolUse) readTools(message object, parts []any) {
-	calls, _ := message["tool_calls"].([]any)
-	for _, call := range calls {
-		u.calls = appendID(u.calls, field(call, "id"))
-	}
 	u.results = appendID(u.results, message["tool_call_id"])
 	if kind, _ := message["type"].(string); strings.HasSuffix(kind, "_call") {
 		u.calls = appendID(u.calls, message["call_id"])
@@ -44,6 +41,13 @@ func (u *toolUse) readTools(message object, parts []any) {
 				field(fields["functionResponse"], "name"), field(fields["function_response"], "name"))
 		}
 	}
+	calls, _ := message["tool_calls"].([]any)
+	inParts := u.calls // LangChain lists a call in both places
+	for _, call := range calls {
+		if id, ok := field(call, "id").(string); ok && !slices.Contains(inParts, id) {
+			u.calls = append(u.calls, id)
+		}
+	}
 	u.hasResult = len(u.results) > 0
 }
 
@@ -63,7 +67,7 @@ func appendID(ids []string, candidates ...any) []string {
 }
 
 // loop is what stands after the user's last words.
-type loop struct{ serverToolIsPending, reasons bool }
+type loop struct{ serverToolIsPending, reasons, isSigned bool }
 
 // readLoop fails if a tool call is still open: providers refuse anything between it and its result.
 func (l *Ledger) readLoop(messages List) (found loop, err error) {
@@ -74,7 +78,7 @@ func (l *Ledger) readLoop(messages List) (found loop, err error) {
 			break
 		}
 		pastSystem = pastSystem || message.role == system
-		found.reasons = found.reasons || message.reasons
+		found.reasons, found.isSigned = found.reasons || message.reasons, found.isSigned || message.isSigned
 		for _, id := range message.results {
 			answers[id]++
 		}

@@ -35,7 +35,7 @@ func (l *Ledger) withoutFramesAt(messages List, rules Rules, chosen func(i int) 
 	whole, signed := map[int]bool{}, false
 	for i := messages.Len() - 1; i >= 0; i-- {
 		message := l.cache.read(messages, i)
-		signed = signed || message.isSigned
+		signed = signed || message.isSigned || message.mayBind && rules.NoModel
 		switch joined := message.endsInFrame && rules.alternate(); {
 		case !chosen(i) || !message.isOnlyFrame && !joined:
 		case signed:

@@ -61,9 +61,10 @@ var table = sync.OnceValue(func() (rows []row) {
 })
 
 // TraitsOf returns the traits of a provider's model. One that is not in the table has none.
+// One with no name may drop reasoning, if any of that provider's models do.
 func TraitsOf(provider, model string) Traits {
-	if model == "" {
-		return nil
+	if model == "" && provider != Anthropic && provider != Gemini {
+		return Traits{DropsReasoning}
 	}
 	name := provider + " " + strings.ToLower(model)
 	for _, row := range table() {

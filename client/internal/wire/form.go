@@ -25,9 +25,8 @@ func (v Value) Decode() (form any, err error) {
 	}
 	if t := reflect.TypeOf(value); isBedrock(t) {
 		return bedrockForm(v.v)
-	} else if IsLangChain(t) && t.Name() == "MessageContent" { // its own JSON has another shape for a lone text
-		parts, err := v.Get("parts").Decode()
-		return Object{"role": v.Get("role").Text(), "parts": parts}, err
+	} else if IsLangChain(t) && t.Name() == "MessageContent" {
+		return langChainForm(v)
 	}
 	text, err := marshal(v.v)
 	if err == nil {
@@ -35,9 +34,6 @@ func (v Value) Decode() (form any, err error) {
 	}
 	return form, err
 }
-
-// IsLangChain reports whether t is one of langchaingo's types.
-func IsLangChain(t reflect.Type) bool { return t.PkgPath() == "github.com/tmc/langchaingo/llms" }
 
 func marshal(v reflect.Value) ([]byte, error) {
 	if v.CanAddr() { // MarshalJSON may have a pointer receiver

@@ -1,0 +1,28 @@
+package wire
+
+import "reflect"
+
+// IsLangChain reports whether t is one of langchaingo's types.
+func IsLangChain(t reflect.Type) bool { return t.PkgPath() == "github.com/tmc/langchaingo/llms" }
+
+// langChainForm stands in for a message's own JSON, which has another shape for a lone text,
+// nests a part that has a cache marker, and gives thinking no type.
+func langChainForm(message Value) (any, error) {
+	parts := []any{}
+	for _, part := range message.Get("parts").Items() {
+		if cached := part.Get("contentPart"); cached.IsSet() {
+			part = cached
+		}
+		form, err := part.Decode()
+		if err != nil {
+			return nil, err
+		}
+		if fields, ok := form.(Object); ok && fields["type"] == nil && fields["thinking"] != nil {
+			fields["type"] = "thinking"
+		} else if ok && fields["type"] == nil && fields["data"] != nil {
+			fields["type"] = "redacted_thinking"
+		}
+		parts = append(parts, form)
+	}
+	return Object{"role": message.Get("role").Text(), "parts": parts}, nil
+}
