@@ -112,7 +112,9 @@ func compose(t *testing.T, messages []message) string {
 }
 
 func TestAThousandTurnsWithRandomFaultsAlwaysCompose(t *testing.T) {
+	t.Parallel()
 	r, frames := newRun(t)
+	judge := frames.Conversation(redraw) // unlike Keyframe, it need not count every token afresh
 	state, happened, deltas := r.random.State(), map[string]int{}, 0
 	for range 1000 {
 		faulty := false
@@ -127,7 +129,7 @@ func TestAThousandTurnsWithRandomFaultsAlwaysCompose(t *testing.T) {
 		current := map[string]any{"turn": r.turns, "rules": stateAt(0)["rules"], "world": state}
 		frame, err := r.Append(t.Context(), current, &r.messages, client.Pane{Title: "news", Body: r.random.Text()})
 		must(t, err)
-		fresh, err := frames.Keyframe(t.Context(), current)
+		fresh, err := judge.Frame(t.Context(), current, nil)
 		must(t, err)
 		switch {
 		case compose(t, r.messages) != fresh.Digest:

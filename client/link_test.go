@@ -133,6 +133,7 @@ func TestStreamsSpreadOverReplicasOnOneConnectionEach(t *testing.T) {
 }
 
 func TestAHungReplicaLeavesTimeForAnother(t *testing.T) {
+	t.Parallel()
 	hung, spare := startProcess(t, "127.0.0.1:0"), startProcess(t, "127.0.0.1:0")
 	spare.kill()
 	a := newAgent(t, connect(t, hung.addr+","+spare.addr).Conversation())

@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+
 	"github.com/kernelframe/kernelframe/client"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
@@ -47,7 +50,10 @@ func (f *fleet) startReplica(i int, addr string) {
 }
 
 func (f *fleet) startWorker(i int) {
-	f.workers[i] = connect(f.t, strings.Join(f.addrs[:], ","),
+	redialAtOnce := grpc.WithConnectParams(grpc.ConnectParams{
+		Backoff: backoff.Config{BaseDelay: 5 * time.Millisecond, MaxDelay: 5 * time.Millisecond}, MinConnectTimeout: time.Minute,
+	})
+	f.workers[i] = connect(f.t, strings.Join(f.addrs[:], ","), client.WithDialOptions(redialAtOnce),
 		client.WithPool(1, time.Hour), client.WithLogger(slog.New(slog.DiscardHandler)))
 }
 
@@ -103,6 +109,7 @@ var events = []struct {
 }
 
 func TestFourWorkersAndTwoReplicasAlwaysCompose(t *testing.T) {
+	t.Parallel()
 	for number, name := range pb.CachePolicy_name {
 		for _, resume := range []bool{false, true} {
 			for _, appends := range []bool{false, true} {
@@ -127,7 +134,8 @@ func runFleet(t *testing.T, policy pb.CachePolicy, resume, appends bool) {
 	for i := range f.workers {
 		f.startWorker(i)
 	}
-	judge, _ := serve(t)
+	frames, _ := serve(t)
+	judge := frames.Conversation(redraw)
 	redraws := policy == pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW
 	world, deltasAfter, transients, turn := f.random.State(), map[string]int{}, 0, 0
 	var last *client.Frame
@@ -140,7 +148,7 @@ func runFleet(t *testing.T, policy pb.CachePolicy, resume, appends bool) {
 		state := map[string]any{"turn": turn, "rules": strings.Repeat("careful ", 200), "world": world}
 		before := countFrames(f.messages)
 		frame, outgoing := f.request(state, appends)
-		fresh, err := judge.Keyframe(t.Context(), state)
+		fresh, err := judge.Frame(t.Context(), state, nil)
 		must(t, err)
 		if appends && after == "" && last != nil && last.Transient {
 			before-- // the same conversation takes its own frame out again

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"testing"
 
 	"github.com/anthropics/anthropic-sdk-go"
@@ -14,7 +15,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/types"
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/packages/param"
 	"github.com/openai/openai-go/v3/responses"
+	"github.com/tmc/langchaingo/llms"
+	langchainanthropic "github.com/tmc/langchaingo/llms/anthropic"
+	langchainopenai "github.com/tmc/langchaingo/llms/openai"
 	"google.golang.org/genai"
 
 	"github.com/kernelframe/kernelframe/client"
@@ -28,8 +33,36 @@ type sdk[R, M any] struct {
 	request  R
 	messages func(*R) *[]M
 	say      func(text string) M
-	// send returns the reply, then the results of the tools that it calls, and the usage.
-	send func(R) (reply []M, usage any)
+	send     func(R) (reply []M, calls []call, usage any)
+	results  func([]call) []M
+
+	// These stand in for what the mock cannot write.
+	serverTool     func(reply []M) []M // adds a server tool's call and result
+	serverApproval []M                 // a request to call an MCP server, and its answer
+
+	// encode and decode are for messages that encoding/json cannot read back.
+	encode func(M) any
+	decode func(json.RawMessage) M
+}
+
+// call is a call of the tool quote, which the user may deny.
+type call struct {
+	ID     string
+	Denied bool
+}
+
+func (c call) result() string {
+	if c.Denied {
+		return "The user said no."
+	}
+	return "4.83"
+}
+
+func each[From, To any](items []From, convert func(From) To) (converted []To) {
+	for _, item := range items {
+		converted = append(converted, convert(item))
+	}
+	return converted
 }
 
 const dummyKey = "unused"
@@ -39,28 +72,29 @@ var schema = map[string]any{"type": "object", "properties": map[string]any{}}
 func anthropicSDK(t testing.TB, url, model string) sdk[anthropic.MessageNewParams, anthropic.MessageParam] {
 	service := anthropic.NewMessageService(anthropicoption.WithAPIKey(dummyKey), anthropicoption.WithBaseURL(url))
 	return sdk[anthropic.MessageNewParams, anthropic.MessageParam]{
-		client.Anthropic,
-		anthropic.MessageNewParams{
+		provider: client.Anthropic,
+		request: anthropic.MessageNewParams{
 			Model: model, MaxTokens: 1000, System: []anthropic.TextBlockParam{{Text: instructions}},
 			Tools: []anthropic.ToolUnionParam{anthropic.ToolUnionParamOfTool(anthropic.ToolInputSchemaParam{Properties: map[string]any{}}, "quote")},
 		},
-		func(r *anthropic.MessageNewParams) *[]anthropic.MessageParam { return &r.Messages },
-		func(text string) anthropic.MessageParam {
+		messages: func(r *anthropic.MessageNewParams) *[]anthropic.MessageParam { return &r.Messages },
+		say: func(text string) anthropic.MessageParam {
 			return anthropic.NewUserMessage(anthropic.NewTextBlock(text))
 		},
-		func(r anthropic.MessageNewParams) ([]anthropic.MessageParam, any) {
+		send: func(r anthropic.MessageNewParams) (_ []anthropic.MessageParam, calls []call, _ any) {
 			response, err := service.New(t.Context(), r)
 			must(t, err)
-			reply, results := []anthropic.MessageParam{response.ToParam()}, anthropic.NewUserMessage()
 			for _, block := range response.Content {
 				if block.Type == "tool_use" {
-					results.Content = append(results.Content, anthropic.NewToolResultBlock(block.ID, "4.83", false))
+					calls = append(calls, call{ID: block.ID})
 				}
 			}
-			if len(results.Content) > 0 {
-				reply = append(reply, results)
-			}
-			return reply, response.Usage
+			return []anthropic.MessageParam{response.ToParam()}, calls, response.Usage
+		},
+		results: func(calls []call) []anthropic.MessageParam {
+			return []anthropic.MessageParam{anthropic.NewUserMessage(each(calls, func(c call) anthropic.ContentBlockParamUnion {
+				return anthropic.NewToolResultBlock(c.ID, c.result(), c.Denied)
+			})...)}
 		},
 	}
 }
@@ -68,28 +102,29 @@ func anthropicSDK(t testing.TB, url, model string) sdk[anthropic.MessageNewParam
 func anthropicBetaSDK(t testing.TB, url, model string) sdk[anthropic.BetaMessageNewParams, anthropic.BetaMessageParam] {
 	service := anthropic.NewBetaMessageService(anthropicoption.WithAPIKey(dummyKey), anthropicoption.WithBaseURL(url))
 	return sdk[anthropic.BetaMessageNewParams, anthropic.BetaMessageParam]{
-		client.Anthropic,
-		anthropic.BetaMessageNewParams{
+		provider: client.Anthropic,
+		request: anthropic.BetaMessageNewParams{
 			Model: model, MaxTokens: 1000, System: []anthropic.BetaTextBlockParam{{Text: instructions}},
 			Tools: []anthropic.BetaToolUnionParam{anthropic.BetaToolUnionParamOfTool(anthropic.BetaToolInputSchemaParam{Properties: map[string]any{}}, "quote")},
 		},
-		func(r *anthropic.BetaMessageNewParams) *[]anthropic.BetaMessageParam { return &r.Messages },
-		func(text string) anthropic.BetaMessageParam {
+		messages: func(r *anthropic.BetaMessageNewParams) *[]anthropic.BetaMessageParam { return &r.Messages },
+		say: func(text string) anthropic.BetaMessageParam {
 			return anthropic.NewBetaUserMessage(anthropic.NewBetaTextBlock(text))
 		},
-		func(r anthropic.BetaMessageNewParams) ([]anthropic.BetaMessageParam, any) {
+		send: func(r anthropic.BetaMessageNewParams) (_ []anthropic.BetaMessageParam, calls []call, _ any) {
 			response, err := service.New(t.Context(), r)
 			must(t, err)
-			reply, results := []anthropic.BetaMessageParam{response.ToParam()}, anthropic.NewBetaUserMessage()
 			for _, block := range response.Content {
 				if block.Type == "tool_use" {
-					results.Content = append(results.Content, anthropic.NewBetaToolResultBlock(block.ID, "4.83", false))
+					calls = append(calls, call{ID: block.ID})
 				}
 			}
-			if len(results.Content) > 0 {
-				reply = append(reply, results)
-			}
-			return reply, response.Usage
+			return []anthropic.BetaMessageParam{response.ToParam()}, calls, response.Usage
+		},
+		results: func(calls []call) []anthropic.BetaMessageParam {
+			return []anthropic.BetaMessageParam{anthropic.NewBetaUserMessage(each(calls, func(c call) anthropic.BetaContentBlockParamUnion {
+				return anthropic.NewBetaToolResultBlock(c.ID, c.result(), c.Denied)
+			})...)}
 		},
 	}
 }
@@ -97,59 +132,74 @@ func anthropicBetaSDK(t testing.TB, url, model string) sdk[anthropic.BetaMessage
 func chatSDK(t testing.TB, url, model string) sdk[openai.ChatCompletionNewParams, chatMessage] {
 	service := openai.NewChatCompletionService(option.WithAPIKey(dummyKey), option.WithBaseURL(url))
 	return sdk[openai.ChatCompletionNewParams, chatMessage]{
-		client.OpenAIChat,
-		openai.ChatCompletionNewParams{
+		provider: client.OpenAIChat,
+		request: openai.ChatCompletionNewParams{
 			Model: model, Messages: []chatMessage{openai.SystemMessage(instructions)},
 			Tools: []openai.ChatCompletionToolUnionParam{openai.ChatCompletionFunctionTool(openai.FunctionDefinitionParam{Name: "quote", Parameters: schema})},
 		},
-		func(r *openai.ChatCompletionNewParams) *[]chatMessage { return &r.Messages },
-		openai.UserMessage[string],
-		func(r openai.ChatCompletionNewParams) ([]chatMessage, any) {
+		messages: func(r *openai.ChatCompletionNewParams) *[]chatMessage { return &r.Messages },
+		say:      openai.UserMessage[string],
+		send: func(r openai.ChatCompletionNewParams) (_ []chatMessage, calls []call, _ any) {
 			response, err := service.New(t.Context(), r)
 			must(t, err)
 			message := response.Choices[0].Message
-			reply := []chatMessage{message.ToParam()}
+			reply := message.ToParam()
 			if reasoning, ok := message.JSON.ExtraFields["reasoning_content"]; ok {
-				reply[0].OfAssistant.SetExtraFields(map[string]any{"reasoning_content": json.RawMessage(reasoning.Raw())})
+				reply.OfAssistant.SetExtraFields(map[string]any{"reasoning_content": json.RawMessage(reasoning.Raw())})
 			}
-			for _, call := range message.ToolCalls {
-				reply = append(reply, openai.ToolMessage("4.83", call.ID))
+			for _, c := range message.ToolCalls {
+				calls = append(calls, call{ID: c.ID})
 			}
-			return reply, response.Usage
+			return []chatMessage{reply}, calls, response.Usage
 		},
+		results: func(calls []call) []chatMessage {
+			return each(calls, func(c call) chatMessage { return openai.ToolMessage(c.result(), c.ID) })
+		},
+		decode: func(text json.RawMessage) chatMessage { return param.Override[chatMessage](text) }, // Unmarshal drops reasoning_content
 	}
 }
 
 func responsesSDK(t testing.TB, url, model string) sdk[responses.ResponseNewParams, inputItem] {
 	service := responses.NewResponseService(option.WithAPIKey(dummyKey), option.WithBaseURL(url))
 	return sdk[responses.ResponseNewParams, inputItem]{
-		client.OpenAIResponses,
-		responses.ResponseNewParams{
+		provider: client.OpenAIResponses,
+		request: responses.ResponseNewParams{
 			Model: model, Instructions: openai.String(instructions),
 			Tools: []responses.ToolUnionParam{responses.ToolParamOfFunction("quote", schema, false)},
 		},
-		func(r *responses.ResponseNewParams) *[]inputItem { return (*[]inputItem)(&r.Input.OfInputItemList) },
-		func(text string) inputItem { return responses.ResponseInputItemParamOfMessage(text, "user") },
-		func(r responses.ResponseNewParams) (reply []inputItem, _ any) {
+		messages: func(r *responses.ResponseNewParams) *[]inputItem { return (*[]inputItem)(&r.Input.OfInputItemList) },
+		say:      func(text string) inputItem { return responses.ResponseInputItemParamOfMessage(text, "user") },
+		send: func(r responses.ResponseNewParams) (reply []inputItem, calls []call, _ any) {
 			response, err := service.New(t.Context(), r)
 			must(t, err)
-			var results []inputItem
 			for _, item := range response.Output {
 				switch item.Type {
 				case "reasoning":
 					reply = append(reply, inputItem{OfReasoning: new(item.AsReasoning().ToParam())})
 				case "function_call":
 					reply = append(reply, inputItem{OfFunctionCall: new(item.AsFunctionCall().ToParam())})
-					results = append(results, inputItem{OfFunctionCallOutput: &responses.ResponseInputItemFunctionCallOutputParam{
-						CallID: openai.String(item.AsFunctionCall().CallID),
-						Output: responses.ResponseInputItemFunctionCallOutputOutputUnionParam{OfString: openai.String("4.83")},
-					}})
+					calls = append(calls, call{ID: item.AsFunctionCall().CallID})
+				case "web_search_call":
+					reply = append(reply, inputItem{OfWebSearchCall: new(item.AsWebSearchCall().ToParam())})
 				default:
 					reply = append(reply, inputItem{OfOutputMessage: new(item.AsMessage().ToParam())})
 				}
 			}
-			return append(reply, results...), response.Usage
+			return reply, calls, response.Usage
 		},
+		results: func(calls []call) []inputItem {
+			return each(calls, func(c call) inputItem {
+				return inputItem{OfFunctionCallOutput: &responses.ResponseInputItemFunctionCallOutputParam{
+					CallID: openai.String(c.ID),
+					Output: responses.ResponseInputItemFunctionCallOutputOutputUnionParam{OfString: openai.String(c.result())},
+				}}
+			})
+		},
+		serverApproval: []inputItem{
+			{OfMcpApprovalRequest: &responses.ResponseInputItemMcpApprovalRequestParam{ID: "mcpr_1", Name: "sell", ServerLabel: "broker", Arguments: "{}"}},
+			responses.ResponseInputItemParamOfMcpApprovalResponse("mcpr_1", true),
+		},
+		decode: func(text json.RawMessage) inputItem { return param.Override[inputItem](text) }, // Unmarshal refuses a message with no type
 	}
 }
 
@@ -159,30 +209,28 @@ func geminiSDK(t testing.TB, url, model string) sdk[genai.InlinedRequest, *genai
 	})
 	must(t, err)
 	return sdk[genai.InlinedRequest, *genai.Content]{
-		client.Gemini,
-		genai.InlinedRequest{Model: model, Config: &genai.GenerateContentConfig{
+		provider: client.Gemini,
+		request: genai.InlinedRequest{Model: model, Config: &genai.GenerateContentConfig{
 			SystemInstruction: genai.NewContentFromText(instructions, genai.RoleUser),
 			Tools:             []*genai.Tool{{FunctionDeclarations: []*genai.FunctionDeclaration{{Name: "quote"}}}},
 		}},
-		func(r *genai.InlinedRequest) *[]*genai.Content { return &r.Contents },
-		func(text string) *genai.Content { return genai.NewContentFromText(text, genai.RoleUser) },
-		func(r genai.InlinedRequest) ([]*genai.Content, any) {
+		messages: func(r *genai.InlinedRequest) *[]*genai.Content { return &r.Contents },
+		say:      func(text string) *genai.Content { return genai.NewContentFromText(text, genai.RoleUser) },
+		send: func(r genai.InlinedRequest) ([]*genai.Content, []call, any) {
 			response, err := service.Models.GenerateContent(t.Context(), r.Model, r.Contents, r.Config)
 			must(t, err)
-			reply, results := []*genai.Content{response.Candidates[0].Content}, &genai.Content{Role: genai.RoleUser}
-			for _, call := range response.FunctionCalls() {
-				results.Parts = append(results.Parts, &genai.Part{FunctionResponse: &genai.FunctionResponse{ID: call.ID, Name: call.Name, Response: map[string]any{"output": 4.83}}})
-			}
-			if len(results.Parts) > 0 {
-				reply = append(reply, results)
-			}
-			return reply, response.UsageMetadata
+			calls := each(response.FunctionCalls(), func(c *genai.FunctionCall) call { return call{ID: c.ID} })
+			return []*genai.Content{response.Candidates[0].Content}, calls, response.UsageMetadata
+		},
+		results: func(calls []call) []*genai.Content {
+			return []*genai.Content{genai.NewContentFromParts(each(calls, func(c call) *genai.Part {
+				return &genai.Part{FunctionResponse: &genai.FunctionResponse{ID: c.ID, Name: "quote", Response: map[string]any{"output": c.result()}}}
+			}), genai.RoleUser)}
 		},
 	}
 }
 
 func bedrockSDK(t testing.TB, url, model string) sdk[bedrockruntime.ConverseInput, types.Message] {
-	t.Setenv("AWS_BEARER_TOKEN_BEDROCK", "") // the one setting that New reads from the environment
 	service := bedrockruntime.New(bedrockruntime.Options{
 		Region: "us-east-1", BaseEndpoint: &url,
 		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
@@ -190,32 +238,76 @@ func bedrockSDK(t testing.TB, url, model string) sdk[bedrockruntime.ConverseInpu
 		}),
 	})
 	return sdk[bedrockruntime.ConverseInput, types.Message]{
-		client.Bedrock,
-		bedrockruntime.ConverseInput{
+		provider: client.Bedrock,
+		request: bedrockruntime.ConverseInput{
 			ModelId: &model, System: []types.SystemContentBlock{&types.SystemContentBlockMemberText{Value: instructions}},
 			ToolConfig: &types.ToolConfiguration{Tools: []types.Tool{&types.ToolMemberToolSpec{Value: types.ToolSpecification{
 				Name: new("quote"), InputSchema: &types.ToolInputSchemaMemberJson{Value: document.NewLazyDocument(schema)},
 			}}}},
 		},
-		func(r *bedrockruntime.ConverseInput) *[]types.Message { return &r.Messages },
-		func(text string) types.Message {
+		messages: func(r *bedrockruntime.ConverseInput) *[]types.Message { return &r.Messages },
+		say: func(text string) types.Message {
 			return types.Message{Role: "user", Content: []types.ContentBlock{&types.ContentBlockMemberText{Value: text}}}
 		},
-		func(r bedrockruntime.ConverseInput) ([]types.Message, any) {
+		send: func(r bedrockruntime.ConverseInput) (_ []types.Message, calls []call, _ any) {
 			response, err := service.Converse(t.Context(), &r)
 			must(t, err)
-			reply, results := []types.Message{response.Output.(*types.ConverseOutputMemberMessage).Value}, types.Message{Role: "user"}
-			for _, block := range reply[0].Content {
-				if call, ok := block.(*types.ContentBlockMemberToolUse); ok {
-					results.Content = append(results.Content, &types.ContentBlockMemberToolResult{Value: types.ToolResultBlock{
-						ToolUseId: call.Value.ToolUseId, Content: []types.ToolResultContentBlock{&types.ToolResultContentBlockMemberText{Value: "4.83"}},
-					}})
+			reply := response.Output.(*types.ConverseOutputMemberMessage).Value
+			for _, block := range reply.Content {
+				if use, ok := block.(*types.ContentBlockMemberToolUse); ok {
+					calls = append(calls, call{ID: *use.Value.ToolUseId})
 				}
 			}
-			if len(results.Content) > 0 {
-				reply = append(reply, results)
-			}
-			return reply, response.Usage
+			return []types.Message{reply}, calls, response.Usage
 		},
+		results: func(calls []call) []types.Message {
+			return []types.Message{{Role: "user", Content: each(calls, bedrockResult)}}
+		},
+		serverTool: func(reply []types.Message) []types.Message {
+			reply[0].Content = slices.Insert(reply[0].Content, len(reply[0].Content)-1, bedrockCall("s1", types.ToolUseTypeServerToolUse), bedrockResult(call{ID: "s1"}))
+			return reply
+		},
+		encode: encodeBedrock,
+		decode: func(text json.RawMessage) types.Message { return decodeBedrock(t, text) },
+	}
+}
+
+func langChainOpenAI(t testing.TB, url, model string) sdk[[]llms.MessageContent, llms.MessageContent] {
+	service, err := langchainopenai.New(langchainopenai.WithToken(dummyKey), langchainopenai.WithBaseURL(url), langchainopenai.WithModel(model))
+	must(t, err)
+	return langChainSDK(t, service)
+}
+
+func langChainAnthropic(t testing.TB, url, model string) sdk[[]llms.MessageContent, llms.MessageContent] {
+	service, err := langchainanthropic.New(langchainanthropic.WithToken(dummyKey), langchainanthropic.WithBaseURL(url), langchainanthropic.WithModel(model))
+	must(t, err)
+	return langChainSDK(t, service)
+}
+
+// langChainSDK has no provider, since langchaingo has no request for Prepare to take.
+func langChainSDK(t testing.TB, service llms.Model) sdk[[]llms.MessageContent, llms.MessageContent] {
+	tools := llms.WithTools([]llms.Tool{{Type: "function", Function: &llms.FunctionDefinition{Name: "quote", Parameters: schema}}})
+	return sdk[[]llms.MessageContent, llms.MessageContent]{
+		request:  []llms.MessageContent{llms.TextParts(llms.ChatMessageTypeSystem, "Trade.")},
+		messages: func(r *[]llms.MessageContent) *[]llms.MessageContent { return r },
+		say:      func(text string) llms.MessageContent { return llms.TextParts(llms.ChatMessageTypeHuman, text) },
+		send: func(r []llms.MessageContent) (_ []llms.MessageContent, calls []call, _ any) {
+			response, err := service.GenerateContent(t.Context(), r, tools)
+			must(t, err)
+			reply := response.AssistantMessage()
+			for _, part := range reply.Parts {
+				if c, ok := part.(llms.ToolCall); ok {
+					calls = append(calls, call{ID: c.ID})
+				}
+			}
+			return []llms.MessageContent{reply}, calls, nil
+		},
+		results: func(calls []call) []llms.MessageContent {
+			return each(calls, func(c call) llms.MessageContent {
+				return llms.MessageContent{Role: llms.ChatMessageTypeTool, Parts: []llms.ContentPart{llms.ToolCallResponse{ToolCallID: c.ID, Content: c.result()}}}
+			})
+		},
+		encode: encodeLangChain,
+		decode: func(text json.RawMessage) llms.MessageContent { return decodeLangChain(t, text) },
 	}
 }

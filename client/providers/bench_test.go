@@ -37,7 +37,7 @@ func timePrepare[R, M any](b *testing.B, connect func(testing.TB, string, string
 			conversation, bare := frames.Conversation(client.RefreshAfter(8)), frames.Conversation(client.RefreshAfter(8))
 			messages, bareFrames := agent.messages(&agent.request), []string{}
 			*messages = []M{agent.say(text)}
-			reply, _ := agent.send(agent.request)
+			reply, _, _ := agent.send(agent.request)
 			*messages = slices.Repeat(append(*messages, reply...), length/2)
 			var added, own []time.Duration
 			for i := 0; b.Loop(); i++ {
@@ -48,7 +48,7 @@ func timePrepare[R, M any](b *testing.B, connect func(testing.TB, string, string
 				turn, err := client.Prepare(b.Context(), conversation, stateAt(i), &agent.request, agent.provider)
 				must(b, err)
 				prepared := time.Now()
-				reply, _ := agent.send(turn.Request)
+				reply, _, _ := agent.send(turn.Request)
 				added, own = append(added, prepared.Sub(framed)-framed.Sub(start)), append(own, time.Since(prepared))
 				*messages, bareFrames = append((*messages)[2:], reply...), append(bareFrames, frame.Text)
 			}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -22,8 +23,10 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func serve(t testing.TB) *client.Client {
-	frames, err := client.New(servertest.Start(t, service.Config{}).Addr, client.WithTimeout(time.Minute))
+func serve(t testing.TB) *client.Client { return dial(t, servertest.Start(t, service.Config{}).Addr) }
+
+func dial(t testing.TB, addr string) *client.Client {
+	frames, err := client.New(addr, client.WithTimeout(time.Minute), client.WithLogger(slog.New(slog.DiscardHandler)))
 	must(t, err)
 	t.Cleanup(frames.Close)
 	return frames

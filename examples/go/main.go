@@ -1,21 +1,37 @@
-// An agent loop with a stand-in for the model. Run it with: go run ./examples/go
+// A trading agent on Anthropic's SDK. docs/go.md says how to run it, with a key or with none.
+//
+// Each line of input is a turn. An empty line only wakes the agent, /again asks for another reply,
+// and /summarise replaces the history with a summary.
 package main
 
 import (
+	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"log"
 	"math/big"
+	"os"
 	"time"
+
+	"github.com/anthropics/anthropic-sdk-go"
 
 	"github.com/kernelframe/kernelframe/client"
 	"github.com/kernelframe/kernelframe/client/local"
 )
 
+// thread is all that has to outlast the process.
+type thread struct {
+	Turn, Shares int
+	Messages     []anthropic.MessageParam
+	Asked        int // how many of the messages came before the last reply
+}
+
 type state struct {
-	WakesLeft int                 `json:"wakes_left"`
+	Turn      int                 `json:"turn"`
 	Positions map[string]position `json:"positions"`
 	Orders    any                 `json:"orders"`
 }
@@ -25,22 +41,19 @@ type position struct {
 	Mark *big.Rat `json:"mark"`
 }
 
-// request could as well be a struct of a provider's SDK, such as openai.ChatCompletionNewParams.
-type request struct {
-	Model    string    `json:"model"`
-	Messages []message `json:"messages"`
-}
-
-type message struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
+type agent struct {
+	thread
+	claude       anthropic.Client
+	conversation *client.Conversation
+	input        *bufio.Scanner
 }
 
 func main() {
 	addr := flag.String("addr", "", "a shared frame service; without one, frames are made in this process")
 	timeout := flag.Duration("timeout", 3*time.Second, "how long to wait for a frame")
+	file := flag.String("thread", "", "a file that keeps the history from one run to the next")
 	flag.Parse()
-	if err := run(context.Background(), *addr, *timeout); err != nil {
+	if err := run(context.Background(), *addr, *timeout, *file); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -52,56 +65,142 @@ func connect(addr string, options ...client.Option) (*client.Client, error) {
 	return client.New(addr, options...)
 }
 
-func run(ctx context.Context, addr string, timeout time.Duration) error {
+func run(ctx context.Context, addr string, timeout time.Duration, file string) error {
 	frames, err := connect(addr, client.WithTimeout(timeout))
 	if err != nil {
 		return err
 	}
 	defer frames.Close()
-	conversation := frames.Conversation()
-	defer conversation.Close()
-
-	chat := request{"gpt-5.6", []message{{"system", "You manage a portfolio."}}}
-	for wake := range 5 {
-		if len(chat.Messages) > 5 { // The history is summarised. The client notices, and asks for a keyframe.
-			chat.Messages = append(chat.Messages[:1], message{"user", "Summary: you have held all morning."})
-		}
-		err := takeTurn(ctx, conversation, readState(wake), &chat)
+	// With Resume, deltas go on from the frames that an earlier run left in the history.
+	a := &agent{claude: anthropic.NewClient(), conversation: frames.Conversation(client.Resume()), input: bufio.NewScanner(os.Stdin)}
+	defer a.conversation.Close()
+	if err := a.load(file); err != nil {
+		return err
+	}
+	for a.input.Scan() {
+		err := a.takeTurn(ctx, a.input.Text())
 		if errors.Is(err, client.ErrUnavailable) {
-			// The model's copy of the state is out of date, so it must not act. The next wake tries again.
-			fmt.Printf("wake %d skipped, and the model was not called: %v\n", wake, err)
+			// The model's copy of the state is out of date, so it must not act. The next turn tries again.
+			fmt.Println("the model was not called:", err)
 		} else if err != nil {
 			return err
 		}
+		if err := a.save(file); err != nil {
+			return err
+		}
 	}
-	return nil
+	return a.input.Err()
 }
 
-func takeTurn(ctx context.Context, conversation *client.Conversation, now state, chat *request) error {
-	turn, err := client.Prepare(ctx, conversation, now, chat, client.OpenAIChat,
-		client.Pane{Title: "news", Body: "Markets are calm.", Restates: []string{client.Anchor("positions", "BRK.B", "qty")}})
-	if err != nil {
-		return err
+func (a *agent) takeTurn(ctx context.Context, line string) error {
+	a.Turn++
+	switch line {
+	case "":
+	case "/again":
+		a.Messages = a.Messages[:a.Asked]
+	case "/summarise":
+		a.say("Summarise this conversation.")
+	default:
+		a.say(line)
 	}
-	// Anything that trims or rewrites the messages goes before the check.
-	if err := conversation.Check(turn.Request.Messages); err != nil {
-		return err
+	news := client.Pane{Title: "news", Body: "Markets are calm.", Restates: []string{client.Anchor("positions", "BRK.B", "qty")}}
+	reply, err := a.callModel(ctx, news)
+	for err == nil && (reply.StopReason == anthropic.StopReasonToolUse || reply.StopReason == anthropic.StopReasonPauseTurn) {
+		a.runTools(reply)
+		// While a web search is open, only a system message can carry a frame. With no pane, ours holds no stranger's text.
+		reply, err = a.callModel(ctx, client.AllowSystem())
+	}
+	if err == nil && line == "/summarise" { // The client notices that the frames are gone, and asks for a keyframe.
+		a.Messages, a.Asked = nil, 1
+		a.say("Summary: " + textOf(reply))
+	}
+	return err
+}
+
+func (a *agent) callModel(ctx context.Context, options ...client.FrameOption) (*anthropic.Message, error) {
+	request := anthropic.MessageNewParams{
+		Model: "claude-opus-5-5", MaxTokens: 4096, Messages: a.Messages,
+		System: []anthropic.TextBlockParam{{Text: "You manage a portfolio."}},
+		Tools: []anthropic.ToolUnionParam{
+			anthropic.ToolUnionParamOfTool(anthropic.ToolInputSchemaParam{Properties: map[string]any{}}, "buy_one_brk_b"),
+			{OfWebSearchTool20250305: &anthropic.WebSearchTool20250305Param{}},
+		},
+	}
+	turn, err := client.Prepare(ctx, a.conversation, a.readState(), &request, client.Anthropic, options...)
+	if err != nil {
+		return nil, err
 	}
 	fmt.Printf("--- delta=%t reason=%s\n%s", turn.Frame.IsDelta, turn.Frame.Reason, turn.Frame.Text)
-	// Send turn.Request, but keep the reply in chat. With a real model, pass its usage to turn.Observe.
-	chat.Messages = append(chat.Messages, callModel(turn.Request))
-	return nil
+	reply, err := a.claude.Messages.New(ctx, turn.Request)
+	if err != nil {
+		return nil, err
+	}
+	turn.Observe(reply.Usage)
+	fmt.Println("model:", textOf(reply))
+	// Send turn.Request, but keep the messages of request: they have the frame, and no cache markers.
+	a.Messages, a.Asked = append(request.Messages, reply.ToParam()), len(request.Messages)
+	return reply, nil
 }
 
-func readState(wake int) state {
+// runTools asks the user about each call. The next frame can only follow all of their results.
+func (a *agent) runTools(reply *anthropic.Message) {
+	var results []anthropic.ContentBlockParamUnion
+	for _, block := range reply.Content {
+		if block.Type != "tool_use" {
+			continue
+		}
+		fmt.Println("Buy a share of BRK.B? (y/n)")
+		result := anthropic.NewToolResultBlock(block.ID, "The user said no.", true)
+		if a.input.Scan() && a.input.Text() == "y" {
+			a.Shares++
+			result = anthropic.NewToolResultBlock(block.ID, "Bought.", false)
+		}
+		results = append(results, result)
+	}
+	if len(results) > 0 {
+		a.Messages = append(a.Messages, anthropic.NewUserMessage(results...))
+	}
+}
+
+func (a *agent) readState() state {
 	return state{
-		WakesLeft: 12 - wake,
+		Turn: a.Turn,
 		Positions: map[string]position{
-			"BRK.B": {Qty: 5, Mark: big.NewRat(48310+int64(wake), 100)},
+			"BRK.B": {Qty: a.Shares, Mark: big.NewRat(48310, 100)},
 			"SPY":   {Qty: -2, Mark: big.NewRat(61205, 100)},
 		},
 		Orders: client.Unknown, // The broker did not answer. An empty slice would say that there are none.
 	}
 }
 
-func callModel(request) message { return message{"assistant", "Holding."} }
+func (t *thread) say(text string) {
+	t.Messages = append(t.Messages, anthropic.NewUserMessage(anthropic.NewTextBlock(text)))
+}
+
+func (t *thread) load(file string) error {
+	text, err := os.ReadFile(file)
+	if file == "" || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, t)
+}
+
+func (t *thread) save(file string) error {
+	if file == "" {
+		return nil
+	}
+	text, err := json.Marshal(t)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, text, 0o600)
+}
+
+func textOf(reply *anthropic.Message) (text string) {
+	for _, block := range reply.Content {
+		text += block.Text
+	}
+	return text
+}
