@@ -49,6 +49,7 @@ func (c *replayCommand) Run(ctx context.Context) error {
 			observers = append(observers, html.Add)
 		}
 		costs := bill.New(c.Terms)
+		costs.OnlyStates = !c.Requests
 		var source replay.Source = wakes
 		var recording *advice.Recording
 		if !c.NoAdvice {

@@ -20,7 +20,7 @@ import (
 const (
 	mostAdvised   = 5
 	leastShare    = 0.01 // of the tokens sent, for an option to be worth a thought
-	replaysAtOnce = 4    // no more than the bill has, so a server that took those streams takes these
+	replaysAtOnce = 3    // no more than the bill has, so a server that took those streams takes these
 )
 
 // Run is a replay that has ended.
@@ -44,9 +44,9 @@ func Seek(ctx context.Context, run Run) (*Advice, error) {
 	if err := run.Wakes.err; err != nil {
 		return nil, fmt.Errorf("keeping a copy of the trace: %w", err)
 	}
-	known := meanings{}
-	fields := &survey{meanings: known, fields: map[string]*field{}, lists: map[string]*list{}, owners: map[string]owner{}}
-	advice := &Advice{sent: run.Sent, secrets: &secretFinder{meanings: known, found: map[string]string{}}}
+	known, seen := meanings{}, forms{}
+	fields := &survey{meanings: known, forms: seen, fields: map[string]*field{}, lists: map[string]*list{}, owners: map[string]owner{}}
+	advice := &Advice{sent: run.Sent, secrets: &secretFinder{meanings: known, forms: seen, found: map[string]string{}}}
 	var builder kernel.Builder
 	rounds := false
 	if err := replay.EachWake(run.Wakes.play(), run.Options, func(_ int, request *pb.FrameStreamRequest) error {

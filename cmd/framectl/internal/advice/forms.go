@@ -22,12 +22,28 @@ var secretForms = []struct {
 		regexp.MustCompile(`(?i)(password|passwd|secret|(access|auth|api|[?&])[_-]?token|(api|secret|access)[_-]?key)(=|"\s*:\s*")[^\s"&$<{*=]{4,}`)},
 }
 
-// secretForm says what secret a text seems to hold, or returns "".
-func secretForm(text string) string {
-	const shortest = 8
+// forms remembers the forms of texts, since most come again at the next wake.
+type forms map[string]string
+
+// of says what secret a text seems to hold, or returns "".
+func (f forms) of(text string) string {
+	const most, shortest, longest = 1 << 13, 8, 1 << 10
 	if len(text) < shortest {
 		return ""
 	}
+	form, found := f[text]
+	if !found {
+		if form = secretForm(text); len(f) >= most {
+			clear(f)
+		}
+		if len(text) <= longest {
+			f[strings.Clone(text)] = form
+		}
+	}
+	return form
+}
+
+func secretForm(text string) string {
 	lower := strings.ToLower(text)
 	for _, f := range secretForms {
 		if slices.ContainsFunc(f.clues, func(clue string) bool { return strings.Contains(lower, clue) }) && f.form.MatchString(text) {

@@ -11,6 +11,7 @@ import (
 // secretFinder collects redact patterns. They are made of names, and never of a value that seems secret.
 type secretFinder struct {
 	meanings meanings
+	forms    forms
 	found    map[string]string // why, by pattern
 	tooMany  bool
 	path     notation.Anchor // with * for each row
@@ -33,7 +34,7 @@ func (f *secretFinder) search(parent *notation.Node) {
 	for i := range parent.Members {
 		node, name := &parent.Members[i], parent.Members[i].Name
 		// Redaction leaves a key in view, so all that holds it has to go. At the top, nothing does.
-		if form := secretForm(name); form != "" {
+		if form := f.forms.of(name); form != "" {
 			if len(f.path) > 0 {
 				f.note("a key in it looks like "+form, f.path...)
 			}
@@ -48,7 +49,7 @@ func (f *secretFinder) search(parent *notation.Node) {
 		}
 		f.path = append(f.path, name)
 		if isText(node) {
-			if form := secretForm(textOf(node)); form != "" {
+			if form := f.forms.of(textOf(node)); form != "" {
 				f.note("it holds what looks like "+form, f.path...)
 			}
 		} else if node.Kind == notation.Object && parent.Kind == notation.List {
@@ -67,10 +68,10 @@ func (f *secretFinder) withoutSecretValue(row *notation.Node) *notation.Node {
 		return row
 	}
 	value := &row.Members[at]
-	form := secretForm(textOf(value))
+	form := f.forms.of(textOf(value))
 	for i := range row.Members {
 		label := &row.Members[i]
-		if i == at || label.Kind != notation.Scalar || !isText(label) || secretForm(label.Text) != "" || f.meanings.of(label.Name) == secret {
+		if i == at || label.Kind != notation.Scalar || !isText(label) || f.forms.of(label.Text) != "" || f.meanings.of(label.Name) == secret {
 			continue
 		}
 		name, why := notation.Name(textOf(label)), byName

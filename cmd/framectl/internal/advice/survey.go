@@ -16,6 +16,7 @@ const (
 // survey is what one pass over a trace shows of the fields that could be cut.
 type survey struct {
 	meanings meanings
+	forms    forms
 	fields   map[string]*field // by name, wherever it stands
 	lists    map[string]*list  // of rows without names, by pattern
 	owners   map[string]owner  // of each opaque value in this wake
@@ -47,7 +48,7 @@ func (s *survey) add(root *notation.Node) {
 func (s *survey) field(name string) *field {
 	f := s.fields[name]
 	if f == nil {
-		if f = (&field{}); len(s.fields) < mostTracked && name != "" && secretForm(name) == "" {
+		if f = (&field{}); len(s.fields) < mostTracked && name != "" && s.forms.of(name) == "" {
 			s.fields[strings.Clone(name)] = f
 		}
 	}
@@ -69,7 +70,7 @@ func (s *survey) visit(node *notation.Node, at owner) (bytes int) {
 		member, here, step := &node.Members[i], at, notation.AnyName
 		hexRuns(member.Name, func(run string) { s.claim(run, owner{}) })
 		if !isRows {
-			if here = (owner{at.name, member.Name}); secretForm(member.Name) == "" {
+			if here = (owner{at.name, member.Name}); s.forms.of(member.Name) == "" {
 				step = member.Name
 			}
 		}
@@ -124,7 +125,7 @@ func (s *survey) addList(node *notation.Node, bytes int) {
 		l = &list{keys: map[string]int{}}
 		s.lists[strings.Clone(pattern)] = l
 		for _, member := range node.Members[0].Members {
-			if s.meanings.of(member.Name) == plain && !strings.ContainsAny(member.Name, `"=`) && secretForm(member.Name) == "" {
+			if s.meanings.of(member.Name) == plain && !strings.ContainsAny(member.Name, `"=`) && s.forms.of(member.Name) == "" {
 				l.keys[strings.Clone(member.Name)] = 0
 			}
 		}

@@ -28,11 +28,16 @@ type Row struct {
 // Share returns the state's share of the whole run's bill. The run must have a wake.
 func (r *Row) Share() float64 { return r.Shares[len(r.Shares)-1] }
 
+func (r *Row) isJSON() bool { return r.policy == pb.CachePolicy_CACHE_POLICY_UNSPECIFIED }
+
 // Bill adds up one run.
 type Bill struct {
 	Terms
 	// Rows begins with JSON last and JSON appended. Of two that cost the same, the earlier is simpler to run.
 	Rows []*Row
+	// OnlyStates says that no wake has options or a history of its own. The row for the options as they are
+	// given then takes the observers' frames, and needs no agent.
+	OnlyStates bool
 
 	cut     bool // the frames are of a state that was cut
 	noState account
@@ -63,8 +68,10 @@ func New(terms Terms) *Bill {
 // Run reads the trace once, and sends each wake to an agent for each policy. The observers are told of
 // the frames of one more agent, which has the options as they are given.
 func (b *Bill) Run(ctx context.Context, service pb.FrameServiceClient, wakes replay.Source, options *pb.Options, observers ...replay.Observer) error {
+	given := cmp.Or(options.GetPolicy(), pb.CachePolicy_CACHE_POLICY_CONVERSATION_CACHED)
 	for _, row := range b.Rows {
-		if row.policy != pb.CachePolicy_CACHE_POLICY_UNSPECIFIED {
+		isObserved := b.OnlyStates && row.policy == given && row.resume == options.GetResume()
+		if !row.isJSON() && !isObserved {
 			row.agent = replay.NewAgent(service, b.Workers, func(options *pb.Options) {
 				options.Policy, options.Resume = row.policy, row.resume
 				b.givePrices(options)
@@ -80,8 +87,7 @@ func (b *Bill) Run(ctx context.Context, service pb.FrameServiceClient, wakes rep
 			}
 		}
 		request.Holds, request.Transcript = nil, nil // each policy has a history of its own
-		panes := int(response.GetTokens().GetText()) - int(response.GetTokens().GetKernelSent())
-		if err := b.add(ctx, wake, request, panes); err != nil {
+		if err := b.add(ctx, wake, request, response); err != nil {
 			return wakes.Errorf("wake %d: %w", wake, err)
 		}
 		return nil
@@ -117,7 +123,7 @@ func (t Terms) givePrices(options *pb.Options) {
 }
 
 // add bills one wake in every row. JSON pays for the same tokens of panes as the frames do.
-func (b *Bill) add(ctx context.Context, wake int, request *pb.FrameStreamRequest, panes int) error {
+func (b *Bill) add(ctx context.Context, wake int, request *pb.FrameStreamRequest, observed *pb.FrameStreamResponse) error {
 	if err := b.counter.use(request.GetOptions().GetTokenizer()); err != nil {
 		return err
 	}
@@ -125,11 +131,12 @@ func (b *Bill) add(ctx context.Context, wake int, request *pb.FrameStreamRequest
 	if err != nil {
 		return err
 	}
+	panes := int(observed.GetTokens().GetText()) - int(observed.GetTokens().GetKernelSent())
 	b.noState.charge(b.Terms, wake, 0, 0)
 	for _, row := range b.Rows {
 		size, kept := asJSON+panes, row.appendsOnly
-		if row.agent != nil {
-			response, err := b.frame(ctx, row, wake, request)
+		if !row.isJSON() {
+			response, err := b.frame(ctx, row, wake, request, observed)
 			if err != nil {
 				return fmt.Errorf("pricing %s: %w", row.Name, err)
 			}
@@ -146,11 +153,13 @@ func (b *Bill) add(ctx context.Context, wake int, request *pb.FrameStreamRequest
 }
 
 // frame returns a policy's next frame. The first one brings the legend into its system prompt.
-func (b *Bill) frame(ctx context.Context, row *Row, wake int, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
-	if b.compacts(wake) {
-		row.agent.Compact()
+func (b *Bill) frame(ctx context.Context, row *Row, wake int, request *pb.FrameStreamRequest, observed *pb.FrameStreamResponse) (response *pb.FrameStreamResponse, err error) {
+	if response = observed; row.agent != nil {
+		if b.compacts(wake) {
+			row.agent.Compact()
+		}
+		response, err = row.agent.Frame(ctx, request)
 	}
-	response, err := row.agent.Frame(ctx, request)
 	if wake == 1 && !b.NoLegend {
 		row.account.legend = b.counter.text(ctx, []byte(response.GetLegend()))
 	}

@@ -1,7 +1,7 @@
 package bill_test
 
 import (
-	"io"
+	"maps"
 	"math"
 	"slices"
 	"testing"
@@ -14,27 +14,13 @@ import (
 	"github.com/kernelframe/kernelframe/service"
 )
 
-type wakes struct {
-	replay.Source
-	rest []*pb.FrameStreamRequest
-}
-
-func (w *wakes) NextRequest() (*pb.FrameStreamRequest, error) {
-	if len(w.rest) == 0 {
-		return nil, io.EOF
-	}
-	next := w.rest[0]
-	w.rest = w.rest[1:]
-	return next, nil
-}
-
 // run returns the bill, and the frames of the options given.
 func run(t *testing.T, terms bill.Terms, options *pb.Options, requests []*pb.FrameStreamRequest) (costs *bill.Bill, frames []*pb.FrameStreamResponse) {
 	t.Helper()
 	terms.Workers = max(terms.Workers, 1)
 	costs = bill.New(terms)
 	client := pb.NewFrameServiceClient(servertest.Start(t, service.Config{}).Conn)
-	if err := costs.Run(t.Context(), client, &wakes{rest: requests}, options, func(frame *pb.FrameStreamResponse) error {
+	if err := costs.Run(t.Context(), client, new(replay.Wakes(requests)), options, func(frame *pb.FrameStreamResponse) error {
 		frames = append(frames, frame)
 		return nil
 	}); err != nil {
@@ -163,6 +149,26 @@ func TestJSONIsCountedMinifiedAndEveryRowPaysForPanes(t *testing.T) {
 	for i, row := range costs.Rows {
 		if panes == 0 || row.Share() != bare.Rows[i].Share()+panes {
 			t.Errorf("%s has a share of %v with %v tokens of panes, and %v without", row.Name, row.Share(), panes, bare.Rows[i].Share())
+		}
+	}
+}
+
+func TestARowThatTakesTheObservedFramesCostsTheSame(t *testing.T) {
+	client := pb.NewFrameServiceClient(servertest.Start(t, service.Config{}).Conn)
+	for policy := range pb.CachePolicy_name {
+		for _, resume := range []bool{false, true} {
+			terms, options := usual, &pb.Options{Policy: pb.CachePolicy(policy), Resume: resume}
+			terms.Workers, terms.CompactEvery = 2, 5
+			apart, shared := bill.New(terms), bill.New(terms)
+			shared.OnlyStates = true
+			for _, costs := range []*bill.Bill{apart, shared} {
+				if err := costs.Run(t.Context(), client, new(replay.Wakes(servertest.Example(t, "pat"))), options); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if !maps.Equal(shares(apart), shares(shared)) {
+				t.Errorf("%v: got %v, want %v", options, shares(shared), shares(apart))
+			}
 		}
 	}
 }

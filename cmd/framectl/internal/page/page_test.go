@@ -3,7 +3,6 @@ package page
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -25,20 +24,6 @@ func must(t *testing.T, err error) {
 	}
 }
 
-type wakes struct {
-	replay.Source
-	rest []*pb.FrameStreamRequest
-}
-
-func (w *wakes) NextRequest() (*pb.FrameStreamRequest, error) {
-	if len(w.rest) == 0 {
-		return nil, io.EOF
-	}
-	next := w.rest[0]
-	w.rest = w.rest[1:]
-	return next, nil
-}
-
 func render(t *testing.T, title string, requests []*pb.FrameStreamRequest) (*Page, []byte) {
 	t.Helper()
 	return renderWith(t, nil, title, requests)
@@ -48,7 +33,7 @@ func renderWith(t *testing.T, advice *Advice, title string, requests []*pb.Frame
 	t.Helper()
 	page, summary, costs := &Page{Advice: advice}, &replay.Summary{}, bill.New(bill.Terms{CacheRead: 0.1, CacheWrite: 1, Workers: 1})
 	client := pb.NewFrameServiceClient(servertest.Start(t, service.Config{}).Conn)
-	must(t, costs.Run(t.Context(), client, &wakes{rest: requests}, nil, page.Add, summary.Add))
+	must(t, costs.Run(t.Context(), client, new(replay.Wakes(requests)), nil, page.Add, summary.Add))
 	content, err := page.Render(title, summary, costs)
 	must(t, err)
 	return page, content

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -89,7 +88,11 @@ type frameKind struct{ keyframe, transient bool }
 
 func (a Arm) frame(ctx context.Context, service pb.FrameServiceClient, wakes []surveyedWake) (*conversation, error) {
 	c := &conversation{}
-	return c, replay.Run(ctx, service, &heldWakes{wakes}, a.options(wakes[0].request.GetOptions()), func(response *pb.FrameStreamResponse) error {
+	var states replay.Wakes
+	for _, wake := range wakes {
+		states = append(states, &pb.FrameStreamRequest{State: wake.request.GetState()})
+	}
+	err := replay.Run(ctx, service, &states, a.options(wakes[0].request.GetOptions()), func(response *pb.FrameStreamResponse) error {
 		kind := frameKind{response.GetKind() == pb.FrameKind_FRAME_KIND_KEYFRAME, response.GetTransient()}
 		if a == Compact && len(c.frames) > 0 && kind.keyframe {
 			return errors.New("the compact arm has a keyframe inside a conversation, so k would be wrong")
@@ -103,20 +106,8 @@ func (a Arm) frame(ctx context.Context, service pb.FrameServiceClient, wakes []s
 		c.tokens += int(response.GetTokens().GetText())
 		return nil
 	})
-}
-
-// heldWakes is a source of wakes that were read before.
-type heldWakes struct{ rest []surveyedWake }
-
-func (h *heldWakes) NextRequest() (*pb.FrameStreamRequest, error) {
-	if len(h.rest) == 0 {
-		return nil, io.EOF
+	if err != nil {
+		return nil, fmt.Errorf("framing a conversation of the quiz: %w", err)
 	}
-	next := h.rest[0].request
-	h.rest = h.rest[1:]
-	return &pb.FrameStreamRequest{State: next.GetState()}, nil
-}
-
-func (*heldWakes) Errorf(format string, args ...any) error {
-	return fmt.Errorf("framing a conversation of the quiz: "+format, args...)
+	return c, nil
 }

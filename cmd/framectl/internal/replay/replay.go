@@ -4,6 +4,7 @@ package replay
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
@@ -18,6 +19,22 @@ type Source interface {
 	NextRequest() (*pb.FrameStreamRequest, error)
 	Errorf(format string, args ...any) error
 }
+
+// Wakes is a source of the wakes in a slice, which it uses up.
+type Wakes []*pb.FrameStreamRequest
+
+// NextRequest takes the first wake.
+func (w *Wakes) NextRequest() (*pb.FrameStreamRequest, error) {
+	if len(*w) == 0 {
+		return nil, io.EOF
+	}
+	next := (*w)[0]
+	*w = (*w)[1:]
+	return next, nil
+}
+
+// Errorf has no place to name.
+func (*Wakes) Errorf(format string, args ...any) error { return fmt.Errorf(format, args...) }
 
 // Run sends every wake on one stream. What is set in options overrides the trace's own options.
 func Run(ctx context.Context, service pb.FrameServiceClient, wakes Source, options *pb.Options, observe Observer) error {
