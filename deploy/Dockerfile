@@ -8,7 +8,7 @@ ARG TARGETOS TARGETARCH
 ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags="-s -w -X main.version=$VERSION" -o out/ ./cmd/frame-server
 
-# The server makes no outgoing calls and embeds its vocabularies, so it needs no other file.
+# The server embeds its vocabularies, so it needs no other file.
 FROM scratch
 COPY --from=build /src/out/frame-server /frame-server
 USER 65532:65532
