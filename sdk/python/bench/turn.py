@@ -16,13 +16,13 @@ from typing import Any
 import grpc
 from openai.types.chat import ChatCompletionMessage
 from programs import ROOT, server
+from quick_provider import TALK
 
 import kernelframe
 from kernelframe.gen.frame_service_pb2 import FrameStreamRequest, Options
 from kernelframe.gen.frame_service_pb2_grpc import FrameServiceStub
 
 WARM_UP = 40
-TALK = "The desk is quiet and the limits are respected, so I will hold the positions and look again. " * 2
 
 Bare = Callable[[object], Awaitable[object]]
 Turn = Callable[[object, list[Any]], Awaitable[kernelframe.Frame]]
@@ -99,8 +99,10 @@ async def measure(
 
 
 async def main(turns: int) -> None:
-    print("| Client | State | Messages | Each turn adds | Keyframe after | Bare stub, µs | Turn, µs | Ratio |")
-    print("|---" * 8 + "|")
+    print(
+        "| Client | State | Messages | Each turn adds | Keyframe after | Bare stub, µs | Turn, µs | Added, ms | Ratio |"
+    )
+    print("|---" * 9 + "|")
     with server() as addr:
         for name, arms in (("blocking", blocking_arms), ("asyncio", asyncio_arms)):
             # A turn adds three messages, so 20 hold six frames. The last two cases keep a keyframe up to 2,000 back.
@@ -118,7 +120,7 @@ async def main(turns: int) -> None:
                     bare, turn = await measure(*pair, list(map(json.loads, lines)), history, talk, turns)
                 print(
                     f"| {name} | {trace} | {history} | {len(talk(0))} messages | {refresh_after} deltas "
-                    f"| {bare * 1e6:.0f} | {turn * 1e6:.0f} | {turn / bare:.2f} |"
+                    f"| {bare * 1e6:.0f} | {turn * 1e6:.0f} | {(turn - bare) * 1e3:.2f} | {turn / bare:.2f} |"
                 )
 
 

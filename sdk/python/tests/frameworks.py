@@ -135,13 +135,13 @@ class LangChain(Framework):
     def model(self, **settings):
         if self.provider == "bedrock":
             client = self.sdk()
-            return ChatBedrockConverse(model=self.name, client=client, bedrock_client=client, disable_streaming=True)
+            return ChatBedrockConverse(model=self.name, client=client, bedrock_client=client, disable_streaming=False)
         settings |= {"model": self.name, "base_url": self.url, "api_key": KEY, "max_retries": 0}
         if self.provider == "anthropic":
             return ChatAnthropic(**settings, betas=["compact-2026-01-12"] if self.uses == "compaction" else None)
         if self.provider == "gemini":
             return ChatGoogleGenerativeAI(**settings, vertexai=False)
-        return ChatOpenAI(**settings, use_responses_api=self.provider == "openai-responses", stream_usage=True)
+        return ChatOpenAI(**{"use_responses_api": self.provider == "openai-responses", **settings}, stream_usage=True)
 
     def run(self, input, stream=False, config=THREAD):
         modes = ["values", "messages"] if stream else ["values"]
@@ -202,7 +202,7 @@ class PydanticAI(Framework):
     def build(self, frames, tools=(quote,), **settings):
         if self.provider == "openai-chat" and "gpt" in self.name:
             settings["thinking"] = False  # or Pydantic AI refuses tools
-        capabilities = [KernelframeCapability(**frames)] if frames else []
+        capabilities = [*self.capabilities(), *([KernelframeCapability(**frames)] if frames else [])]
         if self.uses == "summaries":
             capabilities.append(ProcessHistory(_summarise_two_turns))
         if self.uses == "server tools":  # Pydantic AI ignores the call of one that it lacks
@@ -216,6 +216,9 @@ class PydanticAI(Framework):
             model_settings={"max_tokens": 4096, **settings},
             capabilities=capabilities,
         )
+
+    def capabilities(self):
+        return []
 
     def model(self):
         kind, provider, argument = self.MODELS[self.provider]
@@ -233,8 +236,7 @@ class PydanticAI(Framework):
             async for _ in events:
                 pass
 
-        streams = stream and self.provider != "bedrock"  # the mock has no ConverseStream
-        await self.run(text, self.history(), event_stream_handler=drain if streams else None)
+        await self.run(text, self.history(), event_stream_handler=drain if stream else None)
 
     async def approve(self, is_approved):
         history = self.history()

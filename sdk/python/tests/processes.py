@@ -1,12 +1,13 @@
 """Runs a function in a new process, forked from one that has only imported the libraries, since that takes seconds."""
 
 import gc
+import io
 import multiprocessing
 import os
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -21,6 +22,17 @@ _PRELOAD = "KERNELFRAME_TESTS_PRELOAD"  # names a file of module names, which ar
 def in_new_process(function, *arguments):
     with ProcessPoolExecutor(1, _forkserver()) as process:
         return process.submit(function, *arguments).result()
+
+
+def run_as_main(run, program, *arguments):
+    """The exit status and the output of a program. run is runpy's run_path or run_module."""
+    sys.argv = [program, *arguments]
+    with redirect_stdout(io.StringIO()) as output:
+        try:
+            run(program, run_name="__main__")
+        except SystemExit as exit:
+            return exit.code, output.getvalue()
+    return 0, output.getvalue()
 
 
 @cache

@@ -1,12 +1,18 @@
 """The adapters under other policies and on other models than in test_grid.py, as the strict mock sees them."""
 
+import asyncio
 from itertools import pairwise
 
 import pytest
+from google.adk.agents import LiveRequestQueue
+from pydantic_ai.capabilities import ModelFallback
+from pydantic_ai.models.fallback import FallbackModel
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
 
 import kernelframe
 from frameworks import GoogleADK, LangChain, LangChainMessages, OpenAIAgents, PydanticAI, talk
-from support import desk, kinds
+from support import Mock, desk, kinds
 
 BINDS, CLAUDE = "anthropic:claude-opus-5-5", "anthropic:claude-sonnet-4-6"
 RESPONSES, CHAT = "openai-responses:gpt-5.6", "openai-chat:gpt-5.6"
@@ -149,3 +155,67 @@ def test_a_paused_turn_goes_on_with_the_frame_that_it_had(workers, mock, blockin
     log = mock.assert_sound(blocking_client.keyframe(desk(turn)).digest for turn in (0, 1, 1, 3))
     assert log[2]["frames"] == log[1]["frames"]
     assert log[2]["body"]["messages"][-1]["content"][-1]["type"] == "server_tool_use"
+
+
+class Fallback(PydanticAI):
+    """Tries a model whose server fails every request, and then its own."""
+
+    def first(self):
+        down = Mock(f"{self.url}/down")
+        down.script(*[{"status": 500}] * 4)
+        return OpenAIChatModel("gpt-4o", provider=OpenAIProvider(openai_client=self.sdk("openai-chat", down.url)))
+
+    def model(self):
+        return FallbackModel(self.first(), super().model())
+
+
+class FallbackCapability(Fallback):
+    def model(self):
+        return self.first()
+
+    def capabilities(self):
+        return [ModelFallback(PydanticAI.model(self))]
+
+
+@cases(*((kind, model) for kind in (Fallback, FallbackCapability) for model in (BINDS, RESPONSES)))
+@pytest.mark.parametrize("policy", ["checkpointed", "stateless_redraw"])
+def test_a_fallback_that_binds_loses_no_frame_and_is_cached(workers, mock, kind, model, policy):
+    mock.script(TWO_CALLS, ANSWER, TWO_CALLS, ANSWER)
+    talk(workers.of(kind, model, options=kernelframe.Options(policy=policy, resume=True)), "one", "two")
+    assert all(entry["bill"]["read"] > 4096 for entry in workers.assert_sound(4)[1:])
+
+
+@cases((Fallback, OLD_GPT), (FallbackCapability, OLD_GPT))
+def test_a_fallback_keeps_the_reasoning_of_its_tool_loop(workers, mock, kind, model):
+    mock.script(THINKS)
+    with pytest.raises(kernelframe.NoSafePlaceError, match="reasoning"):
+        talk(workers.of(kind, model), "one")
+    workers.assert_sound(1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "provider", "frames"),
+    [({}, "openai-chat", "KD"), ({"output_version": "responses/v1"}, "openai-responses", "KDDD")],
+)
+def test_chatopenai_may_choose_its_own_api(workers, settings, provider, frames):
+    options = kernelframe.Options(policy="checkpointed", resume=True)
+    talk(workers.of(LangChain, CHAT, {"use_responses_api": None, **settings}, options=options), "one", "two")
+    last = workers.assert_sound(4)[-1]
+    assert (last["provider"], kinds(last["frames"])) == (provider, frames)
+
+
+def test_adks_whole_session_state_is_sent_without_our_frame(workers, mock):
+    talk(workers.of(GoogleADK, GEMINI, state=lambda context: context.state.to_dict() | desk(0)), "one")
+    first, second = mock.assert_sound()
+    assert second["kernel"] == first["kernel"]
+
+
+def test_a_live_run_of_adk_is_refused_since_it_would_have_no_state(workers, mock):
+    async def run():
+        async with workers.of(GoogleADK, GEMINI)() as framework:
+            async for _ in framework.agent.run_live(**framework.SESSION, live_request_queue=LiveRequestQueue()):
+                pass
+
+    with pytest.raises(ValueError, match="would not see the state"):
+        asyncio.run(run())
+    assert mock.log() == []

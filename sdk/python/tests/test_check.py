@@ -1,19 +1,16 @@
 """python -m kernelframe.check, against the strict mock."""
 
-import subprocess
-import sys
+import runpy
 
 import pytest
 
-from sdks import ENVIRONMENT
+from processes import in_new_process, run_as_main
 
 
 def check(server, mock, provider, model, *flags):
-    command = [sys.executable, "-m", "kernelframe.check", "--provider", provider, "--model", model, *flags]
-    command += ["--addr", server.addr, "--base-url", mock.url]
-    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, timeout=600)
-    assert "Traceback" not in done.stderr
-    return done.returncode, done.stdout.splitlines()[-1]
+    flags = ["--provider", provider, "--model", model, *flags, "--addr", server.addr, "--base-url", mock.url]
+    status, output = in_new_process(run_as_main, runpy.run_module, "kernelframe.check", *flags)
+    return status, output.splitlines()[-1]
 
 
 @pytest.mark.parametrize(

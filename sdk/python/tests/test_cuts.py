@@ -1,6 +1,7 @@
 """omit, redact and round hold on every stream, or the caller hears of it."""
 
 import json
+import re
 import traceback
 
 import pydantic
@@ -63,6 +64,36 @@ def test_a_server_too_old_for_cuts_gives_no_frame(client, monkeypatch, name):
 def test_a_cut_of_the_wrong_form_is_refused(wrong):
     with pytest.raises((TypeError, ValueError), match=next(iter(wrong))):
         Options(**wrong)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "place"),
+    [
+        ('"a.b"', 'state["a.b"] (or beneath it)'),
+        ('"a.b".ann', 'state["a.b"][0] (or beneath it)'),  # the row may be named ann
+        ("*.*.logins", 'state["a.b"][0].logins (or beneath it)'),
+        ("**.logins", 'state["a.b"][0] (or beneath it)'),
+        ("**", "state (or beneath it)"),
+        ('"a.b".*.logins.**.at', 'state["a.b"][0].logins.hunter2.at (or beneath it)'),
+        ("a.b", 'state["a.b"][0].logins.hunter2.at:'),
+    ],
+)
+@pytest.mark.parametrize("name", ["omit", "redact"])
+def test_an_error_names_no_key_beneath_what_is_cut(client, name, pattern, place):
+    state, options = {"a.b": [{"logins": {"hunter2": {"at": b""}}}]}, Options(**{name: [pattern]})
+    with pytest.raises(StateError, match=f"^{re.escape(place)}"):
+        client.keyframe(state, options=options)
+    with pytest.raises(StateError, match=f"^{re.escape(place)}"):
+        client.conversation(options=options).frame(state, [])
+
+
+@pytest.mark.parametrize("kind", [LangChain, PydanticAI, OpenAIAgents, GoogleADK])
+def test_nor_does_an_adapters(workers, kind):
+    model = "gemini:gemini-3-pro" if kind is GoogleADK else "openai-chat:gpt-5.6"
+    state = {"token": {STATE["token"]: b""}}
+    with pytest.raises(StateError, match=r"state\.token \(or beneath it\)") as caught:
+        talk(workers.of(kind, model, options=CUTS, state=lambda _: state), "one")
+    assert "hunter2" not in "".join(traceback.format_exception(caught.value))
 
 
 def test_a_serialisers_message_stays_out_of_the_traceback(blocking_client):

@@ -1,25 +1,15 @@
 """Each example as a program. test_grid.py takes their loops through the scenarios."""
 
-import io
 import runpy
 import subprocess
 import sys
-from contextlib import redirect_stdout
 
 import pytest
 
-from processes import in_new_process
+from processes import in_new_process, run_as_main
 from support import ROOT, kinds
 
 EXAMPLES = ROOT / "examples/python"
-
-
-def output_of(name):
-    """Runs an example as the main program."""
-    sys.argv = [name]
-    with redirect_stdout(io.StringIO()) as output:
-        runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
-    return output.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -38,7 +28,8 @@ def output_of(name):
     ],
 )
 def test_example(name, frames, shows):
-    output = in_new_process(output_of, name)
+    status, output = in_new_process(run_as_main, runpy.run_path, str(EXAMPLES / f"{name}.py"))
+    assert status == 0
     seen = kinds(output.splitlines())
     assert ("".join(sorted(seen)) if name == "concurrent_users" else seen) == frames
     assert shows in output

@@ -91,6 +91,27 @@ def test_gunicorn(sockets, tmp_path, flags):
     eventually(lambda: not any(sockets.iterdir()))
 
 
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_child_keeps_out_of_grpcio_that_another_library_may_have_used(server, when):
+    program = """
+import os, signal, sys, grpc
+addr, when = sys.argv[1:]
+if when == "before":
+    import kernelframe
+channel = grpc.insecure_channel(addr, [("grpc.enable_http_proxy", 0)])
+grpc.channel_ready_future(channel).result(60)
+if not os.fork():
+    signal.alarm(50)
+    grpc.insecure_channel = None
+    import kernelframe
+    print(kernelframe.Client(addr, timeout=30).keyframe({"n": 1}).text.split()[-1], flush=True)
+    os._exit(0)
+os.wait()
+"""
+    with run_python(program, server.addr, when) as parent:
+        assert parent.stdout.read() == "n=1\n"
+
+
 def test_a_target_that_only_grpcio_knows_fails_at_once_in_the_child(server):
     program = """
 import os, sys, kernelframe

@@ -62,6 +62,8 @@ def test_an_install_needs_no_go_and_no_server_and_has_its_types(app, source, tmp
     assert "KERNEL DELTA" in run_without_go(app, "python", "concurrent_users.py")
     replay = ("replay", ROOT / "examples/traces/day.jsonl")
     assert run_without_go(app, "framectl", *replay) == run(ROOT / "bin/framectl", *replay)
+    if source is git_url:  # it is built as the wheel is, and mypy is slow
+        return
 
     (app / "wrong.py").write_text("import kernelframe\nn: int = kernelframe.Client().keyframe({}).text\n")
     report = run(TOOLS / "mypy", "--strict", "--python-executable", app / ".venv/bin/python", ".", cwd=app, status=1)

@@ -25,6 +25,14 @@ def test_previous_response_id_gets_keyframes(workers):
     assert kinds(workers.assert_sound(4)[-1]["frames"]) == "KKKK"
 
 
+def test_a_frame_that_was_stored_as_a_dict_goes_on(workers, mock, blocking_client):
+    kept = {"text": blocking_client.keyframe(desk(9)).text, "form": "user", "before": 0, "conversation": "c1"}
+    answer = {"role": "assistant", "content": "Noted.", "provider_data": {"kernelframe": kept}}
+    question = {"role": "user", "content": "Well?"}
+    run(workers.of(OpenAIAgents, MODEL, options=kernelframe.Options(resume=True)), [question, answer, question])
+    assert kinds(workers.assert_sound(2)[-1]["frames"]) == "KDD"
+
+
 def test_an_answer_from_a_model_that_replaced_the_wrapped_one_is_not_used(workers, mock):
     async def replaced():
         async with workers.of(OpenAIAgents, MODEL)() as framework:

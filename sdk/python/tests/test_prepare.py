@@ -220,6 +220,44 @@ def test_append_needs_no_more_than_the_model(start, mock, provider, model, polic
     assert [(entry["refusal"], entry["digest"]) for entry in mock.log()] == [(None, digest) for digest in digests]
 
 
+@pytest.mark.parametrize(("provider", "model"), [("openai-chat", "Qwen/Qwen3-32B"), ("openai-responses", "gpt-5.2")])
+def test_append_with_no_model_erases_no_reasoning_in_a_tool_loop(start, provider, model):
+    agent = start(provider, model)
+    agent.step(desk(0), CALLS)
+    with pytest.raises(NoSafePlaceError, match="name the model"):
+        agent.conversation.append(desk(1), agent.chat.history)
+    assert agent.conversation.append(desk(1), agent.chat.history, model="gpt-5.6").is_delta
+
+
+@pytest.mark.parametrize("policy", ["checkpointed", "stateless_redraw"])
+@pytest.mark.parametrize("model", ["", "gpt-5.6"])
+def test_append_with_no_provider_leaves_a_frame_that_reasoning_follows(start, mock, model, policy):
+    agent = start("openai-responses", "gpt-5.6", Options(policy=policy))
+    digests = []
+    for turn in range(4):
+        digests.append(agent.conversation.append(desk(turn), agent.chat.history, model=model).digest)
+        mock.script(TEXT)
+        agent.chat.send(agent.chat.request())
+    mock.assert_sound(digests)
+
+
+def test_langchains_answers_name_their_model(blocking_client):
+    def loop(model):
+        call, thought = {"id": "c1", "name": "quote", "args": {}}, {"type": "reasoning", "id": "rs_1"}
+        answer = AIMessage([thought], tool_calls=[call], response_metadata={"model_name": model})
+        return [HumanMessage("Trade."), answer, ToolMessage("5", tool_call_id="c1")]
+
+    blocking_client.conversation().append(desk(0), loop("gpt-5.6"))
+    with pytest.raises(NoSafePlaceError):
+        blocking_client.conversation().append(desk(0), loop("gpt-5.2"))
+
+
+def test_a_part_that_langchain_would_garble_is_not_held(blocking_client):
+    stored = HumanMessage([{"text": "Trade."}, {"text": blocking_client.keyframe(desk(0)).text}])
+    conversation = blocking_client.conversation(options=Options(resume=True))
+    assert not conversation.append(desk(1), [stored, AIMessage("Holding.")], provider="gemini").is_delta
+
+
 def test_an_approval_is_a_tool_result(blocking_client):
     asked = {"type": "mcp_approval_request", "id": "a1", "name": "buy", "arguments": "{}", "server_label": "desk"}
     approved = {"type": "mcp_approval_response", "approval_request_id": "a1", "approve": True}

@@ -116,8 +116,16 @@ HARMLESS = [another_worker, restart_the_worker, evict, restart_a_replica, fail_a
 HARMFUL = [summarise, edit_a_frame, drop_a_frame, forge_a_frame]
 
 
-@pytest.mark.parametrize("kind", [Fleet, AppendingFleet])
-@pytest.mark.parametrize("resume", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "resume", "connect"),  # each pair of values is met once
+    [
+        (Fleet, False, "blocking"),
+        (Fleet, True, "asyncio"),
+        (AppendingFleet, False, "asyncio"),
+        (AppendingFleet, True, "blocking"),
+    ],
+    indirect=["connect"],
+)
 @pytest.mark.parametrize("policy", ["conversation_cached", "conversation", "checkpointed", "stateless_redraw"])
 def test_the_outgoing_messages_always_compose_to_the_state(connect, serve, policy, resume, kind):
     chance = random.Random(f"{policy} {resume} {kind.__name__}")

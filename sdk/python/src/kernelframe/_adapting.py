@@ -9,7 +9,7 @@ from kernelframe._frame import Frame
 from kernelframe._kept import Kept
 from kernelframe._legend import _with_legend
 from kernelframe._placing import Place
-from kernelframe._request import Options, Pane, snapshot
+from kernelframe._request import Options, Pane, snapshot, wire_options
 from kernelframe._sync import Client
 from kernelframe._target import Provider, Target
 from kernelframe._turn import target_of
@@ -75,14 +75,19 @@ class Adapter(Generic[Context]):
         self._state = state
         self._panes = panes
         self._options = options
+        self._wire_options = wire_options(options)
         self._adds_legend = legend
         self._allows_system = allow_system
         self._allows_stale = allow_stale
         self._scope = object()
 
-    def _target(self, provider: Provider | None, model: str, settings: Mapping[str, Any]) -> Target:
-        """settings has the names of OpenAI's request, such as truncation."""
+    def _target(
+        self, provider: Provider | None, model: str, settings: Mapping[str, Any], last_model: str = ""
+    ) -> Target:
+        """settings has the names of OpenAI's request, such as truncation. last_model wrote the latest answer."""
         target = target_of(settings, Target(provider, model, self._allows_system, self._allows_stale))
+        if target.drops_reasoning is None and last_model != model and Target(model=last_model).has("drops_reasoning"):
+            target = replace(target, drops_reasoning=True)  # it was a fallback, and may be again
         if target.has("binds") and target.has("clear_at") and not self._has_clear_at:
             return replace(target, allow_system=False)  # it would ask for that message
         return target
@@ -90,11 +95,16 @@ class Adapter(Generic[Context]):
     def _has_transient_frames(self) -> bool:
         return self._options is not None and self._options.policy in ("checkpointed", "stateless_redraw")
 
+    async def _settle(self, state: object) -> object:
+        """Serialises on the event loop, where no other task can change the state halfway."""
+        return snapshot(await state if inspect.isawaitable(state) else state, self._options)
+
     def _take_step(
         self, id: Hashable | None, state: object, messages: Reversible[object], panes: Sequence[Pane], target: Target
     ) -> Step:
         """Agents that share a client and an id still get a conversation each. With no id it lasts for this call."""
-        conversation = self._client.conversation(None if id is None else (self._scope, id), options=self._options)
+        scoped = None if id is None else (self._scope, id)
+        conversation = self._client._conversation(scoped, self._options, self._wire_options)
         try:
             frame = conversation._adapter_frame(state, messages, panes, target)
         finally:
@@ -111,8 +121,3 @@ class Adapter(Generic[Context]):
             return prompt
         legend = self._client.legend()
         return _with_legend(prompt, legend, {"type": "text", "text": legend})
-
-
-async def settle(state: object) -> object:
-    """Serialises on the event loop, where no other task can change the state halfway."""
-    return snapshot(await state if inspect.isawaitable(state) else state)

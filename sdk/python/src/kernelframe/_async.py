@@ -130,7 +130,7 @@ class AsyncConversation(BaseConversation):
         claim = self._claim(call, plan)
         response = await self._link.exchange(call.request, attempts, claim)
         plan = self._plan(call)
-        has_base = response.kind != FRAME_KIND_DELTA or not scan(claim.base, plan.staying)
+        has_base = response.kind != FRAME_KIND_DELTA or not scan(claim.base, plan.staying, known=self._scanned)
         if has_base and plan.places == places:
             return self._finish(call, claim, plan, response)
         self._record = Record(self._record.blocks)  # the stream has moved on from the record
@@ -168,7 +168,9 @@ class AsyncClient(BaseClient[AsyncConversation]):
     ) -> Frame:
         """One complete frame, for a caller with no process that outlives the turn. Send it last; do not store it."""
         with closing(Link(self._channels, keyframe_options(options))) as link:
-            return self._keyframe(await link.exchange(new_request(state, panes, clock), self._attempts(timeout)))
+            return self._keyframe(
+                await link.exchange(new_request(state, panes, clock, options), self._attempts(timeout))
+            )
 
     async def legend(self, *, timeout: float | None = None) -> str:
         """The note on the notation that belongs in the system prompt."""

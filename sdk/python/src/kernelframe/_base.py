@@ -32,6 +32,7 @@ from kernelframe._placing import Place, Places, find_places
 from kernelframe._pool import Pool
 from kernelframe._request import Clock, Options, Pane, new_request, wire_options, with_options
 from kernelframe._retry import Attempts
+from kernelframe._stretches import Stretches
 from kernelframe._target import Target
 from kernelframe._turn import Turn, copy_request
 from kernelframe._usage import Usage
@@ -76,6 +77,7 @@ class BaseConversation(ABC):
         self._resumes = self._options.resume and not self._is_stateless
         self._idle_time = math.inf if id is None else client._pool_idle
         self._record = Record()
+        self._scanned = Stretches()
         self._last: Frame | None = None
         self._removable: set[str] = set()  # the texts of transient frames that append has put in a list
         self._asked = self._answered = object()  # the same ticket while the latest call has its frame
@@ -123,7 +125,7 @@ class BaseConversation(ABC):
     ) -> Call:
         """Takes a new ticket, so that check fails until this call has its frame."""
         self._asked = ticket = object()
-        return Call(new_request(state, panes, clock), messages, placer, target, ticket)
+        return Call(new_request(state, panes, clock, self._options), messages, placer, target, ticket)
 
     def _plan(self, call: Call) -> Plan:
         messages, target = call.messages, call.target
@@ -151,7 +153,7 @@ class BaseConversation(ABC):
             spent = dict(frames)
         else:  # only the newest frame can go: another process may have built a later one on it
             spent = {index: frame for index, frame in islice(frames, 1) if frame.text in self._removable}
-        self._is_bound = bool(spent) and is_bound(call.messages, min(spent))
+        self._is_bound = bool(spent) and is_bound(call.messages, min(spent), call.target.model if call.target else "")
         return {} if self._is_bound else spent
 
     def _options_for(self, call: Call, plan: Plan) -> pb.Options:
@@ -169,7 +171,8 @@ class BaseConversation(ABC):
     def _claim(self, call: Call, plan: Plan) -> Claim:
         if not self._sees_all(call):
             return Claim(call.request, Record(), plan.staying, resumes=False)
-        claim = Claim(call.request, self._record, plan.staying, resumes=self._resumes)
+        known = None if call.placer == "adapter" else self._scanned  # an adapter's messages are new at each call
+        claim = Claim(call.request, self._record, plan.staying, resumes=self._resumes, known=known)
         if not self._is_stateless:
             claim.report_miss()
         return claim
@@ -187,7 +190,7 @@ class BaseConversation(ABC):
         if not is_held and plan.places.kept.form != "none":
             return None
         if not is_held and not (call.target and call.target.allow_stale):
-            raise NoSafePlaceError(plan.obstacle)
+            raise NoSafePlaceError(plan.obstacle, bool(call.target and call.target.model))
         if not is_held:
             why = OBSTACLES[plan.obstacle]
             self._client._advice.say_once(f"a request goes with stale state, as allow_stale permits: {why}")
@@ -345,10 +348,13 @@ class BaseClient(ABC, Generic[C]):
 
     def conversation(self, id: Hashable | None = None, *, options: Options | None = None) -> C:
         """A new conversation or, given an id, the pool's. Options that differ from that one's start it afresh."""
+        return self._conversation(id, options, wire_options(options) if options else None)
+
+    def _conversation(self, id: Hashable | None, options: Options | None, wanted: pb.Options | None) -> C:
+        """wanted is the options' form on the wire, which an adapter works out only once."""
         _fork.notice()
         if id is None:
             return self._start(None, options)
-        wanted = options and wire_options(options)
         return self._pool.get(id, lambda: self._start(id, options), lambda kept: not options or kept._options == wanted)
 
     @abstractmethod

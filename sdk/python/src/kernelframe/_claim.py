@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kernelframe._holding import Transcript, collect, scan
+from kernelframe._stretches import Stretches
 from kernelframe.gen import frame_service_pb2 as pb
 
 _MAX_REQUEST_BYTES = 4 << 20  # the server's default
@@ -35,11 +36,12 @@ class Claim:
         *,
         resumes: bool,
         as_sent: bool = False,
+        known: Stretches | None = None,
     ) -> None:
         self.request = request
         self.messages = messages
         self._as_sent = as_sent
-        self.miss = scan(record.blocks, messages, as_sent=as_sent)
+        self.miss = scan(record.blocks, messages, as_sent=as_sent, known=known)
         self.base = () if self.miss else record.blocks  # the blocks that a delta would build on
         self._resumes = resumes
         self._is_new = not record.blocks

@@ -12,6 +12,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 import grpc
 
+from kernelframe import _fork
+
 Pem = bytes | str | os.PathLike[str]
 Channel = TypeVar("Channel")
 PRIVATE = "this process's frame-server"
@@ -99,12 +101,15 @@ class Replicas(Generic[Channel]):
         """The next replica in turn. It skips shunned, where the caller's last stream ended, if there is another.
 
         There is no channel where grpcio must stay out: for the private server, so that the process may fork freely,
-        and in the child of a process that has used grpcio, even if that has closed every channel.
+        and in the child of a process that has used grpcio, even if that has closed every channel. Another library's use
+        cannot be seen, so any child does without it, unless only grpcio can reach the target.
         """
         global _grpc_pid
         if (target := next(self._targets)) == shunned:
             target = next(self._targets)
         if target == PRIVATE or _grpc_pid not in (None, os.getpid()):
+            return target, None
+        if _grpc_pid is None and not _needs_grpcio(target) and _fork.may_have_inherited_grpc():
             return target, None
         if target not in self.open:
             _grpc_pid = os.getpid()
@@ -128,6 +133,13 @@ def _read(name: str, pem: Pem | None) -> bytes | None:
     if b"-----BEGIN" not in data:
         raise ValueError(f"the TLS {name} is not in PEM form")
     return data.removeprefix(b"\xef\xbb\xbf")
+
+
+def _needs_grpcio(target: str) -> bool:
+    """For a scheme of gRPC's own, such as xds, or to go through a proxy."""
+    is_plain = re.fullmatch(r"(unix|ipv4|ipv6):.*|(dns:///)?([\w.-]+|\[.+\])(:\d+)?", target)
+    has_proxy = any(os.environ.get(name) for name in ("grpc_proxy", "https_proxy", "http_proxy"))
+    return not is_plain or (has_proxy and not _is_local(target))
 
 
 def _is_local(target: str) -> bool:

@@ -4,11 +4,12 @@ import asyncio
 import os
 import secrets
 import selectors
+import socket
 import ssl
 import sys
 import threading
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -142,7 +143,15 @@ async def _connect(target: str, pems: Pems | None) -> Wire:
         await loop.create_unix_connection(lambda: wire, path, ssl=context, server_hostname=name)
     else:
         host, port = _host_and_port(target)
-        await loop.create_connection(lambda: wire, host, port, ssl=context, server_hostname=name)
+        name = (name or host) if context else None
+        # In a random order, or every worker would take a DNS name's first address.
+        addresses = [str(address[4][0]) for address in await loop.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+        *others, last = secrets.SystemRandom().sample(addresses, len(addresses))
+        for address in others:
+            with suppress(OSError):
+                await loop.create_connection(lambda: wire, address, port, ssl=context, server_hostname=name)
+                return wire
+        await loop.create_connection(lambda: wire, last, port, ssl=context, server_hostname=name)
     return wire
 
 

@@ -6,9 +6,10 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from kernelframe._holding import CLEAR_AT, DELTA_LEAD, bare_frame, bare_part, block_of, newest_frame, scan
+from kernelframe._models import traits_of
 from kernelframe._placing import Place, Places
 from kernelframe._shapes import changed, fields_of, is_langchains, parts_key, parts_of, role_of
-from kernelframe._tools import has_signed_thinking
+from kernelframe._tools import has_openai_reasoning, has_signed_thinking
 
 OPENER = "Continue."
 
@@ -59,9 +60,11 @@ def removable_frames(messages: Sequence[object], *, alternates: bool) -> Iterato
                 yield index, Spent(text.removesuffix("\n"), changed(message, **{parts_key(fields): list(parts[:-1])}))
 
 
-def is_bound(messages: Sequence[object], index: int) -> bool:
-    """Whether signed thinking follows a message, which then must not change."""
-    return any(has_signed_thinking(fields_of(messages[later])) for later in range(index + 1, len(messages)))
+def is_bound(messages: Sequence[object], index: int, model: str) -> bool:
+    """Whether a message is followed by signed thinking, or by reasoning that may bind it, and so must not change."""
+    may_bind = not model or "binds" in traits_of("openai-responses", model)
+    later = (fields_of(messages[each]) for each in range(index + 1, len(messages)))
+    return any(has_signed_thinking(message) or (may_bind and has_openai_reasoning(message)) for message in later)
 
 
 def unsent_clear_at_frames(messages: Sequence[object]) -> dict[int, Spent]:

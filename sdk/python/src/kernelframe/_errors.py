@@ -38,11 +38,7 @@ class StateError(KernelframeError, ValueError):
 
 
 class UnwritableError(Exception):
-    """A StateError in the making: each container that it passes on the way out adds a step to its path."""
-
-    def __init__(self, problem: str) -> None:
-        super().__init__(problem)
-        self.steps: list[str] = []
+    """A StateError in the making, which does not know its place yet."""
 
 
 class MessagesError(KernelframeError, ValueError):
@@ -52,16 +48,17 @@ class MessagesError(KernelframeError, ValueError):
 class NoSafePlaceError(MessagesError):
     """A frame here would be refused by the provider, or would cost the model its reasoning."""
 
-    def __init__(self, reason: Obstacle) -> None:
-        super().__init__(reason)
+    def __init__(self, reason: Obstacle, has_model: bool = True) -> None:
+        super().__init__(reason, has_model)
         self.reason = reason
+        self._needs_model = reason == "reasoning" and not has_model
 
     def __str__(self) -> str:
         return (
             f"there is no safe place for a frame: {OBSTACLES[self.reason]}. Until the model has answered, pass the "
             "state that the messages already hold, and no panes. Or set allow_system, if the state is trusted and the "
             "model takes a system message here; or allow_stale, to go on with no frame"
-        )
+        ) + (". Or name the model, since only some lose their reasoning" if self._needs_model else "")
 
 
 class NotHeldError(KernelframeError):

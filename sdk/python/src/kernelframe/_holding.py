@@ -1,11 +1,11 @@
 """Which frames the messages hold. sdk/vectors.json fixes the answers."""
 
-import marshal
-from collections.abc import Iterator, Mapping, Reversible, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Reversible, Sequence
 from typing import Any, Literal, NamedTuple
 
 from kernelframe._lookalike import has_lookalike, has_lookalike_after_frame, has_only_panes, mentions_kernel
-from kernelframe._shapes import SPEAKERS, fields_of, need_messages, parts_key, parts_of, role_of, text_of
+from kernelframe._shapes import SPEAKERS, fields_of, is_pydantics, need_messages, parts_key, parts_of, role_of, text_of
+from kernelframe._stretches import Stretch, Stretches
 
 Miss = Literal["", "no_keyframe", "frame_missing", "foreign_frame"]
 
@@ -13,6 +13,7 @@ KEYFRAME_LEAD = "KERNEL (complete; replaces all earlier kernel state)"
 DELTA_LEAD = "KERNEL DELTA (unlisted fields unchanged)"
 CLEAR_AT = "next_user_message"
 _LEADS = (KEYFRAME_LEAD, DELTA_LEAD)
+_MOST_VALUES = 100_000  # ends the quick test of a message that contains itself
 
 
 class Transcript(NamedTuple):
@@ -27,7 +28,9 @@ class _MissError(Exception):
         self.miss: Miss = miss
 
 
-def scan(issued: Sequence[str], messages: Reversible[object], *, as_sent: bool = False) -> Miss:
+def scan(
+    issued: Sequence[str], messages: Reversible[object], *, as_sent: bool = False, known: Stretches | None = None
+) -> Miss:
     """Matches issued, a keyframe's block and its deltas', from the newest message back.
 
     as_sent says that no frame is to be added, so one with clear_at counts if no user message follows it.
@@ -37,7 +40,7 @@ def scan(issued: Sequence[str], messages: Reversible[object], *, as_sent: bool =
     if not unmatched:
         return "no_keyframe"
     try:
-        for text in _frames(reversed(messages), as_sent):
+        for text in _frames(reversed(messages), as_sent, known):
             unmatched -= 1
             if text != issued[unmatched]:
                 if not text.startswith(_LEADS) or has_lookalike_after_frame(text):
@@ -108,30 +111,80 @@ def _matches(text: str, block: str) -> bool:
     return text.startswith(block[:end]) and (text.startswith("\n\n", end) or not text[end:].strip(" \t\r\n"))
 
 
-def _frames(messages: Iterator[object], as_sent: bool) -> Iterator[str]:
+def _frames(messages: Iterator[object], as_sent: bool, known: Stretches | None = None) -> Iterator[str]:
     """The texts that are, or look like, frames, newest first.
 
     Raises at a provider's compaction marker, or at a look-alike where no frame may stand, as in a tool result.
     """
     clearers = ("user",) if as_sent else ("user", "assistant")  # a frame, or its opener, will follow an answer
-    is_cleared = False
     for message in messages:
-        is_cleared = is_cleared or fields_of(message).get("role") in clearers
-        # Two short cuts: a frame as append adds it, and a message in whose flattened bytes nothing matters.
-        if type(message) is dict:
-            if len(message) == 2 and message.get("role") == "user":
-                text = message.get("content")
-                if type(text) is str and text.startswith(_LEADS):
-                    yield text
-                    continue
-            try:
-                flat = marshal.dumps(message, 2).decode(errors="ignore")
-            except ValueError:  # it holds objects
-                pass
-            else:
-                if "compaction" not in flat and not mentions_kernel(flat):
-                    continue
-        yield from _frames_in(message, is_cleared, as_sent)
+        is_cleared = fields_of(message).get("role") in clearers
+        yield from _frames_of(message, is_cleared, as_sent)
+        if is_cleared:
+            break
+    # From here on, what a message holds does not depend on those after it.
+    if known is None:
+        for message in messages:
+            yield from _frames_of(message, True, as_sent)
+        return
+    read: list[object] = []
+    texts: list[str] = []
+    for each in known.split(messages):
+        if type(each) is Stretch:
+            known.remember(read, texts)
+            read, texts = [], []
+            yield from each.frames
+            continue
+        found = []
+        for text in _frames_of(each, True, as_sent):
+            if text.startswith(KEYFRAME_LEAD):  # where a scan ends
+                known.remember(read, texts)
+                read, texts = [], []
+            found.append(text)
+            yield text
+        read.append(each)
+        texts += found
+
+
+def _frames_of(message: object, is_cleared: bool, as_sent: bool) -> Iterable[str]:
+    """Two short cuts: a frame as append adds it, and a message in which no text matters."""
+    if type(message) is dict and len(message) == 2 and message.get("role") == "user":
+        text = message.get("content")
+        if type(text) is str and text.startswith(_LEADS):
+            return (text,)
+    return _frames_in(message, is_cleared, as_sent) if _may_matter(message) else ()
+
+
+def _may_matter(message: object) -> bool:
+    """A quick test that every message with a frame, a look-alike or a compaction marker passes.
+
+    Most of a long turn is spent here, so it is one loop with few calls.
+    """
+    texts = []
+    values: list[Any] = [message]
+    for value in values:
+        kind: type = type(value)
+        if kind is str:
+            texts.append(value)
+        elif value is None:
+            pass
+        elif len(values) > _MOST_VALUES:
+            return True
+        elif kind is dict:
+            values += value.values()
+        elif kind is list:
+            values += value
+        elif is_pydantics(kind):
+            values += value.__dict__.values()
+            if value.__pydantic_extra__:
+                values += value.__pydantic_extra__.values()
+        elif isinstance(value, str):
+            texts.append(value)
+        elif kind not in (int, float, bool):
+            values += value if isinstance(value, list | tuple) else ()
+            values += fields_of(value).values()
+    text = "\n".join(texts)
+    return "compaction" in text or mentions_kernel(text)
 
 
 def _frames_in(message: object, is_cleared: bool, as_sent: bool) -> Iterator[str]:
@@ -155,7 +208,8 @@ def _frames_in(message: object, is_cleared: bool, as_sent: bool) -> Iterator[str
             if isinstance(part, Mapping):
                 if _is_compaction(part):
                     raise _MissError("no_keyframe")
-                text = text_of(part)
+                # LangChain's Gemini model sends a part that has no type as the repr of the dict.
+                text = text_of(part) if "type" in part or fields.get("type") != "human" else None
         if may_hold_frames and isinstance(text, str):
             if text.startswith(_LEADS) or has_lookalike(text):
                 yield text

@@ -29,7 +29,9 @@ def restored(history: Iterable[tuple[M, Kept | None]], write: Write[M]) -> list[
     """The messages as the model saw them. A frame whose answer has gone, by a summary or a retry, goes with it."""
     messages: list[M] = []
     for message, kept in history:
-        if kept:
+        if kept and messages and not kept["before"]:  # as insert does, for nearly every frame of a long history
+            messages += write(kept, messages.pop())
+        elif kept:
             insert(kept, messages, write)
         messages.append(message)
     return messages

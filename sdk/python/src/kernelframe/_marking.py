@@ -74,15 +74,16 @@ def _callers_marks(request: Mapping[str, Any], name: str) -> Iterator[tuple[_Spo
     """Each marked block, with the time to live of each marker on it or in it."""
     tools = request.get("tools") or fields_of(request.get("toolConfig")).get("tools")
     prompt = [{"content": tools}, {"content": request["system"]}, *request["messages"]]
-    for index, message in enumerate(prompt, _TOOLS):  # this reads every block, so plain ones are passed over quickly
+    for index, message in enumerate(prompt, _TOOLS):  # this reads every block, so it calls as little as it can
         blocks = (message if type(message) is dict else fields_of(message)).get("content")
-        if blocks is None or type(blocks) is str:
+        if type(blocks) is str or not (type(blocks) is list or isinstance(blocks, list | tuple)):
             continue
-        for number, block in enumerate(blocks if isinstance(blocks, (list, tuple)) else ()):
-            if type(block) is dict and name not in block and "content" not in block:
-                continue
-            if ttls := _ttls(block, name):
-                yield _Spot(index, number - (name == "cachePoint")), ttls
+        number = -1 - (name == "cachePoint")  # which marks the block before it
+        for block in blocks:
+            number += 1
+            fields = block if type(block) is dict else fields_of(block)
+            if (name in fields or "content" in fields) and (ttls := _ttls(fields, name)):
+                yield _Spot(index, number), ttls
 
 
 def _ttls(block: object, name: str) -> list[object]:

@@ -3,7 +3,7 @@
 It reads the messages from the newest back, and only as far as it must. sdk/vectors.json fixes the answers.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Reversible, Sized
 from itertools import islice, takewhile
 from typing import Any, Literal, NamedTuple
@@ -11,11 +11,12 @@ from typing import Any, Literal, NamedTuple
 from kernelframe._errors import MessagesError, Obstacle
 from kernelframe._holding import newest_frame
 from kernelframe._models import traits_of
-from kernelframe._shapes import SPEAKERS, fields_of, need_messages, parts_key, role_of
+from kernelframe._shapes import SPEAKERS, fields_of, is_langchains, need_messages, parts_key, role_of
 from kernelframe._target import Provider, Target
-from kernelframe._tools import has_reasoning, has_result, tool_events
+from kernelframe._tools import has_reasoning, has_result, has_signed_thinking, tool_events
 
 _MESSAGES_THAT_TELL = 8
+_TRAITS_OF_ANY_MODEL = frozenset({"drops_reasoning"})  # of one with no name, lest it lose its reasoning
 _ANTHROPIC_PARTS = ("thinking", "redacted_thinking", "tool_result", "tool_use")
 
 
@@ -44,7 +45,8 @@ def find_places(messages: Reversible[object], target: Target, *, may_clear: bool
     """Raises MessagesError if a tool call has no result."""
     need_messages(messages)
     provider = target.provider or _provider_of(messages)
-    traits = traits_of(provider, target.model)
+    model = target.model or last_model(messages)
+    traits = traits_of(provider, model) if model or provider in ("anthropic", "gemini") else _TRAITS_OF_ANY_MODEL
     before = prefill = int(has_prefill(messages, target))
     if provider == "anthropic":
         before += sum(1 for _ in takewhile(_is_system, _newest_first(messages, prefill)))
@@ -69,8 +71,18 @@ def find_places(messages: Reversible[object], target: Target, *, may_clear: bool
 
 def has_prefill(messages: Reversible[object], target: Target) -> bool:
     """Only the caller can tell the start of an answer from a whole one."""
-    last = next(_newest_first(messages), {})
+    last = fields_of(next(reversed(messages), None))
     return bool(target.prefill or last.get("prefix") or last.get("partial")) and role_of(last) == "assistant"
+
+
+def last_model(messages: Reversible[object]) -> str:
+    """The model that wrote the latest answer, if the messages are LangChain's, which name it."""
+    for message in islice(reversed(messages), _MESSAGES_THAT_TELL):
+        if not is_langchains(message):
+            break
+        if name := fields_of(message).get("response_metadata", {}).get("model_name"):
+            return str(name)
+    return ""
 
 
 def is_assistants(message: Mapping[str, Any]) -> bool:
@@ -89,10 +101,12 @@ def _newest_first(messages: Reversible[object], skip: int = 0) -> Iterator[Mappi
 
 
 def _provider_of(messages: Reversible[object]) -> Provider:
-    for message in islice(_newest_first(messages), _MESSAGES_THAT_TELL):
+    for message in map(fields_of, islice(reversed(messages), _MESSAGES_THAT_TELL)):
         content = message.get("content")
         if message.get("clear_at"):
             return "anthropic"
+        if type(content) is str:
+            continue
         if isinstance(content, list | tuple):
             parts = [fields_of(part) for part in content if not isinstance(part, str)]
             if parts and parts[0] and parts[0].get("type") is None:
@@ -114,15 +128,18 @@ def _obstacle(messages: Reversible[object], before: int, target: Target, traits:
         return "tool_result"
     if "drops_reasoning" in traits if target.drops_reasoning is None else target.drops_reasoning:
         last = next((each for each in _newest_first(messages, before) if not _is_system(each)), {})
-        loop = takewhile(lambda each: role_of(each) != "user" or has_result(each), _newest_first(messages, before))
-        if has_result(last) and (target.keeps_history or any(map(has_reasoning, loop))):
-            return "reasoning"
+        if has_result(last):
+            newest = _newest_first(messages, before)
+            loop = list(takewhile(lambda each: role_of(each) != "user" or has_result(each), newest))
+            is_claudes = traits is _TRAITS_OF_ANY_MODEL and any(map(has_signed_thinking, loop))
+            if (target.keeps_history or any(map(has_reasoning, loop))) and not is_claudes:
+                return "reasoning"
     return None
 
 
 def _has_pending_server_call(messages: Reversible[object], before: int) -> bool:
     """Reads the tool loop that ends the messages. Raises if a call that the caller has to answer is open."""
-    results: Counter[str] = Counter()
+    results: defaultdict[str, int] = defaultdict(int)
     is_pending = is_past_speaker = False
     for age, message in enumerate(_newest_first(messages, before), before):
         is_answer = False

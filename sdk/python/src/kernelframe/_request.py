@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -122,17 +122,19 @@ def with_options(options: pb.Options, **changes: Any) -> pb.Options:
     return twin
 
 
-def snapshot(state: object) -> Kernel | str:
+def snapshot(state: object, options: Options | None = None) -> Kernel | str:
     """The state as it is now, in a form that later changes do not reach."""
-    return deepcopy(state) if isinstance(state, Kernel) else to_json(state)
+    return deepcopy(state) if isinstance(state, Kernel) else to_json(state, _hidden_by(options))
 
 
-def new_request(state: object, panes: Sequence[Pane], clock: Clock | None) -> pb.FrameStreamRequest:
+def new_request(
+    state: object, panes: Sequence[Pane], clock: Clock | None, options: Options | pb.Options | None
+) -> pb.FrameStreamRequest:
     request = pb.FrameStreamRequest(traceparent=traceparent())
     if isinstance(state, Kernel):
         request.kernel.CopyFrom(state)
     else:
-        request.state_json = to_json(state)
+        request.state_json = to_json(state, _hidden_by(options))
     for pane in panes:
         title, body, *restates = (escape_surrogates(text or "") for text in (pane.title, pane.body, *pane.restates))
         request.panes.add(title=title, body=body, restates=restates)
@@ -141,6 +143,11 @@ def new_request(state: object, panes: Sequence[Pane], clock: Clock | None) -> pb
         request.clock.measured.FromTimedelta(clock.measured)
         request.clock.buffer.FromTimedelta(clock.buffer)
     return request
+
+
+def _hidden_by(options: Options | pb.Options | None) -> Iterator[str]:
+    if options is not None:
+        yield from (*options.omit, *options.redact)
 
 
 def _enum_name(option: str, value: str | None, enum: Any, prefix: str) -> Any:

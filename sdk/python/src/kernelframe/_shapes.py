@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Reversible, Sequence
 from copy import copy
+from functools import lru_cache
 from typing import Any
 
 from kernelframe._errors import MessagesError
@@ -61,18 +62,25 @@ def changed(value: Any, **fields: object) -> Any:
     return twin
 
 
-def fields_of(value: object) -> Mapping[str, Any]:
+def fields_of(value: Any) -> Mapping[str, Any]:
     """The named fields of a message or a part. Anything else has none."""
     if type(value) is dict:
         return value
-    if value is None or type(value) is str:
+    kind: type = type(value)
+    if value is None or kind is str:
         return {}
-    if hasattr(value, "__pydantic_extra__"):  # fields newer than the provider's SDK are kept apart
-        return vars(value) | value.__pydantic_extra__ if value.__pydantic_extra__ else vars(value)
+    if is_pydantics(kind):  # fields newer than the provider's SDK are kept apart
+        fields: dict[str, Any] = value.__dict__
+        return fields | extra if (extra := value.__pydantic_extra__) else fields
     if isinstance(value, Mapping):
         return value
     names = getattr(value, "__dataclass_fields__", None) or (*getattr(value, "__dict__", ()), *slots_of(type(value)))
     return {name: getattr(value, name, None) for name in names if not name.startswith("_")}
+
+
+@lru_cache(1024)
+def is_pydantics(kind: type) -> bool:
+    return hasattr(kind, "__pydantic_extra__")
 
 
 def slots_of(kind: type) -> Iterator[str]:

@@ -18,6 +18,7 @@ from google.protobuf.message import Message
 
 from kernelframe._attributes import declared_fields, public_attributes
 from kernelframe._errors import StateError, UnwritableError
+from kernelframe._paths import Step, hidden_from, written
 from kernelframe._pydantic import dump_model
 
 UNKNOWN: Final = "UNKNOWN"
@@ -36,12 +37,12 @@ _MAX_DEPTH = 512  # the server's limit, in objects and lists inside one another,
 _STEPS_SHOWN = 8  # of the way to a value that is too deep
 
 # Writes one list or object. It yields each member that is no plain scalar, after the step to it, and is sent its text.
-_Writer = Generator[tuple[str, object], str, str]
+_Writer = Generator[tuple[Step, object], str, str]
 
 
-def to_json(state: Any) -> str:
-    """A string is taken to be JSON text already."""
-    return escape_surrogates(state if isinstance(state, str) else _serialise(state))
+def to_json(state: Any, hidden: Iterable[str] = ()) -> str:
+    """A string is taken to be JSON text already. An error names no key beneath a pattern in hidden."""
+    return escape_surrogates(state if isinstance(state, str) else _serialise(state, hidden))
 
 
 def escape_surrogates(text: str) -> str:
@@ -49,7 +50,7 @@ def escape_surrogates(text: str) -> str:
     return text if text.isascii() else str.encode(text, errors="backslashreplace").decode()
 
 
-def _serialise(state: Any) -> str:
+def _serialise(state: Any, hidden: Iterable[str]) -> str:
     try:
         # json is fast, but right only for the exact built-in types. marshal is a quick test that there are no others.
         marshal.dumps(state)
@@ -57,17 +58,15 @@ def _serialise(state: Any) -> str:
     except (TypeError, ValueError, RecursionError):
         pass
     try:
-        return _write(state)
-    except UnwritableError as error:  # its cause, such as pydantic's error, may quote a value in a logged traceback
-        raise StateError(f"state{''.join(reversed(error.steps))}: {error}") from None
+        return _write(state, hidden)
     except RecursionError:
         raise StateError("state: nested too deeply for Python's recursion limit") from None
 
 
-def _write(value: Any) -> str:
+def _write(value: Any, hidden: Iterable[str]) -> str:
     """Keeps a stack of its own, since recursion would reach Python's limit before the server's."""
     parents: dict[int, tuple[object, _Writer]] = {}  # by id, outermost first
-    steps: list[str] = []
+    steps: list[Step] = []
     try:
         while True:
             if id(value) in parents:
@@ -91,8 +90,12 @@ def _write(value: Any) -> str:
             else:
                 return str(text)
     except UnwritableError as error:
-        error.steps.extend(reversed(steps))
-        raise
+        if (length := hidden_from(steps, hidden)) is None:
+            message = f"{written(steps)}: {error}"
+        else:  # the error's own words may name an attribute
+            message = f"{written(steps[:length])} (or beneath it): cannot serialise a {type(value).__qualname__}"
+        # The cause, such as pydantic's error, may quote a value in a logged traceback.
+        raise StateError(escape_surrogates(message)) from None
 
 
 def _start(value: Any) -> str | _Writer:
@@ -147,7 +150,7 @@ def _write_list(values: Iterable[object], *, sort: bool = False) -> _Writer:
     members: list[str] = []
     for value in values:
         write_scalar = _SCALARS.get(type(value))
-        members.append(write_scalar(value) if write_scalar else (yield f"[{len(members)}]", value))
+        members.append(write_scalar(value) if write_scalar else (yield len(members), value))
     return f"[{','.join(sorted(members) if sort else members)}]"
 
 
@@ -158,7 +161,7 @@ def _write_object(fields: Iterable[tuple[object, object]]) -> _Writer:
         if write_scalar := _SCALARS.get(type(value)):
             text = write_scalar(value)
         else:
-            text = yield f".{key}" if type(key) is str and key.isidentifier() else f"[{escape_surrogates(name)}]", value
+            text = yield key if type(key) is str else json.loads(name), value
         members.append(f"{name}:{text}")
     return f"{{{','.join(members)}}}"
 

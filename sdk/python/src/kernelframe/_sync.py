@@ -149,7 +149,7 @@ class Client(BaseClient[Conversation]):
     ) -> Frame:
         """One complete frame, for a caller with no process that outlives the turn. Send it last; do not store it."""
         with closing(Link(self._channels, keyframe_options(options))) as link:
-            return self._keyframe(link.exchange(new_request(state, panes, clock), self._attempts(timeout)))
+            return self._keyframe(link.exchange(new_request(state, panes, clock, options), self._attempts(timeout)))
 
     def legend(self, *, timeout: float | None = None) -> str:
         """The note on the notation that belongs in the system prompt."""

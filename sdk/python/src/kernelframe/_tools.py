@@ -8,13 +8,33 @@ from kernelframe._shapes import fields_of, parts_of, role_of
 Event = Literal["call", "server_call", "result", "server_result"]
 
 
-def tool_events(message: Mapping[str, Any]) -> Iterator[tuple[Event, str]]:
+def tool_events(message: Mapping[str, Any]) -> list[tuple[Event, str]]:
     """Each call and result with its id, the last first."""
-    return ((event, id) for event, id in _events(message) if isinstance(id, str))
+    events: list[tuple[Event, Any]] = [("result", message.get("tool_call_id"))]
+    if isinstance(kind := message.get("type"), str):
+        if kind.endswith("_call"):
+            events.append(("call", message.get("call_id")))
+        elif kind == "mcp_approval_response":
+            events.append(("result", message.get("approval_request_id")))
+        elif kind.endswith("_output"):
+            events.append(("result", message.get("call_id") or message.get("id")))
+    in_parts: list[tuple[Event, object]] = []
+    if type(message.get("content")) is not str:
+        for part in reversed(parts_of(message)):
+            in_parts += _events_of_part(fields_of(part))
+        events += in_parts
+    if (calls := message.get("tool_calls")) and isinstance(calls, list | tuple):
+        # LangChain lists a call here even if it is a part too.
+        listed = {id for event, id in in_parts if event == "call" and isinstance(id, str)}
+        for call in reversed(calls):
+            if isinstance(id := fields_of(call).get("id"), str) and id not in listed:
+                events.append(("call", id))
+    return [event for event in events if isinstance(event[1], str)]
 
 
 def has_result(message: Mapping[str, Any]) -> bool:
-    return any(event == "result" for event, _ in tool_events(message))
+    """Of one of the caller's tools. A server tool's result is part of the answer."""
+    return role_of(message) != "assistant" and any(event == "result" for event, _ in tool_events(message))
 
 
 def has_reasoning(message: Mapping[str, Any]) -> bool:
@@ -31,6 +51,11 @@ def has_reasoning(message: Mapping[str, Any]) -> bool:
     return False
 
 
+def has_openai_reasoning(message: Mapping[str, Any]) -> bool:
+    """An item of the Responses API, which LangChain keeps as a part of the answer."""
+    return any(each.get("type") == "reasoning" for each in (message, *map(fields_of, parts_of(message))))
+
+
 def has_signed_thinking(message: Mapping[str, Any]) -> bool:
     for part in map(fields_of, parts_of(message)):
         kind = part.get("type")
@@ -40,29 +65,6 @@ def has_signed_thinking(message: Mapping[str, Any]) -> bool:
         if reasoning.get("redactedContent") or fields_of(reasoning.get("reasoningText")).get("signature"):
             return True
     return False
-
-
-def _events(message: Mapping[str, Any]) -> Iterator[tuple[Event, object]]:
-    yield "result", message.get("tool_call_id")
-    if isinstance(kind := message.get("type"), str):
-        if kind.endswith("_call"):
-            yield "call", message.get("call_id")
-        elif kind == "mcp_approval_response":
-            yield "result", message.get("approval_request_id")
-        elif kind.endswith("_output"):
-            yield "result", message.get("call_id") or message.get("id")
-    in_parts: set[str] = set()
-    for part in reversed(parts_of(message)):
-        if not isinstance(part, str):
-            for event, id in _events_of_part(fields_of(part)):
-                if event == "call" and isinstance(id, str):
-                    in_parts.add(id)
-                yield event, id
-    if isinstance(calls := message.get("tool_calls"), list | tuple):
-        for call in reversed(calls):
-            # LangChain lists a call here even if it is a part too.
-            if isinstance(id := fields_of(call).get("id"), str) and id not in in_parts:
-                yield "call", id
 
 
 def _events_of_part(part: Mapping[str, Any]) -> Iterator[tuple[Event, object]]:

@@ -1,7 +1,7 @@
 """A provider's request as prepare reads it, and the copy that it gives back."""
 
 from collections.abc import Callable, Mapping, MutableSequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from kernelframe._editing import put
@@ -58,9 +58,11 @@ def target_of(request: Mapping[str, Any], given: Target) -> Target:
     for settings in map(fields_of, (body.get("chat_template_kwargs"), body.get("thinking"))):
         if settings.get("preserve_thinking") is True or settings.get("clear_thinking") is False:
             drops_reasoning = False
-    return replace(
-        given,
-        model=given.model or str(body.get("model") or body.get("modelId") or ""),
+    return Target(
+        given.provider,
+        given.model or str(body.get("model") or body.get("modelId") or ""),
+        given.allow_system,
+        given.allow_stale,
         prefill=given.prefill or bool(body.get("continue_final_message")),
         drops_reasoning=drops_reasoning,
         may_truncate=body.get("truncation") == "auto",
@@ -87,9 +89,9 @@ def copy_request(
     add_markers(outgoing, target, kept, transient=bool(place) and frame.transient, may_be_transient=may_be_transient)
     if place and frame.transient and place.form != "clear_at":
         put(frame.text, messages, place)
-    if target.provider == "anthropic" and any(
-        (message if type(message) is dict else fields_of(message)).get("clear_at") == CLEAR_AT for message in messages
-    ):
+    if target.provider == "anthropic" and CLEAR_AT in [
+        (message if type(message) is dict else fields_of(message)).get("clear_at") for message in messages
+    ]:
         _add_beta(outgoing, CLEAR_AT_BETA)
     return outgoing
 

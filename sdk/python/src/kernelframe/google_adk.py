@@ -1,8 +1,9 @@
 """Gives an agent of Google's Agent Development Kit a frame before each model call."""
 
 import asyncio
+import inspect
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -16,7 +17,7 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, Part
 
-from kernelframe._adapting import Adapter, Step, View, settle
+from kernelframe._adapting import Adapter, Step, View
 from kernelframe._kept import KEY, Kept, insert, restored
 from kernelframe._target import Provider
 from kernelframe._usage import Usage
@@ -31,7 +32,7 @@ class KernelframeAdapter(Adapter[CallbackContext]):
     """Each frame is written to session state, so the event of its answer has it in its state_delta."""
 
     def attach(self, agent: A) -> A:
-        """Adds a callback before each model call, which runs last, and one after it, to the agent itself."""
+        """Adds callbacks to the agent itself. The one before each model call runs last."""
         steps: dict[int, Step] = {}  # by the id of the actions that the two callbacks of a call share
 
         async def before(callback_context: CallbackContext, llm_request: LlmRequest) -> None:
@@ -44,12 +45,17 @@ class KernelframeAdapter(Adapter[CallbackContext]):
             if usage and not llm_response.partial and (step := steps.pop(id(callback_context.actions), None)):
                 step.observe(Usage(usage.prompt_token_count or 0, usage.cached_content_token_count or 0))
 
+        agent.before_agent_callback = [_refuse_live_runs, *agent.canonical_before_agent_callbacks]
         agent.before_model_callback = [*agent.canonical_before_model_callbacks, before]
         agent.after_model_callback = [after, *agent.canonical_after_model_callbacks]
         return agent
 
     async def _add_frame(self, context: CallbackContext, request: LlmRequest) -> Step:
-        state, panes = await settle(self._state(context)), self._panes(context)
+        state = self._state(context)
+        state = await state if inspect.isawaitable(state) else state
+        if isinstance(state, Mapping) and _STATE_KEY in state:  # the whole session state, with our last frame in it
+            state = {name: value for name, value in state.items() if name != _STATE_KEY}
+        state, panes = await self._settle(state), self._panes(context)
         session, model = context.session, request.model or ""
         provider: Provider | None = "anthropic" if "claude" in model else "gemini" if "gemini" in model else None
         target = self._target(provider, model, {"previous_response_id": request.previous_interaction_id})
@@ -75,6 +81,14 @@ class KernelframeAdapter(Adapter[CallbackContext]):
             # ADK marks a request to Claude only if it has this.
             request.cache_config = ContextCacheConfig.model_construct(ttl_seconds=300)
         return step
+
+
+def _refuse_live_runs(callback_context: CallbackContext) -> None:
+    if callback_context.get_invocation_context().live_request_queue is not None:
+        raise ValueError(
+            "a live run has no request that a frame could be added to, so the model would not see the state: "
+            "use run_async, or an agent that kernelframe is not attached to"
+        )
 
 
 def _with_frames(contents: Sequence[Content], context: CallbackContext) -> Iterator[tuple[Content, Kept | None]]:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Se
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import lru_cache
 from typing import Annotated, Any, NamedTuple, NotRequired
 from uuid import uuid4
 
@@ -19,7 +20,7 @@ from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.types import Command
 
 from kernelframe import Frame, Pane
-from kernelframe._adapting import Adapter, Step, View, settle
+from kernelframe._adapting import Adapter, Step, View
 from kernelframe._kept import KEY, Kept, insert, restored
 from kernelframe._marking import add_markers
 from kernelframe._shapes import parts_of
@@ -29,17 +30,18 @@ from kernelframe._usage import Usage
 __all__ = ["KernelframeMiddleware", "is_frame"]
 
 _ID_PREFIX = "kernelframe:"
+_LONGEST_REMEMBERED = 2000  # characters
 _ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant"}
 _PROVIDERS: dict[str, Provider] = {
     "anthropic": "anthropic",
     "bedrock_converse": "bedrock",
     "google-generative-ai": "gemini",
     "vertexai": "gemini",
-    "openai": "openai-chat",  # one class serves both of OpenAI's APIs: see _uses_responses
+    "openai": "openai-chat",  # one class serves both of OpenAI's APIs: see _may_use_responses
 }
 _MODEL_FIELDS = (
     *("model", "model_name", "model_id", "model_kwargs", "profile"),
-    *("reasoning", "truncation", "use_previous_response_id", "extra_body"),
+    *("reasoning", "truncation", "use_previous_response_id", "use_responses_api", "extra_body"),
 )
 
 _Response = ModelResponse[Any] | ExtendedModelResponse[Any]
@@ -83,7 +85,7 @@ class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[_State, 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> _Response:
-        state = await settle(self._state(request))
+        state = await self._settle(self._state(request))
         # A copy, since another task may change the list while the frame is made for it.
         request = request.override(messages=list(request.messages))
         call = await asyncio.to_thread(self._prepare, request, state, self._panes(request))
@@ -93,12 +95,15 @@ class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[_State, 
 
     def _prepare(self, request: ModelRequest[Any], state: object, panes: Sequence[Pane]) -> _Call:
         stored = _stored(request)
-        messages = restored(((message, _frame_for(message, stored)) for message in request.messages), _write)
         target = self._target_of(request)
         lineage = _lineage(request.state["messages"], stored)
         # A stateless frame is not stored to carry the lineage, so each call would leave a conversation in the pool.
         is_stateless = self._options is not None and self._options.policy == "stateless_redraw"
         id = _thread() or (None if is_stateless else lineage)
+        history = (
+            (each, _frame_for(each, stored) if type(each) is not HumanMessage else None) for each in request.messages
+        )
+        messages = restored(history, _write)
         step = self._take_step(id, state, View(messages, _translate), panes, target)
 
         system = request.system_message
@@ -121,9 +126,10 @@ class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[_State, 
         fields = {name: getattr(model, name, None) for name in _MODEL_FIELDS}  # a wrapper, too, answers getattr
         settings = {**fields, **(fields.get("model_kwargs") or {}), **request.model_settings}
         name = settings.get("model_name") or settings.get("model") or settings.get("model_id") or ""
-        if provider == "openai-chat" and _uses_responses(request):
+        answer = next((each.response_metadata for each in reversed(request.messages) if each.type == "ai"), {})
+        if provider == "openai-chat" and _may_use_responses(request, settings, answer):
             provider = "openai-responses"
-        target = self._target(provider, str(name), settings)
+        target = self._target(provider, str(name), settings, answer.get("model_name") or "")
         if settings.get("use_previous_response_id"):
             target = replace(target, keeps_history=True)
         if provider == "anthropic" and not (fields.get("profile") or {}).get("mid_conversation_system_messages"):
@@ -131,15 +137,15 @@ class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[_State, 
         return target
 
 
-def _uses_responses(request: ModelRequest[Any]) -> bool:
-    """ChatOpenAI chooses its API for each request, by the settings, the model's name and the tools."""
-    model = request.model
-    if (chooses_responses := getattr(model, "_use_responses_api", None)) is None:
-        return bool(getattr(model, "use_responses_api", False))
-    tools = [tool if isinstance(tool, dict) else {"type": "function"} for tool in request.tools]
-    if request.response_format:  # which may be sent as a tool
-        tools.append({"type": "function"})
-    return bool(chooses_responses({**getattr(model, "model_kwargs", {}), **request.model_settings, "tools": tools}))
+def _may_use_responses(request: ModelRequest[Any], settings: Mapping[str, Any], answer: Mapping[str, Any]) -> bool:
+    """Unless it is told, ChatOpenAI chooses its API for each request. The rules for Responses are safe on both."""
+    if isinstance(told := settings.get("use_responses_api"), bool):
+        return told
+    has_server_tool = any(
+        isinstance(tool, dict) and tool.get("type", "function") != "function" for tool in request.tools
+    )
+    needs_responses = has_server_tool or any(settings.get(name) is not None for name in ("reasoning", "truncation"))
+    return needs_responses or "finish_reason" not in answer  # which only Chat Completions gives
 
 
 def _finish(call: _Call, response: ModelResponse[Any]) -> _Response:
@@ -179,9 +185,18 @@ def _write(kept: Kept, last: AnyMessage | None) -> list[AnyMessage]:
     if kept["form"] == "part" and isinstance(last, HumanMessage):
         blocks = [{"type": "text", "text": last.content}] if isinstance(last.content, str) else last.content
         return [last.model_copy(update={"content": [*blocks, {"type": "text", "text": kept["text"]}]})]
-    kind = SystemMessage if kept["form"] == "system" else HumanMessage
-    frame: AnyMessage = kind(kept["text"], id=f"{_ID_PREFIX}{kept['conversation']}:{hash(kept['text']):x}")
+    text = kept["text"]
+    frame = (_remembered if len(text) <= _LONGEST_REMEMBERED else _message)(text, kept["form"], kept["conversation"])
     return [frame] if last is None else [last, frame]
+
+
+def _message(text: str, form: str, conversation: str) -> AnyMessage:
+    kind = SystemMessage if form == "system" else HumanMessage
+    return kind(text, id=f"{_ID_PREFIX}{conversation}:{hash(text):x}")
+
+
+# Every request has all the stored frames, and making their messages anew would be most of our time.
+_remembered = lru_cache(4096)(_message)
 
 
 def _thread() -> Hashable | None:
@@ -207,7 +222,13 @@ def _with_markers(request: ModelRequest[Any], target: Target, step: Step, may_be
     if target.provider not in ("anthropic", "bedrock") and not may_be_transient:
         return request
     system, messages = request.system_message, list(request.messages)
-    plain = [{"role": _ROLES.get(message.type, message.type), "content": message.content} for message in messages]
+    # Older messages matter only if they have blocks, which may have the caller's markers.
+    recent = _last_question(messages)
+    indexes = [index for index, each in enumerate(messages) if type(each.content) is not str or not 0 < index < recent]
+    plain = [
+        {"role": _ROLES.get(each.type, each.type), "content": each.content}
+        for each in map(messages.__getitem__, indexes)
+    ]
     model = request.model
     given = {
         "cache_control": getattr(model, "model_kwargs", {}).get("cache_control"),
@@ -223,13 +244,20 @@ def _with_markers(request: ModelRequest[Any], target: Target, step: Step, may_be
     kept = len(plain) - (step.place.before if step.place else 0)
     add_markers(outline, target, kept, transient=step.is_transient, may_be_transient=may_be_transient)
 
-    for index, (before, after) in enumerate(zip(plain, outline["messages"], strict=True)):
+    for index, before, after in zip(indexes, plain, outline["messages"], strict=True):
         if after is not before:
             messages[index] = messages[index].model_copy(update={"content": after["content"]})
     if system and outline["system"] != [system.content]:
         system = system.model_copy(update={"content": outline["system"]})
     changes = {name: outline.get(name) for name in given if outline.get(name) != given[name]}
     return request.override(messages=messages, system_message=system, model_settings=request.model_settings | changes)
+
+
+def _last_question(messages: Sequence[BaseMessage]) -> int:
+    """The index of the user message or frame that came last before the latest answer."""
+    newest_first = reversed(range(len(messages)))
+    next((index for index in newest_first if isinstance(messages[index], AIMessage)), None)
+    return next((index for index in newest_first if isinstance(messages[index], HumanMessage)), 0)
 
 
 def _translate(message: BaseMessage) -> list[object]:

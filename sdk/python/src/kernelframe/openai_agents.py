@@ -25,7 +25,7 @@ from agents import (
 from agents.items import TResponseStreamEvent
 from openai.resources.responses import AsyncResponses
 
-from kernelframe._adapting import Adapter, Step, settle
+from kernelframe._adapting import Adapter, Step
 from kernelframe._kept import KEY, Kept, insert, restored
 from kernelframe._marking import add_markers
 from kernelframe._shapes import fields_of
@@ -162,7 +162,7 @@ class _FramedModel(Model):
                 "finds the run's context through them: give the agent a function as its instructions instead"
             )
         adapter = self._adapter
-        state, panes = await settle(adapter._state(context)), adapter._panes(context)
+        state, panes = await adapter._settle(adapter._state(context)), adapter._panes(context)
         history = list(_with_frames(ItemHelpers.input_to_new_input_list(input) if isinstance(input, str) else input))
         found = next((kept["conversation"] for _, kept in reversed(history) if kept), None)
         lineage = self._lineages.setdefault(context, found or uuid4().hex)
@@ -202,7 +202,17 @@ def _finish(call: _Call, output: Sequence[Any], usage: Any) -> None:
     # The SDK drops a reasoning item that has provider_data, so the frame goes on the first item of another kind.
     answer = next((item for item in output if item.type != "reasoning"), None)
     if call.to_keep and answer is not None:
-        answer.provider_data = {**(getattr(answer, "provider_data", None) or {}), KEY: call.to_keep}
+        answer.provider_data = {**(getattr(answer, "provider_data", None) or {}), KEY: _packed(call.to_keep)}
+
+
+def _packed(kept: Kept) -> str:
+    """The SDK copies each value of each item several times in a step, so one string is much quicker than a dict."""
+    return f"{kept['form']} {kept['before']} {kept['conversation']} {kept['text']}"
+
+
+def _unpacked(stored: str) -> Kept:
+    form, before, conversation, text = stored.split(" ", 3)
+    return {"text": text, "form": form, "before": int(before), "conversation": conversation}
 
 
 def _with_frames(items: Sequence[Any]) -> Iterator[tuple[Any, Kept | None]]:
@@ -210,7 +220,8 @@ def _with_frames(items: Sequence[Any]) -> Iterator[tuple[Any, Kept | None]]:
     reasoning = 0
     for item in items:
         data = item.get("provider_data") if isinstance(item, dict) else None
-        if data and (kept := data.get(KEY)):
+        if data and (stored := data.get(KEY)):
+            kept = _unpacked(stored) if isinstance(stored, str) else stored
             bare = item.copy()
             del bare["provider_data"]
             if len(data) > 1:

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from copy import copy
 from dataclasses import replace
@@ -30,7 +30,7 @@ from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
 
 from kernelframe import NotHeldError, Pane
-from kernelframe._adapting import Adapter, Step, View, settle
+from kernelframe._adapting import Adapter, Step, View
 from kernelframe._holding import CLEAR_AT
 from kernelframe._placing import Place
 from kernelframe._target import Provider, Target
@@ -75,8 +75,11 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="innermost")
 
-    def get_instructions(self) -> Callable[[], str] | None:
-        return (lambda: self._client.legend()) if self._adds_legend else None
+    def get_instructions(self) -> Callable[[], Awaitable[str]] | None:
+        async def legend() -> str:
+            return self._client._legend or await asyncio.to_thread(self._client.legend)
+
+        return legend if self._adds_legend else None
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         return copy(self)
@@ -84,11 +87,11 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        target = self._target_of(request_context)
+        target = self._target_of(request_context.model, request_context.model_settings, request_context.messages)
         is_paused = _is_paused(request_context.messages)
         if is_paused and (self._wake is not None or not self._has_transient_frames() or target.has("binds")):
             return request_context
-        state, panes = await settle(self._state(ctx)), self._panes(ctx)
+        state, panes = await self._settle(self._state(ctx)), self._panes(ctx)
         if is_paused:  # in an earlier run, whose frame may have been transient
             frame = await asyncio.to_thread(self._client.keyframe, state, panes=panes, options=self._options)
             step = Step(
@@ -106,7 +109,11 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
         return request_context
 
     def get_wrapper_model(self, model: Model) -> Model:
-        return _CheckedModel(model, self)
+        if not isinstance(model, FallbackModel):
+            return _CheckedModel(model, self)
+        chain = copy(model)  # each of its models has its own cache markers
+        chain.models = [self.get_wrapper_model(each) for each in model.models]
+        return chain
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
@@ -115,9 +122,12 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
             self._wake.step.observe(Usage(response.usage.input_tokens, response.usage.cache_read_tokens))
         return response
 
-    def _target_of(self, request: ModelRequestContext) -> Target:
-        model = request.model
-        settings: dict[str, Any] = {**(model.settings or {}), **(request.model_settings or {})}
+    def _target_of(self, given: Model, asked: ModelSettings | None, messages: Sequence[ModelMessage]) -> Target:
+        """Of a chain of fallbacks, the first model that lets no frame vanish, or else the first."""
+        models = _candidates(given)
+        model = next((each for each in models if Target(_provider_of(each), each.model_name).has("binds")), models[0])
+        answer = next((message for message in reversed(messages) if isinstance(message, ModelResponse)), None)
+        settings: dict[str, Any] = {**(given.settings or {}), **(model.settings or {}), **(asked or {})}
         unseen = settings.get("openai_previous_response_id") or settings.get("anthropic_previous_message_id")
         target = self._target(
             _provider_of(model),
@@ -129,9 +139,10 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
                 "conversation": settings.get("openai_conversation_id"),
                 "extra_body": settings.get("extra_body"),
             },
+            (answer and answer.model_name) or "",
         )
         # For such a model, the first system message changes the system prompt, to which earlier thinking is bound.
-        is_inline = not isinstance(model, FallbackModel) and model.profile.get("supports_inline_system_prompts")
+        is_inline = len(models) == 1 and model.profile.get("supports_inline_system_prompts")
         if target.has("binds") and target.provider != "openai-responses" and not is_inline:
             return replace(target, allow_system=False)
         return target
@@ -147,11 +158,13 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
     async def _outgoing(
         self, model: Model, messages: list[ModelMessage], settings: ModelSettings | None
     ) -> tuple[list[ModelMessage], ModelSettings | None]:
-        """Adds cache markers, a transient frame, and a new frame if compaction took one away after the hooks."""
+        """Adds cache markers, a transient frame, and a new frame if the messages or the model have changed."""
         if self._wake is None:
             return messages, _caching(model, settings, before_frame=False)
-        ctx, state, panes, target, step = self._wake
-        if not _is_paused(messages) and not _holds(messages, step):
+        ctx, state, panes, planned, step = self._wake
+        is_fallback = (_provider_of(model), model.model_name) != (planned.provider, planned.model)
+        target = self._target_of(model, settings, messages) if is_fallback else planned
+        if not _is_paused(messages) and ((is_fallback and not _suits(step, target)) or not _holds(messages, step)):
             step = await self._new_step(ctx, state, messages, panes, replace(target, allow_system=False))
             if step.place and not _is_lent(step):
                 messages = [*messages, _store(_part(step), ctx)]
@@ -187,6 +200,20 @@ class _CheckedModel(WrapperModel):
         messages, model_settings = await self._capability._outgoing(self.wrapped, messages, model_settings)
         async with super().request_stream(messages, model_settings, model_request_parameters, run_context) as response:
             yield response
+
+
+def _candidates(model: Model) -> list[Model]:
+    """The models that may answer, in order."""
+    inner = model
+    while isinstance(inner, WrapperModel):
+        inner = inner.wrapped
+    return [each for one in inner.models for each in _candidates(one)] if isinstance(inner, FallbackModel) else [model]
+
+
+def _suits(step: Step, target: Target) -> bool:
+    """Whether a frame that was made for another model will do."""
+    is_unseen = target.may_truncate or target.keeps_history
+    return not (target.has("binds") and _is_lent(step)) and not (is_unseen and step.frame.is_delta)
 
 
 def _provider_of(model: Model) -> Provider | None:
