@@ -19,6 +19,7 @@ type Conversation struct {
 
 	truncated atomic.Bool  // usage has shown that the provider cuts prompts short
 	uncached  atomic.Int32 // long prompts in a row of which the cache gave nothing
+	window    window
 
 	lock       chan struct{} // guards the fields below; a channel, so that waiting for it can time out
 	link       link
@@ -113,12 +114,13 @@ func (c *Conversation) frame(ctx context.Context, deadline time.Time, state any,
 	if err != nil {
 		return nil, err
 	}
+	renews := c.window.wantsKeyframe()
 	held := &claim{
-		resume:     c.options.GetResume() && !c.redraws(),
+		resume:     c.options.GetResume() && !c.redraws() && !renews,
 		transcript: sync.OnceValue(func() history.Transcript { return c.ledger.Transcript(messages) }),
 	}
 	miss := c.ledger.Scan(messages)
-	if miss == "" {
+	if miss == "" && !renews {
 		held.digest = c.digest
 	}
 	request.Miss = c.missToReport(miss, held.transcript)
@@ -149,6 +151,7 @@ func (c *Conversation) record(frame *Frame) {
 	}
 	if !frame.IsDelta {
 		c.keptTokens = 0
+		c.window.renewed()
 	}
 	c.ledger.Issue(frame.Text)
 	c.keptState, c.keptTokens = frame.Digest, c.keptTokens+frame.Tokens.KernelSent

@@ -48,7 +48,7 @@ func (e *NoSafePlaceError) Error() string {
 		cures += "; or pass client.AllowSystem(), if the state holds no untrusted text"
 	}
 	if e.Reason == string(history.Reasoning) {
-		cures += `; or have the request keep reasoning, as reasoning.context "all_turns" or preserve_thinking does`
+		cures += `; or have the request keep reasoning, as preserve_thinking does or, from gpt-5.4 on, reasoning.context "all_turns"`
 		if e.noModel {
 			cures += "; or pass client.Model, since only some models lose it"
 		}

@@ -11,7 +11,7 @@ const (
 )
 
 // Observe takes the usage of the response to this turn, as the provider's SDK gives it or as decoded JSON.
-// If the provider has cut the prompt short, the conversation turns to keyframes. If its cache is not being
+// If the provider cuts prompts short, or may be about to, keyframes follow. If its cache is not being
 // hit, a warning says why that may be. A usage with no prompt tokens in it is ignored.
 func (t *Turn[R]) Observe(usage any) {
 	prompt, cached := outgoing.ReadUsage(string(t.provider), wire.Of(usage))
@@ -24,6 +24,9 @@ func (t *Turn[R]) Observe(usage any) {
 		c.truncated.Store(true)
 		warnings.once("short_prompt", "the provider read far fewer tokens than the frames alone have, so it drops messages unseen; "+
 			"every frame is now a keyframe. Raise the model's context length (num_ctx in Ollama), or shorten the history")
+	}
+	if t.provider == OpenAIChat {
+		c.window.observe(t.isDelta, t.messages, prompt, cached)
 	}
 	if cached > 0 || prompt < cacheableTokens {
 		c.uncached.Store(0)

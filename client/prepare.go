@@ -24,7 +24,9 @@ type Turn[R any] struct {
 
 	conversation *Conversation
 	provider     Provider
-	frameTokens  int // of the frames in Request
+	frameTokens  int  // of the frames in Request
+	messages     int  // in the history
+	isDelta      bool // Request has no new keyframe
 }
 
 // Prepare gets the frame for state, and returns the request to send. request points to the provider SDK's own
@@ -61,6 +63,7 @@ func Prepare[R any](ctx context.Context, c *Conversation, state any, request *R,
 		}
 		c.settle(frame, result)
 		turn.Frame, turn.Stale, turn.provider = frame, result == stale, p.allowed.provider
+		turn.messages, turn.isDelta = kept.Len(), frame.IsDelta || result == needless || result == stale
 		if frame.Miss == "" || result == added && !frame.Transient {
 			turn.frameTokens = c.keptTokens
 		}

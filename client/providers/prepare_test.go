@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -93,4 +94,30 @@ func TestLangChainsCacheMarkersHideNothing(t *testing.T) {
 		message.Parts[0] = llms.WithCacheControl(message.Parts[0], &llms.CacheControl{Type: "ephemeral"})
 	}
 	l.appendFrame("")
+}
+
+func TestOllamaNeverLosesTheKeyframe(t *testing.T) {
+	frames := serve(t)
+	for _, options := range [][]client.StreamOption{nil, {client.Resume()}, {client.Policy(policies[1])}} {
+		for _, context := range []int{2048, 4096} {
+			mock, conversation := startMock(t), frames.Conversation(options...)
+			mock.SetContextTokens(context)
+			agent, random, deltas := chatSDK(t, mock.URL, "llama3.2:3b"), rand.New(rand.NewPCG(1, uint64(context))), 0
+			agent.request.Messages = nil
+			for i := range 40 {
+				mock.Script(mockprovider.Reply{TextTokens: 50 + random.IntN(300)})
+				turn, err := client.Prepare(t.Context(), conversation, stateAt(i), &agent.request, agent.provider)
+				must(t, err)
+				reply, _, usage := agent.send(turn.Request)
+				turn.Observe(usage)
+				agent.request.Messages = append(agent.request.Messages, reply...)
+				if wantSound(t, latest(mock), turn.Frame.Digest); turn.Frame.IsDelta {
+					deltas++
+				}
+			}
+			if latest(mock).Truncated == 0 || deltas < 20 {
+				t.Errorf("%d messages did not fit, and %d frames were deltas", latest(mock).Truncated, deltas)
+			}
+		}
+	}
 }
