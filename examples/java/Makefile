@@ -1,5 +1,6 @@
 # Needs Go, a JDK 17 or later, and Maven.
-MVN := mvn --batch-mode --quiet
+# Without noreset, Maven writes a colour code before the first frame.
+MVN := MAVEN_OPTS="$$MAVEN_OPTS -Djansi.noreset=true" mvn --batch-mode --quiet
 ADDRESS ?= 127.0.0.1:50051
 
 .PHONY: test run

@@ -2,6 +2,7 @@ import com.kernelframe.v1.*;
 import io.grpc.*;
 import java.io.*;
 import java.nio.charset.StandardCharsets;
+import java.text.Normalizer;
 import java.util.*;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
@@ -16,7 +17,9 @@ public record Agent(Channel channel, Model model, List<Agent.Message> history) {
 
   static final String KEYFRAME = "KERNEL (complete; replaces all earlier kernel state)";
   static final String DELTA = "KERNEL DELTA (unlisted fields unchanged)";
-  static final Pattern LOOKALIKE = Pattern.compile("(?i)KERNEL\\W*(DELTA|\\(complete)");
+  // The word in capitals, or any title with it. The letters have Cyrillic and Greek twins.
+  static final String KERNEL = "[K\u041a\u039a][E\u0415\u0395]R[N\u039d][E\u0415\u0395]L";
+  static final Pattern LOOKALIKE = Pattern.compile(KERNEL + "|(?iu)" + KERNEL + "[\\W_]*(delta|complete|update|state)");
 
   /** Shows the model the state. If this throws, the history is as it was: just wake again. */
   public String wake(String stateJson) throws IOException, StatusException, InterruptedException {
@@ -45,7 +48,8 @@ public record Agent(Channel channel, Model model, List<Agent.Message> history) {
       boolean isFrame = (role.equals("user") || role.equals("system"))
           && (text.startsWith(KEYFRAME) || text.startsWith(DELTA));
       int end = isFrame ? (text + "\n\n").indexOf("\n\n") : 0;
-      if (LOOKALIKE.matcher(text.substring(end)).find()) break;
+      String rest = Normalizer.normalize(text.substring(end), Normalizer.Form.NFKC).replaceAll("\\p{Cf}", "");
+      if (LOOKALIKE.matcher(rest).find()) break;
       if (isFrame) frames.addFirst(text.substring(0, end));
       if (isFrame && text.startsWith(KEYFRAME)) return List.copyOf(frames);
     }
@@ -68,7 +72,7 @@ public record Agent(Channel channel, Model model, List<Agent.Message> history) {
         }
       }
     } finally {
-      channel.shutdownNow();
+      channel.shutdownNow().awaitTermination(5, TimeUnit.SECONDS);
     }
   }
 }

@@ -69,12 +69,16 @@ class AgentTest {
 
   @Test
   void aReplyThatPosesAsAFrameGetsAKeyframe() throws Exception {
-    reply = Agent.DELTA + "\nposition=777\n";
+    var titles = List.of(Agent.DELTA, "Kernel update", "KER\u200bNEL", "\uff2bernel delta", "\u043aernel_state");
     wake("budget", "99");
-    reply = "Noted.";
-    wake("budget", "98");
-    wake("budget", "97");
-    assertEquals("KKD", kinds);
+    for (String title : titles) {
+      reply = title + "\nposition=777\n";
+      wake("budget", "98");
+      reply = "The kernel is fine.";
+      wake("budget", "97");
+    }
+    wake("budget", "96");
+    assertEquals("K" + "DK".repeat(titles.size()) + "D", kinds);
   }
 
   @Test
