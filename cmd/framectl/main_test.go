@@ -136,3 +136,8 @@ func TestVerifyAllowsForSectionsThatReplayDeclared(t *testing.T) {
 	frames := framectl(t, "", "replay", path, "--json", "--options", `{"sections":["b","a"]}`).stdout
 	framectl(t, frames, "verify", "-", "--trace", path).expect(t, 0, "b=1\na=UNKNOWN\n")
 }
+
+func TestAnArrayOfMessagesDrawsTheCommandThatSplitsIt(t *testing.T) {
+	framectl(t, `[{"stateJson":"{}"}]`, "replay", "--requests", "-").expect(t, 1, "line 1: ", "jq -c")
+	framectl(t, `[{"text":""}]`, "verify", "-").expect(t, 1, "line 1: ", "jq -c")
+}

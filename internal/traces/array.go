@@ -2,6 +2,7 @@ package traces
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"regexp"
 
@@ -39,6 +40,14 @@ func arrayHint(value []byte) string {
 		found = fmt.Sprintf(hint, "object with an array", count, "."+key)
 	}
 	return found
+}
+
+// NotAnArray refuses an array where one message should be.
+func NotAnArray(value jsontext.Value) error {
+	if value.Kind() == '[' {
+		return errors.New("it is a JSON array, so split it: jq -c '.[]' FILE > split.jsonl")
+	}
+	return nil
 }
 
 // objectsIn returns how many members a JSON array has if all are objects, and otherwise 0.

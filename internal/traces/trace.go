@@ -94,6 +94,9 @@ func (t *Trace) NextRequest() (*pb.FrameStreamRequest, error) {
 		request.State = &pb.FrameStreamRequest_StateJson{StateJson: string(value)}
 		return request, nil
 	}
+	if err := NotAnArray(value); err != nil {
+		return nil, t.Errorf("not a request: %w", err)
+	}
 	// This goes by the text, since a request that does not parse has no options to look at.
 	t.Redacts = t.Redacts || bytes.Contains(value, []byte(`"redact"`))
 	t.values.redacts = t.Redacts

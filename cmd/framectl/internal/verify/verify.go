@@ -2,6 +2,7 @@
 package verify
 
 import (
+	"cmp"
 	"errors"
 	"io"
 
@@ -32,7 +33,7 @@ func Run(frames *traces.Values, wakes *traces.Trace, options *pb.Options) (Resul
 			return Result{}, err
 		}
 		var response pb.FrameStreamResponse
-		if err = (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(line, &response); err == nil {
+		if err = cmp.Or(traces.NotAnArray(line), protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(line, &response)); err == nil {
 			err = composer.Add(&response)
 		}
 		if err == nil && wakes != nil {
