@@ -62,7 +62,7 @@ check-generated: buf $(INSTALLED)
 
 bench: server dist/index.js ## Time a turn against a bare gRPC stub, and prepare and the adapter against the SDKs
 	node bench/turn.mjs $(BENCHFLAGS)
-	node bench/prepare.mjs
+	node --no-warnings bench/prepare.mjs
 
 server:
 	$(MAKE) -C $(ROOT) build

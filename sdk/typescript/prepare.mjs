@@ -17,7 +17,7 @@ if (!existsSync("node_modules/typescript")) {
   copyFileSync("package-lock.json", "build/tools/package-lock.json");
   // The flags undo what the outer npm passes down in the environment.
   run(
-    "npm install --prefix build/tools --global=false --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error",
+    "npm install --prefix build/tools --global=false --include=dev --prefer-offline --ignore-scripts --no-audit --no-fund --loglevel=error",
   );
   // Without this file, make knows that the packages for the tests are still to be installed.
   rmSync("build/tools/node_modules/.package-lock.json", { force: true });

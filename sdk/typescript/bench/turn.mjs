@@ -2,7 +2,6 @@
 // turns, so that both meet the same machine.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 
 import { create } from "@bufbuild/protobuf";
@@ -11,7 +10,8 @@ import { Client } from "kernelframe";
 
 import { FrameStreamRequestSchema } from "../dist/gen/kernelframe/v1/frame_service_pb.js";
 import { startCall } from "../dist/stream.js";
-import { inRepository, Server } from "../test/server.mjs";
+import { Server } from "../test/server.mjs";
+import { median, readStates, stored, TALK } from "./traces.mjs";
 
 const { values } = parseArgs({ options: { turns: { type: "string", default: "5000" } } });
 const TURNS = Number(values.turns);
@@ -23,16 +23,14 @@ const CASES = [
   { trace: "day", turns: TURNS, length: 20, refreshAfter: 9, talk: "before" },
   { trace: "day", turns: TURNS, length: 2000, refreshAfter: 30, talk: "before" },
   { trace: "day", turns: TURNS, length: 2000, refreshAfter: 30, talk: "after" },
-  { trace: "fund", turns: TURNS / 10, length: 20, refreshAfter: 9, talk: "before" },
-  { trace: "fund", turns: TURNS / 10, length: 2000, refreshAfter: 30, talk: "before" },
+  { trace: "fund", turns: TURNS / 5, length: 20, refreshAfter: 9, talk: "before" },
+  { trace: "fund", turns: TURNS / 5, length: 2000, refreshAfter: 30, talk: "before" },
 ];
 
-// Through JSON, so that no text is compared by its address alone.
-const stored = (message) => JSON.parse(JSON.stringify(message));
 const chatter = (i) =>
   stored({
     role: i % 2 ? "assistant" : "user",
-    content: `${i}: ${"The position stays within its limits. ".repeat(5)}`,
+    content: `${i}: ${TALK}`,
   });
 
 function bareArm(address, { refreshAfter }) {
@@ -82,10 +80,7 @@ function clientArm(address, { length, refreshAfter, talk }) {
 }
 
 async function measure(address, setup) {
-  const lines = readFileSync(inRepository(`examples/traces/${setup.trace}.jsonl`), "utf8")
-    .trim()
-    .split("\n");
-  const states = lines.map((line) => JSON.parse(line));
+  const states = readStates(setup.trace);
   const arms = [bareArm(address, setup), clientArm(address, setup)];
   const times = [[], []];
   const warmUp = Math.ceil(setup.turns / 5);
@@ -98,14 +93,15 @@ async function measure(address, setup) {
   }
   for (const arm of arms) await arm.close();
   const [bare, client] = times.map((list) => ({
-    median: list.toSorted((a, b) => a - b)[list.length >> 1],
+    median: median(list),
     mean: list.reduce((sum, time) => sum + time) / list.length,
   }));
   return [
-    `${setup.trace} (${(lines[0].length / 1000).toFixed(1)} kB)`,
+    `${setup.trace} (${(JSON.stringify(states[0]).length / 1000).toFixed(1)} kB)`,
     setup.talk === "after" ? `${setup.length}, all since the keyframe` : setup.length,
     bare.median.toFixed(0),
     client.median.toFixed(0),
+    (client.median - bare.median).toFixed(0),
     (client.median / bare.median).toFixed(2),
     (client.mean / bare.mean).toFixed(2),
   ];
@@ -114,7 +110,7 @@ async function measure(address, setup) {
 const server = await Server.start();
 try {
   console.log(
-    "| State | Messages | Bare stub, µs | append, µs | Ratio of medians | Ratio of means |\n|---|---|---|---|---|---|",
+    "| State | Messages | Bare stub, µs | append, µs | Added, µs | Ratio of medians | Ratio of means |\n|---|---|---|---|---|---|---|",
   );
   for (const setup of CASES) console.log(`| ${(await measure(server.address, setup)).join(" | ")} |`);
 } finally {

@@ -10,6 +10,7 @@ import type { State, Wake } from "./request.js";
 import { framesNewestFirst, without } from "./transient.js";
 import { asModel, wrap } from "./vercel/model.js";
 import {
+  areAlike,
   asksToKeepReasoning,
   guessTarget,
   readSettings,
@@ -54,7 +55,15 @@ interface Framed {
   view: number;
 }
 
-const threads = new WeakMap<Conversation, { memory: Memory; settings: Settings }>();
+/** What outlasts one call of the SDK. */
+interface Thread {
+  memory: Memory;
+  settings: Settings;
+  /** Held weakly, so that an idle thread does not keep the stamps that it has opened. */
+  sealer?: WeakRef<Sealer>;
+}
+
+const threads = new WeakMap<Conversation, Thread>();
 
 /**
  * Returns a `prepareStep` for `generateText`, `streamText` or `ToolLoopAgent`. Before each model call it puts
@@ -67,36 +76,40 @@ export function prepareFrames(
   options: PrepareFramesOptions = {},
 ): PrepareFrames {
   const { wake, onFrame, timeoutMs, signal, secret, allowSystem = false } = options;
-  const sealer = new Sealer(secret);
   const sender = Symbol("prepareStep");
-  const thread = threads.get(conversation) ?? { memory: new Map() as Memory, settings: UNSEEN_SETTINGS };
+  const thread: Thread = threads.get(conversation) ?? { memory: new Map(), settings: UNSEEN_SETTINGS };
   threads.set(conversation, thread);
+  const lastSealer = thread.sealer?.deref();
+  const sealer = lastSealer?.uses(secret) ? lastSealer : new Sealer(secret);
+  if (sealer !== lastSealer) thread.sealer = new WeakRef(sealer);
 
   function restore(messages: readonly Message[], target: Target): Woven {
     const binds = target.traits.has("binds");
     const woven = weave(messages, { memory: thread.memory, sealer, sender, binds, allowSystem });
-    if (woven.lostFrames) conversation.warnings.once("sealedElsewhere");
-    if (woven.droppedThinking) conversation.warnings.once("droppedThinking");
+    if (woven.lostFrames) conversation.host.warnings.once("sealedElsewhere");
+    if (woven.droppedThinking) conversation.host.warnings.once("droppedThinking");
     return woven;
   }
 
   return async <StepModel>(step: { messages: readonly ModelMessage[]; model?: StepModel }) => {
     const state = await readState();
-    const frameOptions = { ...(await wake?.()), timeoutMs, signal };
+    const { panes, clock } = (wake && (await wake())) ?? {};
+    const frameOptions = { panes, clock, timeoutMs, signal };
     const model = asModel(step.model);
     const history = step.messages as readonly Message[];
-    let target = model ? targetOfModel(model, thread.settings, options) : guessTarget(history, options);
+    const assumedSettings = thread.settings;
+    let target = model ? targetOfModel(model, assumedSettings, options) : guessTarget(history, options);
     let framed = await addFrame(conversation, state, restore(history, target), target, frameOptions);
     onFrame?.(framed.placement.frame);
     if (!model) return { messages: framed.messages as ModelMessage[] };
-    const messages = framed.messages.map(forStep) as ModelMessage[];
+    const messages = (allowSystem ? framed.messages.map(forStep) : framed.messages) as ModelMessage[];
 
     const assumed = target;
     let reframed = false;
     const wrapped = wrap(model, async (call) => {
       const settings = (thread.settings = readSettings(call.providerOptions));
-      target = targetOfModel(model, settings, options);
-      if (!reframed && placesOtherwise(history, assumed, target)) {
+      if (!areAlike(settings, assumedSettings)) target = targetOfModel(model, settings, options);
+      if (!reframed && target !== assumed && placesOtherwise(history, assumed, target)) {
         // The first frame was never sent, so it is not one that awaits an answer.
         const woven = { ...restore(call.prompt, target), unanswered: [] };
         framed = await addFrame(conversation, state, woven, target, frameOptions);
@@ -107,10 +120,10 @@ export function prepareFrames(
       const keepReasoning = asksToKeepReasoning(model, settings, options);
       const prompt = reframed ? framed.messages : call.prompt;
       return {
-        call: finish({ ...call, prompt }, { target, legend: conversation.legend, mayBeTransient, keepReasoning }),
+        call: finish({ ...call, prompt }, { target, legend: conversation.host.legend, mayBeTransient, keepReasoning }),
         stamp: stamper(sealer.seal(framed.batch), framed.view),
         observe(usage) {
-          conversation.observe(usage, tokensSent);
+          conversation.usage.observe(usage, tokensSent);
         },
       };
     });

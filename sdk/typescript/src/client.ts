@@ -1,7 +1,8 @@
 import { Connection } from "./connection.js";
-import { Conversation, type FrameOptions, type Host } from "./conversation.js";
+import { Conversation, type FrameOptions } from "./conversation.js";
 import type { CallOptions } from "./deadline.js";
 import { InputError } from "./errors.js";
+import type { Host } from "./exchange.js";
 import type { Frame } from "./frame.js";
 import type { ClientOptions } from "./options.js";
 import { Pool } from "./pool.js";

@@ -20,8 +20,15 @@ export function cacheControlsIn(block: unknown): readonly unknown[] {
   return block.cache_control ? [...inner, block.cache_control] : inner;
 }
 
+function mayHoldCacheControl(block: unknown): boolean {
+  return isItem(block) && (block.cache_control != null || isItem(block.content) || block.source != null);
+}
+
+const isCachePoint = (block: unknown) => isItem(block) && block.cachePoint != null;
+
 export const ANTHROPIC: Dialect = {
   blocks: ({ content }) => asBlocks(content),
+  mayBeMarked: ({ content }) => listOf(content).some(mayHoldCacheControl),
   canCarry: ({ type, text }, message) =>
     !clears(message) && type !== "thinking" && type !== "redacted_thinking" && text !== "",
   markersAt: ({ content }, block) => cacheControlsIn(listOf(content)[block]),
@@ -33,6 +40,7 @@ export const ANTHROPIC: Dialect = {
 
 export const BEDROCK: Dialect = {
   blocks: ({ content }) => listOf(content),
+  mayBeMarked: ({ content }) => listOf(content).some(isCachePoint),
   canCarry: (block) => !(block.cachePoint ?? block.reasoningContent ?? block.document ?? block.video),
   markersAt({ content }, block) {
     // A marker is a block of its own, after the one that it marks. One that comes first marks an earlier message.
@@ -47,6 +55,7 @@ export const BEDROCK: Dialect = {
 
 export const OPENAI_CHAT: Dialect = {
   blocks: ({ content }) => asBlocks(content),
+  mayBeMarked: ({ content }) => Array.isArray(content),
   canCarry: (_, message) => roleOf(message) !== "assistant",
   markersAt: ({ content }, block) => [at(listOf(content)[block], "prompt_cache_breakpoint") ?? []].flat(),
   mark: (message, block, marker) => ({

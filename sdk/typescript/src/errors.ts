@@ -49,7 +49,7 @@ const OBSTACLES = {
   tool_result: "this model refuses user text after a tool result",
   reasoning:
     "a user message would erase the model's reasoning in this tool loop. If the model has a setting that keeps " +
-    'reasoning, such as preserve_thinking or, from gpt-5.4 on, reasoning.context "all_turns", set it',
+    'reasoning, such as preserve_thinking or, from gpt-5.4 on, reasoning.context "all_turns", set it. If you passed no model, pass it, since only some lose their reasoning',
 };
 
 /** Why user text cannot go at the end of some messages. */
@@ -62,7 +62,7 @@ export class NoSafePlaceError extends KernelframeError {
   constructor(readonly reason: Obstacle) {
     super(
       `there is no safe place for the frame: ${OBSTACLES[reason]}. Set allowSystem to send the frame as a system ` +
-        "message, if the model takes one there, or allowStale to go on with the state that the model last saw.",
+        "message, if the model takes one there, or allowStale to go on with whatever older state the messages hold.",
     );
   }
 }

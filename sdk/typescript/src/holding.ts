@@ -13,10 +13,14 @@ export function kernelBlock(text: string): string {
   const blankLine = text.indexOf("\n\n");
   const block = blankLine < 0 ? text : text.slice(0, blankLine);
   let end = block.length;
-  while (end > 0 && " \t\r\n".includes(block.charAt(end - 1))) end--;
+  while (end > 0 && isSpace(block, end - 1)) end--;
   // Spaces at the end of the last line stay: they may belong to quoted text.
   const lineEnd = block.indexOf("\n", end);
   return lineEnd < 0 ? block : block.slice(0, lineEnd);
+}
+
+function isSpace(text: string, position: number): boolean {
+  return " \t\r\n".includes(text.charAt(position));
 }
 
 export function startsWithLead(text: string): boolean {
@@ -75,7 +79,12 @@ function scan(messages: readonly unknown[], search: LookalikeSearch, readFrame: 
     if (!Array.isArray(content)) return readOther(message);
     let verdict: Verdict;
     for (let i = content.length - 1; i >= 0 && verdict === undefined; i--) verdict = readPart(content[i], slots);
-    return verdict ?? (slots ? undefined : readOther({ ...message, [field]: null }));
+    return verdict ?? (slots ? undefined : readOtherFields(message, field));
+  }
+
+  function readOtherFields(message: Item, content: string): Verdict {
+    for (const field in message) if (field !== content && search.finds(message[field])) return "foreign_frame";
+    return undefined;
   }
 
   function readPart(part: unknown, slots: boolean): Verdict {
@@ -94,7 +103,7 @@ function scan(messages: readonly unknown[], search: LookalikeSearch, readFrame: 
 
   try {
     search.startList(messages.length);
-    const lastTurn = messages.findLastIndex((message) => ["user", "assistant", "tool"].includes(roleOf(message)));
+    const lastTurn = messages.findLastIndex(isTurn);
     for (let i = messages.length - 1; i >= 0; i--) {
       // The model no longer sees a cleared message.
       if (i < lastTurn && clears(messages[i])) continue;
@@ -142,6 +151,11 @@ function partText(part: unknown): string | undefined {
   return isText && typeof text === "string" ? text : undefined;
 }
 
+function isTurn(message: unknown): boolean {
+  const role = roleOf(message);
+  return role !== "system" && role !== "";
+}
+
 function hasSlots(message: Item): boolean {
   const isMessage = (message.type ?? "message") === "message";
   return isMessage && isFromCaller(message) && (message.clear_at ?? "never") === "never" && !clears(message);
@@ -158,5 +172,8 @@ function isCompaction(item: Item): boolean {
 
 function startsWithBlock(text: string, block: string): boolean {
   // In V8, comparing a slice is many times faster than startsWith.
-  return text.slice(0, block.length) === block && /^(\n\n|[ \t\r\n]*$)/.test(text.slice(block.length));
+  if (text.slice(0, block.length) !== block) return false;
+  return text.length === block.length + 1
+    ? isSpace(text, block.length)
+    : /^(\n\n|[ \t\r\n]*$)/.test(text.slice(block.length));
 }

@@ -1,13 +1,15 @@
+export type { Appended, AppendOptions } from "./append.js";
 export { Client } from "./client.js";
-export type { Appended, AppendOptions, Conversation, FrameOptions } from "./conversation.js";
+export type { Conversation, FrameOptions } from "./conversation.js";
 export type { CallOptions } from "./deadline.js";
 export * from "./errors.js";
 export type { Frame, Reason } from "./frame.js";
 export type { FrameMessage } from "./messages.js";
 export type { Provider } from "./models.js";
+export { anchor } from "./paths.js";
 export type { PlacingOptions } from "./placing.js";
 export type { PrepareOptions, Turn } from "./prepare.js";
 export type { ClientOptions, TlsOptions } from "./options.js";
 export type { Clock, Pane, State, StreamOptions, Wake } from "./request.js";
-export { anchor, NONE, UNKNOWN } from "./state.js";
+export { NONE, UNKNOWN } from "./state.js";
 export { kernel, type KernelInput, type TypedKernel } from "./typed.js";

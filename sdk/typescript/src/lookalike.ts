@@ -38,7 +38,10 @@ export class LookalikeSearch {
     if (typeof value === "string") return this.#findsInText(value);
     if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return false;
     if (depth > MAX_DEPTH) return true;
-    if (Array.isArray(value)) return value.some((member) => this.finds(member, depth + 1));
+    if (Array.isArray(value)) {
+      for (const member of value) if (this.finds(member, depth + 1)) return true;
+      return false;
+    }
     for (const key in value) if (this.finds((value as Record<string, unknown>)[key], depth + 1)) return true;
     return false;
   }

@@ -8,6 +8,8 @@ const LOOKBACK = 20;
 export interface Dialect {
   blocks(message: Item): readonly unknown[];
   canCarry(block: Item, message: Item): boolean;
+  /** False only if the message has no marker. It is asked of every message, so it must be quick. */
+  mayBeMarked(message: Item): boolean;
   /** The markers that the message has for the block at this position. */
   markersAt(message: Item, block: number): readonly unknown[];
   /** Returns a copy of the message, with a marker on that block. */
@@ -50,8 +52,8 @@ export function markWithinLimit(
   let lastLong: Spot = { message: -1, block: 0 };
   for (let message = 0; message < messages.length; message++) {
     const item = messages[message];
-    if (!isItem(item)) continue;
-    const blockCount = typeof item.content === "string" ? 1 : dialect.blocks(item).length;
+    if (!isItem(item) || !dialect.mayBeMarked(item)) continue;
+    const blockCount = dialect.blocks(item).length;
     for (let block = 0; block < blockCount; block++) {
       const markers = dialect.markersAt(item, block);
       room -= markers.length;

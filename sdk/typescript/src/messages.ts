@@ -24,7 +24,8 @@ export function isItem(value: unknown): value is Item {
 
 /** Returns `value.a.b` for the path a, b, or undefined if any step is missing. */
 export function at(value: unknown, ...path: string[]): unknown {
-  return path.reduce((item, name) => (isItem(item) ? item[name] : undefined), value);
+  for (const name of path) value = isItem(value) ? value[name] : undefined;
+  return value;
 }
 
 export function listOf(value: unknown): readonly unknown[] {

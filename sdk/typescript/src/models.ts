@@ -18,9 +18,15 @@ export type Trait =
 
 const ROWS = table.map(({ pattern, traits }) => ({ pattern: new RegExp(pattern), traits: traits as Trait[] }));
 
+/** A program mostly asks about the same model again. */
+let last = { provider: "", model: "", traits: [] as readonly Trait[] };
+
 export function traitsOf(provider: Provider, model: unknown = ""): readonly Trait[] {
   if (!PROVIDERS.includes(provider)) throw new InputError("provider", `must be one of ${PROVIDERS.join(", ")}`);
   if (typeof model !== "string") throw new InputError("model", "must be a string");
-  const name = `${provider} ${model}`.toLowerCase();
-  return ROWS.find(({ pattern }) => pattern.test(name))?.traits ?? [];
+  if (provider !== last.provider || model !== last.model) {
+    const name = `${provider} ${model}`.toLowerCase();
+    last = { provider, model, traits: ROWS.find(({ pattern }) => pattern.test(name))?.traits ?? [] };
+  }
+  return last.traits;
 }

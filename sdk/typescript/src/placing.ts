@@ -9,6 +9,7 @@ import {
   contentField,
   hasPendingServerCall,
   hasReasoning,
+  hasSignedThinking,
   hasToolResult,
   isItem,
   listOf,
@@ -25,7 +26,7 @@ export interface PlacingOptions {
   prefill?: boolean | undefined;
   /** A frame may be a system or developer message. State and panes then have the authority of your instructions. */
   allowSystem?: boolean | undefined;
-  /** Where a frame has no safe place, go on without it. The model then acts on the state that it last saw. */
+  /** Where a frame has no safe place, go on without it. The model then sees only the frames that were kept. */
   allowStale?: boolean | undefined;
 }
 
@@ -33,12 +34,14 @@ export interface PlacingOptions {
 export interface Target extends PlacingOptions {
   provider: Provider;
   traits: ReadonlySet<Trait>;
+  /** The model is not named, so the messages alone have to show what it needs. */
+  unnamed: boolean;
   /** The provider holds earlier messages that the request does not show. */
-  keepsHistory?: boolean;
+  keepsHistory: boolean;
   /** The provider may drop messages and leave no sign. */
-  truncates?: boolean;
+  truncates: boolean;
   /** A transient frame can be stored, as a system message that the provider clears. */
-  clearing?: boolean;
+  clearing: boolean;
 }
 
 /** `dropsReasoning` is what the request says, if it overrides the model's default. */
@@ -49,10 +52,22 @@ export function targetOf(
   dropsReasoning?: boolean,
 ): Target {
   const traits = new Set(traitsOf(provider, model));
+  const unnamed = !model;
+  dropsReasoning ??= unnamed || undefined;
   if (provider === "gemini" || provider === "bedrock") traits.add("alternates").delete("system_turns");
   if (dropsReasoning) traits.add("drops_reasoning");
   if (dropsReasoning === false) traits.delete("drops_reasoning");
-  return { provider, traits, prefill, allowSystem: allowSystem === true, allowStale: allowStale === true };
+  return {
+    provider,
+    traits,
+    unnamed,
+    prefill,
+    allowSystem: allowSystem === true,
+    allowStale: allowStale === true,
+    keepsHistory: false,
+    truncates: false,
+    clearing: false,
+  };
 }
 
 export function canClear({ provider, traits, allowSystem = false }: Target): boolean {
@@ -62,9 +77,10 @@ export function canClear({ provider, traits, allowSystem = false }: Target): boo
 /** Reads whether a request's own settings make a user message erase reasoning. */
 export function readDropsReasoning(context: unknown, bodies: readonly unknown[]): boolean | undefined {
   if (context === "current_turn" || context === "all_turns") return context === "current_turn";
-  const settings = bodies.flatMap((body) => [at(body, "chat_template_kwargs"), at(body, "thinking")]);
-  const kept = settings.some((item) => at(item, "preserve_thinking") === true || at(item, "clear_thinking") === false);
-  return kept ? false : undefined;
+  const keeps = (item: unknown) => isItem(item) && (item.preserve_thinking === true || item.clear_thinking === false);
+  return bodies.some((body) => isItem(body) && (keeps(body.chat_template_kwargs) || keeps(body.thinking)))
+    ? false
+    : undefined;
 }
 
 export interface Place {
@@ -89,13 +105,20 @@ function findObstacle(messages: readonly unknown[], index: number, target: Targe
   const { provider, traits, keepsHistory } = target;
   const loopStart = messages.findLastIndex((message) => roleOf(message) === "user" && !hasToolResult(message)) + 1;
   const loop = messages.slice(loopStart);
-  if (hasPendingServerCall(loop, provider)) return "server_tool";
-  const later = messages.slice(index).filter((message) => roleOf(message) === "system");
-  if (later.flatMap(textsOf).some(startsWithLead)) return "system_frame";
-  if (traits.has("tool_results_alone") && hasToolResult(messages[index - 1])) return "tool_result";
+  if (loop.length > 0 && hasPendingServerCall(loop, provider)) return "server_tool";
+  const isSystemFrame = (message: unknown) => roleOf(message) === "system" && textsOf(message).some(startsWithLead);
+  if (messages.slice(index).some(isSystemFrame)) return "system_frame";
+  if (traits.has("tool_results_alone") && answersCall(messages[index - 1])) return "tool_result";
   if (!traits.has("drops_reasoning")) return undefined;
-  const inToolLoop = hasToolResult(messages.findLast((message, i) => i < index && roleOf(message) !== "system"));
-  return inToolLoop && (keepsHistory || loop.some(hasReasoning)) ? "reasoning" : undefined;
+  const inToolLoop = answersCall(messages.findLast((message, i) => i < index && roleOf(message) !== "system"));
+  if (!inToolLoop || !(keepsHistory || loop.some(hasReasoning))) return undefined;
+  // Claude and Gemini keep their reasoning, and theirs can be told from any other.
+  return target.unnamed && (provider === "gemini" || loop.some(hasSignedThinking)) ? undefined : "reasoning";
+}
+
+/** A reply may hold a server tool's result, but that is no turn of a tool loop. */
+function answersCall(message: unknown): boolean {
+  return roleOf(message) !== "assistant" && hasToolResult(message);
 }
 
 /**

@@ -31,7 +31,7 @@ export class Pool {
     const conversation = fits ? pooled : this.create(options);
     if (!fits) {
       pooled?.close();
-      conversation.replacesEvicted = this.#evicted.delete(id) && !pooled;
+      conversation.misses.replacesEvicted = this.#evicted.delete(id) && !pooled;
       this.#byId.set(id, conversation);
       // A caller may keep using a conversation that was dropped. It then rejoins, so the pool's limits still apply.
       conversation.onUsed = () => {

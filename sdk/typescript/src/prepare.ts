@@ -75,7 +75,7 @@ export async function prepare<Request extends object>(
   // From here on the list is the copy to send. The legend may add a message at its start.
   let messages = kept;
   const lengthBefore = messages.length;
-  addLegend(target.provider, sent, messages, conversation.legend);
+  addLegend(target.provider, sent, messages, conversation.host.legend);
   const shift = messages.length - lengthBefore;
   messages = withMarkers(sent, messages, keptEnd + shift, placement, target);
   if (transientAt !== undefined) {
@@ -90,23 +90,21 @@ export async function prepare<Request extends object>(
     frame,
     stale: outcome === "unplaced",
     observe(usage) {
-      conversation.observe(readUsage(target.provider, usage), placement.tokensSent);
+      conversation.usage.observe(readUsage(target.provider, usage), placement.tokensSent);
     },
   };
 }
 
 function readTarget(request: Item, options: PrepareOptions): Target {
   const bodies = [request, request.extra_body];
-  const prefill = options.prefill === true || bodies.some((body) => at(body, "continue_final_message") === true);
   const dropsReasoning = readDropsReasoning(at(request.reasoning, "context"), bodies);
   const model = options.model ?? request.model ?? request.modelId;
-  const target = targetOf(options.provider, model, { ...options, prefill }, dropsReasoning);
-  return {
-    ...target,
-    keepsHistory: Boolean(request.previous_response_id) || Boolean(request.conversation),
-    truncates: request.truncation === "auto",
-    clearing: canClear(target),
-  };
+  const target = targetOf(options.provider, model, options, dropsReasoning);
+  target.prefill = options.prefill === true || bodies.some((body) => at(body, "continue_final_message") === true);
+  target.keepsHistory = Boolean(request.previous_response_id) || Boolean(request.conversation);
+  target.truncates = request.truncation === "auto";
+  target.clearing = canClear(target);
+  return target;
 }
 
 /** Copies the history, less the `clear_at` frames of a call that failed. No reply was built on them. */

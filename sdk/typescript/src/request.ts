@@ -3,6 +3,7 @@ import { timestampFromDate } from "@bufbuild/protobuf/wkt";
 
 import { InputError } from "./errors.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
+import { hiddenBy } from "./paths.js";
 import { escapeSurrogates, stateJson } from "./state.js";
 import { traceparent } from "./tracing.js";
 import { TypedKernel } from "./typed.js";
@@ -138,12 +139,16 @@ function choose<Value>(place: string, choices: Record<string, Value>, name: stri
 }
 
 /** @internal */
-export function buildRequest(state: State, { panes, clock }: Wake): pb.FrameStreamRequest {
+export function buildRequest(
+  state: State,
+  { panes, clock }: Wake,
+  { omit, redact }: pb.Options,
+): pb.FrameStreamRequest {
   const request = create(pb.FrameStreamRequestSchema);
   request.state =
     state instanceof TypedKernel
       ? { case: "kernel", value: state.message }
-      : { case: "stateJson", value: stateJson(state) };
+      : { case: "stateJson", value: stateJson(state, (path) => hiddenBy([...omit, ...redact], path)) };
   request.traceparent = traceparent();
   if (panes) request.panes = panes.map(buildPane);
   if (clock) request.clock = buildClock(clock);

@@ -3,6 +3,7 @@ import { types } from "node:util";
 
 import { InputError } from "./errors.js";
 import { className, doubtAbout, doubtAboutFields, userPrototypes } from "./instances.js";
+import { anchor, describePlace, type Hiding } from "./paths.js";
 
 /** A value that could not be read. NaN, an invalid Date and `undefined` say the same. */
 export const UNKNOWN = "UNKNOWN";
@@ -30,25 +31,37 @@ const NUMBER_MARK = randomUUID();
 const MARKED_NUMBER = new RegExp(`"${NUMBER_MARK}([^"]*)"`, "g");
 const CURE = "pass plain data, or add a toJSON, with only what the model may see";
 
-/** Joins names into an anchor, quoting those that need it: `positions."BRK.B".qty`. */
-export function anchor(...names: readonly (string | number | bigint)[]): string {
-  return names
-    .map(String)
-    .map((name) => (/^[\w-]+$/.test(name) ? name : JSON.stringify(name)))
-    .join(".");
-}
-
 /** Writes half of a character as its JSON escape, since UTF-8 would silently turn it into U+FFFD. */
 export function escapeSurrogates(text: string): string {
   return text.isWellFormed() ? text : text.replace(/\p{Surrogate}/gu, (half) => JSON.stringify(half).slice(1, -1));
 }
 
 /** Writes native data as the text of `state_json`. A string is taken to be that text already. */
-export function stateJson(state: unknown): string {
+export function stateJson(state: unknown, hiding: Hiding): string {
   if (typeof state === "string") return escapeSurrogates(state).replace(/^\uFEFF/, "");
-  const json = new Converter("state", NUMBER_MARK).value(state);
+  if (typeof state === "object" && state !== null && isPlain(state, 1)) return JSON.stringify(state);
+  const json = new Converter("state", hiding, NUMBER_MARK).value(state);
   if (typeof json !== "object" || json === null) throw new InputError("state", "must be an object or an array");
   return JSON.stringify(json).replace(MARKED_NUMBER, "$1");
+}
+
+/** Reports whether JSON.stringify writes this without loss. Most states pass, and this is quicker than converting. */
+function isPlain(value: object, depth: number): boolean {
+  if (depth > MAX_DEPTH || hasToJSON(value)) return false;
+  const prototype = Reflect.getPrototypeOf(value);
+  if (Array.isArray(value)) {
+    if (prototype !== Array.prototype) return false;
+    for (const member of value) if (!isPlainMember(member, depth)) return false;
+  } else {
+    if (prototype !== Object.prototype) return false;
+    for (const key in value) if (!isPlainMember((value as Record<string, unknown>)[key], depth)) return false;
+  }
+  return true;
+}
+
+function isPlainMember(member: unknown, depth: number): boolean {
+  if (typeof member === "object") return member === null || isPlain(member, depth + 1);
+  return typeof member === "string" || typeof member === "boolean" || Number.isFinite(member);
 }
 
 /**
@@ -63,10 +76,12 @@ export class Converter {
 
   /**
    * @param root What errors call the whole value.
+   * @param hiding Says where an error's path must stop, since the keys beneath may be secrets.
    * @param numberMark What to put before the digits of a number that no double holds.
    */
   constructor(
     private readonly root: string,
+    private readonly hiding: Hiding,
     private readonly numberMark = "",
   ) {}
 
@@ -170,7 +185,10 @@ export class Converter {
       if (key === undefined || typeof json === "object")
         throw this.#error("a key must be a string, number, boolean or date");
       const name = String(json).replace(NUMBER_MARK, "");
-      if (name in record) throw this.#error(`two keys are both written ${anchor(name)}`);
+      if (name in record) {
+        const hidden = this.hiding([...this.#path, name]) <= this.#path.length;
+        throw this.#error(`two keys are both written ${hidden ? "the same" : anchor(name)}`);
+      }
       record[name] = this.#member(name, member);
     }
     return record;
@@ -186,8 +204,9 @@ export class Converter {
   }
 
   #error(problem: string): InputError {
-    const steps = this.#path.map((step) => (typeof step === "number" ? `[${step}]` : `.${anchor(step)}`));
-    return new InputError(this.root + steps.join(""), problem);
+    const shown = this.#path.slice(0, this.hiding(this.#path));
+    const place = describePlace(this.root, shown);
+    return new InputError(place, shown.length < this.#path.length ? `beneath it, ${problem}` : problem);
   }
 }
 

@@ -2,16 +2,8 @@ import { type DescField, type DescMessage, fromJson, type Message, ScalarType } 
 
 import { InputError } from "./errors.js";
 import { type Kernel, KernelSchema } from "./gen/kernelframe/v1/kernel_pb.js";
-import {
-  anchor,
-  Converter,
-  escapeSurrogates,
-  type Json,
-  MAX_DEPTH,
-  NONE,
-  type Serialisable,
-  UNKNOWN,
-} from "./state.js";
+import { anchor, type Path } from "./paths.js";
+import { Converter, escapeSurrogates, type Json, MAX_DEPTH, NONE, type Serialisable, UNKNOWN } from "./state.js";
 
 type Fields<T> = {
   readonly [K in Exclude<keyof T, keyof Message | "id">]?:
@@ -44,10 +36,15 @@ export class TypedKernel {
 
 /** Takes a snapshot of a trading agent's state as the typed kernel. */
 export function kernel(sections: KernelInput): TypedKernel {
-  const json = new Converter("kernel").value(sections);
+  const json = new Converter("kernel", hideExtras).value(sections);
   // Each level of an extra is two messages, and the converter has already refused what is too deep.
   const options = { recursionLimit: 3 * MAX_DEPTH };
   return new TypedKernel(fromJson(KernelSchema, messageJson(KernelSchema, json, "kernel"), options));
+}
+
+/** No conversation's patterns are known yet, so any of the caller's own keys may be a secret. */
+function hideExtras(path: Path): number {
+  return path.indexOf("extra") + 1 || Infinity;
 }
 
 type JsonObject = Record<string, Json>;
@@ -124,7 +121,7 @@ function escapeAll(value: Json, place: string): Json {
   const fields = new Map<string, Json>();
   for (const [key, member] of Object.entries(value)) {
     const name = escapeSurrogates(key);
-    if (fields.has(name)) throw new InputError(place, `two keys are both written ${anchor(name)}`);
+    if (fields.has(name)) throw new InputError(place, "two keys in it are both written the same");
     fields.set(name, escapeAll(member, place));
   }
   return Object.fromEntries(fields);

@@ -2,6 +2,11 @@
 import { InputError } from "./errors.js";
 import { at, isItem } from "./messages.js";
 import type { Provider } from "./models.js";
+import type { Warnings } from "./warnings.js";
+
+/** A prompt this long can be cached by every model that has a cache. */
+const CACHEABLE_TOKENS = 4096;
+const COLD_TURNS_BEFORE_WARNING = 4;
 
 /** Token counts of one request. */
 export interface Usage {
@@ -35,4 +40,24 @@ export function readUsage(provider: Provider, usage: unknown): Usage {
 export function countAt(usage: unknown, ...path: string[]): number {
   const count = at(usage, ...path);
   return typeof count === "number" ? count : 0;
+}
+
+/** Watches the usage of one conversation's requests. */
+export class UsageWatch {
+  /** A usage has shown that the provider drops history and leaves no sign. */
+  truncated = false;
+  #coldTurns = 0;
+
+  constructor(private readonly warnings: Warnings) {}
+
+  /** Takes the usage of a request that held `tokensSent` tokens of frames. */
+  observe({ prompt, cached }: Usage, tokensSent: number): void {
+    if (prompt <= 0) return;
+    if (prompt < tokensSent / 2) {
+      this.truncated = true;
+      this.warnings.once("shortPrompt");
+    }
+    this.#coldTurns = prompt >= CACHEABLE_TOKENS && cached === 0 ? this.#coldTurns + 1 : 0;
+    if (this.#coldTurns >= COLD_TURNS_BEFORE_WARNING) this.warnings.once("coldCache");
+  }
 }

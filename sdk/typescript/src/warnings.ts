@@ -16,7 +16,8 @@ const ADVICE = {
 };
 
 const NOTICES = {
-  stale: "A frame had no safe place, so the model is going on with the state that it last saw, as allowStale permits.",
+  stale:
+    "A frame had no safe place, so the model is going on with whatever older state the messages hold, as allowStale permits.",
   shortPrompt:
     "The provider counted far fewer prompt tokens than were sent, so it is dropping history. That conversation " +
     "now sends only keyframes. Raise the model's context length.",

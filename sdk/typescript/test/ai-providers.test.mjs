@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
 import { Sealer } from "../dist/vercel/stamp.js";
-import { AI_SDKS, onAiSdk } from "./grid/agents.mjs";
+import { onAiSdk } from "./grid/agents.mjs";
+import { AI_SDKS } from "./grid/ai-sdks.mjs";
 import { newThread, readSoundLog, takeTurn } from "./grid/thread.mjs";
 import { startProvider } from "./provider.mjs";
 import { connect, Server } from "./server.mjs";
@@ -74,6 +75,16 @@ for (const [version, sdk] of Object.entries(AI_SDKS)) {
     const chat = startChat(t, CLAUDE);
     for (const text of ["Start.", "Go on."]) await chat.say(text, TOOL_LOOP, { withoutModel: true });
     assert.deepEqual((await chat.log()).map(thinkingIn), [0, 1, 2, 0, 1, 2]);
+  });
+
+  test(`AI SDK ${version}: without the model, no frame erases a tool loop's reasoning`, async (t) => {
+    const withoutModel = true;
+    const forgetting = startChat(t, { provider: "openai-responses", model: "gpt-5.2" });
+    await forgetting.say("Start.", TOOL_LOOP, { withoutModel, noSafePlace: "reasoning" });
+    await forgetting.log();
+    const gemini = startChat(t, { provider: "gemini", model: "gemini-3-pro" });
+    await gemini.say("Start.", TOOL_LOOP, { withoutModel });
+    await gemini.log();
   });
 
   for (const secret of [undefined, SECRET]) {

@@ -225,3 +225,19 @@ test("bad arguments are named", async (t) => {
   for (const [place, call] of Object.entries(cases))
     await assert.rejects(async () => call(), { name: "InputError", place });
 });
+
+test("with no model, append goes by the reasoning in the messages", async (t) => {
+  const { client } = await serve(t);
+  const redrawn = client.conversation({ policy: "stateless-redraw" });
+  const { messages } = await redrawn.append(stateAt(1), [{ role: "user", content: "Go." }]);
+  messages.push({ type: "reasoning", id: "rs_1" }, { role: "assistant", content: "Done." });
+  const next = await redrawn.append(stateAt(2), messages);
+  assert.deepEqual([next.messages.slice(0, -1), next.frame.transient], [messages, false]);
+
+  const loop = [
+    { role: "assistant", reasoning_content: "Hm.", tool_calls: [{ id: "c" }] },
+    { role: "tool", tool_call_id: "c", content: "ok" },
+  ];
+  await assert.rejects(client.conversation().append(stateAt(1), loop), { reason: "reasoning" });
+  await client.conversation().append(stateAt(1), loop, { model: "deepseek-v4" });
+});

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { kernel } from "kernelframe";
 import { prepareFrames } from "kernelframe/ai";
 
 import { Stream } from "../dist/stream.js";
@@ -45,4 +46,31 @@ test("a server that is too old for cuts gives no frame", async (t) => {
     await assert.rejects(client.keyframe(STATE, options), { name: "RefusedError", message: /too old/ });
   }
   assert.equal((await client.keyframe(STATE)).formatVersion, 1);
+});
+
+test("an error names no key beneath what a pattern may hide", async (t) => {
+  const { client } = await serve(t);
+  const state = { "a.b": [{ logins: { hunter2: { at() {} } } }] };
+  const whole = 'state."a.b"[0].logins.hunter2.at';
+  const places = {
+    '"a.b"': 'state."a.b"',
+    '"a.b".ann': 'state."a.b"[0]',
+    "*.*.logins": 'state."a.b"[0].logins',
+    // The row may be named logins.
+    "**.logins": 'state."a.b"[0]',
+    "**": "state",
+    '"a.b".*.logins.**.at': whole,
+    "a.b": whole,
+  };
+  for (const [pattern, place] of Object.entries(places)) {
+    await assert.rejects(client.keyframe(state, { omit: [pattern] }), { name: "InputError", place }, pattern);
+    await assert.rejects(client.conversation({ redact: [pattern] }).frame(state, []), { place }, pattern);
+  }
+  await assert.rejects(client.keyframe(state["a.b"], { redact: ["items.*.logins"] }), { place: "state[0].logins" });
+
+  const pins = new Map([1234, "1234"].map((pin) => [pin, true]));
+  await assert.rejects(client.keyframe({ pins }), /both written 1234/);
+  await assert.rejects(client.keyframe({ pins }, { redact: ["pins"] }), /both written the same$/);
+  // No pattern is known yet when a typed kernel is built.
+  assert.throws(() => kernel({ budget: { extra: state } }), { place: "kernel.budget.extra" });
 });

@@ -21,6 +21,8 @@ const UNCACHED_TOKENS = 100;
 function startThreads({ aiSdk, example, binds }, turns, more) {
   const ui = Boolean(aiSdk && !example);
   let settings = [{ ui }, { policy: "checkpointed", resume: true }, { policy: "stateless-redraw" }];
+  // The adapter is the same code on both versions of the AI SDK, so they share out the two other policies.
+  if (ui) settings.splice(aiSdk === 6 ? 2 : 1, 1);
   // A still state needs no new frame only if the last one is there. A transient one is not, unless the model binds.
   if (!binds && turns.some(({ still }) => still)) settings = ui ? [{ ui }, {}] : [{}];
   const serverTools = turns.some(({ replies }) => replies[0].server_tool);

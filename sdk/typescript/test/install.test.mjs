@@ -146,7 +146,10 @@ test("a git URL, with Go, gives what the tarball gives", async () => {
 });
 
 test("a clone, with no Go, works with an address and otherwise names the cure", async (t) => {
-  const { inFolder } = await install(NO_GO, "--install-links", await freshClone());
+  const clone = await freshClone();
+  // The test of a git URL covers the fetching of the compiler.
+  await symlink(inRepository("sdk/typescript/node_modules"), join(clone, "sdk/typescript/node_modules"));
+  const { inFolder } = await install(NO_GO, "--install-links", clone);
   const { server } = await serve(t);
   assert.equal(await inFolder("node", "first.mjs", server.address), FRAMES);
   await assert.rejects(inFolder("node", "first.mjs"), /address: is needed.*Go on the path.*make dist/);

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { context, INVALID_SPAN_CONTEXT, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 
-import { buildRequest } from "../dist/request.js";
+import { buildOptions, buildRequest } from "../dist/request.js";
 import { serve, stateAt } from "./server.mjs";
 
 /** The server's counts of misses and of wasted keyframes, less those that are 0. */
@@ -34,7 +34,7 @@ test("the server is told of each miss, and of none where a keyframe was asked fo
 });
 
 test("a request carries the current OpenTelemetry span, if there is one", () => {
-  const traceparent = () => buildRequest({}, {}).traceparent;
+  const traceparent = () => buildRequest({}, {}, buildOptions({})).traceparent;
   assert.equal(traceparent(), "");
   context.setGlobalContextManager(new AsyncLocalStorageContextManager());
   const within = (span) => context.with(trace.setSpanContext(context.active(), span), traceparent);

@@ -90,8 +90,8 @@ test("where sending might leak and omitting might lose, the error names the plac
       assert.match(error.message, /plain data/);
       return !error.message.includes(SECRET);
     };
-    assert.throws(() => stateJson({ rows: [value] }), refused("state.rows[0]"));
-    assert.throws(() => kernel({ wake: { extra: { value } } }), refused("kernel.wake.extra.value"));
+    assert.throws(() => stateJson({ rows: [value] }, () => Infinity), refused("state.rows[0]"));
+    assert.throws(() => kernel({ wake: { extra: { value } } }), refused("kernel.wake.extra"));
   }
 });
 

@@ -223,7 +223,7 @@ test("the typed kernel drops no field", () => {
     [{ budget: { rUsd: NONE, extra: { r_usd: 1 } } }, "kernel.budget.r_usd"],
     [{ dataHealth: [{ id: "A", twoSided: 1 }] }, "kernel.dataHealth[0].twoSided"],
     [{ wake: { reason: {} } }, "kernel.wake.reason"],
-    [{ wake: { extra: { f() {} } } }, "kernel.wake.extra.f"],
+    [{ wake: { extra: { f() {} } } }, "kernel.wake.extra"],
   ];
   for (const [sections, place] of cases) assert.throws(() => kernel(sections), { name: InputError.name, place });
 });

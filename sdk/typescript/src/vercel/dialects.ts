@@ -1,7 +1,7 @@
 // How the AI SDK spells each provider's cache marker: as a provider option of a part or of a message.
 import type { Dialect } from "../markers.js";
 import { at, clears, type Item, listOf } from "../messages.js";
-import type { Message } from "./weave.js";
+import type { Message, Part } from "./weave.js";
 
 /** A provider's name in the options, and the name of the marker there. */
 type Spelling = [provider: string, option: string];
@@ -14,6 +14,11 @@ function dialect(spellings: [Spelling, ...Spelling[]], canCarry: Dialect["canCar
     const options = (holder as Message | undefined)?.providerOptions;
     return options ? spellings.flatMap(([provider, option]) => options[provider]?.[option] ?? []) : [];
   }
+  function mayHoldMarker(holder: unknown): boolean {
+    const { providerOptions, output } = holder as Part;
+    if (output && (output.type === "content" || "providerOptions" in output)) return true;
+    return providerOptions != null && spellings.some((spelling) => providerOptions[spelling[0]]?.[spelling[1]]);
+  }
   function withMarker(holder: unknown, marker: object): Item {
     const [provider, option] = spellings[0];
     const { providerOptions } = holder as Message;
@@ -24,6 +29,7 @@ function dialect(spellings: [Spelling, ...Spelling[]], canCarry: Dialect["canCar
     blocks,
     canCarry,
     markersOn,
+    mayBeMarked: (message: Item) => mayHoldMarker(message) || listOf(message.content).some(mayHoldMarker),
     markersAt(message: Item, block: number): unknown[] {
       const parts = blocks(message);
       const output = (parts[block] as Item | undefined)?.output;

@@ -1,5 +1,5 @@
 // Reads, from an AI SDK model and its call's options, what `prepare` reads from a provider's own request.
-import { at, partsOf } from "../messages.js";
+import { at, type Item, partsOf } from "../messages.js";
 import type { Provider } from "../models.js";
 import { canClear, type PlacingOptions, readDropsReasoning, type Target, targetOf } from "../placing.js";
 import type { Message } from "./weave.js";
@@ -32,6 +32,10 @@ export function readSettings(providerOptions: object | undefined): Settings {
   };
 }
 
+export function areAlike(a: Settings, b: Settings): boolean {
+  return a.keepsHistory === b.keepsHistory && a.truncates === b.truncates && a.dropsReasoning === b.dropsReasoning;
+}
+
 export function providerOf({ provider, modelId }: Named): Provider {
   const name = provider === "gateway" ? modelId : provider;
   if (/anthropic|\.messages$/.test(name)) return "anthropic";
@@ -50,17 +54,22 @@ export function asksToKeepReasoning(model: Named, settings: Settings, options: P
 export function targetOfModel(model: Named, settings: Settings, options: PlacingOptions): Target {
   const dropsReasoning = asksToKeepReasoning(model, settings, options) ? false : settings.dropsReasoning;
   const target = targetOf(providerOf(model), model.modelId, options, dropsReasoning);
-  return { ...target, keepsHistory: settings.keepsHistory, truncates: settings.truncates, clearing: canClear(target) };
+  target.keepsHistory = settings.keepsHistory;
+  target.truncates = settings.truncates;
+  target.clearing = canClear(target);
+  return target;
 }
 
-/** With no model to go by, any sign of Claude is taken for one whose thinking binds. */
+/** With no model to go by, any sign of Claude or of OpenAI's reasoning is taken for a model that binds it. */
 export function guessTarget(messages: readonly Message[], options: PlacingOptions): Target {
   const parts = messages.filter(({ role }) => role === "assistant").flatMap(partsOf);
-  const signed = parts.some(
-    (part) => part.type === "reasoning" && (part.providerOptions?.anthropic ?? at(part.providerOptions, "bedrock")),
-  );
-  const serverTool = parts.some(
-    ({ toolCallId }) => typeof toolCallId === "string" && toolCallId.startsWith("srvtoolu_"),
-  );
-  return targetOf(signed || serverTool ? "anthropic" : "openai-chat", signed ? "claude" : "", options);
+  const isFrom = (part: Item, providers: string[]) => providers.some((name) => at(part.providerOptions, name));
+  const reasons = (...providers: string[]) =>
+    parts.some((part) => part.type === "reasoning" && isFrom(part, providers));
+  if (reasons("anthropic", "bedrock")) return targetOf("anthropic", "claude", options);
+  if (parts.some(({ toolCallId }) => String(toolCallId).startsWith("srvtoolu_")))
+    return targetOf("anthropic", "", options);
+  if (parts.some((part) => isFrom(part, ["google", "vertex"]))) return targetOf("gemini", "", options);
+  const target = targetOf("openai-chat", "", options);
+  return reasons("openai", "azure") ? { ...target, traits: new Set(target.traits).add("binds") } : target;
 }

@@ -28,6 +28,7 @@ function resultsStart(messages: readonly Message[]): number {
 
 /** Returns nothing if a trip through UI messages could change nothing. */
 export function noteResults(messages: readonly Message[]): Results | undefined {
+  if (messages.at(-1)?.role === "user") return undefined;
   const last = messages.slice(resultsStart(messages)).flatMap(partsOf).filter(isResult);
   const loop = messages.slice(loopStart(messages)).flatMap(partsOf);
   const answered = new Set(loop.filter(isResult).map(idOf));

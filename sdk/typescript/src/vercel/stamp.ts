@@ -9,6 +9,7 @@ import { OPENER } from "../placing.js";
 import type { Results } from "./results.js";
 
 const NONCE_BYTES = 12;
+const NONCES_AT_A_TIME = 128;
 const TAG_BYTES = 16;
 const SHORTEST_SECRET = 16;
 // UI messages take stamps to the browser, so they are encrypted even when no secret is given.
@@ -33,30 +34,52 @@ export interface Batch {
   results?: Results | undefined;
 }
 
+interface Opened {
+  sealed: string;
+  batch: Batch | undefined;
+}
+
+let unusedNonces = Buffer.alloc(0);
+
 /** Turns a batch into encrypted text and back. */
 export class Sealer {
+  readonly #secret: string;
   readonly #key: Buffer;
-  /** Every step of a call reads the same stamps again. */
-  readonly #opened = new Map<string, Batch | undefined>();
+  /** Every step of a thread reads the same stamps again, at the same positions. */
+  readonly #opened: Opened[] = [];
+  #newest: Opened | undefined;
 
   constructor(secret: string = PROCESS_SECRET) {
     if (typeof secret !== "string" || secret.length < SHORTEST_SECRET) {
       throw new InputError("secret", `must be a string of ${SHORTEST_SECRET} characters or more`);
     }
+    this.#secret = secret;
     this.#key = createHash("sha256").update(`kernelframe stamp\n${secret}`).digest();
+  }
+
+  uses(secret: string = PROCESS_SECRET): boolean {
+    return secret === this.#secret;
   }
 
   seal(batch: Batch): string {
     const plain = Buffer.from(JSON.stringify(batch));
-    const nonce = randomBytes(NONCE_BYTES);
+    if (unusedNonces.length === 0) unusedNonces = randomBytes(NONCE_BYTES * NONCES_AT_A_TIME);
+    const nonce = unusedNonces.subarray(0, NONCE_BYTES);
+    unusedNonces = unusedNonces.subarray(NONCE_BYTES);
     const cipher = createCipheriv("aes-256-gcm", this.#key, nonce);
-    return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]).toString("base64");
+    const sealed = Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]).toString("base64");
+    // A failure's output is the caller's own object, so a batch that has one is read back from its text.
+    this.#newest = batch.results?.failures.length ? undefined : { sealed, batch };
+    return sealed;
   }
 
   /** Returns nothing for text that is damaged, or was sealed with another secret. Its frames are then lost. */
-  open(sealed: string): Batch | undefined {
-    if (!this.#opened.has(sealed)) this.#opened.set(sealed, this.#read(sealed));
-    return this.#opened.get(sealed);
+  open(sealed: string, position = 0): Batch | undefined {
+    const known = this.#opened[position];
+    if (known?.sealed === sealed) return known.batch;
+    const batch = this.#newest?.sealed === sealed ? this.#newest.batch : this.#read(sealed);
+    this.#opened[position] = { sealed, batch };
+    return batch;
   }
 
   #read(sealed: string): Batch | undefined {

@@ -76,7 +76,9 @@ export function weave(given: readonly Message[], { memory, sealer, sender, binds
     return undefined;
   }
 
-  for (const [position, stored] of history.entries()) {
+  let position = -1;
+  for (const stored of history) {
+    position++;
     if (stored.role !== "assistant") {
       messages.push(stored);
       if (stored.role === "user") count++;
@@ -84,7 +86,7 @@ export function weave(given: readonly Message[], { memory, sealer, sender, binds
     }
     const sealed = sealedFrames(stored);
     const remembered = sealed === undefined ? recall(position) : undefined;
-    const batch = sealed === undefined ? remembered?.batch : sealer.open(sealed);
+    const batch = sealed === undefined ? remembered?.batch : sealer.open(sealed, count);
     if (sealed !== undefined && !batch) lostFrames = true;
     const message = batch?.results ? restoreResults(messages, stored, batch.results, binds) : stored;
     const parts = typeof message.content === "string" ? [] : message.content;
@@ -94,15 +96,12 @@ export function weave(given: readonly Message[], { memory, sealer, sender, binds
     }
     count++;
 
-    const thinking = binds ? parts.filter((part) => signatureOf(part) !== undefined) : [];
+    const thinking = binds ? parts.filter(isSigned) : [];
     // Only within one call is an unstamped reply sure to be the answer to our prompt, and not another process's.
     if (remembered && remembered.sender === sender && endsInItsResults(history, position)) {
       remembered.signatures = thinking.flatMap((part) => signatureOf(part) ?? []);
     }
-    const isBound = (part: Part) =>
-      part.providerOptions?.kernelframe?.view === view ||
-      (remembered?.view === view && remembered.signatures.includes(signatureOf(part) ?? ""));
-    if (thinking.every(isBound)) {
+    if (areBound(thinking, view, remembered)) {
       messages.push(message);
       // Later thinking is bound to this thinking too.
       if (thinking.length > 0) view = (3 * view + 1) % VIEWS;
@@ -128,8 +127,20 @@ export function weave(given: readonly Message[], { memory, sealer, sender, binds
   };
 }
 
+function areBound(thinking: readonly Part[], view: number, remembered: Remembered | undefined): boolean {
+  for (const part of thinking) {
+    if (part.providerOptions?.kernelframe?.view === view) continue;
+    if (remembered?.view !== view || !remembered.signatures.includes(signatureOf(part) ?? "")) return false;
+  }
+  return true;
+}
+
 export function insertFrames(messages: Message[], frames: readonly StoredFrame[]): void {
   for (const frame of frames) {
+    if (frame.back === 0) {
+      messages.push(asMessage(frame));
+      continue;
+    }
     let position = Math.max(messages.length - frame.back, 0);
     // A frame must not part a call from its result, even if the history was edited.
     while (messages[position]?.role === "tool") position++;
@@ -155,9 +166,12 @@ export function forStep(message: Message): Message {
 /** Undoes `forStep`, and gives a frame the form that a provider's prompt needs. */
 export function forProvider(message: Message): Message {
   if (message.role !== "user" || !isWoven(message)) return message;
-  const text = textsOf(message).join("");
-  if (message.providerOptions?.kernelframe?.system) return { ...message, role: "system", content: text };
-  return typeof message.content === "string" ? { ...message, content: [{ type: "text", text }] } : message;
+  const { content, providerOptions } = message;
+  if (providerOptions?.kernelframe?.system)
+    return { role: "system", content: textsOf(message).join(""), providerOptions };
+  return typeof content === "string"
+    ? { role: "user", content: [{ type: "text", text: content }], providerOptions }
+    : message;
 }
 
 export function isWoven(message: Message | undefined): boolean {
@@ -174,12 +188,18 @@ function sealedFrames({ content }: Message): string | undefined {
 }
 
 /** Returns the signature of Claude's thinking, under whichever provider's name it came. */
-function signatureOf({ type, providerOptions = {} }: Part): string | undefined {
+function signatureOf({ type, providerOptions }: Part): string | undefined {
   if (type !== "reasoning") return undefined;
-  const signatures = Object.values(providerOptions).map(
-    (options) => options?.signature ?? options?.redactedData ?? options?.redactedContent,
-  );
-  return signatures.find((signature) => typeof signature === "string");
+  for (const provider in providerOptions) {
+    const options = providerOptions[provider];
+    const signature = options?.signature ?? options?.redactedData ?? options?.redactedContent;
+    if (typeof signature === "string") return signature;
+  }
+  return undefined;
+}
+
+function isSigned(part: Part): boolean {
+  return signatureOf(part) !== undefined;
 }
 
 function endsInItsResults(history: readonly Message[], position: number): boolean {

@@ -17,7 +17,7 @@ const plainUser = (content) => ({ role: "user", content });
  */
 export const APIS = {
   anthropic: {
-    connect: (baseURL, more) => new Anthropic({ baseURL, apiKey: "dummy", authToken: null, ...more }),
+    connect: (baseURL) => new Anthropic({ baseURL, apiKey: "dummy", authToken: null }),
     request: (model, messages) => ({
       model,
       max_tokens: 2048,
@@ -36,7 +36,7 @@ export const APIS = {
     ],
   },
   "openai-chat": {
-    connect: (baseURL, more) => new OpenAI({ baseURL, apiKey: "dummy", ...more }),
+    connect: (baseURL) => new OpenAI({ baseURL, apiKey: "dummy" }),
     request: (model, messages) => ({ model, tools: [{ type: "function", function: { name: "buy" } }], messages }),
     async send(sdk, { request }) {
       const { choices, usage } = await sdk.chat.completions.create(request);
@@ -47,7 +47,7 @@ export const APIS = {
     results: (calls, run) => calls.map(({ id }) => ({ role: "tool", tool_call_id: id, content: run() })),
   },
   "openai-responses": {
-    connect: (baseURL, more) => new OpenAI({ baseURL, apiKey: "dummy", ...more }),
+    connect: (baseURL) => new OpenAI({ baseURL, apiKey: "dummy" }),
     request: (model, input) => ({
       model,
       instructions: SYSTEM,

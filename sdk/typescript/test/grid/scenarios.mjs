@@ -34,7 +34,7 @@ export const SCENARIOS = {
     if (provider === "openai-chat") return "Chat Completions puts no server tool's call or result in the messages";
     if (provider === "bedrock") return "Claude and Llama have no server tools on Converse";
     const done = { replies: [{ server_tool: SERVER_TOOLS[provider], ...TEXT }] };
-    if (provider !== "anthropic") return [chat("Start.", done), chat("Go on.")];
+    if (provider !== "anthropic") return [chat("Start.", done), chat(undefined, { options: { allowSystem: false } })];
     const pending = { replies: [{ server_tool: "pending", ...calls(1) }, TEXT], still: true };
     const paused = { replies: [{ server_tool: "paused" }, TEXT], still: true };
     return [chat("Start.", done), chat("Again.", pending), chat("Once more.", paused), chat("Go on.")];
