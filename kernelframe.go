@@ -30,6 +30,9 @@ type Session struct {
 	applied      *checkedOptions // those of the last frame
 	counter      tokens.Counter
 	unmatched    []string // by pattern; empty once it has matched
+	// outline is of the state that gave the kept kernel, as long as that has the digest outlined.
+	outline  kernel.Outline
+	outlined string
 }
 
 // Wake is one turn of the agent.
@@ -104,7 +107,7 @@ type Footprint struct {
 // Footprint returns what the session keeps now.
 func (s *Session) Footprint() (kept Footprint) {
 	if kept.Cells, kept.Bytes = s.conversation.Size(); s.applied != nil {
-		kept.Bytes += s.applied.bytes
+		kept.Bytes += s.applied.bytes + s.outline.Bytes()
 	}
 	return kept
 }
@@ -149,6 +152,10 @@ func (s *Session) next(ctx context.Context, ws *workspace, wake Wake, options *c
 		s.conversation = encoder.Conversation{} // the model will not get this frame
 		return Frame{}, ctx.Err()
 	}
+	if _, kept := s.conversation.Kept(); kept == frame.Digest {
+		s.outlined = kept
+		ws.builder.CopyOutline(&s.outline)
+	}
 	if options != s.applied {
 		s.applied, s.unmatched = options, options.shape.Patterns()
 	}
@@ -183,7 +190,11 @@ func (s *Session) read(builder *kernel.Builder, wake Wake, options *checkedOptio
 		job.Kernel, err = wake.Source.Build(builder, options.shape, s.Limits.kernel())
 		return job, within("kernel", err)
 	}
-	job.Kernel, err = builder.FromJSON(wake.State, options.shape, s.Limits.kernel())
+	kept, digest := s.conversation.Kept()
+	if digest != s.outlined {
+		kept = nil
+	}
+	job.Kernel, err = builder.FromJSONAfter(&s.outline, kept, wake.State, options.shape, s.Limits.kernel())
 	return job, within("state_json", err)
 }
 

@@ -38,6 +38,14 @@ func (c *Conversation) Size() (nodes, bytes int) {
 	return c.kept.nodes, c.keyframeBytes + c.kept.bytes + c.checkpoint.memory() + c.keptPoint.memory()
 }
 
+// Kept returns the last kept kernel and its digest, or nil if the reader's frames came from a transcript.
+func (c *Conversation) Kept() (_ *notation.Node, digest string) {
+	if c.digest == "" {
+		return nil, ""
+	}
+	return c.held.Kernel(), c.digest
+}
+
 // chain stands for the kept frames: a keyframe's block and its deltas'.
 type chain struct {
 	hash   uint64
@@ -196,9 +204,7 @@ func (c *Conversation) check(ws *Workspace, wake *Wake, frame *Frame) error {
 	}
 	text, held := string(ws.draft.Buf), &c.held
 	if frame.Transient {
-		if held = new(guards.Copy); frame.Reason == NoReason {
-			held.CloneFrom(&c.held)
-		}
+		held = new(c.held)
 	}
 	if err := ws.reader.Check(held, text, guards.Truth{Kernel: wake.Kernel, Complete: ws.complete.Buf, Panes: wake.Panes}); err != nil {
 		frame.Trips = append(frame.Trips, err)

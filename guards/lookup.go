@@ -61,6 +61,7 @@ func (r *Reader) find(parent *notation.Node, name string, depth int) *notation.N
 // mustFind returns a member that the delta means to change. If there is none the frame fails, and
 // the change goes to a throwaway node.
 func (r *Reader) mustFind(parent *notation.Node, name string, depth int) *notation.Node {
+	r.own(parent)
 	node := r.find(parent, name, depth)
 	if node == nil {
 		r.fail("the delta changes an anchor that the reader does not hold")

@@ -1,41 +1,29 @@
 package guards
 
 import (
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // Copy is the kernel that a reader holds. The zero Copy holds nothing.
+//
+// A frame never writes to the nodes beneath the root: it copies the containers on the way to each
+// change, and shares the rest. So assigning a Copy forks it, and another tree can share its nodes.
 type Copy struct {
-	root notation.Node
-	held bool
+	root    notation.Node
+	held    bool
+	edition uint16 // of the last frame
 }
 
-// Kernel returns the held kernel, or nil. It changes with the next frame.
+// Kernel returns the held kernel, or nil. Only that root changes with the next frame.
 func (c *Copy) Kernel() *notation.Node {
 	if !c.held {
 		return nil
 	}
 	return &c.root
-}
-
-// CloneFrom makes c hold what other does, so that a frame can be read into c alone.
-func (c *Copy) CloneFrom(other *Copy) {
-	nodes := make([]notation.Node, 0, notation.Count(&other.root))
-	var clone func(n *notation.Node)
-	clone = func(n *notation.Node) {
-		start := len(nodes)
-		nodes = append(nodes, n.Members...)
-		n.Members = nodes[start:len(nodes):len(nodes)]
-		for i := range n.Members {
-			if len(n.Members[i].Members) > 0 {
-				clone(&n.Members[i])
-			}
-		}
-	}
-	*c = *other
-	clone(&c.root)
 }
 
 // Reader composes frames into a Copy. It keeps only working memory between frames, so one Reader can
@@ -53,10 +41,27 @@ type Reader struct {
 	namer   notation.Namer
 	names   notation.Index
 	budget  *budget // nil unless it is reading a transcript
+	edition uint16  // of the containers that it may write to
 }
 
 // Read applies one frame to held. After an error held is empty.
 func (r *Reader) Read(held *Copy, text string) error {
+	if held.edition == math.MaxUint16 {
+		held.root, held.edition = notation.Clone(&held.root), 0 // which wipes the old editions
+	}
+	held.edition++
+	return r.readInEdition(held, text)
+}
+
+// own makes a container's members safe to write to. The container itself must be safe already.
+func (r *Reader) own(container *notation.Node) {
+	if container.Edition != r.edition {
+		container.Members, container.Edition = slices.Clone(container.Members), r.edition
+	}
+}
+
+func (r *Reader) readInEdition(held *Copy, text string) error {
+	r.edition = held.edition
 	err := checkLead(text)
 	if err == nil {
 		err = r.read(held, text)

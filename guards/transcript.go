@@ -50,10 +50,11 @@ func (r *Reader) Compose(ctx context.Context, held *Copy, blocks []string, mostD
 	for _, block := range blocks {
 		bytes += len(block)
 	}
-	*held, r.budget = Copy{}, &budget{MostNodes(bytes, mostCells), min(stepsPerByte*bytes, mostSteps)}
+	// Nothing shares these nodes yet, so all the frames can be one edition.
+	*held, r.budget = Copy{edition: 1}, &budget{MostNodes(bytes, mostCells), min(stepsPerByte*bytes, mostSteps)}
 	defer func() { r.budget = nil }()
 	for _, block := range blocks {
-		if ctx.Err() != nil || r.Read(held, block) != nil {
+		if ctx.Err() != nil || r.readInEdition(held, block) != nil {
 			*held = Copy{}
 			return
 		}

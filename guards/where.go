@@ -142,11 +142,11 @@ func (r *Reader) detachRow(list *notation.Node, depth, position int) *notation.N
 	}
 	row := &list.Members[position]
 	r.spend(0, row.Touch()+len(row.Members))
-	row.Members = slices.Clone(row.Members)
+	row.Members, row.Edition = slices.Clone(row.Members), r.edition
 	for i := range row.Members {
 		if member := &row.Members[i]; member.Kind == notation.Object {
 			r.spend(0, len(member.Members))
-			member.Members = slices.Clone(member.Members)
+			member.Members, member.Edition = slices.Clone(member.Members), r.edition
 		}
 	}
 	return row

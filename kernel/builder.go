@@ -39,8 +39,14 @@ type Builder struct {
 	path    notation.Anchor
 	sorter  notation.Sorter
 	namer   notation.Namer
-	input   bytes.Buffer
+
+	text    []byte       // the JSON state
+	input   bytes.Buffer // the part of it that decoder reads
+	base    int          // where that part starts
 	decoder jsontext.Decoder
+	outline Outline // of this state
+	earlier Outline
+	shared  int // members so far, with the earlier kernel
 }
 
 type container struct {
@@ -54,6 +60,7 @@ func (b *Builder) Start(shape *Shape, limits Limits) {
 	b.shape, b.matched = shape, buffers.Zeroed(b.matched, len(shape.rules))
 	b.limits, b.cells, b.hasRows, b.err = limits, 0, false, nil
 	b.pending, b.slab = b.pending[:0], b.slab[:0]
+	b.outline = Outline{shape: shape, limits: limits, spans: b.outline.spans[:0]}
 	b.open = append(b.open[:0], container{kind: notation.Object})
 }
 

@@ -16,6 +16,10 @@ func (b *Builder) cutIn(parent *notation.Node, at []progress, decimals int, id n
 	kept := parent.Members[:0]
 	for i := range parent.Members {
 		node, rowID := &parent.Members[i], notation.Field{}
+		if node.Origin == shared {
+			kept = append(kept, *node)
+			continue
+		}
 		if parent.Kind == notation.List && node.Kind == notation.Object {
 			if rowID, _ = ownID(node, b.path); key != nil {
 				rowID = key.key.fieldOf(node)

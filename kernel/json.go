@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -17,28 +18,49 @@ const arraySection = "items"
 
 // FromJSON builds the kernel of one JSON object or array. The kernel shares memory with state.
 func (b *Builder) FromJSON(state string, shape *Shape, limits Limits) (*notation.Node, error) {
+	return b.FromJSONAfter(&Outline{}, nil, state, shape, limits)
+}
+
+// FromJSONAfter returns what FromJSON does, but reads only the members whose text is not in an earlier
+// state. The others are shared with kernel, which must equal that state's and is never written to.
+func (b *Builder) FromJSONAfter(earlier *Outline, kernel *notation.Node, state string, shape *Shape, limits Limits) (*notation.Node, error) {
 	state = strings.TrimPrefix(state, "\ufeff")
 	if !utf8.ValidString(state) {
 		state = escapeBrokenBytes(state)
 	}
-	b.Start(shape, limits)
-	b.input.Reset()
-	b.input.WriteString(state)
-	// Sorting an object finds its duplicate keys at no cost, so the decoder need not. The only
-	// invalid text left is an escape for half of a surrogate pair, which is kept.
-	b.decoder.Reset(&b.input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	b.text = append(b.text[:0], state...)
+	if kernel != nil && earlier.canGuide(state, shape, limits) {
+		b.earlier = *earlier
+		root, err := b.readState(state, kernel, shape, limits)
+		// Whatever the error, it is for a reading of the whole state to confirm and to word.
+		if b.earlier = (Outline{}); err == nil {
+			return root, nil
+		}
+	}
+	return b.readState(state, nil, shape, limits)
+}
 
-	kind := b.decoder.PeekKind()
-	switch kind {
-	case '{':
+func (b *Builder) readState(state string, earlier *notation.Node, shape *Shape, limits Limits) (*notation.Node, error) {
+	b.Start(shape, limits)
+	b.outline.state = state
+	b.seek(0)
+	kind, whole := b.decoder.PeekKind(), b.beginSpan(skipSpace(state, 0))
+	end := 0
+	switch {
+	case earlier != nil:
+		end = b.rereadState(earlier, kind)
+	case kind == '{':
 		b.readMembers(state, '}')
-	case '[':
+	case kind == '[':
 		b.readValue(state, arraySection)
 	default:
 		b.readLiteral(state, "")
 		b.Fail("", "the state must be a JSON object or array")
 	}
-	if end := b.decoder.InputOffset(); b.err == nil && strings.Trim(state[end:], " \t\r\n") != "" {
+	if earlier == nil {
+		end = b.offset()
+	}
+	if b.endSpan(whole, end); b.err == nil && skipSpace(state, end) < len(state) {
 		b.Fail("", fmt.Sprintf("broken JSON: more text follows the state, which ends at byte %d", end))
 	}
 	root, err := b.Finish()
@@ -46,6 +68,25 @@ func (b *Builder) FromJSON(state string, shape *Shape, limits Limits) (*notation
 		root.Text = notation.WholeList + root.Text
 	}
 	return root, err
+}
+
+// Sorting an object finds its duplicate keys at no cost, so the decoder need not. The only invalid
+// text left is an escape for half of a surrogate pair, which is kept.
+var decoding = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+// seek makes the decoder read the value at an offset.
+func (b *Builder) seek(offset int) {
+	b.base, b.input = offset, *bytes.NewBuffer(b.text[offset:])
+	b.decoder.Reset(&b.input, decoding...)
+}
+
+func (b *Builder) offset() int { return b.base + int(b.decoder.InputOffset()) }
+
+func skipSpace(state string, at int) int {
+	for at < len(state) && (state[at] == ' ' || state[at] == '\n' || state[at] == '\r' || state[at] == '\t') {
+		at++
+	}
+	return at
 }
 
 // escapeBrokenBytes writes each byte that is not UTF-8 as Python does in a file name: \udc80 to \udcff.
@@ -90,11 +131,16 @@ func (b *Builder) readValue(state, name string) {
 func (b *Builder) readMembers(state string, closer jsontext.Kind) {
 	b.readDelimiter()
 	for b.err == nil && b.decoder.PeekKind() != closer {
-		name := ""
+		start := skipSpace(state, b.offset())
+		if start < len(state) && state[start] == ',' {
+			start = skipSpace(state, start+1)
+		}
+		member, name := b.beginSpan(start), ""
 		if closer == '}' {
 			name = notation.NameOfJSON(b.readLiteral(state, ""))
 		}
 		b.readValue(state, name)
+		b.endSpan(member, b.offset())
 	}
 	b.readDelimiter()
 }
@@ -112,7 +158,7 @@ func (b *Builder) readLiteral(state, name string) string {
 		b.failSyntax(name, err)
 		return `""`
 	}
-	end := int(b.decoder.InputOffset())
+	end := b.offset()
 	return state[end-len(literal) : end]
 }
 

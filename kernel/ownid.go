@@ -36,6 +36,9 @@ var (
 	ownObjects = []string{"metadata", "attributes", "properties"}
 )
 
+// isVague reports whether the id of a list with this name depends on the name above it.
+func isVague(name string) bool { return slices.Contains(vagueNames, folded(name)) }
+
 // ownID returns the field that is plainly the id of a row, in the list at an anchor.
 func ownID(row *notation.Node, list notation.Anchor) (field notation.Field, found bool) {
 	if row.Member("id") != nil {

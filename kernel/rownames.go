@@ -11,7 +11,7 @@ import (
 func (b *Builder) nameRowsIn(parent *notation.Node, at []progress) error {
 	for i := range parent.Members {
 		node := &parent.Members[i]
-		if len(at) == 0 && (node.Kind == notation.Scalar || node.Kind == notation.Lines) {
+		if node.Origin == shared || len(at) == 0 && (node.Kind == notation.Scalar || node.Kind == notation.Lines) {
 			continue
 		}
 		here := b.matcher.enterNamed(at, node.Name)
@@ -34,16 +34,33 @@ func (b *Builder) nameRowsIn(parent *notation.Node, at []progress) error {
 }
 
 func (b *Builder) nameRows(list *notation.Node, declared *rule, at []progress) error {
-	if declared != nil {
-		field := declared.key.fieldOf(&list.Members[0])
-		if row, problem := b.namer.Name(list, field); problem != "" && !b.mayBeCut(at, declared.key) {
-			return &InputError{fmt.Sprintf("%s[%d].%s", b.path, row, field), problem}
-		}
-	} else if list.HoldsRows() {
+	first, before := &list.Members[0], list.Text
+	if first.Name != "" {
+		first = &notation.Unnamed(&notation.Node{Kind: notation.Rows, Text: before, Members: list.Members[:1]}).Members[0]
+	}
+	holdsRows, field, found := list.HoldsRows(), notation.Field{}, declared != nil
+	if found {
+		field = declared.key.fieldOf(first)
+	} else if holdsRows {
 		// If that field fails, no other is tried: it would only happen to be unique.
-		if field, found := ownID(&list.Members[0], b.path); found {
-			b.namer.Name(list, field)
-		}
+		field, found = ownID(first, b.path)
+	}
+	// What a list shares with an earlier one was built for that list's form, so the form must be the same.
+	if list.Origin != fresh && holdsRows != (list.Origin == fromRows) || before != "" && before != field.String() {
+		return errUnlike
+	}
+	if !found {
+		return nil
+	}
+	name := b.namer.Name
+	if list.Origin != fresh && before == "" {
+		name = b.namer.Check
+	}
+	switch row, problem := name(list, field); {
+	case list.Origin != fresh && (problem == "") != (before != ""):
+		return errUnlike
+	case problem != "" && declared != nil && !b.mayBeCut(at, declared.key):
+		return &InputError{fmt.Sprintf("%s[%d].%s", b.path, row, field), problem}
 	}
 	return nil
 }

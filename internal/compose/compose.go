@@ -34,7 +34,7 @@ func (c *Composer) Add(response *pb.FrameStreamResponse) error {
 	c.reader.Format1 = version == 1
 	keyframe := guards.IsKeyframe(text)
 	if c.transient = response.GetTransient(); c.transient && !keyframe {
-		c.passing.CloneFrom(&c.kept)
+		c.passing = c.kept
 	}
 	if err := c.reader.Read(c.held(), text); err != nil {
 		return err

@@ -35,7 +35,16 @@ type Node struct {
 	Text    string
 	Members []Node
 	Kind    Kind
+	// Origin is for package kernel to note what it took from an earlier tree.
+	Origin uint8
+	// Edition is for package guards to note which frame last copied Members.
+	Edition uint16
 	hash    uint32 // of a container, or 0 if it is not known
+}
+
+// Shares reports whether two containers have the very same members, in the same memory.
+func Shares(a, b *Node) bool {
+	return len(a.Members) == len(b.Members) && len(a.Members) > 0 && &a.Members[0] == &b.Members[0]
 }
 
 // Equal reports whether two nodes hold the same value, whatever their own names.
@@ -45,7 +54,10 @@ func Equal(a, b *Node) bool {
 	}
 	for i := range a.Members {
 		x, y := &a.Members[i], &b.Members[i]
-		if x.Name != y.Name || x.Kind != y.Kind || x.Text != y.Text || len(x.Members)+len(y.Members) > 0 && !Equal(x, y) {
+		if x == y {
+			break
+		}
+		if x.Name != y.Name || x.Kind != y.Kind || x.Text != y.Text || len(x.Members)+len(y.Members) > 0 && !Shares(x, y) && !Equal(x, y) {
 			return false
 		}
 	}

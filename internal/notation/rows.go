@@ -46,15 +46,27 @@ type Namer struct {
 }
 
 // Name takes a field out of each row of a list, to be that row's name. If it cannot, it leaves the list
-// alone, and says which row stands in the way.
+// alone, and says which row stands in the way. A row that has its name already is left as it is.
 func (n *Namer) Name(list *Node, field Field) (row int, problem string) {
+	if row, problem = n.Check(list, field); problem == "" {
+		n.take(list, field)
+	}
+	return row, problem
+}
+
+// Check returns what Name would, and changes nothing.
+func (n *Namer) Check(list *Node, field Field) (row int, problem string) {
 	n.ids = slices.Grow(n.ids[:0], len(list.Members))
 	for i := range list.Members {
-		id := field.In(&list.Members[i])
-		if id == nil || !canName(id) {
-			return i, "a row needs a string or a number as its id"
+		name := list.Members[i].Name
+		if name == "" {
+			id := field.In(&list.Members[i])
+			if id == nil || !canName(id) {
+				return i, "a row needs a string or a number as its id"
+			}
+			name = Name(Unquote(id.Text))
 		}
-		n.ids = append(n.ids, Node{Name: Name(Unquote(id.Text))})
+		n.ids = append(n.ids, Node{Name: name})
 	}
 	n.index.Reset(n.ids)
 	for i := 0; n.index.HasRepeats; i++ {
@@ -62,8 +74,15 @@ func (n *Namer) Name(list *Node, field Field) (row int, problem string) {
 			return i, "duplicate row id " + Shorten(n.ids[i].Name)
 		}
 	}
+	return 0, ""
+}
+
+func (n *Namer) take(list *Node, field Field) {
 	for i := range list.Members {
 		row, name := &list.Members[i], field.Name
+		if row.Name != "" {
+			continue
+		}
 		if field.Object != "" {
 			// An object that held only the id goes with it: left behind, it would read as empty.
 			if holder := row.Member(field.Object); len(holder.Members) > 1 {
@@ -77,7 +96,6 @@ func (n *Namer) Name(list *Node, field Field) (row int, problem string) {
 		list.Members[i].Name, list.Members[i].hash = n.ids[i].Name, 0
 	}
 	list.Kind, list.Text, list.hash = Rows, field.String(), 0
-	return 0, ""
 }
 
 func canName(id *Node) bool {
