@@ -107,7 +107,7 @@ type Footprint struct {
 // Footprint returns what the session keeps now.
 func (s *Session) Footprint() (kept Footprint) {
 	if kept.Cells, kept.Bytes = s.conversation.Size(); s.applied != nil {
-		kept.Bytes += s.applied.bytes + s.outline.Bytes()
+		kept.Bytes += s.applied.bytes + s.outline.Bytes() + s.counter.Bytes()
 	}
 	return kept
 }
@@ -148,7 +148,7 @@ func (s *Session) next(ctx context.Context, ws *workspace, wake Wake, options *c
 		return Frame{Trips: made.Trips}, err
 	}
 	frame := Frame{Text: made.Text, Reason: made.Reason, Detail: made.Detail, Digest: made.Digest, Transient: made.Transient, Resumed: made.Resumed, Trips: made.Trips}
-	if frame.Tokens = s.count(ctx, &made); ctx.Err() != nil {
+	if frame.Tokens = s.count(ctx, &ws.tally, &made); ctx.Err() != nil {
 		s.conversation = encoder.Conversation{} // the model will not get this frame
 		return Frame{}, ctx.Err()
 	}
@@ -198,9 +198,11 @@ func (s *Session) read(builder *kernel.Builder, wake Wake, options *checkedOptio
 	return job, within("state_json", err)
 }
 
-func (s *Session) count(ctx context.Context, frame *encoder.Frame) (counts Tokens) {
+func (s *Session) count(ctx context.Context, tally *tokens.Tally, frame *encoder.Frame) (counts Tokens) {
+	tally.Start(&s.counter, frame.Complete)
+	defer tally.Finish()
 	count := func(text []byte) int {
-		n, approximate := s.counter.Count(ctx, text)
+		n, approximate := tally.Count(ctx, text)
 		counts.Approximate = counts.Approximate || approximate
 		return n
 	}

@@ -6,6 +6,7 @@ import (
 	"weak"
 
 	"github.com/kernelframe/kernelframe/encoder"
+	"github.com/kernelframe/kernelframe/internal/tokens"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
@@ -14,6 +15,7 @@ import (
 type workspace struct {
 	builder kernel.Builder
 	encoder encoder.Workspace
+	tally   tokens.Tally
 
 	pool   *sync.Pool
 	handle *weak.Pointer[workspace]

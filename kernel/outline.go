@@ -37,12 +37,9 @@ func (o *Outline) Bytes() int { return len(o.state) + cap(o.spans)*int(unsafe.Si
 
 // CopyOutline overwrites dst with the outline of the last state. It is empty if that was not JSON.
 func (b *Builder) CopyOutline(dst *Outline) {
-	spans := dst.spans[:0]
-	if cap(spans) > 2*len(b.outline.spans) {
-		spans = nil
-	}
+	spans := buffers.Keep(dst.spans, b.outline.spans)
 	*dst = b.outline
-	dst.spans = append(spans, b.outline.spans...)
+	dst.spans = spans
 }
 
 func (b *Builder) beginSpan(start int) (index int) {

@@ -77,8 +77,8 @@ func HashName(hash uint64, name string) uint64 {
 	return bits.RotateLeft64(hash*oddMultiplier, 29) ^ maphash.String(seed, name)
 }
 
-// Hash returns a hash of n's value. A container remembers it, so that lists inside lists are not read
-// again at every level. Whoever changes anything inside one must call Touch on it.
+// Hash returns a hash of n's value. The node remembers it, so that nothing is read again at every
+// level, or at every frame. Whoever changes anything inside one must call Touch on it.
 func (n *Node) Hash() uint32 {
 	if n.hash != 0 {
 		return n.hash
@@ -87,11 +87,8 @@ func (n *Node) Hash() uint32 {
 	for i := range n.Members {
 		hash = HashName(hash+uint64(n.Members[i].Hash()), n.Members[i].Name)
 	}
-	short := uint32(hash>>32) ^ uint32(hash)
-	if n.Kind != Scalar {
-		n.hash = short
-	}
-	return short
+	n.hash = uint32(hash>>32) ^ uint32(hash)
+	return n.hash
 }
 
 // Touch forgets n's hash, and returns how many members will have to be read to find it again.

@@ -39,7 +39,7 @@ type Node struct {
 	Origin uint8
 	// Edition is for package guards to note which frame last copied Members.
 	Edition uint16
-	hash    uint32 // of a container, or 0 if it is not known
+	hash    uint32 // or 0 if it is not known
 }
 
 // Shares reports whether two containers have the very same members, in the same memory.

@@ -1,26 +1,26 @@
 package tokens
 
-import (
-	"sync/atomic"
-)
+import "sync/atomic"
 
-// memo remembers counts by a 64-bit hash of their text, in fixed memory and with no lock. A slot's
-// position gives the low 16 bits of a hash; the slot holds the other 48 and the count. Each
-// Counter hashes with a secret seed, so two texts share a hash only by chance, about once in 2^48 look-ups that miss.
-type memo [1 << slotBits]atomic.Uint64
+// entry is a count, under the top 48 bits of a hash of its text. Each Counter hashes with a secret
+// seed, so two texts share a key only by chance, about once in 2^48 pairs.
+type entry uint64
 
 const (
-	slotBits = 16
-	lowBits  = 1<<slotBits - 1
+	countBits = 16
+	mostCount = 1<<countBits - 1
 )
 
-func (m *memo) get(key uint64) (count int, known bool) {
-	slot := m[key&lowBits].Load()
-	return int(slot & lowBits), slot != 0 && (slot^key)>>slotBits == 0
+func (e entry) with(count int) entry  { return e&^mostCount | entry(count) }
+func (e entry) count() int            { return int(e & mostCount) }
+func (e entry) hasKey(key entry) bool { return (e^key)>>countBits == 0 }
+
+// memo remembers counts in fixed memory and with no lock. A slot's position is the rest of the hash.
+type memo [1 << countBits]atomic.Uint64
+
+func (m *memo) get(key entry) (count int, known bool) {
+	slot := entry(m[key.count()].Load())
+	return slot.count(), slot != 0 && slot.hasKey(key)
 }
 
-func (m *memo) put(key uint64, count int) {
-	if count <= lowBits {
-		m[key&lowBits].Store(key&^lowBits | uint64(count))
-	}
-}
+func (m *memo) put(key entry, count int) { m[key.count()].Store(uint64(key.with(count))) }

@@ -25,9 +25,9 @@ const (
 
 // Vocabulary is one tokenizer's tables. It is safe for concurrent use, and keeps no text.
 type Vocabulary struct {
-	ranks         map[string]int
-	encoding      func() *tiktoken.Tiktoken
-	lines, pieces memo
+	ranks    map[string]int
+	encoding func() *tiktoken.Tiktoken
+	pieces   memo
 }
 
 // CL100K and O200K return the vocabularies, which are embedded, and load them on first use. The
@@ -66,34 +66,33 @@ func load(file, pattern string) func() (*Vocabulary, error) {
 type Counter struct {
 	*Vocabulary
 	seed maphash.Seed
+	// lines are those of the last Tally, in that vocabulary.
+	lines   []entry
+	linesIn *Vocabulary
+}
+
+// Bytes returns the memory that the counter keeps.
+func (c *Counter) Bytes() int { return 8 * cap(c.lines) }
+
+func (c *Counter) start() {
+	if c.seed == (maphash.Seed{}) {
+		c.seed = maphash.MakeSeed()
+	}
 }
 
 // Count returns the number of tokens in text, which must be UTF-8. It is approximate only if an
 // unbroken word of over 1 KiB had to be counted in parts. Once ctx has ended, it stops short.
 func (c *Counter) Count(ctx context.Context, text []byte) (count int, approximate bool) {
-	if c.seed == (maphash.Seed{}) {
-		c.seed = maphash.MakeSeed()
-	}
-	for len(text) > 0 {
+	for c.start(); len(text) > 0; {
 		line := text[:lineEnd(text)]
-		text = text[len(line):]
-		key := maphash.Bytes(c.seed, line)
-		n, known := c.lines.get(key)
-		if !known {
-			var inParts bool
-			if n, inParts = c.countLine(ctx, line); inParts {
-				approximate = true
-			} else if ctx.Err() == nil {
-				c.lines.put(key, n)
-			}
-		}
-		count += n
+		n, inParts := c.countLine(ctx, line)
+		count, approximate, text = count+n, approximate || inParts, text[len(line):]
 	}
 	return count, approximate
 }
 
 func (c *Counter) countLine(ctx context.Context, line []byte) (count int, approximate bool) {
-	for len(line) > 0 && ctx.Err() == nil {
+	for len(line) > 0 {
 		// Digits go three to a token, unless a digit of another script joins them.
 		if digits := leadingDigits(line); digits > 0 && (digits == len(line) || line[digits] < utf8.RuneSelf) {
 			count, line = count+(digits+2)/3, line[digits:]
@@ -105,7 +104,7 @@ func (c *Counter) countLine(ctx context.Context, line []byte) (count int, approx
 		case len(piece) == 1:
 			count++
 		case len(piece) <= maxWord:
-			count += c.countPiece(piece)
+			count += c.countPiece(ctx, piece)
 		default:
 			count, approximate = count+c.countInParts(ctx, piece), true
 		}
@@ -113,12 +112,14 @@ func (c *Counter) countLine(ctx context.Context, line []byte) (count int, approx
 	return count, approximate
 }
 
-func (c *Counter) countPiece(piece []byte) int {
-	key := maphash.Bytes(c.seed, piece)
+func (c *Counter) countPiece(ctx context.Context, piece []byte) int {
+	key := entry(maphash.Bytes(c.seed, piece))
 	count, known := c.pieces.get(key)
 	switch {
 	case known:
 		return count
+	case ctx.Err() != nil:
+		return 0
 	case len(piece) <= maxPlain && isPlain(piece):
 		count = c.countPlain(piece)
 	default:
@@ -135,7 +136,7 @@ func (c *Counter) countInParts(ctx context.Context, word []byte) (count int) {
 		for end < len(word) && !utf8.RuneStart(word[end]) {
 			end++
 		}
-		count, word = count+c.countPiece(word[:end]), word[end:]
+		count, word = count+c.countPiece(ctx, word[:end]), word[end:]
 	}
 	return count
 }
