@@ -21,6 +21,9 @@ type Conversation struct {
 	// keyframeBytes is the size of the kept keyframe, which the copy's names and values point into.
 	keyframeBytes int
 	kept          size
+	// page is the last complete rendering. It keeps alive any nodes that the last delta wrote anew.
+	page     notation.Page
+	replaced int // at most so many
 
 	history    history
 	checkpoint checkpoint
@@ -35,7 +38,7 @@ type size struct{ nodes, bytes int }
 
 // Size returns the nodes that the conversation keeps between frames, and its other bytes.
 func (c *Conversation) Size() (nodes, bytes int) {
-	return c.kept.nodes, c.keyframeBytes + c.kept.bytes + c.checkpoint.memory() + c.keptPoint.memory()
+	return c.kept.nodes + c.replaced, c.keyframeBytes + c.kept.bytes + c.page.Bytes() + c.checkpoint.memory() + c.keptPoint.memory()
 }
 
 // Kept returns the last kept kernel and its digest, or nil if the reader's frames came from a transcript.
@@ -67,7 +70,7 @@ func (c chain) then(block string) chain {
 // Next makes the conversation's next frame. The caller must deliver it, or say at the next wake what
 // the reader holds.
 func (c *Conversation) Next(ctx context.Context, ws *Workspace, wake Wake) (Frame, error) {
-	if err := ws.render(ctx, wake); err != nil {
+	if err := ws.render(ctx, wake, &c.page); err != nil {
 		return Frame{}, err
 	}
 	frame := Frame{Complete: ws.complete.Buf, Digest: digestOf(ws.complete.Buf)}
@@ -94,6 +97,11 @@ func (c *Conversation) Next(ctx context.Context, ws *Workspace, wake Wake) (Fram
 	if c.opened, c.history.age = true, c.history.age+1; !frame.Transient {
 		c.keep(&frame)
 		c.kept = size{wake.Cells, len(frame.Complete)}
+	}
+	if c.replaced = 0; frame.Reason != NoReason || frame.Resumed {
+		c.page = notation.Page{} // its nodes are no longer the copy's
+	} else if ws.complete.CopyPage(&c.page); c.page.Bytes() > 0 {
+		c.replaced = min(wake.Cells, len(frame.Block)/2)
 	}
 	frame.Transient = frame.Transient || wake.Stateless
 	return frame, nil

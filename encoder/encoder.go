@@ -115,12 +115,12 @@ type Workspace struct {
 var sabotage func(draft []byte) []byte
 
 // render writes the parts that do not depend on what the reader holds.
-func (ws *Workspace) render(ctx context.Context, wake Wake) error {
+func (ws *Workspace) render(ctx context.Context, wake Wake, earlier *notation.Page) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	ws.complete.Reset(wake.MaxBytes)
-	ws.complete.Keyframe(wake.Kernel)
+	ws.complete.KeyframeAfter(earlier, wake.Kernel)
 	if ws.complete.Overflowed() {
 		return &kernel.LimitError{Limit: kernel.LimitRendered, Max: wake.MaxBytes, Place: "the kernel"}
 	}

@@ -46,6 +46,7 @@ type Builder struct {
 	decoder jsontext.Decoder
 	outline Outline // of this state
 	earlier Outline
+	merger  merger
 	shared  int // members so far, with the earlier kernel
 }
 
@@ -53,6 +54,10 @@ type container struct {
 	name  string
 	kind  notation.Kind
 	start int // of its members in pending
+	// Of an object that is read beside an earlier one: that one's members, and its own first span.
+	// The members that it shares do not wait in pending.
+	earlier   []notation.Node
+	firstSpan int
 }
 
 // Start begins a kernel that is to be arranged as shape says. What is added next are its sections.
@@ -92,7 +97,7 @@ func (b *Builder) Open(name string, kind notation.Kind) {
 		b.err = &LimitError{LimitDepth, b.limits.Depth, b.place(name)}
 	}
 	if b.err == nil {
-		b.open = append(b.open, container{name, kind, len(b.pending)})
+		b.open = append(b.open, container{name: name, kind: kind, start: len(b.pending)})
 	}
 }
 
@@ -162,18 +167,28 @@ func (b *Builder) admit(name string) bool {
 
 // seal moves the innermost container's members to the slab.
 func (b *Builder) seal() notation.Node {
-	last := b.open[len(b.open)-1]
-	members := b.keep(last.kind, b.pending[last.start:])
+	last := &b.open[len(b.open)-1]
+	members := b.pending[last.start:]
+	if last.earlier != nil {
+		members = b.merge(members, last.earlier, last.firstSpan)
+	} else {
+		members = b.keep(last.kind, members)
+	}
 	b.open, b.pending = b.open[:len(b.open)-1], b.pending[:last.start]
 	return notation.Node{Name: last.name, Kind: last.kind, Members: members}
 }
 
-func (b *Builder) keep(kind notation.Kind, members []notation.Node) []notation.Node {
-	if cap(b.slab)-len(b.slab) < len(members) {
+// reserve makes room in the slab, and returns where it starts.
+func (b *Builder) reserve(nodes int) int {
+	if cap(b.slab)-len(b.slab) < nodes {
 		// The nodes so far stay where they are. The new slab is for the rest, and for later kernels.
 		b.slab = make([]notation.Node, 0, max(2*cap(b.slab), b.cells))
 	}
-	start, repeated := len(b.slab), ""
+	return len(b.slab)
+}
+
+func (b *Builder) keep(kind notation.Kind, members []notation.Node) []notation.Node {
+	start, repeated := b.reserve(len(members)), ""
 	if kind != notation.Object {
 		b.slab = append(b.slab, members...)
 	} else if b.slab, repeated = b.sorter.Append(b.slab, members); repeated != "" {

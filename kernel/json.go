@@ -60,11 +60,11 @@ func (b *Builder) readState(state string, earlier *notation.Node, shape *Shape, 
 	if earlier == nil {
 		end = b.offset()
 	}
-	if b.endSpan(whole, end); b.err == nil && skipSpace(state, end) < len(state) {
+	if b.err == nil && skipSpace(state, end) < len(state) {
 		b.Fail("", fmt.Sprintf("broken JSON: more text follows the state, which ends at byte %d", end))
 	}
 	root, err := b.Finish()
-	if err == nil && kind == '[' {
+	if b.endSpan(whole, end); err == nil && kind == '[' {
 		root.Text = notation.WholeList + root.Text
 	}
 	return root, err

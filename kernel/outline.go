@@ -20,8 +20,11 @@ type span struct {
 	start, end int32
 	cells      int32
 	within     int32 // spans
-	position   int32 // where it last stood among its object's sorted members: only a guess
+	position   int32 // among its object's sorted members, before any was cut; or unplaced
+	shared     bool
 }
+
+const unplaced = -1
 
 // leastOutlined is the size of the smallest container of scalars whose members get spans. A smaller
 // one is quicker to read again whole.
@@ -43,7 +46,7 @@ func (b *Builder) CopyOutline(dst *Outline) {
 }
 
 func (b *Builder) beginSpan(start int) (index int) {
-	b.outline.spans = buffers.Push(b.outline.spans, span{start: int32(start), cells: int32(b.cells)})
+	b.outline.spans = buffers.Push(b.outline.spans, span{start: int32(start), cells: int32(b.cells), position: unplaced})
 	return len(b.outline.spans) - 1
 }
 

@@ -14,14 +14,6 @@ import (
 // the same anchor, is shared with the earlier kernel as it stands: cut, sorted and named. All other text
 // goes to the JSON decoder. Which earlier member to look at is a guess, and a bad one only costs time.
 
-// The values of Node.Origin.
-const (
-	fresh    = iota
-	shared   // whole, with an earlier kernel
-	fromCell // a list with shared parts, from one that did not hold rows
-	fromRows // from one that did. Until its rows are named, its Text is the field that named those
-)
-
 // errUnlike gives up the attempt, so that the state is read whole.
 var errUnlike = errors.New("the state is unlike the earlier one")
 
@@ -35,6 +27,8 @@ type guide struct {
 	// next follows the last member that was found. inStep is as far past it as members have been missed since.
 	next, inStep cursor
 	missed       int
+	// isWhole says that node has all the members of its text, and no others.
+	isWhole bool
 	// Of a list's row: it may be another row than the new one, and idHolder has lost the id.
 	isRow    bool
 	idHolder string
@@ -53,7 +47,12 @@ func (b *Builder) textOf(c cursor) string {
 
 func (b *Builder) newGuide(node *notation.Node, of cursor) guide {
 	first := cursor{span: of.span + 1}
-	return guide{node: node, end: b.after(of).span, next: first, inStep: first}
+	g := guide{node: node, end: b.after(of).span, next: first, inStep: first}
+	for first.span < g.end {
+		first = b.after(first)
+	}
+	g.isWhole = node != nil && first.ordinal == len(node.Members)
+	return g
 }
 
 // rereadState returns where the state ends.
@@ -67,7 +66,11 @@ func (b *Builder) rereadState(earlier *notation.Node, kind jsontext.Kind) int {
 		return b.rereadValue(start, arraySection, b.newGuide(earlier.Member(arraySection), cursor{}))
 	}
 	root := b.newGuide(earlier, cursor{})
-	return b.rereadMembers(start, &root, '}')
+	if len(b.shape.sections) > 0 {
+		root.isWhole = false
+		return b.rereadMembers(start, &root, '}')
+	}
+	return b.rereadObject(start, &root)
 }
 
 // rereadValue reads the value at an offset, and returns its end. The guide's node may be nil.
@@ -77,10 +80,10 @@ func (b *Builder) rereadValue(at int, name string, g guide) (end int) {
 		switch kind := g.node.Kind; {
 		case state[at] == '{' && kind == notation.Object:
 			b.Open(name, notation.Object)
-			end = b.rereadMembers(at, &g, '}')
+			end = b.rereadObject(at, &g)
 			b.Close()
 			return end
-		case state[at] == '[' && (kind == notation.List || kind == notation.Rows) && b.isUncut(&g):
+		case state[at] == '[' && (kind == notation.List || kind == notation.Rows) && g.isWhole:
 			return b.rereadList(at, name, &g)
 		}
 	}
@@ -89,16 +92,12 @@ func (b *Builder) rereadValue(at int, name string, g guide) (end int) {
 	return b.offset()
 }
 
-// isUncut reports whether a list still has all the members of its text, and so has them in the same positions.
-func (b *Builder) isUncut(list *guide) bool {
-	if !b.shape.has[omits] {
-		return true
+func (b *Builder) rereadObject(at int, g *guide) (end int) {
+	if b.err == nil {
+		object := &b.open[len(b.open)-1]
+		object.earlier, object.firstSpan = g.node.Members, len(b.outline.spans)
 	}
-	c := list.next
-	for c.span < list.end {
-		c = b.after(c)
-	}
-	return c.ordinal == len(list.node.Members)
+	return b.rereadMembers(at, g, '}')
 }
 
 func (b *Builder) rereadList(at int, name string, g *guide) (end int) {
@@ -107,8 +106,8 @@ func (b *Builder) rereadList(at int, name string, g *guide) (end int) {
 	end = b.rereadMembers(at, g, ']')
 	if b.Close(); b.err == nil && b.shared > before {
 		list := &b.pending[len(b.pending)-1]
-		if list.Origin, list.Text, b.hasRows = fromCell, g.node.Text, true; g.node.HoldsRows() {
-			list.Origin = fromRows
+		if list.Origin, list.Text, b.hasRows = notation.FromCell, g.node.Text, true; g.node.HoldsRows() {
+			list.Origin = notation.FromRows
 		}
 	}
 	return end
@@ -146,8 +145,8 @@ func (b *Builder) pass(at int, sign byte) int {
 func (b *Builder) rereadField(at int, g *guide) (end int) {
 	state := b.outline.state
 	if old := g.next; old.span < g.end && b.standsAt(old, at) {
-		if node := b.fieldOf(g, old); g.mayShare(node) {
-			return b.share(g, old, node, at)
+		if node, position := b.fieldOf(g, old); g.mayShare(node) {
+			return b.share(g, old, position, at)
 		}
 	}
 	if b.seek(at); b.decoder.PeekKind() != '"' {
@@ -156,18 +155,16 @@ func (b *Builder) rereadField(at int, g *guide) (end int) {
 	}
 	key, inner := b.readLiteral(state, ""), guide{}
 	old, found := b.find(g, func(c cursor) bool { return strings.HasPrefix(b.textOf(c), key) })
-	member := len(b.outline.spans)
+	node, position := (*notation.Node)(nil), int32(unplaced)
 	if found {
-		node := b.fieldOf(g, old)
-		if g.mayShare(node) && b.standsAt(old, at) {
-			return b.share(g, old, node, at)
+		if node, position = b.fieldOf(g, old); g.mayShare(node) && b.standsAt(old, at) {
+			return b.share(g, old, position, at)
 		}
 		inner = b.newGuide(node, old)
 		b.moveTo(g, old)
 	}
-	if b.beginSpan(at); found {
-		b.outline.spans[member].position = b.earlier.spans[old.span].position
-	}
+	member := b.beginSpan(at)
+	b.outline.spans[member].position = position
 	end = b.rereadValue(b.pass(skipSpace(state, b.offset()), ':'), notation.NameOfJSON(key), inner)
 	b.endSpan(member, end)
 	return end
@@ -176,7 +173,7 @@ func (b *Builder) rereadField(at int, g *guide) (end int) {
 func (b *Builder) rereadElement(at int, g *guide) (end int) {
 	likely, inner := g.inStep, guide{}
 	if old, found := b.find(g, func(c cursor) bool { return b.standsAt(c, at) }); found {
-		return b.share(g, old, &g.node.Members[old.ordinal], at)
+		return b.share(g, old, int32(old.ordinal), at)
 	}
 	// A pattern can tell rows apart by their values, so it may treat the same text differently in this one.
 	if likely.span < g.end && len(b.shape.rules) == 0 {
@@ -222,21 +219,17 @@ func (b *Builder) standsAt(old cursor, at int) bool {
 	return same && rest != "" && (rest[0] == ',' || rest[0] == '}' || rest[0] == ']' || rest[0] <= ' ')
 }
 
-// fieldOf returns what became of an earlier member of an object, or nil if it was left out or was an id.
-func (b *Builder) fieldOf(g *guide, old cursor) *notation.Node {
-	text, position := b.textOf(old), &b.earlier.spans[old.span].position
-	if int(*position) < len(g.node.Members) {
-		node := &g.node.Members[*position]
-		if rest, same := strings.CutPrefix(text[1:], node.Name); same && node.Name[0] != '"' && rest[0] == '"' {
-			return node
-		}
+// fieldOf returns what became of an earlier member of an object, and its position. There is none if it
+// was left out, or was an id.
+func (b *Builder) fieldOf(g *guide, old cursor) (_ *notation.Node, position int32) {
+	if position = b.earlier.spans[old.span].position; position == unplaced || !g.isWhole {
+		text := b.textOf(old)
+		position = int32(g.node.Position(notation.NameOfJSON(text[:notation.QuotedLen(text)])))
 	}
-	at := g.node.Position(notation.NameOfJSON(text[:notation.QuotedLen(text)]))
-	if at < 0 {
-		return nil
+	if position == unplaced {
+		return nil, unplaced
 	}
-	*position = int32(at)
-	return &g.node.Members[at]
+	return &g.node.Members[position], position
 }
 
 func (g *guide) mayShare(node *notation.Node) bool {
@@ -244,18 +237,18 @@ func (g *guide) mayShare(node *notation.Node) bool {
 }
 
 // share adds an earlier member, whose text stands at an offset, and returns the end of that text.
-func (b *Builder) share(g *guide, old cursor, node *notation.Node, at int) (end int) {
+func (b *Builder) share(g *guide, old cursor, position int32, at int) (end int) {
 	b.moveTo(g, old)
 	spans := b.earlier.spans[old.span:g.next.span]
 	b.cells += int(spans[0].cells) - 1
-	if b.shared++; b.admit("") {
-		b.pending = buffers.Push(b.pending, *node)
-		b.pending[len(b.pending)-1].Origin = shared
+	if b.shared++; b.admit("") && b.open[len(b.open)-1].earlier == nil {
+		b.pending = appendShared(b.pending, &g.node.Members[position])
 	}
-	shift := int32(at) - spans[0].start
+	shift, member := int32(at)-spans[0].start, len(b.outline.spans)
 	for _, s := range spans {
 		s.start, s.end = s.start+shift, s.end+shift
 		b.outline.spans = buffers.Push(b.outline.spans, s)
 	}
+	b.outline.spans[member].position, b.outline.spans[member].shared = position, true
 	return int(spans[0].end + shift)
 }

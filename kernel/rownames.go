@@ -11,7 +11,7 @@ import (
 func (b *Builder) nameRowsIn(parent *notation.Node, at []progress) error {
 	for i := range parent.Members {
 		node := &parent.Members[i]
-		if node.Origin == shared || len(at) == 0 && (node.Kind == notation.Scalar || node.Kind == notation.Lines) {
+		if node.Origin == notation.Shared || len(at) == 0 && (node.Kind == notation.Scalar || node.Kind == notation.Lines) {
 			continue
 		}
 		here := b.matcher.enterNamed(at, node.Name)
@@ -46,18 +46,18 @@ func (b *Builder) nameRows(list *notation.Node, declared *rule, at []progress) e
 		field, found = ownID(first, b.path)
 	}
 	// What a list shares with an earlier one was built for that list's form, so the form must be the same.
-	if list.Origin != fresh && holdsRows != (list.Origin == fromRows) || before != "" && before != field.String() {
+	if list.Origin != notation.Fresh && holdsRows != (list.Origin == notation.FromRows) || before != "" && before != field.String() {
 		return errUnlike
 	}
 	if !found {
 		return nil
 	}
 	name := b.namer.Name
-	if list.Origin != fresh && before == "" {
+	if list.Origin != notation.Fresh && before == "" {
 		name = b.namer.Check
 	}
 	switch row, problem := name(list, field); {
-	case list.Origin != fresh && (problem == "") != (before != ""):
+	case list.Origin != notation.Fresh && (problem == "") != (before != ""):
 		return errUnlike
 	case problem != "" && declared != nil && !b.mayBeCut(at, declared.key):
 		return &InputError{fmt.Sprintf("%s[%d].%s", b.path, row, field), problem}

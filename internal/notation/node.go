@@ -25,6 +25,20 @@ const (
 	Sections
 )
 
+// Origin says what a builder took from an earlier kernel to make a node.
+type Origin uint8
+
+const (
+	// Fresh is nothing, or nothing that matters.
+	Fresh Origin = iota
+	// Shared is all of it. What is beneath the node is the earlier kernel's memory, and never changes.
+	Shared
+	// FromCell is parts of a list that did not hold rows.
+	FromCell
+	// FromRows is parts of one that did. Until the rows are named, Text is the field that named those.
+	FromRows
+)
+
 // Node is a value in a kernel. Names and scalars are held as they are written in a frame, quotes
 // included, so that comparing and rendering them never has to escape anything again.
 type Node struct {
@@ -35,8 +49,7 @@ type Node struct {
 	Text    string
 	Members []Node
 	Kind    Kind
-	// Origin is for package kernel to note what it took from an earlier tree.
-	Origin uint8
+	Origin  Origin
 	// Edition is for package guards to note which frame last copied Members.
 	Edition uint16
 	hash    uint32 // or 0 if it is not known

@@ -1,5 +1,7 @@
 package notation
 
+import "cmp"
+
 // The lines of a keyframe whose state is not an object with members.
 const (
 	WholeList  = "(the state is this one list)\n" // it begins the root's Text
@@ -68,58 +70,72 @@ func (w *Writer) Body(members []Node, depth int) {
 	}
 	w.Byte('\n')
 	if cells < len(members) {
-		w.entries(members, KeyColumn, depth+1, func(_ *Writer, n *Node) bool { return n.IsCell() })
+		w.rows(members, KeyColumn, depth+1, func(_ *Writer, n *Node) bool { return n.IsCell() })
 	}
 }
 
 // Entries writes some members of a collection, each on a line of its own. Neighbours with the same
 // fields share a table.
 func (w *Writer) Entries(collection *Node, members []Node, depth int) {
-	w.entries(members, NameColumn(collection), depth, func(*Writer, *Node) bool { return false })
+	w.rows(members, NameColumn(collection), depth, func(*Writer, *Node) bool { return false })
 }
 
 // maxStrays is how many unlike rows a table may be interrupted by before its header is repeated.
 const maxStrays = 3
 
-func (w *Writer) entries(members []Node, nameColumn string, depth int, skip func(*Writer, *Node) bool) {
+func (w *Writer) rows(members []Node, nameColumn string, depth int, skip func(*Writer, *Node) bool) {
 	next := func(i int) int {
 		for i++; i < len(members) && skip(w, &members[i]); i++ {
 		}
 		return i
 	}
-	var table *Node // the last row written under the current header
-	strays := 0     // rows since then
-	header := 0     // the number of the header's line
+	var table *Node        // a row of the current table
+	var number, was uint64 // of that table, and of one in the earlier page with its columns
+	strays := 0            // rows since its last
+	header := 0            // the number of the header's line
 	for i := next(-1); i < len(members); i = next(i) {
 		row := &members[i]
-		inTable := table != nil && w.sameColumns(table, row, row.Name != "") && w.startsWell(row)
+		made := entry{id: w.idOf(row), depth: uint16(depth)}
+		earlier, stoodIn := w.findEntry(made.id), uint64(0)
+		if len(earlier) > 0 {
+			stoodIn = earlier[0].table
+		}
+		inTable := table != nil && (stoodIn != 0 && stoodIn == was || w.sameColumns(table, row, row.Name != "") && w.startsWell(row))
 		starts := false
 		if j := next(i); !inTable && j < len(members) {
 			starts = w.sameColumns(row, &members[j], row.Name != "") && w.hasColumns(row) && w.startsWell(row)
 		}
+		if starts {
+			w.tables++
+			table, number, was = row, w.tables, 0
+		}
 		if starts || inTable && w.lines-header >= HeaderEvery && !w.format1 {
 			inTable, header = true, w.lines
-			w.header(row, nameColumn, depth)
+			w.header(table, nameColumn, depth)
 		}
 		if strays++; inTable {
-			table, strays = row, 0
+			made.table, was, strays = number, cmp.Or(stoodIn, was), 0
 		} else if strays > maxStrays {
 			table = nil
 		}
-		w.Indent(depth)
-		w.lines++
-		switch {
-		case inTable:
-			w.tableRow(row, depth)
-		case row.Name != "":
-			w.Text(row.Name)
-			w.Entry(row, depth)
-		case w.format1:
-			w.Value(row)
-			w.Byte('\n')
-		default:
-			w.Byte('-')
-			w.Body(row.Members, depth)
-		}
+		w.row(row, made, earlier)
+	}
+}
+
+func (w *Writer) writeRow(row *Node, depth int, inTable bool) {
+	w.Indent(depth)
+	w.lines++
+	switch {
+	case inTable:
+		w.tableRow(row, depth)
+	case row.Name != "":
+		w.Text(row.Name)
+		w.Entry(row, depth)
+	case w.format1:
+		w.Value(row)
+		w.Byte('\n')
+	default:
+		w.Byte('-')
+		w.Body(row.Members, depth)
 	}
 }

@@ -123,7 +123,7 @@ func (w *Writer) tableRow(row *Node, depth int) {
 	done := w.columnValues(row, w.allInColumns(row.Name != ""), start)
 	w.Byte('\n')
 	if !done {
-		w.entries(row.Members, KeyColumn, depth+1, (*Writer).isInColumns)
+		w.rows(row.Members, KeyColumn, depth+1, (*Writer).isInColumns)
 	}
 }
 
