@@ -5,61 +5,16 @@ package tokens
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"hash/maphash"
-	"sync"
 	"unicode/utf8"
-
-	"github.com/pkoukk/tiktoken-go"
-	loader "github.com/pkoukk/tiktoken-go-loader"
 )
 
 const (
-	// maxWord is the longest piece that is counted whole: tiktoken's time grows with its square.
+	// maxWord is the longest piece that is counted whole: the time grows with its square.
 	maxWord = 1024
 	// partSize is how much of a longer piece is counted at a time.
 	partSize = 128
-	// maxPlain is the longest piece that countPlain takes.
-	maxPlain = 32
 )
-
-// Vocabulary is one tokenizer's tables. It is safe for concurrent use, and keeps no text.
-type Vocabulary struct {
-	ranks    map[string]int
-	encoding func() *tiktoken.Tiktoken
-	pieces   memo
-}
-
-// CL100K and O200K return the vocabularies, which are embedded, and load them on first use. The
-// patterns are OpenAI's. tiktoken's own loader would download them, and is shared with the program.
-var (
-	CL100K = load("cl100k_base.tiktoken", contraction+`|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*`+spaces)
-	O200K  = load("o200k_base.tiktoken", `[^\r\n\p{L}\p{N}]?`+upper+`*`+lower+`+`+contraction+`?|[^\r\n\p{L}\p{N}]?`+upper+`+`+lower+`*`+
-		contraction+`?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*`+spaces)
-)
-
-const (
-	contraction  = `(?i:'s|'t|'re|'ve|'m|'ll|'d)`
-	upper, lower = `[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]`, `[\p{Ll}\p{Lm}\p{Lo}\p{M}]`
-	spaces       = `|\s*[\r\n]+|\s+(?!\S)|\s+`
-)
-
-func load(file, pattern string) func() (*Vocabulary, error) {
-	return sync.OnceValues(func() (*Vocabulary, error) {
-		ranks, err := loader.NewOfflineLoader().LoadTiktokenBpe(file)
-		if err != nil {
-			return nil, fmt.Errorf("load %s: %w", file, err)
-		}
-		// tiktoken's own tables take as long again to build, and only long or unusual words need them.
-		return &Vocabulary{ranks: ranks, encoding: sync.OnceValue(func() *tiktoken.Tiktoken {
-			core, err := tiktoken.NewCoreBPE(ranks, nil, pattern)
-			if err != nil {
-				panic(err) // the vocabulary and the pattern are constants
-			}
-			return tiktoken.NewTiktoken(core, nil, nil)
-		})}, nil
-	})
-}
 
 // Counter counts for one conversation. It finds only the counts that it has itself remembered, so its
 // speed says nothing of what other conversations hold.
@@ -113,6 +68,11 @@ func (c *Counter) countLine(ctx context.Context, line []byte) (count int, approx
 }
 
 func (c *Counter) countPiece(ctx context.Context, piece []byte) int {
+	// Most words are one token, and the vocabulary's entry for a common one is in the processor's cache.
+	plain := isPlain(piece)
+	if plain && c.rank(piece) != noRank {
+		return 1
+	}
 	key := entry(maphash.Bytes(c.seed, piece))
 	count, known := c.pieces.get(key)
 	switch {
@@ -120,11 +80,10 @@ func (c *Counter) countPiece(ctx context.Context, piece []byte) int {
 		return count
 	case ctx.Err() != nil:
 		return 0
-	case len(piece) <= maxPlain && isPlain(piece):
-		count = c.countPlain(piece)
+	case plain:
+		count = c.merge(piece)
 	default:
-		// Encode, unlike EncodeOrdinary, can panic on text such as <|endoftext|>.
-		count = len(c.encoding().EncodeOrdinary(string(piece)))
+		count = c.splitAndMerge(piece)
 	}
 	c.pieces.put(key, count)
 	return count

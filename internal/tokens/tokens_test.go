@@ -83,10 +83,10 @@ func TestCountsEqualTiktokenOnRandomWordsAndSigns(t *testing.T) {
 // Text that is found in the memo is counted faster, so finding another's would show what they sent.
 func TestOneCounterFindsNothingThatAnotherCounted(t *testing.T) {
 	loaded := counters()["cl100k_base"].Vocabulary
-	shared, secret := &Vocabulary{ranks: loaded.ranks, encoding: loaded.encoding}, []byte("пароль")
+	shared, secret := &Vocabulary{ranks: loaded.ranks, pattern: loaded.pattern}, []byte("пароль")
 	counter := Counter{Vocabulary: shared}
 	counter.Count(t.Context(), secret)
-	shared.encoding = nil // from here on, counting anew panics
+	shared.pattern = nil // from here on, counting anew panics
 	counter.Count(t.Context(), secret)
 	defer func() {
 		if recover() == nil {

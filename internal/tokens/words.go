@@ -1,7 +1,5 @@
 package tokens
 
-import "math"
-
 // isPlain reports whether both vocabularies' patterns take a piece whole, so that it needs no
 // pattern match: an ASCII word with at most one sign before it, ASCII signs that end a line, or spaces.
 func isPlain(piece []byte) bool {
@@ -29,23 +27,30 @@ func isPlain(piece []byte) bool {
 	return at == len(piece)
 }
 
-// countPlain merges a short piece's bytes, lowest rank first, and returns how many parts are left.
-// tiktoken has no way to do that without its pattern match, which costs twenty times as much.
-func (v *Vocabulary) countPlain(piece []byte) int {
-	if _, whole := v.ranks[string(piece)]; whole {
-		return 1
-	}
-	type part struct{ start, rank int } // the rank of this part joined to the next
-	parts := make([]part, len(piece)+1, maxPlain+1)
-	rerank := func(i int) {
-		if parts[i].rank = math.MaxInt; i+2 < len(parts) {
-			if rank, known := v.ranks[string(piece[parts[i].start:parts[i+2].start])]; known {
-				parts[i].rank = rank
-			}
+// splitAndMerge counts any piece. Its pattern match costs twenty times as much as the merging.
+func (v *Vocabulary) splitAndMerge(piece []byte) (count int) {
+	// Only a time limit can fail a match, and none is set.
+	for word, _ := v.pattern.FindStringMatch(string(piece)); word != nil; word, _ = v.pattern.FindNextMatch(word) {
+		if text := []byte(word.String()); v.rank(text) != noRank {
+			count++
+		} else {
+			count += v.merge(text)
 		}
 	}
-	for i := len(piece); i >= 0; i-- {
-		parts[i].start = i
+	return count
+}
+
+// merge joins a word's bytes, lowest rank first, and returns how many parts are left.
+func (v *Vocabulary) merge(word []byte) int {
+	type part struct{ start, rank int32 } // the rank of this part joined to the next
+	parts := append(make([]part, 0, 64), make([]part, len(word)+1)...)
+	rerank := func(i int) {
+		if parts[i].rank = noRank; i+2 < len(parts) {
+			parts[i].rank = v.rank(word[parts[i].start:parts[i+2].start])
+		}
+	}
+	for i := len(word); i >= 0; i-- {
+		parts[i].start = int32(i)
 		rerank(i)
 	}
 	for {
@@ -55,7 +60,7 @@ func (v *Vocabulary) countPlain(piece []byte) int {
 				lowest = i
 			}
 		}
-		if parts[lowest].rank == math.MaxInt {
+		if parts[lowest].rank == noRank {
 			return len(parts) - 1
 		}
 		parts = append(parts[:lowest+1], parts[lowest+2:]...)
