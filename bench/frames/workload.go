@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/kernelframe/kernelframe"
+	"github.com/kernelframe/kernelframe/encoder"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/traces"
 )
@@ -49,14 +50,20 @@ func loadWorkloads(paths []string) (workloads []*workload, err error) {
 	return append(workloads, nearlyStill()), nil
 }
 
-// nearlyStill is 1 MB of rows, in which one field moves at each wake.
+// nearlyStill is 1 MB of rows, in which one field moves at each wake. A lap is a keyframe and the deltas
+// up to the next one.
 func nearlyStill() *workload {
 	w, rows := &workload{name: "still"}, make([]string, 11_000)
-	for wake := range 8 {
-		for i := range rows {
-			rows[i] = fmt.Sprintf(`{"id":"o%d","client":"c%d","instrument":"SPXW-%dC","qty":%d,"px":%d.25,"side":"buy"}`, i, i%300, 4000+i%900, 1+i%9, 1+i%70)
-		}
-		w.wakes = append(w.wakes, fmt.Sprintf(`{"wake":%d,"orders":[%s]}`, 1+wake, strings.Join(rows, ",")))
+	row := func(i, qty int) string {
+		return fmt.Sprintf(`{"id":"o%d","client":"c%d","instrument":"SPXW-%dC","qty":%d,"px":%d.25,"side":"buy"}`, i, i%300, 4000+i%900, qty, 1+i%70)
+	}
+	for i := range rows {
+		rows[i] = row(i, 1+i%9)
+	}
+	for wake := range 1 + encoder.DefaultRefreshAfter {
+		moved := wake * 353
+		rows[moved] = row(moved, 10+wake)
+		w.wakes = append(w.wakes, `{"orders":[`+strings.Join(rows, ",")+`]}`)
 	}
 	return w
 }
