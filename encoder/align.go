@@ -34,7 +34,7 @@ func identify(ids []int, index *notation.Index, members []notation.Node) []int {
 func (a *aligner) common(held, now []int) []match {
 	a.held, a.now, a.counts = held, now, buffers.Zeroed(a.counts, len(held))
 	const levels = 6
-	return a.between(nil, match{}, match{len(held), len(now)}, levels)
+	return a.between(make([]match, 0, min(len(held), len(now))+1), match{}, match{len(held), len(now)}, levels)
 }
 
 func (a *aligner) between(found []match, from, to match, levels int) []match {

@@ -25,6 +25,8 @@ type talk struct {
 	wake         encoder.Wake
 	conversation encoder.Conversation
 	builder      kernel.Builder
+	shape        kernel.Shape
+	outline      kernel.Outline
 	workspace    encoder.Workspace
 	reader       guards.Reader
 	held         guards.Copy
@@ -36,9 +38,11 @@ func newTalk(wake encoder.Wake) *talk {
 }
 
 func (c *talk) encode(state string) (frame encoder.Frame, err error) {
-	if c.wake.Kernel, err = c.builder.FromJSON(state, &kernel.Shape{}, kernel.DefaultLimits); err != nil {
+	kept, _ := c.conversation.Kept()
+	if c.wake.Kernel, err = c.builder.FromJSONAfter(&c.outline, kept, state, &c.shape, kernel.DefaultLimits); err != nil {
 		return frame, err
 	}
+	c.builder.CopyOutline(&c.outline)
 	return c.conversation.Next(context.Background(), &c.workspace, c.wake)
 }
 
@@ -47,8 +51,11 @@ func (c *talk) next(t testing.TB, state string) encoder.Frame {
 	var draft string
 	encoder.Sabotage(t, func(text []byte) []byte { draft = cmp.Or(draft, string(text)); return text })
 	frame, err := c.encode(state)
-	if err == nil {
-		err = c.reader.Read(&c.held, frame.Text)
+	if fork := c.held; err == nil {
+		before := notation.Clone(cmp.Or(fork.Kernel(), &notation.Node{}))
+		if err = c.reader.Read(&c.held, frame.Text); fork.Kernel() != nil && !notation.Equal(fork.Kernel(), &before) {
+			t.Fatalf("reading wrote to the earlier tree:\n%.3000s", frame.Text)
+		}
 	}
 	if err != nil || len(frame.Trips) > 0 {
 		t.Fatalf("error %v, trips %v, for the draft\n%.3000s", err, frame.Trips, draft)

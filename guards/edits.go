@@ -13,9 +13,6 @@ func (r *Reader) edits(target *notation.Node, depth, indent int) {
 		r.notes(target, depth, indent)
 		return
 	}
-	if target.Kind == notation.List {
-		r.own(target)
-	}
 	level := r.level(depth)
 	level.roster.active, level.picker = false, picker{}
 	table := len(r.columns)
@@ -80,8 +77,11 @@ func (r *Reader) restyle(node, now *notation.Node) {
 	case now.Kind == notation.Object || r.err != nil:
 	case now.Kind == notation.Rows && node.Kind == notation.List:
 		*node = notation.Clone(node) // naming writes to the rows
-		if _, problem := r.namer.Name(node, notation.ParseField(now.Text)); problem != "" {
+		field := notation.ParseField(now.Text)
+		if _, problem := r.namer.Check(node, field, nil); problem != "" {
 			r.fail("the rows cannot be named by that field")
+		} else {
+			r.namer.Take(node, field)
 		}
 	case now.Kind == node.Kind:
 		node.Text = now.Text

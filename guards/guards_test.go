@@ -2,6 +2,7 @@ package guards_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -134,4 +135,33 @@ func FuzzRead(f *testing.F) {
 			t.Fatalf("after %v the copy is %v", err, held.Kernel())
 		}
 	})
+}
+
+// The truth may share its unchanged nodes with the copy. A delta that wrongly changes one must not change both.
+func TestAWrongChangeToASharedNodeIsRefused(t *testing.T) {
+	const state = `{"a":{"b":{"c":1}},"rows":[{"id":"r","x":1}],"todos":[{"text":"t","o":{"x":1}}],"log":[1,2],"plan":"x\ny"}`
+	for _, edit := range []string{
+		"  a.b.c 2\n", "a.b.c=2\n", "rows.r.x=2\n", "rows:\n [id x]\n r 2\n", "replaced a.b: c=2\n", "todos:\n where text=t: o.x=2\n",
+		"log (now 1 item):\n removed: 1\n", "plan:\n changed \"x\" to:\n> z\n", "todos (now 1 row by text):\n", "rows (now 1 unnamed row):\n",
+	} {
+		held := holding(t, state)
+		shared := *held.Kernel()
+		err := new(guards.Reader).Check(held, notation.DeltaLead+edit, guards.Truth{Kernel: &shared})
+		if !strings.Contains(fmt.Sprint(err), "does not compose") || !notation.Equal(&shared, truthOf(t, state).Kernel) {
+			t.Errorf("%q: got %v, and the truth is now\n%s", edit, err, complete(&shared))
+		}
+	}
+}
+
+func TestACopyIsStillForkedAfterItsEditionsRunOut(t *testing.T) {
+	var reader guards.Reader
+	held := holding(t, `{"early":{"x":1},"n":0}`)
+	err := reader.Read(held, notation.DeltaLead+"early.x=2\n")
+	for range math.MaxUint16 + 2 {
+		fork := *held
+		err = errors.Join(err, reader.Read(&fork, notation.DeltaLead+"early.x=3\n"), reader.Read(held, notation.DeltaLead+"n=1\n"))
+	}
+	if err != nil || !notation.Equal(held.Kernel(), truthOf(t, `{"early":{"x":2},"n":1}`).Kernel) {
+		t.Errorf("got %v and\n%s", err, complete(held.Kernel()))
+	}
 }

@@ -56,8 +56,12 @@ func (r *Reader) Read(held *Copy, text string) error {
 // own makes a container's members safe to write to. The container itself must be safe already.
 func (r *Reader) own(container *notation.Node) {
 	if container.Edition != r.edition {
-		container.Members, container.Edition = slices.Clone(container.Members), r.edition
+		r.renew(container)
 	}
+}
+
+func (r *Reader) renew(container *notation.Node) {
+	container.Members, container.Edition = slices.Clone(container.Members), r.edition
 }
 
 func (r *Reader) readInEdition(held *Copy, text string) error {

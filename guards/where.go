@@ -1,7 +1,6 @@
 package guards
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
@@ -24,6 +23,14 @@ type picker struct {
 }
 
 const several = -1
+
+// joinValue adds one more to the values that pick a row. The first is not copied.
+func joinValue(values string, before int, value string) string {
+	if before == 0 {
+		return value
+	}
+	return values + " " + value
+}
 
 func (r *Reader) atAnEnd() bool {
 	return strings.HasPrefix(r.rest(), "first row") || strings.HasPrefix(r.rest(), "last row")
@@ -51,7 +58,7 @@ func (r *Reader) editUnnamedRow(list *notation.Node, depth, indent, table int) {
 			if i > 0 {
 				r.expect(" ")
 			}
-			values += r.word(endsValue) + " "
+			values = joinValue(values, i, r.word(endsValue))
 		}
 		row = r.detachRow(list, depth, r.findRow(list, depth, asBefore, p.table, values))
 		r.setColumns(row, depth+1, r.columns[table:])
@@ -76,7 +83,7 @@ func (r *Reader) conditions() (fields []notation.Field, values string) {
 	for len(fields) < 2 && !strings.HasPrefix(r.rest(), " to ") && r.skip(" ") {
 		fields = append(fields, r.field())
 		r.expect("=")
-		values += r.word(endsValue) + " "
+		values = joinValue(values, len(fields)-1, r.word(endsValue))
 	}
 	return fields, values
 }
@@ -108,17 +115,18 @@ func (r *Reader) indexRows(list *notation.Node, depth int, fields []notation.Fie
 	if level.picker.when == asBefore && level.picker.before != nil {
 		rows = level.picker.before
 	}
-	index := map[string]int{}
+	index := make(map[string]int, len(rows))
 	for i := 0; i < len(rows) && r.err == nil; i++ {
 		if level.picker.when == asNow && !level.roster.linked(i+1) {
 			continue
 		}
 		values := ""
-		for _, field := range fields {
+		for k, field := range fields {
+			text := ""
 			if value := field.In(&rows[i]); value != nil && value.Kind == notation.Scalar {
-				values += value.Text
+				text = value.Text
 			}
-			values += " "
+			values = joinValue(values, k, text)
 		}
 		r.spend(0, 4+len(values)/bytesPerStep)
 		if _, seen := index[values]; seen {
@@ -138,15 +146,16 @@ func (r *Reader) detachRow(list *notation.Node, depth, position int) *notation.N
 	}
 	if p := &r.level(depth).picker; p.before == nil {
 		r.spendOn(list.Members)
-		p.before = slices.Clone(list.Members)
+		p.before = list.Members
+		r.renew(list)
 	}
 	row := &list.Members[position]
 	r.spend(0, row.Touch()+len(row.Members))
-	row.Members, row.Edition = slices.Clone(row.Members), r.edition
+	r.renew(row)
 	for i := range row.Members {
 		if member := &row.Members[i]; member.Kind == notation.Object {
 			r.spend(0, len(member.Members))
-			member.Members, member.Edition = slices.Clone(member.Members), r.edition
+			r.renew(member)
 		}
 	}
 	return row

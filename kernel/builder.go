@@ -48,6 +48,8 @@ type Builder struct {
 	earlier Outline
 	merger  merger
 	shared  int // members so far, with the earlier kernel
+	// earlierLists has the list that a new one shares parts with, by the new one's first member.
+	earlierLists map[*notation.Node]*notation.Node
 }
 
 type container struct {
@@ -65,6 +67,7 @@ func (b *Builder) Start(shape *Shape, limits Limits) {
 	b.shape, b.matched = shape, buffers.Zeroed(b.matched, len(shape.rules))
 	b.limits, b.cells, b.hasRows, b.err = limits, 0, false, nil
 	b.pending, b.slab = b.pending[:0], b.slab[:0]
+	clear(b.earlierLists)
 	b.outline = Outline{shape: shape, limits: limits, spans: b.outline.spans[:0]}
 	b.open = append(b.open[:0], container{kind: notation.Object})
 }

@@ -16,7 +16,7 @@ func (b *Builder) cutIn(parent *notation.Node, at []progress, decimals int, id n
 	kept := parent.Members[:0]
 	for i := range parent.Members {
 		node, rowID := &parent.Members[i], notation.Field{}
-		if node.Origin == notation.Shared {
+		if node.Shared {
 			kept = append(kept, *node)
 			continue
 		}

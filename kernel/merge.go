@@ -70,6 +70,6 @@ func (b *Builder) merge(read, earlier []notation.Node, first int) []notation.Nod
 
 func appendShared(nodes []notation.Node, earlier *notation.Node) []notation.Node {
 	nodes = buffers.Push(nodes, *earlier)
-	nodes[len(nodes)-1].Origin = notation.Shared
+	nodes[len(nodes)-1].Shared = true
 	return nodes
 }

@@ -105,10 +105,10 @@ func (b *Builder) rereadList(at int, name string, g *guide) (end int) {
 	before := b.shared
 	end = b.rereadMembers(at, g, ']')
 	if b.Close(); b.err == nil && b.shared > before {
-		list := &b.pending[len(b.pending)-1]
-		if list.Origin, list.Text, b.hasRows = notation.FromCell, g.node.Text, true; g.node.HoldsRows() {
-			list.Origin = notation.FromRows
+		if b.earlierLists == nil {
+			b.earlierLists = map[*notation.Node]*notation.Node{}
 		}
+		b.earlierLists[&b.pending[len(b.pending)-1].Members[0]], b.hasRows = g.node, true
 	}
 	return end
 }

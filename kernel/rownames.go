@@ -11,7 +11,7 @@ import (
 func (b *Builder) nameRowsIn(parent *notation.Node, at []progress) error {
 	for i := range parent.Members {
 		node := &parent.Members[i]
-		if node.Origin == notation.Shared || len(at) == 0 && (node.Kind == notation.Scalar || node.Kind == notation.Lines) {
+		if node.Shared || len(at) == 0 && (node.Kind == notation.Scalar || node.Kind == notation.Lines) {
 			continue
 		}
 		here := b.matcher.enterNamed(at, node.Name)
@@ -34,33 +34,29 @@ func (b *Builder) nameRowsIn(parent *notation.Node, at []progress) error {
 }
 
 func (b *Builder) nameRows(list *notation.Node, declared *rule, at []progress) error {
-	first, before := &list.Members[0], list.Text
+	first, earlier := &list.Members[0], b.earlierLists[&list.Members[0]]
 	if first.Name != "" {
-		first = &notation.Unnamed(&notation.Node{Kind: notation.Rows, Text: before, Members: list.Members[:1]}).Members[0]
+		first = &notation.Unnamed(&notation.Node{Kind: notation.Rows, Text: earlier.Text, Members: list.Members[:1]}).Members[0]
 	}
-	holdsRows, field, found := list.HoldsRows(), notation.Field{}, declared != nil
-	if found {
+	holdsRows, field, named := list.HoldsRows(), notation.Field{}, declared != nil
+	if named {
 		field = declared.key.fieldOf(first)
 	} else if holdsRows {
 		// If that field fails, no other is tried: it would only happen to be unique.
-		field, found = ownID(first, b.path)
+		field, named = ownID(first, b.path)
+	}
+	if named {
+		row, problem := b.namer.Check(list, field, earlier)
+		if named = problem == ""; !named && declared != nil && !b.mayBeCut(at, declared.key) {
+			return &InputError{fmt.Sprintf("%s[%d].%s", b.path, row, field), problem}
+		}
 	}
 	// What a list shares with an earlier one was built for that list's form, so the form must be the same.
-	if list.Origin != notation.Fresh && holdsRows != (list.Origin == notation.FromRows) || before != "" && before != field.String() {
+	if earlier != nil && (holdsRows != earlier.HoldsRows() || named != (earlier.Kind == notation.Rows) || named && field.String() != earlier.Text) {
 		return errUnlike
 	}
-	if !found {
-		return nil
-	}
-	name := b.namer.Name
-	if list.Origin != notation.Fresh && before == "" {
-		name = b.namer.Check
-	}
-	switch row, problem := name(list, field); {
-	case list.Origin != notation.Fresh && (problem == "") != (before != ""):
-		return errUnlike
-	case problem != "" && declared != nil && !b.mayBeCut(at, declared.key):
-		return &InputError{fmt.Sprintf("%s[%d].%s", b.path, row, field), problem}
+	if named {
+		b.namer.Take(list, field)
 	}
 	return nil
 }

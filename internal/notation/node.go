@@ -25,20 +25,6 @@ const (
 	Sections
 )
 
-// Origin says what a builder took from an earlier kernel to make a node.
-type Origin uint8
-
-const (
-	// Fresh is nothing, or nothing that matters.
-	Fresh Origin = iota
-	// Shared is all of it. What is beneath the node is the earlier kernel's memory, and never changes.
-	Shared
-	// FromCell is parts of a list that did not hold rows.
-	FromCell
-	// FromRows is parts of one that did. Until the rows are named, Text is the field that named those.
-	FromRows
-)
-
 // Node is a value in a kernel. Names and scalars are held as they are written in a frame, quotes
 // included, so that comparing and rendering them never has to escape anything again.
 type Node struct {
@@ -49,14 +35,16 @@ type Node struct {
 	Text    string
 	Members []Node
 	Kind    Kind
-	Origin  Origin
+	// Shared says that a builder took the node from an earlier kernel. What is beneath it is that
+	// kernel's memory, and never changes.
+	Shared bool
 	// Edition is for package guards to note which frame last copied Members.
 	Edition uint16
 	hash    uint32 // or 0 if it is not known
 }
 
-// Shares reports whether two containers have the very same members, in the same memory.
-func Shares(a, b *Node) bool {
+// SameMemory reports whether two containers have the very same members.
+func SameMemory(a, b *Node) bool {
 	return len(a.Members) == len(b.Members) && len(a.Members) > 0 && &a.Members[0] == &b.Members[0]
 }
 
@@ -70,7 +58,7 @@ func Equal(a, b *Node) bool {
 		if x == y {
 			break
 		}
-		if x.Name != y.Name || x.Kind != y.Kind || x.Text != y.Text || len(x.Members)+len(y.Members) > 0 && !Shares(x, y) && !Equal(x, y) {
+		if x.Name != y.Name || x.Kind != y.Kind || x.Text != y.Text || len(x.Members)+len(y.Members) > 0 && !SameMemory(x, y) && !Equal(x, y) {
 			return false
 		}
 	}

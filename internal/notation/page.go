@@ -2,6 +2,7 @@ package notation
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/kernelframe/kernelframe/internal/buffers"
@@ -35,8 +36,8 @@ func (p *Page) Bytes() int { return cap(p.text) + cap(p.entries)*int(unsafe.Size
 type copier struct {
 	earlier  *Page // nil unless the writer is to copy from a page and make the next
 	next     int   // the entry that is likely to be wanted
-	index    map[*Node]int32
-	indexed  int     // entries
+	index    map[*Node]int
+	missed   int
 	entries  []entry // of the text being written
 	tables   uint64
 	inShared bool
@@ -63,7 +64,7 @@ func (w *Writer) CopyPage(dst *Page) {
 
 // idOf returns what a shared container is known by, or nil for any other node.
 func (c *copier) idOf(n *Node) *Node {
-	if c.earlier == nil || len(n.Members) == 0 || !c.inShared && n.Origin != Shared {
+	if c.earlier == nil || len(n.Members) == 0 || !c.inShared && !n.Shared {
 		return nil
 	}
 	return &n.Members[0]
@@ -75,22 +76,33 @@ func (c *copier) findEntry(id *Node) []entry {
 		return nil
 	}
 	all := c.earlier.entries
-	if c.next >= len(all) || all[c.next].id != id {
-		if c.index == nil {
-			c.index = make(map[*Node]int32, len(all))
-		}
-		for ; c.indexed < len(all); c.indexed++ {
-			c.index[all[c.indexed].id] = int32(c.indexed)
-		}
-		at, found := c.index[id]
-		if !found {
-			return nil
-		}
-		c.next = int(at)
+	near := all[c.next:min(c.next+8, len(all))]
+	if at := slices.IndexFunc(near, func(e entry) bool { return e.id == id }); at >= 0 {
+		c.next += at
+	} else if at, found := c.lookUp(id); found {
+		c.next = at
+	} else {
+		return nil
 	}
 	start := c.next
 	c.next += 1 + int(all[start].within)
 	return all[start:c.next]
+}
+
+// lookUp finds an entry that is not near. A row that the last frame changed has none, so the entries are
+// indexed only once writing rows again has cost about as much.
+func (c *copier) lookUp(id *Node) (at int, found bool) {
+	all := c.earlier.entries
+	if c.missed++; c.missed == 1+len(all)/4 {
+		if c.index == nil {
+			c.index = make(map[*Node]int, len(all))
+		}
+		for i := range all {
+			c.index[all[i].id] = i
+		}
+	}
+	at, found = c.index[id]
+	return at, found
 }
 
 // row writes a member's lines: from the earlier page, if they stood there in the same way.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kernelframe/kernelframe/internal/buffers"
 )
 
 // Field is where a row keeps a value: among its own members, or in one of its objects.
@@ -42,47 +44,52 @@ func (f Field) In(row *Node) *Node {
 // Namer turns lists into Rows. The zero Namer is ready to use.
 type Namer struct {
 	index Index
-	ids   []Node
+	ids   []rowID // of the rows that had no name
 }
 
-// Name takes a field out of each row of a list, to be that row's name. If it cannot, it leaves the list
-// alone, and says which row stands in the way. A row that has its name already is left as it is.
-func (n *Namer) Name(list *Node, field Field) (row int, problem string) {
-	if row, problem = n.Check(list, field); problem == "" {
-		n.take(list, field)
-	}
-	return row, problem
+type rowID struct {
+	position int
+	name     string
 }
 
-// Check returns what Name would, and changes nothing.
-func (n *Namer) Check(list *Node, field Field) (row int, problem string) {
-	n.ids = slices.Grow(n.ids[:0], len(list.Members))
-	for i := range list.Members {
-		name := list.Members[i].Name
-		if name == "" {
-			id := field.In(&list.Members[i])
-			if id == nil || !canName(id) {
-				return i, "a row needs a string or a number as its id"
-			}
-			name = Name(Unquote(id.Text))
+// Check reports whether a field can name the rows of a list. If not, it says which row stands in the
+// way. A row may have its name already. Earlier, if it is not nil, is a list that may have had these names.
+func (n *Namer) Check(list *Node, field Field, earlier *Node) (row int, problem string) {
+	rows := list.Members
+	n.ids = n.ids[:0]
+	defer func() {
+		for _, id := range n.ids {
+			rows[id.position].Name = ""
 		}
-		n.ids = append(n.ids, Node{Name: name})
+	}()
+	for i := range rows {
+		if rows[i].Name != "" {
+			continue
+		}
+		id := field.In(&rows[i])
+		if id == nil || !canName(id) {
+			return i, "a row needs a string or a number as its id"
+		}
+		rows[i].Name = Name(Unquote(id.Text))
+		n.ids = buffers.Push(n.ids, rowID{i, rows[i].Name})
 	}
-	n.index.Reset(n.ids)
+	if earlier != nil && SameNames(list, earlier) {
+		return 0, ""
+	}
+	n.index.Reset(rows)
 	for i := 0; n.index.HasRepeats; i++ {
-		if n.index.Find(&n.ids[i]) != i {
-			return i, "duplicate row id " + Shorten(n.ids[i].Name)
+		if n.index.Find(&rows[i]) != i {
+			return i, "duplicate row id " + Shorten(rows[i].Name)
 		}
 	}
 	return 0, ""
 }
 
-func (n *Namer) take(list *Node, field Field) {
-	for i := range list.Members {
-		row, name := &list.Members[i], field.Name
-		if row.Name != "" {
-			continue
-		}
+// Take takes the field out of each row of the list that Check has just passed, to be that row's name.
+func (n *Namer) Take(list *Node, field Field) {
+	for _, id := range n.ids {
+		row, name := &list.Members[id.position], field.Name
+		row.Name, row.hash = id.name, 0
 		if field.Object != "" {
 			// An object that held only the id goes with it: left behind, it would read as empty.
 			if holder := row.Member(field.Object); len(holder.Members) > 1 {
@@ -93,7 +100,6 @@ func (n *Namer) take(list *Node, field Field) {
 		}
 		at := row.Position(name)
 		row.Members, row.hash = slices.Delete(row.Members, at, at+1), 0
-		list.Members[i].Name, list.Members[i].hash = n.ids[i].Name, 0
 	}
 	list.Kind, list.Text, list.hash = Rows, field.String(), 0
 }
