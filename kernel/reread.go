@@ -27,6 +27,7 @@ type guide struct {
 	// next follows the last member that was found. inStep is as far past it as members have been missed since.
 	next, inStep cursor
 	missed       int
+	guided       int // the span of the last row that guided a new one. None does so twice
 	// isWhole says that node has all the members of its text, and no others.
 	isWhole bool
 	// Of a list's row: it may be another row than the new one, and idHolder has lost the id.
@@ -176,8 +177,8 @@ func (b *Builder) rereadElement(at int, g *guide) (end int) {
 		return b.share(g, old, int32(old.ordinal), at)
 	}
 	// A pattern can tell rows apart by their values, so it may treat the same text differently in this one.
-	if likely.span < g.end && len(b.shape.rules) == 0 {
-		inner = b.newGuide(&g.node.Members[likely.ordinal], likely)
+	if g.guided < likely.span && likely.span < g.end && len(b.shape.rules) == 0 {
+		inner, g.guided = b.newGuide(&g.node.Members[likely.ordinal], likely), likely.span
 		inner.isRow, inner.idHolder = true, notation.ParseField(g.node.Text).Object
 	}
 	member := b.beginSpan(at)
