@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -24,9 +23,9 @@ func (b *Builder) FromJSON(state string, shape *Shape, limits Limits) (*notation
 // FromJSONAfter returns what FromJSON does, but reads only the members whose text is not in an earlier
 // state. The others are shared with kernel, which must equal that state's and is never written to.
 func (b *Builder) FromJSONAfter(earlier *Outline, kernel *notation.Node, state string, shape *Shape, limits Limits) (*notation.Node, error) {
-	state = strings.TrimPrefix(state, "\ufeff")
-	if !utf8.ValidString(state) {
-		state = escapeBrokenBytes(state)
+	state, err := notation.EscapeBrokenBytes(strings.TrimPrefix(state, "\ufeff"))
+	if err != nil {
+		return nil, &InputError{Problem: err.Error()}
 	}
 	b.text = append(b.text[:0], state...)
 	if kernel != nil && earlier.canGuide(state, shape, limits) {
@@ -87,24 +86,6 @@ func skipSpace(state string, at int) int {
 		at++
 	}
 	return at
-}
-
-// escapeBrokenBytes writes each byte that is not UTF-8 as Python does in a file name: \udc80 to \udcff.
-func escapeBrokenBytes(state string) string {
-	var escaped []byte
-	for state != "" {
-		r, size := utf8.DecodeRuneInString(state)
-		if r == '\\' && len(state) > 1 {
-			size = 2 // what follows a backslash is for the decoder to judge
-		}
-		if r == utf8.RuneError && size == 1 {
-			escaped = notation.AppendEscape(escaped, 0xdc00+rune(state[0]))
-		} else {
-			escaped = append(escaped, state[:size]...)
-		}
-		state = state[size:]
-	}
-	return string(escaped)
 }
 
 func (b *Builder) readValue(state, name string) {

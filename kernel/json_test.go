@@ -75,6 +75,7 @@ func TestRefusalsNameThePlace(t *testing.T) {
 		`{"a":1} {}`:                    "more text follows the state, which ends at byte 7",
 		`{"a":{"b":[1,tru]}}`:           "a.b[1]: broken JSON at byte 16",
 		`{"a":{"b":1`:                   "a: broken JSON at byte 11",
+		`{"a":"\ud83d` + "\xe9" + `"}`:  "byte 12: half of a surrogate pair is followed by a byte that is not UTF-8",
 		`{"a":"\ud80"}`:                 "a: broken JSON",
 		`{"a":[{"x":1,"\u0078":2}]}`:    "a[0].x: duplicate key",
 		`{"l":[{"sku":1},{"sku":"1"}]}`: "l[1].sku: duplicate row id 1",

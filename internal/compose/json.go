@@ -7,7 +7,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
-	"github.com/kernelframe/kernelframe/internal/traces"
 )
 
 // A state is made of map[string]any, []any, string, literal and, in a typed kernel, float64.
@@ -17,9 +16,12 @@ type literal string
 
 // readJSON keeps what encoding/json would lose: half of a surrogate pair, and bytes that are not UTF-8.
 func readJSON(state string) (any, error) {
-	text := traces.EscapeBrokenBytes([]byte(strings.TrimPrefix(state, "\ufeff")))
+	text, err := notation.EscapeBrokenBytes(strings.TrimPrefix(state, "\ufeff"))
+	if err != nil {
+		return nil, err
+	}
 	// The decoder would take keys that differ only in such a half for duplicates.
-	return readValue(jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)))
+	return readValue(jsontext.NewDecoder(bytes.NewBufferString(text), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)))
 }
 
 func readValue(decoder *jsontext.Decoder) (any, error) {

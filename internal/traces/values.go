@@ -10,8 +10,11 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kernelframe/kernelframe/internal/notation"
 	"golang.org/x/text/transform"
 )
 
@@ -82,7 +85,14 @@ func (v *Values) Next() ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", v.name, err)
 	}
 	v.line = v.lines.lineAt(v.decoder.InputOffset() - int64(len(value)))
-	return EscapeBrokenBytes(value), nil
+	if utf8.Valid(value) {
+		return value, nil
+	}
+	escaped, err := notation.EscapeBrokenBytes(string(value)) // a request can carry only UTF-8
+	if err != nil {
+		return nil, v.Errorf("%w", err)
+	}
+	return []byte(escaped), nil
 }
 
 // endsAt reports whether the file has only a stump from an offset on, as when a line break follows a cut.
