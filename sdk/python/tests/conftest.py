@@ -8,6 +8,7 @@ from pathlib import Path
 from uuid import uuid4
 
 import pytest
+import trustme
 
 import kernelframe
 from support import PATIENCE, ROOT, Blocking, Mock, Server
@@ -53,9 +54,16 @@ def mock_url():
         yield mock.stdout.readline().strip()
 
 
+@pytest.fixture(scope="session")
+def one_root():
+    with trustme.CA().cert_pem.tempfile() as path:
+        yield path
+
+
 @pytest.fixture
-def mock(mock_url):
+def mock(mock_url, one_root, monkeypatch):
     """The strict mock provider, with a script, a cache and a log for this test alone."""
+    monkeypatch.setenv("SSL_CERT_FILE", one_root)  # it has no TLS, but each SDK client would parse every public root
     return Mock(f"{mock_url}/{uuid4().hex}")
 
 

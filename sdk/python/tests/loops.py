@@ -87,6 +87,9 @@ class Desk(Mapping):
     def __init__(self, state):
         self._state = state
 
+    def items(self):
+        return self._state(None).items()
+
     def __getitem__(self, name):
         return self._state(None)[name]
 

@@ -187,9 +187,16 @@ def perform(acts, scenario, kind, model, addr, url, folder):
         asyncio.run(run(client))
 
 
+@pytest.fixture(scope="module")
+def keyframes(server):
+    """The digest of each desk(n), and the legend."""
+    with kernelframe.Client(server.addr, timeout=PATIENCE) as client:
+        return [client.keyframe(desk(n)).digest for n in range(5)], client.legend()
+
+
 @pytest.mark.filterwarnings(r"ignore:(?s).*Output may vary each run")  # LangChain's note on Gemini's code execution
 @pytest.mark.parametrize(("name", "kind", "provider"), list(cells()))
-def test_cell(server, blocking_client, mock, tmp_path, name, kind, provider):
+def test_cell(server, keyframes, mock, tmp_path, name, kind, provider):
     scenario = SCENARIOS[name]
     model = OPEN_MODEL if (name, provider) == ("thinking", "openai-chat") else MODELS[provider]
     own_tool = {"server_tool": SERVER_TOOLS[provider]} if name == "server tool" else {}
@@ -197,20 +204,21 @@ def test_cell(server, blocking_client, mock, tmp_path, name, kind, provider):
     summariser = Mock(f"{mock.url}/summariser")
     summariser.script({"text": SUMMARY})
 
-    setting = (scenario, kind, f"{provider}:{model}", server.addr, mock.url, tmp_path)
+    folder = None if kind is GoogleADK and not scenario.new_processes else tmp_path  # ADK's SQLite store is slow
+    setting = (scenario, kind, f"{provider}:{model}", server.addr, mock.url, folder)
     if scenario.new_processes:
         for act in scenario.acts:
             in_new_process(perform, [act], *setting)
     else:
         perform(scenario.acts, *setting)
 
-    states = scenario.states[: len(scenario.replies)]
-    log = mock.assert_sound(blocking_client.keyframe(desk(state)).digest for state in states)
+    digests, legend = keyframes
+    log = mock.assert_sound(digests[n] for n in scenario.states[: len(scenario.replies)])
     assert "".join(kinds(entry["frames"])[-1] for entry in log) == scenario.newest
     last = json.dumps(log[-1]["body"])
     assert re.search(scenario.last_has, last)
     assert not re.search(scenario.last_lacks, last)
-    assert json.dumps(log[1]["body"]).count(json.dumps(blocking_client.legend().strip())[1:40]) == 1
+    assert json.dumps(log[1]["body"]).count(json.dumps(legend.strip())[1:40]) == 1
     assert "KERNEL" not in json.dumps(summariser.log())
     if scenario.is_cached:
         assert all(entry["bill"]["read"] >= before["bill"]["input"] for before, entry in pairwise(log))

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from kernelframe._holding import CLEAR_AT
 from kernelframe._placing import is_assistants
-from kernelframe._shapes import changed, fields_of, parts_of, role_of
+from kernelframe._shapes import changed, field_of_each, fields_of, is_pydantics, parts_of, role_of
 from kernelframe._target import Target
 
 _MOST_MARKERS = 4
@@ -73,15 +73,21 @@ def _mark_blocks(request: dict[str, Any], kept: int, *, transient: bool, is_bedr
 def _callers_marks(request: Mapping[str, Any], name: str) -> Iterator[tuple[_Spot, list[object]]]:
     """Each marked block, with the time to live of each marker on it or in it."""
     tools = request.get("tools") or fields_of(request.get("toolConfig")).get("tools")
-    prompt = [{"content": tools}, {"content": request["system"]}, *request["messages"]]
-    for index, message in enumerate(prompt, _TOOLS):  # this reads every block, so it calls as little as it can
-        blocks = (message if type(message) is dict else fields_of(message)).get("content")
-        if type(blocks) is str or not (type(blocks) is list or isinstance(blocks, list | tuple)):
+    contents = [tools, request["system"], *field_of_each(request["messages"], "content")]
+    model: type | None = None  # the class of the last block that was an SDK's own
+    for index, blocks in enumerate(contents, _TOOLS):  # this reads every block, so it calls as little as it can
+        if type(blocks) is not list and (type(blocks) is str or not isinstance(blocks, list | tuple)):
             continue
-        number = -1 - (name == "cachePoint")  # which marks the block before it
+        number = -2 if name == "cachePoint" else -1  # a cachePoint marks the block before it
         for block in blocks:
             number += 1
-            fields = block if type(block) is dict else fields_of(block)
+            if type(block) is dict:
+                fields: Mapping[str, Any] = block
+            elif type(block) is model and not block.__pydantic_extra__:
+                fields = block.__dict__
+            else:
+                fields, kind = fields_of(block), cast(type, type(block))
+                model = kind if is_pydantics(kind) else None
             if (name in fields or "content" in fields) and (ttls := _ttls(fields, name)):
                 yield _Spot(index, number), ttls
 

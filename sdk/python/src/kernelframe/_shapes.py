@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Reversible, Sequence
 from copy import copy
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 from kernelframe._errors import MessagesError
@@ -76,6 +77,14 @@ def fields_of(value: Any) -> Mapping[str, Any]:
         return value
     names = getattr(value, "__dataclass_fields__", None) or (*getattr(value, "__dict__", ()), *slots_of(type(value)))
     return {name: getattr(value, name, None) for name in names if not name.startswith("_")}
+
+
+def field_of_each(messages: Sequence[Any], name: str) -> list[Any]:
+    """For a pass over a whole history, which is quick if the messages are dicts."""
+    try:
+        return list(map(dict.get, messages, repeat(name)))
+    except TypeError:
+        return [fields_of(message).get(name) for message in messages]
 
 
 @lru_cache(1024)

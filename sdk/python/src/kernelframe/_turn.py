@@ -11,7 +11,7 @@ from kernelframe._holding import CLEAR_AT
 from kernelframe._legend import add_legend
 from kernelframe._marking import add_markers
 from kernelframe._placing import has_prefill
-from kernelframe._shapes import fields_of
+from kernelframe._shapes import field_of_each, fields_of
 from kernelframe._target import HISTORY_KEYS, Target
 from kernelframe._usage import Usage, read_usage
 
@@ -89,9 +89,7 @@ def copy_request(
     add_markers(outgoing, target, kept, transient=bool(place) and frame.transient, may_be_transient=may_be_transient)
     if place and frame.transient and place.form != "clear_at":
         put(frame.text, messages, place)
-    if target.provider == "anthropic" and CLEAR_AT in [
-        (message if type(message) is dict else fields_of(message)).get("clear_at") for message in messages
-    ]:
+    if target.provider == "anthropic" and CLEAR_AT in field_of_each(messages, "clear_at"):
         _add_beta(outgoing, CLEAR_AT_BETA)
     return outgoing
 
