@@ -219,3 +219,16 @@ def test_a_live_run_of_adk_is_refused_since_it_would_have_no_state(workers, mock
     with pytest.raises(ValueError, match="would not see the state"):
         asyncio.run(run())
     assert mock.log() == []
+
+
+@cases(*((kind, "openai-chat:llama3.2:3b") for kind in (LangChain, PydanticAI, OpenAIAgents)))
+def test_ollama_never_loses_the_keyframe(workers, mock, kind, model):
+    mock.script(*[{"text_tokens": 1500}] * 10, context_tokens=12_000)
+
+    async def run():
+        async with workers.of(kind, model)() as agent:
+            for _ in range(10):
+                await agent.say("Go on.")
+
+    asyncio.run(run())
+    assert workers.assert_sound(10)[-1]["truncated"]

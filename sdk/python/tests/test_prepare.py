@@ -2,6 +2,7 @@
 
 import copy
 import json
+import random
 from contextlib import ExitStack, closing
 
 import pytest
@@ -281,7 +282,7 @@ def test_history_that_the_provider_may_drop_or_keeps_gets_keyframes(start, mock,
 
 
 def test_a_provider_seen_to_drop_messages_gets_keyframes(start, mock, caplog):
-    mock.script(context_tokens=1500)
+    mock.script(context_tokens=1000)  # too small for its prompts to be followed
     agent = start("openai-chat", "llama3.2:3b")
     agent.chat.system = "Trade."
     states = [{f"k{n}": turn * 1000 + n if n < 60 else 0 for n in range(100)} for turn in range(14)]
@@ -290,6 +291,17 @@ def test_a_provider_seen_to_drop_messages_gets_keyframes(start, mock, caplog):
     assert frames.endswith("KK")
     assert mock.log()[-1]["digest"] == agent.digests[-1]
     assert ["far shorter prompt" in warning for warning in warnings(caplog)] == [True]
+
+
+@pytest.mark.parametrize("options", [None, Options(resume=True), Options(policy="checkpointed")])
+@pytest.mark.parametrize("context", [2048, 4096])
+def test_ollama_never_loses_the_keyframe(start, mock, options, context):
+    mock.script(context_tokens=context)
+    agent, chance = start("openai-chat", "llama3.2:3b", options), random.Random(context)
+    agent.chat.system = "Trade."
+    frames = [agent.step(desk(turn), {"text_tokens": chance.randrange(50, 350)}).frame for turn in range(40)]
+    assert agent.assert_sound()[-1]["truncated"]
+    assert sum(frame.is_delta for frame in frames) >= 20
 
 
 @pytest.mark.parametrize(("provider", "model"), [MODELS[0], *MODELS[2:6]])

@@ -1,7 +1,7 @@
 """What the framework adapters share."""
 
 import inspect
-from collections.abc import Callable, Hashable, Iterator, Mapping, Reversible, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -100,7 +100,7 @@ class Adapter(Generic[Context]):
         return snapshot(await state if inspect.isawaitable(state) else state, self._options)
 
     def _take_step(
-        self, id: Hashable | None, state: object, messages: Reversible[object], panes: Sequence[Pane], target: Target
+        self, id: Hashable | None, state: object, messages: View[Any] | list[Any], panes: Sequence[Pane], target: Target
     ) -> Step:
         """Agents that share a client and an id still get a conversation each. With no id it lasts for this call."""
         scoped = None if id is None else (self._scope, id)
@@ -113,7 +113,8 @@ class Adapter(Generic[Context]):
         place = frame._place
         # A frame that is the user's whole turn stays, or two answers would meet.
         is_transient = place is not None and frame.transient and not place.opens_turn
-        return Step(frame, place, is_transient, conversation._observer(frame))
+        count = len(messages._messages if isinstance(messages, View) else messages)
+        return Step(frame, place, is_transient, conversation._observer(frame, target, count))
 
     def _with_legend(self, prompt: Any) -> Any:
         """prompt is nothing, text, or a list of text blocks."""

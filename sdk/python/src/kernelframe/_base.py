@@ -36,6 +36,7 @@ from kernelframe._stretches import Stretches
 from kernelframe._target import Target
 from kernelframe._turn import Turn, copy_request
 from kernelframe._usage import Usage
+from kernelframe._window import Window
 from kernelframe.gen import frame_service_pb2 as pb
 
 _TRANSIENT_POLICIES = (pb.CACHE_POLICY_CHECKPOINTED, pb.CACHE_POLICY_STATELESS_REDRAW)
@@ -86,6 +87,7 @@ class BaseConversation(ABC):
         self._was_evicted = False
         self._is_bound = False  # append found signed thinking after a frame that it was to take out
         self._is_truncated = False  # the provider was seen to drop messages
+        self._window = Window()
         self._frame_tokens = 0  # in the record's blocks
         _fork.watch(self)
 
@@ -169,7 +171,7 @@ class BaseConversation(ABC):
         return not self._is_truncated and not (target and (target.may_truncate or target.keeps_history))
 
     def _claim(self, call: Call, plan: Plan) -> Claim:
-        if not self._sees_all(call):
+        if not self._sees_all(call) or self._window.needs_keyframe:
             return Claim(call.request, Record(), plan.staying, resumes=False)
         known = None if call.placer == "adapter" else self._scanned  # an adapter's messages are new at each call
         claim = Claim(call.request, self._record, plan.staying, resumes=self._resumes, known=known)
@@ -209,8 +211,9 @@ class BaseConversation(ABC):
             response.text, plan.staying, before, transient=response.transient
         )
         frame = new_frame(response, claim.miss, claim.base, is_repeat=repeats, place=place)
-        if self._sees_all(call):
+        if self._sees_all(call) and not self._window.needs_keyframe:
             self._advise(claim, frame)
+        self._window.needs_keyframe &= frame.is_delta
         if call.placer in ("append", "prepare"):
             frame = self._edit(call, plan, frame)
         if not frame.transient:
@@ -254,10 +257,10 @@ class BaseConversation(ABC):
         outgoing = copy_request(
             request, call.messages, call.target, frame, self._client._legend, may_be_transient=may_be_transient
         )
-        return Turn(outgoing, frame, frame._is_stale, self._observer(frame))
+        return Turn(outgoing, frame, frame._is_stale, self._observer(frame, call.target, len(call.messages)))
 
-    def _observer(self, frame: Frame) -> Callable[[Usage], None]:
-        """What takes the usage of the request that has this frame."""
+    def _observer(self, frame: Frame, target: Target, messages: int) -> Callable[[Usage], None]:
+        """What takes the usage of the request that has this frame, and so many messages."""
         tokens = frame.tokens
         sent = tokens.kernel_full
         if frame.is_delta:
@@ -267,6 +270,9 @@ class BaseConversation(ABC):
             advice = self._client._advice
             if not usage.prompt:
                 return
+            if target.provider in (None, "openai-chat"):
+                has_new_keyframe = not (frame.is_delta or frame._is_stale or frame._is_repeat)
+                self._window.observe(usage, messages, has_new_keyframe=has_new_keyframe)
             if usage.prompt < sent / 2 and not frame._is_stale:  # tokenizers differ, but by far less
                 self._is_truncated = True
                 advice.say_once(
