@@ -154,5 +154,5 @@ async def main(rounds: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3, help=f"of {STEPS} steps on the long history")
+    parser.add_argument("--rounds", type=int, default=2, help=f"of {STEPS} steps on the long history")
     asyncio.run(main(parser.parse_args().rounds))

@@ -99,7 +99,7 @@ addr, when = sys.argv[1:]
 if when == "before":
     import kernelframe
 channel = grpc.insecure_channel(addr, [("grpc.enable_http_proxy", 0)])
-grpc.channel_ready_future(channel).result(60)
+channel.unary_unary("/grpc.health.v1.Health/Check")(b"", timeout=60)
 if not os.fork():
     signal.alarm(50)
     grpc.insecure_channel = None

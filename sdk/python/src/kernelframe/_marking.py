@@ -74,7 +74,7 @@ def _callers_marks(request: Mapping[str, Any], name: str) -> Iterator[tuple[_Spo
     """Each marked block, with the time to live of each marker on it or in it."""
     tools = request.get("tools") or fields_of(request.get("toolConfig")).get("tools")
     contents = [tools, request["system"], *field_of_each(request["messages"], "content")]
-    model: type | None = None  # the class of the last block that was an SDK's own
+    model: Any = None  # the class of the last block that was an SDK's own
     for index, blocks in enumerate(contents, _TOOLS):  # this reads every block, so it calls as little as it can
         if type(blocks) is not list and (type(blocks) is str or not isinstance(blocks, list | tuple)):
             continue
