@@ -17,8 +17,8 @@ import (
 	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
 )
 
-// instructions are long enough for every provider to cache.
-var instructions = strings.Repeat("Trade with care. ", 1200)
+// instructions are long enough to be cached on the routes that check the cache.
+var instructions = strings.Repeat("Trade with care. ", 300)
 
 var policies = []pb.CachePolicy{pb.CachePolicy_CACHE_POLICY_UNSPECIFIED, pb.CachePolicy_CACHE_POLICY_CHECKPOINTED, pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW}
 

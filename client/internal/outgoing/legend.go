@@ -91,6 +91,7 @@ func mentions(prompt wire.Value, legend string) bool {
 	if !prompt.IsSet() {
 		return false
 	}
+	prompt = prompt.Resolved() // JSON text would be decoded for each read
 	inner := append(prompt.Items(), prompt.Get("text"), prompt.Get("parts"))
 	return strings.Contains(prompt.Text(), strings.TrimSpace(legend)) ||
 		slices.ContainsFunc(inner, func(part wire.Value) bool { return mentions(part, legend) })
