@@ -1,6 +1,16 @@
 // npm runs this when it installs from a clone or a git URL. It builds dist/ and, if Go is present, bin/.
 import { execSync, spawnSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { fileURLToPath } from "node:url";
 
 const FOR_BUILDING = ["typescript", "@types/node", "ai"];
@@ -24,8 +34,14 @@ if (!existsSync("node_modules/typescript")) {
   rmSync("node_modules", { recursive: true, force: true });
   renameSync("build/tools/node_modules", "node_modules");
 }
-rmSync("dist", { recursive: true, force: true });
-run("node node_modules/typescript/bin/tsc --noEmitOnError");
+
+// npm runs this twice for a git URL, so what is up to date is not compiled again.
+const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const sources = ["tsconfig.json", "src", ...readdirSync("src", { recursive: true }).map((name) => `src/${name}`)];
+if (sources.some((path) => changedAt(path) >= changedAt("dist/index.js"))) {
+  rmSync("dist", { recursive: true, force: true });
+  run("node node_modules/typescript/bin/tsc --noEmitOnError");
+}
 
 rmSync("bin", { recursive: true, force: true });
 if (spawnSync("go", ["version"]).error) {

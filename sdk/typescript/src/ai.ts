@@ -84,8 +84,7 @@ export function prepareFrames(
   if (sealer !== lastSealer) thread.sealer = new WeakRef(sealer);
 
   function restore(messages: readonly Message[], target: Target): Woven {
-    const binds = target.traits.has("binds");
-    const woven = weave(messages, { memory: thread.memory, sealer, sender, binds, allowSystem });
+    const woven = weave(messages, { memory: thread.memory, sealer, sender, target });
     if (woven.lostFrames) conversation.host.warnings.once("sealedElsewhere");
     if (woven.droppedThinking) conversation.host.warnings.once("droppedThinking");
     return woven;
@@ -101,7 +100,8 @@ export function prepareFrames(
     let target = model ? targetOfModel(model, assumedSettings, options) : guessTarget(history, options);
     let framed = await addFrame(conversation, state, restore(history, target), target, frameOptions);
     onFrame?.(framed.placement.frame);
-    if (!model) return { messages: framed.messages as ModelMessage[] };
+    // A model that the caller chose by name cannot be wrapped, but must still be the one that is called.
+    if (!model) return { messages: framed.messages as ModelMessage[], ...(step.model && { model: step.model }) };
     const messages = (allowSystem ? framed.messages.map(forStep) : framed.messages) as ModelMessage[];
 
     const assumed = target;

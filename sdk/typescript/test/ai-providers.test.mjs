@@ -105,12 +105,15 @@ for (const [version, sdk] of Object.entries(AI_SDKS)) {
   const unencrypted = (change) => (sealed) => btoa(JSON.stringify(change(new Sealer(SECRET).open(sealed))));
 
   test(`AI SDK ${version}: stamps that are not encrypted keep their frames, thinking and cache`, async (t) => {
-    const chat = startChat(t, CLAUDE);
-    await chat.say("Start.", TOOL_LOOP, { options: { secret: SECRET } });
-    chat.changeStamps(unencrypted(({ id, frames }) => ({ id, frames })));
-    await chat.say("Go on.", DONE);
-    const [before, last] = (await chat.log()).slice(-2);
-    assert.deepEqual([thinkingIn(last), chat.keyframes(), last.bill.read], [3, 1, before.bill.input]);
+    for (const [policy, allowSystem] of [[], ["checkpointed", true]]) {
+      const chat = startChat(t, CLAUDE, { policy });
+      await chat.say("Start.", TOOL_LOOP, { options: { secret: SECRET, allowSystem } });
+      chat.changeStamps(unencrypted(({ id, frames }) => ({ id, frames })));
+      await chat.say("Go on.", DONE, { options: { allowSystem } });
+      const [before, last] = (await chat.log()).slice(-2);
+      assert.deepEqual([thinkingIn(last), chat.keyframes()], [3, 1]);
+      assert.ok(last.bill.read > before.bill.read);
+    }
   });
 
   test(`AI SDK ${version}: a stamp that anyone could have written never gets the system role`, async (t) => {
@@ -120,6 +123,23 @@ for (const [version, sdk] of Object.entries(AI_SDKS)) {
     chat.changeStamps(unencrypted(({ id, frames }) => ({ id, frames: [{ ...frames[0], role: "system" }] })));
     await chat.say("Go on.", DONE, { options });
     assert.equal(count(/"role":"system"/g, (await chat.log()).at(-1).body), 0);
+  });
+
+  test(`AI SDK ${version}: a thread that moves to another provider leaves Claude's transient frames behind`, async (t) => {
+    for (const next of [
+      { provider: "openai-chat", model: "gpt-5.6" },
+      { provider: "gemini", model: "gemini-3-pro" },
+    ]) {
+      const target = { ...CLAUDE };
+      const chat = startChat(t, target, { policy: "checkpointed" });
+      const options = { allowSystem: true };
+      for (const text of ["Start.", "Go on.", "Again."]) await chat.say(text, DONE, { options });
+      Object.assign(target, next);
+      await chat.say("And now?", DONE, { options });
+      const [before, last] = (await chat.log()).slice(-2);
+      assert.ok(count(/clear_at/g, before.body) > 0);
+      assert.ok(last.frames.length <= before.frames.length + 1 && !last.frames.includes(before.frames.at(-1)));
+    }
   });
 
   test(`AI SDK ${version}: gpt-5.4 is asked to keep its reasoning in a tool loop`, async (t) => {

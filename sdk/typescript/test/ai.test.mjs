@@ -218,3 +218,17 @@ for (const setup of setups) {
     assert.equal(agent.prompts.length, STEPS_IN_A_CALL);
   });
 }
+
+test("two threads that begin alike never get each other's frames, even from one prepareStep", async (t) => {
+  const { client } = await serve(t);
+  const owners = ["ann", "bob"];
+  const prepareStep = prepareFrames(client.conversation(), () => ({ owner: owners.shift(), ...stateAt(1) }));
+  await prepareStep({ messages: [{ role: "user", content: "Hello." }] });
+  const { messages } = await prepareStep({ messages: [{ role: "user", content: "Hello." }] });
+  assert.deepEqual(JSON.stringify(messages).match(/\b(ann|bob)\b/g), ["bob"]);
+});
+
+test("a model that is chosen by name is given back", async (t) => {
+  const prepareStep = prepareFrames((await serve(t)).client.conversation(), () => stateAt(1));
+  assert.equal((await prepareStep({ model: "openai/gpt-5.6", messages: [] })).model, "openai/gpt-5.6");
+});

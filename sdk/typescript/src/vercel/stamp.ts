@@ -32,6 +32,7 @@ export interface Batch {
   id: number;
   frames: readonly StoredFrame[];
   results?: Results | undefined;
+  unencrypted?: boolean;
 }
 
 interface Opened {
@@ -101,11 +102,11 @@ export class Sealer {
   }
 }
 
-/** Anyone can write such a stamp, so it may hold only what a user could have typed. */
+/** Anyone can write such a stamp, so it may hold no system message that stays in the model's sight. */
 function readUnencrypted(bytes: Buffer): Batch | undefined {
   const batch: unknown = JSON.parse(bytes.toString());
-  if (!isBatch(batch) || batch.frames.some(({ role }) => role !== "user")) return undefined;
-  return { id: batch.id, frames: batch.frames };
+  if (!isBatch(batch) || batch.frames.some(({ role }) => role === "system")) return undefined;
+  return { id: batch.id, frames: batch.frames, unencrypted: true };
 }
 
 function isBatch(value: unknown): value is Batch {

@@ -1,5 +1,6 @@
 // Puts the stored frames back among the caller's messages, and takes out thinking that has lost its frames.
 import { textsOf } from "../holding.js";
+import type { Target } from "../placing.js";
 import { restoreResults } from "./results.js";
 import type { Batch, Sealer, StoredFrame } from "./stamp.js";
 
@@ -26,6 +27,8 @@ interface Remembered {
   batch: Batch;
   /** The `gist` of the messages before the reply. */
   follows: string;
+  /** The view of those messages. */
+  viewBefore: number;
   /** The view of the prompt, and the signatures of the thinking that is known to have answered it. */
   view: number;
   signatures: string[];
@@ -40,15 +43,11 @@ export interface Weaving {
   memory: Memory;
   sealer: Sealer;
   sender: symbol;
-  /** Whether the model refuses thinking whose frames are gone. */
-  binds: boolean;
-  allowSystem: boolean;
+  target: Target;
 }
 
 export interface Woven {
   messages: Message[];
-  /** Names the frames and the thinking in `messages`. It is a sum of random numbers, so any loss changes it. */
-  view: number;
   droppedThinking: boolean;
   /** Some stamp could not be opened. */
   lostFrames: boolean;
@@ -58,11 +57,14 @@ export interface Woven {
   remember(batch: Batch, vanishes: boolean): number;
 }
 
+/** A "view" names the frames and the thinking in a prompt. It is a sum of random numbers, so any loss changes it. */
 export const VIEWS = 2 ** 47;
 
-export function weave(given: readonly Message[], { memory, sealer, sender, binds, allowSystem }: Weaving): Woven {
+export function weave(given: readonly Message[], { memory, sealer, sender, target }: Weaving): Woven {
+  const binds = target.traits.has("binds");
   // AI SDK 7 passes back the messages that the last step returned.
   const history = given.filter((message) => !isWoven(message));
+  const lastFromUser = history.findLastIndex(({ role }) => role === "user" || role === "tool");
   const messages: Message[] = [];
   let view = 0;
   let count = 0;
@@ -90,7 +92,7 @@ export function weave(given: readonly Message[], { memory, sealer, sender, binds
     if (sealed !== undefined && !batch) lostFrames = true;
     const message = batch?.results ? restoreResults(messages, stored, batch.results, binds) : stored;
     const parts = typeof message.content === "string" ? [] : message.content;
-    if (batch && (allowSystem || batch.frames.every(({ role }) => role === "user"))) {
+    if (batch && canRestore(batch, target, position < lastFromUser)) {
       insertFrames(messages, batch.frames);
       view = (view + batch.id) % VIEWS;
     }
@@ -112,19 +114,38 @@ export function weave(given: readonly Message[], { memory, sealer, sender, binds
     }
   }
 
+  // Two threads can end alike, but only this one has this view, unless it has no frames yet.
+  const awaiting = recall(history.length);
+  const isOwn = view !== 0 && awaiting?.viewBefore === view;
+
   return {
     messages,
-    view,
     droppedThinking,
     lostFrames,
-    unanswered: recall(history.length)?.batch.frames ?? [],
+    unanswered: isOwn ? awaiting.batch.frames : [],
     remember(batch, vanishes) {
       const next = vanishes ? -1 : (view + batch.id) % VIEWS;
       forgetFrom(memory, count);
-      memory.set(count, { batch, follows: gist(history, history.length), view: next, signatures: [], sender });
+      memory.set(count, {
+        batch,
+        follows: gist(history, history.length),
+        viewBefore: view,
+        view: next,
+        signatures: [],
+        sender,
+      });
       return next;
     },
   };
+}
+
+/** The thread may have moved to a model that refuses a system message there, or would never clear it. */
+function canRestore({ frames, unencrypted }: Batch, target: Target, clearedSince: boolean): boolean {
+  for (const { role } of frames) {
+    if (role === "system" && !(target.allowSystem && target.traits.has("system_turns"))) return false;
+    if (role === "cleared" && (!target.clearing || (unencrypted && !clearedSince))) return false;
+  }
+  return true;
 }
 
 function areBound(thinking: readonly Part[], view: number, remembered: Remembered | undefined): boolean {
