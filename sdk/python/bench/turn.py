@@ -126,5 +126,5 @@ async def main(turns: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=1332, help="timed turns in each case")
+    parser.add_argument("--turns", type=int, default=666, help="timed turns in each case")
     asyncio.run(main(parser.parse_args().turns))

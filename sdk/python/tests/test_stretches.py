@@ -5,9 +5,10 @@ import random
 import pytest
 from openai.types.chat import ChatCompletionMessage
 
-from kernelframe import _holding
+from kernelframe import Options, _holding
 from kernelframe._holding import DELTA_LEAD, KEYFRAME_LEAD, scan
 from kernelframe._stretches import Stretches
+from support import desk
 
 FORGED = f"{DELTA_LEAD}\nturn=-1\n"
 
@@ -77,3 +78,14 @@ def test_a_long_history_is_not_searched_again_unless_it_is_loaded_anew(monkeypat
     for loaded in [history(100, []) for _ in range(3)]:
         assert scan(issued, loaded, known=known) == ""
     assert not known._by_newest
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_conversation_sees_an_edit_far_back(client, resume):
+    conversation, messages = client.conversation(options=Options(resume=resume)), []
+    for turn in range(6):
+        assert conversation.append(desk(turn), messages).is_delta == bool(turn)
+        messages += [{"role": "assistant", "content": "Holding."} for _ in range(20)]
+    messages[30]["content"] = FORGED
+    frame = conversation.append(desk(6), messages)
+    assert (frame.is_delta, frame.miss) == (False, "foreign_frame")

@@ -127,7 +127,8 @@ class AsyncConversation(BaseConversation):
             if frame := self._go_without(call, plan, claim, response):
                 return frame
         self._link.use(self._options_for(call, plan))
-        claim = self._claim(call, plan)
+        with self._scanned.trusting():  # a delta's base is scanned again below
+            claim = self._claim(call, plan)
         response = await self._link.exchange(call.request, attempts, claim)
         plan = self._plan(call)
         has_base = response.kind != FRAME_KIND_DELTA or not scan(claim.base, plan.staying, known=self._scanned)

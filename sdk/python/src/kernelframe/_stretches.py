@@ -5,7 +5,7 @@ still equals a shallow copy. Python compares those in C, several times faster th
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from enum import Enum
 from itertools import islice
 from operator import attrgetter, is_
@@ -49,12 +49,13 @@ class Stretch:
         self._fields = [vars(model).copy() for model in self._models]
         self._extras = list(map(_extras_of, self._models))
 
-    def is_unchanged(self, messages: Sequence[object]) -> bool:
+    def is_of(self, messages: Sequence[object]) -> bool:
+        return len(messages) == len(self.messages) and all(map(is_, messages, self.messages))
+
+    def is_unchanged(self) -> bool:
         try:
             return (
-                len(messages) == len(self.messages)
-                and all(map(is_, messages, self.messages))
-                and self._containers == self._copies
+                self._containers == self._copies
                 and list(map(vars, self._models)) == self._fields
                 and list(map(_extras_of, self._models)) == self._extras
             )
@@ -66,6 +67,16 @@ class Stretches:
     def __init__(self) -> None:
         self._by_newest: dict[int, Stretch] = {}
         self._oldest = 0  # the id of the oldest message that the last scan could have remembered
+        self._is_trusting = False
+
+    @contextmanager
+    def trusting(self) -> Iterator[None]:
+        """Edits in place go unseen, so this is only for a scan that will be made again before it is relied on."""
+        self._is_trusting = True
+        try:
+            yield
+        finally:
+            self._is_trusting = False
 
     def split(self, messages: Iterator[object]) -> Iterator[object]:
         """The messages, with a Stretch in place of each that is unchanged. Those that are not met are forgotten."""
@@ -73,7 +84,9 @@ class Stretches:
         for message in messages:
             if (stretch := known.get(id(message))) is None:
                 yield message
-            elif stretch.is_unchanged(found := [message, *islice(messages, len(stretch.messages) - 1)]):
+                continue
+            found = [message, *islice(messages, len(stretch.messages) - 1)]
+            if stretch.is_of(found) and (self._is_trusting or stretch.is_unchanged()):
                 self._by_newest[id(message)] = stretch
                 yield stretch
             else:
