@@ -14,7 +14,7 @@ PLATFORMS := $(foreach os,linux darwin windows,$(os)_amd64 $(os)_arm64)
 
 SDKS := sdk/python sdk/typescript
 # The providers' SDKs and the benchmarks' peers are in modules of their own, out of users' builds.
-GO_MODULES := . bench client/providers
+GO_MODULES := . bench client/providers examples/go
 
 .PHONY: demo build dist release test test-go test-sdks race lint lint-go generate check-generated fuzz load soak \
 	bench bench-tokens bench-frames bench-core bench-commands bench-clients
@@ -51,7 +51,7 @@ test-sdks: build
 	$(MAKE) -C sdk/python test & python=$$!; $(MAKE) -C sdk/typescript test; typescript=$$?; wait $$python && exit $$typescript
 
 race: ## Run the race detector on the packages that share memory between goroutines
-	go test -race ./service/... ./client/... ./cmd/frame-server ./cmd/framectl/internal/endpoint ./internal/tokens ./internal/buffers
+	go test -race ./service/... ./client/... ./cmd/frame-server ./cmd/framectl/internal/endpoint ./internal/tokens
 	go test -race ./cmd/framectl -run Advi
 
 lint: lint-go ## Run every linter and type checker

@@ -29,10 +29,9 @@ type Session struct {
 	conversation encoder.Conversation
 	applied      *checkedOptions // those of the last frame
 	counter      tokens.Counter
-	unmatched    []string // by pattern; empty once it has matched
-	// outline is of the state that gave the kept kernel, as long as that has the digest outlined.
-	outline  kernel.Outline
-	outlined string
+	unmatched    []string       // by pattern; empty once it has matched
+	outline      kernel.Outline // of the last kept state
+	outlined     string         // that state's digest. The outline is used only while the kept kernel has it too
 }
 
 // Wake is one turn of the agent.
@@ -54,7 +53,7 @@ type Wake struct {
 // Transcript is the texts of frames, oldest first. Those before the last keyframe are ignored.
 type Transcript = encoder.Transcript
 
-// Source is state that is not JSON text, such as the typed kernel of the gRPC API.
+// Source is state that is not JSON text, such as the typed kernel of the gRPC API. Only this module can implement it.
 type Source interface {
 	Build(*kernel.Builder, *kernel.Shape, kernel.Limits) (*notation.Node, error)
 	// Size is about how many bytes the state would take as JSON.

@@ -11,7 +11,7 @@ import (
 )
 
 // workspace is the memory for making one frame. A session borrows one only while it makes a frame, so
-// an idle session costs just its kernel.
+// an idle session costs just its Footprint.
 type workspace struct {
 	builder kernel.Builder
 	encoder encoder.Workspace

@@ -21,9 +21,10 @@ type Conversation struct {
 	// keyframeBytes is the size of the kept keyframe, which the copy's names and values point into.
 	keyframeBytes int
 	kept          size
-	// page is the last complete rendering. It keeps alive any nodes that the last delta wrote anew.
-	page     notation.Page
-	replaced int // at most so many
+	// page is the last complete rendering. It keeps alive the old form of anything that the last delta
+	// wrote again unchanged, and stale is the size of that.
+	page  notation.Page
+	stale size
 
 	history    history
 	checkpoint checkpoint
@@ -38,7 +39,7 @@ type size struct{ nodes, bytes int }
 
 // Size returns the nodes that the conversation keeps between frames, and its other bytes.
 func (c *Conversation) Size() (nodes, bytes int) {
-	return c.kept.nodes + c.replaced, c.keyframeBytes + c.kept.bytes + c.page.Bytes() + c.checkpoint.memory() + c.keptPoint.memory()
+	return c.kept.nodes + c.stale.nodes, c.keyframeBytes + c.kept.bytes + c.stale.bytes + c.page.Bytes() + c.checkpoint.memory() + c.keptPoint.memory()
 }
 
 // Kept returns the last kept kernel and its digest, or nil if the reader's frames came from a transcript.
@@ -98,11 +99,7 @@ func (c *Conversation) Next(ctx context.Context, ws *Workspace, wake Wake) (Fram
 		c.keep(&frame)
 		c.kept = size{wake.Cells, len(frame.Complete)}
 	}
-	if c.replaced = 0; frame.Reason != NoReason || frame.Resumed {
-		c.page = notation.Page{} // its nodes are no longer the copy's
-	} else if ws.complete.CopyPage(&c.page); c.page.Bytes() > 0 {
-		c.replaced = min(wake.Cells, len(frame.Block)/2)
-	}
+	c.keepPage(ws, &wake, &frame)
 	frame.Transient = frame.Transient || wake.Stateless
 	return frame, nil
 }
@@ -118,6 +115,14 @@ func (c *Conversation) keep(frame *Frame) {
 	c.digest, c.chain, c.checkpoint = frame.Digest, c.chain.then(frame.Text[:len(frame.Block)]), checkpoint{}
 	if frame.Reason != NoReason {
 		c.keyframeBytes = len(frame.Text)
+	}
+}
+
+func (c *Conversation) keepPage(ws *Workspace, wake *Wake, frame *Frame) {
+	if c.stale = (size{}); frame.Reason != NoReason || frame.Resumed {
+		c.page = notation.Page{} // its nodes are no longer the copy's
+	} else if ws.complete.CopyPage(&c.page); c.page.Bytes() > 0 && !frame.Transient {
+		c.stale = size{notation.SharedApart(wake.Kernel, c.held.Kernel()), len(frame.Block)}
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 
 // Copy is the kernel that a reader holds. The zero Copy holds nothing.
 //
-// A frame never writes to the nodes beneath the root: it copies the containers on the way to each
+// A frame never alters the nodes beneath the root: it copies the containers on the way to each
 // change, and shares the rest. So assigning a Copy forks it, and another tree can share its nodes.
 type Copy struct {
 	root    notation.Node

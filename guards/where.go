@@ -155,7 +155,7 @@ func (r *Reader) detachRow(list *notation.Node, depth, position int) *notation.N
 	for i := range row.Members {
 		if member := &row.Members[i]; member.Kind == notation.Object {
 			r.spend(0, len(member.Members))
-			r.renew(member)
+			member.Edition = 0 // so that it is copied if it is written to
 		}
 	}
 	return row

@@ -40,15 +40,17 @@ type Builder struct {
 	sorter  notation.Sorter
 	namer   notation.Namer
 
-	text    []byte       // the JSON state
-	input   bytes.Buffer // the part of it that decoder reads
-	base    int          // where that part starts
-	decoder jsontext.Decoder
-	outline Outline // of this state
-	earlier Outline
-	merger  merger
-	shared  int // members so far, with the earlier kernel
-	// earlierLists has the list that a new one shares parts with, by the new one's first member.
+	text     []byte       // the JSON state
+	input    bytes.Buffer // the part of it that decoder reads
+	base     int          // where that part starts
+	decoder  jsontext.Decoder
+	outline  Outline // of this state
+	earlier  Outline
+	farBytes int // that may still be compared with members further on
+	merger   merger
+	shared   int // members so far, with the earlier kernel
+	// earlierLists has the list that a new one shares parts with, by the address of the new one's
+	// first member. Cutting a list compacts it in place, and so keeps that address.
 	earlierLists map[*notation.Node]*notation.Node
 }
 

@@ -20,17 +20,22 @@ var errUnlike = errors.New("the state is unlike the earlier one")
 // mostReread is how deep members are looked for. Each level compares its text again.
 const mostReread = 16
 
+// mostFar is how many times over the earlier state may be compared in looking further on.
+const mostFar = 32
+
 // guide is an earlier container, and how far the new one has come through it.
 type guide struct {
 	node *notation.Node
 	end  int // of its spans
-	// next follows the last member that was found. inStep is as far past it as members have been missed since.
+	// Say that A B C D came before, A has been found, and one member has been missed since. If that one
+	// was inserted, B comes next; if it was B with a change, C does. So next is at B, and inStep at C.
 	next, inStep cursor
 	missed       int
 	guided       int // the span of the last row that guided a new one. None does so twice
 	// isWhole says that node has all the members of its text, and no others.
 	isWhole bool
-	// Of a list's row: it may be another row than the new one, and idHolder has lost the id.
+	// isRow says that node is in a list, where it may be another row than the new one. If the rows are
+	// named by metadata.name, idHolder is metadata, which no longer has all that its text has.
 	isRow    bool
 	idHolder string
 }
@@ -59,6 +64,7 @@ func (b *Builder) newGuide(node *notation.Node, of cursor) guide {
 // rereadState returns where the state ends.
 func (b *Builder) rereadState(earlier *notation.Node, kind jsontext.Kind) int {
 	start := int(b.outline.spans[0].start)
+	b.farBytes = mostFar * len(b.earlier.state)
 	switch {
 	case byte(kind) != b.textOf(cursor{})[0]:
 		b.err = errUnlike
@@ -187,8 +193,7 @@ func (b *Builder) rereadElement(at int, g *guide) (end int) {
 	return end
 }
 
-// find looks for a member: next, then as far on as the missed ones, and now and then further, so that
-// the time stays linear.
+// find looks for a member: next, then as far on as the missed ones, and now and then further.
 func (b *Builder) find(g *guide, fits func(cursor) bool) (_ cursor, found bool) {
 	if g.next.span < g.end && fits(g.next) {
 		return g.next, true
@@ -197,8 +202,8 @@ func (b *Builder) find(g *guide, fits func(cursor) bool) (_ cursor, found bool) 
 		return g.inStep, true
 	}
 	if g.missed++; g.missed&(g.missed-1) == 0 && g.next.span < g.end {
-		for c := b.after(g.next); c.span < g.end && c.ordinal <= g.next.ordinal+8*g.missed; c = b.after(c) {
-			if fits(c) {
+		for c := b.after(g.next); c.span < g.end && c.ordinal <= g.next.ordinal+8*g.missed && b.farBytes > 0; c = b.after(c) {
+			if b.farBytes -= len(b.textOf(c)); fits(c) {
 				return c, true
 			}
 		}
@@ -233,6 +238,8 @@ func (b *Builder) fieldOf(g *guide, old cursor) (_ *notation.Node, position int3
 	return &g.node.Members[position], position
 }
 
+// mayShare is false for a row's member with a vague name, such as items: which field names the rows in
+// that depends on the name of the row around it.
 func (g *guide) mayShare(node *notation.Node) bool {
 	return node != nil && (!g.isRow || node.Name != g.idHolder && (node.Kind == notation.Scalar || !isVague(node.Name)))
 }

@@ -35,7 +35,7 @@ func (b *Builder) nameRowsIn(parent *notation.Node, at []progress) error {
 
 func (b *Builder) nameRows(list *notation.Node, declared *rule, at []progress) error {
 	first, earlier := &list.Members[0], b.earlierLists[&list.Members[0]]
-	if first.Name != "" {
+	if first.Name != "" { // a shared row, whose id has to be put back for it to be judged
 		first = &notation.Unnamed(&notation.Node{Kind: notation.Rows, Text: earlier.Text, Members: list.Members[:1]}).Members[0]
 	}
 	holdsRows, field, named := list.HoldsRows(), notation.Field{}, declared != nil

@@ -36,7 +36,7 @@ type Node struct {
 	Members []Node
 	Kind    Kind
 	// Shared says that a builder took the node from an earlier kernel. What is beneath it is that
-	// kernel's memory, and never changes.
+	// kernel's memory, in which only the remembered hashes may be written.
 	Shared bool
 	// Edition is for package guards to note which frame last copied Members.
 	Edition uint16

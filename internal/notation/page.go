@@ -9,7 +9,7 @@ import (
 )
 
 // Page is a complete rendering, with where the text of each Shared container stands in it. Such a
-// container never changes, so the next rendering can copy its text. The zero Page is empty.
+// container's value never changes, so the next rendering can copy its text. The zero Page is empty.
 type Page struct {
 	text    []byte
 	entries []entry // each is followed by those within it
@@ -31,6 +31,23 @@ const leastPage = 2 << 10
 
 // Bytes returns the memory that the page keeps, beside the nodes that it points at.
 func (p *Page) Bytes() int { return cap(p.text) + cap(p.entries)*int(unsafe.Sizeof(entry{})) }
+
+// SharedApart counts the nodes within n's Shared containers that an equal tree has in other memory.
+// A page of n keeps those alive.
+func SharedApart(n, equal *Node) int { return countApart(n, equal, false) }
+
+func countApart(n, equal *Node, shared bool) (count int) {
+	if len(n.Members) == 0 || SameMemory(n, equal) {
+		return 0
+	}
+	if shared = shared || n.Shared; shared {
+		count = len(n.Members)
+	}
+	for i := range n.Members {
+		count += countApart(&n.Members[i], &equal.Members[i], shared)
+	}
+	return count
+}
 
 // copier is a Writer's way through an earlier page.
 type copier struct {

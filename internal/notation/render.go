@@ -89,32 +89,32 @@ func (w *Writer) rows(members []Node, nameColumn string, depth int, skip func(*W
 		}
 		return i
 	}
-	var table *Node        // a row of the current table
-	var number, was uint64 // of that table, and of one in the earlier page with its columns
-	strays := 0            // rows since its last
-	header := 0            // the number of the header's line
+	var table *Node                    // a row of the current table
+	var thisTable, earlierTable uint64 // its number, and that of a table in the earlier page with its columns
+	strays := 0                        // rows since its last
+	header := 0                        // the number of the header's line
 	for i := next(-1); i < len(members); i = next(i) {
 		row := &members[i]
 		made := entry{id: w.idOf(row), depth: uint16(depth)}
-		earlier, stoodIn := w.findEntry(made.id), uint64(0)
+		earlier, rowsEarlierTable := w.findEntry(made.id), uint64(0)
 		if len(earlier) > 0 {
-			stoodIn = earlier[0].table
+			rowsEarlierTable = earlier[0].table
 		}
-		inTable := table != nil && (stoodIn != 0 && stoodIn == was || w.sameColumns(table, row, row.Name != "") && w.startsWell(row))
+		inTable := table != nil && (rowsEarlierTable != 0 && rowsEarlierTable == earlierTable || w.sameColumns(table, row, row.Name != "") && w.startsWell(row))
 		starts := false
 		if j := next(i); !inTable && j < len(members) {
 			starts = w.sameColumns(row, &members[j], row.Name != "") && w.hasColumns(row) && w.startsWell(row)
 		}
 		if starts {
 			w.tables++
-			table, number, was = row, w.tables, 0
+			table, thisTable, earlierTable = row, w.tables, 0
 		}
 		if starts || inTable && w.lines-header >= HeaderEvery && !w.format1 {
 			inTable, header = true, w.lines
 			w.header(table, nameColumn, depth)
 		}
 		if strays++; inTable {
-			made.table, was, strays = number, cmp.Or(stoodIn, was), 0
+			made.table, earlierTable, strays = thisTable, cmp.Or(rowsEarlierTable, earlierTable), 0
 		} else if strays > maxStrays {
 			table = nil
 		}

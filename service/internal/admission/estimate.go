@@ -27,8 +27,8 @@ const (
 // repeated many times, and such a frame asks for more.
 func (r requestSize) textBytes() int { return r.bytes + r.bytes/4 + 8*r.cells + 4096 }
 
-// workBytes bounds the memory for making one frame, on a stream that keeps so many bytes. A transient
-// frame is checked on a copy of those.
+// workBytes bounds the memory for making one frame, on a stream that keeps so many bytes. The frame
+// may replace all of those, and a transcript may first have replaced them too.
 func (r requestSize) workBytes(kept int) int {
 	return workPerByte*r.bytes + r.decoded + workPerCell*r.cells + workPerTranscriptCell*r.transcriptCells + workPerText*r.textBytes() + 3*kept
 }

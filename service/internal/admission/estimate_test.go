@@ -88,6 +88,34 @@ func TestTheAccountsCoverTheHeap(t *testing.T) {
 	}
 }
 
+// A small delta can make the guards copy a large container, while the last rendering keeps the old one.
+func TestTheAccountsCoverAStateThatHardlyMoves(t *testing.T) {
+	const slack = 256 << 10
+	_, _ = tokens.CL100K()
+	wide := repeat(`"k#":1`, 30_000, 0)
+	for _, c := range []struct {
+		policy kernelframe.Policy
+		state  string // given the wake, and a value that moves at wake 1 and then goes back
+	}{
+		{kernelframe.ConversationCached, `{"l":[{"w":"a","n":%d,"m":%d,"big":{%s,"z":{"y":[{"q":1}]}}},{"w":"b","n":0}]}`},
+		{kernelframe.Checkpointed, `{"note":"` + strings.Repeat("a long note ", 20) + `%d","big":{"x":%d,%s}}`},
+	} {
+		before, session := heap.Live(), &kernelframe.Session{Options: kernelframe.Options{Policy: c.policy}}
+		for wake := range 10 {
+			back := 0
+			if wake == 1 {
+				back = 1
+			}
+			if _, err := session.Next(t.Context(), kernelframe.Wake{State: fmt.Sprintf(c.state, min(wake/2, 1), back, wide)}); err != nil {
+				t.Fatal(err)
+			}
+			if kept := heap.Live() - before; kept > keptBytes(session)+slack {
+				t.Errorf("%.20s, wake %d: kept %d, but was charged %d", c.state, wake, kept, keptBytes(session))
+			}
+		}
+	}
+}
+
 func TestTheAccountsCoverATranscript(t *testing.T) {
 	const slack = 256 << 10
 	limits := kernelframe.DefaultLimits()
