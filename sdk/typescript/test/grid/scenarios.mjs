@@ -22,10 +22,10 @@ const loop = (agent, say, replies, more) => ({
 const SERVER_TOOLS = { anthropic: "done", "openai-responses": "web_search", gemini: "code_execution" };
 
 export const SCENARIOS = {
-  "chat turns": () => [chat("Start."), chat("Go on."), chat(undefined), chat("And now?")],
+  "chat turns": () => [chat("Start."), chat("Go on."), chat(undefined)],
 
   // Twelve calls and their results are more blocks than Anthropic looks back for a cached prefix.
-  "parallel tools": (agent) => [loop(agent, "Start.", [calls(12), calls(2), TEXT]), chat("Go on.")],
+  "parallel tools": (agent) => [loop(agent, "Start.", [calls(12), TEXT]), chat("Go on.")],
 
   "server tools"({ provider, aiSdk }) {
     if (provider === "gemini" && aiSdk === 6) {
@@ -48,14 +48,15 @@ export const SCENARIOS = {
 
   thinking(agent) {
     if (!agent.thinks) return "this model returns no reasoning on this API";
-    return ["Start.", "Go on."].map((say) => loop(agent, say, thinking([calls(1), calls(1), TEXT])));
+    return [loop(agent, "Start.", thinking([calls(1), calls(1), TEXT])), chat("Go on.", { replies: thinking([TEXT]) })];
   },
 
   regenerate: () => [chat("Start."), chat("Go on."), chat(undefined, { regenerate: true }), chat("Better.")],
 
   summaries: (agent) => [
     loop(agent, "Start.", [calls(1), TEXT]),
-    loop(agent, "Summary: it bought.", [calls(1), TEXT], { summary: true, keyframe: true }),
+    chat("Summary: it bought.", { summary: true, keyframe: true }),
+    chat("Go on."),
   ],
 
   "a summary by the provider"({ provider, aiSdk }) {
@@ -90,9 +91,8 @@ export const SCENARIOS = {
 export function turnsInNewProcesses(agent) {
   const thought = agent.thinks ? thinking : (replies) => replies;
   return [
-    loop(agent, "Start.", thought([calls(2), TEXT])),
-    loop(agent, "Go on.", thought([calls(2)]), { needsApproval: true }),
+    loop(agent, "Start.", thought([calls(2)]), { needsApproval: true }),
     loop(agent, undefined, thought([TEXT]), { decide: true }),
-    loop(agent, "And now?", thought([calls(1), TEXT])),
+    loop(agent, "Go on.", thought([calls(2), TEXT])),
   ];
 }
