@@ -88,6 +88,7 @@ func newServer(config service.Config) (server *service.Server, release func(), e
 		debug.SetMemoryLimit(config.Limits.ProcessBytes())
 	}
 	// Collecting garbage while the vocabulary loads would only delay the first frame.
+	defer paceCollections()
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	var flushSpans func()
 	if config.Tracing, flushSpans, err = startTracing(config.Log); err != nil {

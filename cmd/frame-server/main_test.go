@@ -168,3 +168,14 @@ func TestSIGTERMDoesNotWaitForQuietClients(t *testing.T) {
 		t.Errorf("exit code %d\n%s", code, server.Log)
 	}
 }
+
+func TestASmallHeapIsNotCollectedAtEveryFewMegabytes(t *testing.T) {
+	server := binary.Start(t, "--pprof")
+	for range 3 {
+		server.Get("/debug/pprof/heap?gc=1")
+		servertest.Eventually(t, "the next collection waits for the least heap", func() bool {
+			next := server.Metric("go_memstats_next_gc_bytes")
+			return leastHeap*0.9 < next && next < leastHeap*1.5
+		})
+	}
+}
