@@ -71,7 +71,11 @@ func (c chain) then(block string) chain {
 // Next makes the conversation's next frame. The caller must deliver it, or say at the next wake what
 // the reader holds.
 func (c *Conversation) Next(ctx context.Context, ws *Workspace, wake Wake) (Frame, error) {
-	if err := ws.render(ctx, wake, &c.page); err != nil {
+	page := &c.page
+	if c.kept.bytes < notation.LeastPage {
+		page = nil
+	}
+	if err := ws.render(ctx, wake, page); err != nil {
 		return Frame{}, err
 	}
 	frame := Frame{Complete: ws.complete.Buf, Digest: digestOf(ws.complete.Buf)}

@@ -26,8 +26,8 @@ type entry struct {
 	depth      uint16
 }
 
-// A smaller rendering is as quick to write again.
-const leastPage = 2 << 10
+// LeastPage is the size of the smallest rendering that is quicker to copy from than to write again.
+const LeastPage = 2 << 10
 
 // Bytes returns the memory that the page keeps, beside the nodes that it points at.
 func (p *Page) Bytes() int { return cap(p.text) + cap(p.entries)*int(unsafe.Sizeof(entry{})) }
@@ -60,10 +60,13 @@ type copier struct {
 	inShared bool
 }
 
-// KeyframeAfter writes what Keyframe does, copying what it can from an earlier page. The buffer must be empty.
+// KeyframeAfter writes what Keyframe does, copying what it can from an earlier page. The buffer must be
+// empty. With no page, it makes none either.
 func (w *Writer) KeyframeAfter(earlier *Page, root *Node) {
 	clear(w.entries)
-	w.copier = copier{earlier: earlier, index: w.index, entries: w.entries[:0], tables: earlier.tables}
+	if w.copier = (copier{earlier: earlier, index: w.index, entries: w.entries[:0]}); earlier != nil {
+		w.tables = earlier.tables
+	}
 	w.Keyframe(root)
 	w.earlier = nil
 	clear(w.index)
@@ -71,7 +74,7 @@ func (w *Writer) KeyframeAfter(earlier *Page, root *Node) {
 
 // CopyPage overwrites dst with the page that KeyframeAfter wrote.
 func (w *Writer) CopyPage(dst *Page) {
-	if len(w.Buf) < leastPage || len(w.Buf) > math.MaxInt32 || len(w.entries) == 0 {
+	if len(w.Buf) > math.MaxInt32 || len(w.entries) == 0 {
 		*dst = Page{}
 		return
 	}
