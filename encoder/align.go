@@ -81,24 +81,33 @@ func (a *aligner) unique(from, to match) (found []match) {
 			found = append(found, match{a.counts[id].at, j})
 		}
 	}
-	for _, id := range a.held[from.held:to.held] {
-		a.counts[id] = occurrences{}
-	}
+	a.forget(from, to)
 	return found
 }
 
 // inTurn matches the first of each value with the first, the second with the second, and so on.
 func (a *aligner) inTurn(from, to match) (found []match) {
-	waiting := map[int][]int{}
-	for i := from.held; i < to.held; i++ {
-		waiting[a.held[i]] = append(waiting[a.held[i]], i)
+	// Each id's count says how many are waiting and where the first is, and links leads to the next.
+	a.links = buffers.Zeroed(a.links, to.held-from.held)
+	for i := to.held - 1; i >= from.held; i-- {
+		waiting := &a.counts[a.held[i]]
+		a.links[i-from.held], waiting.at, waiting.held = waiting.at, i, waiting.held+1
 	}
 	for j := from.now; j < to.now; j++ {
-		if queue := waiting[a.now[j]]; len(queue) > 0 {
-			found, waiting[a.now[j]] = append(found, match{queue[0], j}), queue[1:]
+		if id := a.now[j]; id >= 0 && a.counts[id].held > 0 {
+			waiting := &a.counts[id]
+			found = append(found, match{waiting.at, j})
+			waiting.at, waiting.held = a.links[waiting.at-from.held], waiting.held-1
 		}
 	}
+	a.forget(from, to)
 	return found
+}
+
+func (a *aligner) forget(from, to match) {
+	for _, id := range a.held[from.held:to.held] {
+		a.counts[id] = occurrences{}
+	}
 }
 
 // rising returns the most of the matches, which are in their new order, whose old positions rise too.

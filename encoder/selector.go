@@ -48,7 +48,8 @@ func (s *selector) asMember() string {
 }
 
 // scalarFields returns so many of a row's fields that have a value to be known by, its own first.
-func scalarFields(row *notation.Node, most int) (fields []notation.Field) {
+func scalarFields(row *notation.Node, most int) []notation.Field {
+	fields := make([]notation.Field, 0, min(most, len(row.Members)))
 	add := func(holder *notation.Node, object string) {
 		for i := 0; holder.Kind == notation.Object && i < len(holder.Members) && len(fields) < most; i++ {
 			if member := &holder.Members[i]; member.Kind == notation.Scalar && !strings.ContainsAny(member.Text[:1], "[{<") {
@@ -68,11 +69,12 @@ type picker struct {
 	rows []notation.Node
 	// many says that enough rows need selectors for them to share a table, if they share a field.
 	many    bool
-	columns map[[2]notation.Field]*column
+	columns []*column
 }
 
 // column is what one field, or a pair of them, holds in all the rows.
 type column struct {
+	fields [2]notation.Field
 	hashes []uint64 // of the values, sorted
 	cost   int      // of using it, by the length and the kind of its values
 }
@@ -95,9 +97,9 @@ var labels = []string{"content", "title", "name", "label", "text", "subject", "p
 // pick returns the selector that is easiest to read, or nil. If the row is changed, now is what it becomes.
 func (p *picker) pick(position int, now *notation.Node) *selector {
 	row := &p.rows[position]
-	var best *selector
-	least := math.MaxInt
-	try := func(fields [2]notation.Field, count int) {
+	var best *column
+	least, bestMoves := math.MaxInt, false
+	try := func(fields [2]notation.Field) {
 		values, column := valuesOf(row, fields), p.column(fields)
 		if column == nil || !column.hasOnce(values) {
 			return
@@ -107,21 +109,28 @@ func (p *picker) pick(position int, now *notation.Node) *selector {
 			cost *= 50
 		}
 		if cost < least {
-			best, least = &selector{fields: fields[:count], values: values[:count], moves: moves}, cost
+			best, least, bestMoves = column, cost, moves
 		}
 	}
 	fields := scalarFields(row, 16)
 	for _, field := range fields {
-		try([2]notation.Field{field}, 1)
+		try([2]notation.Field{field})
 	}
-	if best == nil || best.moves && !p.many {
+	if best == nil || bestMoves && !p.many {
 		for i, second := range fields[:min(len(fields), 6)] {
 			for _, first := range fields[:i] {
-				try([2]notation.Field{first, second}, 2)
+				try([2]notation.Field{first, second})
 			}
 		}
 	}
-	return best
+	if best == nil {
+		return nil
+	}
+	values, count := valuesOf(row, best.fields), 1
+	if best.fields[1].Name != "" {
+		count = 2
+	}
+	return &selector{fields: best.fields[:count], values: values[:count], moves: bestMoves}
 }
 
 func valuesOf(row *notation.Node, fields [2]notation.Field) (values [2]string) {
@@ -137,10 +146,15 @@ func valuesOf(row *notation.Node, fields [2]notation.Field) (values [2]string) {
 }
 
 func (p *picker) column(fields [2]notation.Field) *column {
-	if known := p.columns[fields]; known != nil || len(p.columns) == maxColumns {
-		return known
+	for _, known := range p.columns {
+		if known.fields == fields {
+			return known
+		}
 	}
-	c, bytes, numbers, has := &column{hashes: make([]uint64, 0, len(p.rows))}, 0, 0, 0
+	if len(p.columns) == maxColumns {
+		return nil
+	}
+	c, bytes, numbers, has := &column{fields: fields, hashes: make([]uint64, 0, len(p.rows))}, 0, 0, 0
 	for i := range p.rows {
 		if values := valuesOf(&p.rows[i], fields); values[0] != "" {
 			c.hashes = append(c.hashes, hashOf(values))
@@ -166,10 +180,7 @@ func (p *picker) column(fields [2]notation.Field) *column {
 	} else if !distinct {
 		c.cost *= 3
 	}
-	if p.columns == nil {
-		p.columns = map[[2]notation.Field]*column{}
-	}
-	p.columns[fields] = c
+	p.columns = append(p.columns, c)
 	return c
 }
 

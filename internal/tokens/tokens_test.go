@@ -181,3 +181,17 @@ func BenchmarkOneMegabyteWord(b *testing.B) {
 		})
 	}
 }
+
+func TestEveryTokenHasTiktokensRank(t *testing.T) {
+	for name, counter := range counters() {
+		ranks, err := loader.NewOfflineLoader().LoadTiktokenBpe(name + ".tiktoken")
+		if err != nil || len(ranks) != len(counter.ranks) {
+			t.Fatalf("%s: %d tokens, want %d (%v)", name, len(counter.ranks), len(ranks), err)
+		}
+		for token, rank := range ranks {
+			if got := counter.rank([]byte(token)); int(got) != rank {
+				t.Fatalf("%s: %q has rank %d, want %d", name, token, got, rank)
+			}
+		}
+	}
+}

@@ -1,13 +1,15 @@
 package tokens
 
 import (
+	"bytes"
+	"encoding/base64"
 	"fmt"
 	"hash/maphash"
 	"math"
 	"sync"
 
 	"github.com/dlclark/regexp2"
-	loader "github.com/pkoukk/tiktoken-go-loader"
+	"github.com/pkoukk/tiktoken-go-loader/assets"
 )
 
 // Vocabulary is one tokenizer's tables. It is safe for concurrent use, and keeps no text.
@@ -33,13 +35,18 @@ const (
 
 func load(file, pattern string) func() (*Vocabulary, error) {
 	return sync.OnceValues(func() (*Vocabulary, error) {
-		ranks, err := loader.NewOfflineLoader().LoadTiktokenBpe(file)
+		text, err := assets.Assets.ReadFile(file)
+		v := &Vocabulary{ranks: make(map[uint64]int32, bytes.Count(text, []byte("\n"))), pattern: regexp2.MustCompile(pattern, regexp2.None)}
+		// Each line is a token in base64 and its rank, and the ranks rise.
+		var token []byte
+		for rank := int32(0); len(text) > 0 && err == nil; rank++ {
+			encoded, rest, _ := bytes.Cut(text, []byte(" "))
+			_, text, _ = bytes.Cut(rest, []byte("\n"))
+			token, err = base64.StdEncoding.AppendDecode(token[:0], encoded)
+			v.ranks[keyOf(token)] = rank
+		}
 		if err != nil {
 			return nil, fmt.Errorf("load %s: %w", file, err)
-		}
-		v := &Vocabulary{ranks: make(map[uint64]int32, len(ranks)), pattern: regexp2.MustCompile(pattern, regexp2.None)}
-		for token, rank := range ranks {
-			v.ranks[keyOf([]byte(token))] = int32(rank)
 		}
 		return v, nil
 	})
