@@ -50,7 +50,7 @@ func (b *Builder) merge(read, earlier []notation.Node, first int) []notation.Nod
 	add := func(member arrival) {
 		s := &spans[member.span]
 		if s.position = int32(len(b.slab) - start); s.shared {
-			b.slab = appendShared(b.slab, &earlier[member.before])
+			b.slab = appendShared(b.slab, earlier[member.before:member.before+1])
 		} else {
 			b.slab = append(b.slab, read[member.node])
 		}
@@ -66,10 +66,4 @@ func (b *Builder) merge(read, earlier []notation.Node, first int) []notation.Nod
 		}
 	}
 	return b.slab[start:len(b.slab):len(b.slab)]
-}
-
-func appendShared(nodes []notation.Node, earlier *notation.Node) []notation.Node {
-	nodes = buffers.Push(nodes, *earlier)
-	nodes[len(nodes)-1].Shared = true
-	return nodes
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/kernelframe/kernelframe/internal/buffers"
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
@@ -25,8 +24,9 @@ const mostFar = 32
 
 // guide is an earlier container, and how far the new one has come through it.
 type guide struct {
-	node *notation.Node
-	end  int // of its spans
+	node    *notation.Node
+	end     int // of its spans
+	textEnd int32
 	// Say that A B C D came before, A has been found, and one member has been missed since. If that one
 	// was inserted, B comes next; if it was B with a change, C does. So next is at B, and inStep at C.
 	next, inStep cursor
@@ -53,7 +53,7 @@ func (b *Builder) textOf(c cursor) string {
 
 func (b *Builder) newGuide(node *notation.Node, of cursor) guide {
 	first := cursor{span: of.span + 1}
-	g := guide{node: node, end: b.after(of).span, next: first, inStep: first}
+	g := guide{node: node, end: b.after(of).span, textEnd: b.earlier.spans[of.span].end, next: first, inStep: first}
 	for first.span < g.end {
 		first = b.after(first)
 	}
@@ -180,7 +180,7 @@ func (b *Builder) rereadField(at int, g *guide) (end int) {
 func (b *Builder) rereadElement(at int, g *guide) (end int) {
 	likely, inner := g.inStep, guide{}
 	if old, found := b.find(g, func(c cursor) bool { return b.standsAt(c, at) }); found {
-		return b.share(g, old, int32(old.ordinal), at)
+		return b.shareRun(g, old, at)
 	}
 	// A pattern can tell rows apart by their values, so it may treat the same text differently in this one.
 	if g.guided < likely.span && likely.span < g.end && len(b.shape.rules) == 0 {
@@ -242,21 +242,4 @@ func (b *Builder) fieldOf(g *guide, old cursor) (_ *notation.Node, position int3
 // that depends on the name of the row around it.
 func (g *guide) mayShare(node *notation.Node) bool {
 	return node != nil && (!g.isRow || node.Name != g.idHolder && (node.Kind == notation.Scalar || !isVague(node.Name)))
-}
-
-// share adds an earlier member, whose text stands at an offset, and returns the end of that text.
-func (b *Builder) share(g *guide, old cursor, position int32, at int) (end int) {
-	b.moveTo(g, old)
-	spans := b.earlier.spans[old.span:g.next.span]
-	b.cells += int(spans[0].cells) - 1
-	if b.shared++; b.admit("") && b.open[len(b.open)-1].earlier == nil {
-		b.pending = appendShared(b.pending, &g.node.Members[position])
-	}
-	shift, member := int32(at)-spans[0].start, len(b.outline.spans)
-	for _, s := range spans {
-		s.start, s.end = s.start+shift, s.end+shift
-		b.outline.spans = buffers.Push(b.outline.spans, s)
-	}
-	b.outline.spans[member].position, b.outline.spans[member].shared = position, true
-	return int(spans[0].end + shift)
 }
