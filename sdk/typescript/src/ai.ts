@@ -116,14 +116,14 @@ export function prepareFrames(
         reframed = true;
         onFrame?.(framed.placement.frame);
       }
-      const { mayBeTransient, tokensSent } = framed.placement;
+      const { mayBeTransient, sent } = framed.placement;
       const keepReasoning = asksToKeepReasoning(model, settings, options);
       const prompt = reframed ? framed.messages : call.prompt;
       return {
         call: finish({ ...call, prompt }, { target, legend: conversation.host.legend, mayBeTransient, keepReasoning }),
         stamp: stamper(sealer.seal(framed.batch), framed.view),
         observe(usage) {
-          conversation.usage.observe(usage, tokensSent);
+          conversation.usage.observe(usage, sent);
         },
       };
     });

@@ -11,14 +11,15 @@ import { decide, findPlace, type Place, type Target } from "./placing.js";
 import { prepare, type PrepareOptions, type Turn } from "./prepare.js";
 import { CallQueue } from "./queue.js";
 import { buildRequest, type State, type Wake } from "./request.js";
-import { UsageWatch } from "./usage.js";
+import { type Sent, UsageWatch } from "./usage.js";
 
 const { CHECKPOINTED, STATELESS_REDRAW, UNSPECIFIED: DEFAULT_POLICY } = pb.CachePolicy;
 
 export interface FrameOptions extends Wake, CallOptions {}
 
 /** @internal A frame, and where the caller must put it. */
-export interface Placement extends Answer {
+export interface Placement extends Omit<Answer, "tokensSent"> {
+  sent: Sent;
   place: Place;
   /** Some frames under the policy in effect are transient, whether or not this one is. */
   mayBeTransient: boolean;
@@ -69,7 +70,7 @@ export class Conversation {
    * hold every frame since the last keyframe. The state is read before this returns its promise.
    */
   async frame(state: State, messages: readonly unknown[], options: FrameOptions = {}): Promise<Frame> {
-    const plan: Plan = { policy: this.#policyFor(), keepsAll: false, decide: () => "user" };
+    const plan: Plan = { policy: this.#policyFor(), keepsAll: false, renews: false, decide: () => "user" };
     return (await this.#answer(state, messages, options, plan)).frame;
   }
 
@@ -117,16 +118,19 @@ export class Conversation {
     const chosen = this.#policyFor(target);
     const policy = keepsAll && chosen === CHECKPOINTED ? DEFAULT_POLICY : chosen;
     const place = findPlace(messages, target);
-    const plan: Plan = { policy, keepsAll, decide: (frame) => decide(frame, messages, place, target) };
+    const renews = this.usage.needsKeyframe && !place.obstacle;
+    const plan: Plan = { policy, keepsAll, renews, decide: (frame) => decide(frame, messages, place, target) };
     const { frame, outcome, tokensSent } = await this.#answer(state, messages, options, plan);
     if (outcome === "unplaced" && place.obstacle) {
       if (!target.allowStale) throw new NoSafePlaceError(place.obstacle);
       this.host.warnings.once("stale");
     }
+    const hasNewKeyframe = !frame.isDelta && outcome !== "held" && outcome !== "unplaced";
+    if (hasNewKeyframe) this.usage.needsKeyframe = false;
     return {
       frame,
       outcome,
-      tokensSent,
+      sent: { provider: target.provider, tokens: tokensSent, messages: messages.length, hasNewKeyframe },
       place,
       mayBeTransient: policy === CHECKPOINTED || policy === STATELESS_REDRAW,
     };

@@ -35,6 +35,8 @@ export interface Plan {
   policy: pb.CachePolicy;
   /** Even a frame that the server calls transient stays in the history. */
   keepsAll: boolean;
+  /** The frame must be a keyframe, whatever the messages hold. */
+  renews: boolean;
   decide(frame: Frame): Outcome;
 }
 
@@ -70,14 +72,14 @@ export class Exchanger {
     this.#streamPolicy = policy;
     // Under stateless-redraw the messages are not meant to hold any frame.
     const redraws = policy === pb.CachePolicy.STATELESS_REDRAW;
-    let resume = options.resume && !redraws;
+    let resume = options.resume && !redraws && !plan.renews;
     for (let backoffMs = 0; ; backoffMs = Math.min(2 * backoffMs || FIRST_BACKOFF_MS, MAX_BACKOFF_MS)) {
       const reused = this.#stream?.open ? this.#stream : undefined;
       const stream = reused ?? (await this.#openStream(deadline));
       request.options = reused ? undefined : { ...options, policy };
       const miss = ledger.missOfKept(messages);
       request.miss = misses.toReport(redraws ? "" : miss, messages, resume);
-      const base = ledger.claim(request, messages, miss, resume);
+      const base = ledger.claim(request, messages, plan.renews ? "no_keyframe" : miss, resume);
       let response: pb.FrameStreamResponse | undefined;
       try {
         response = await stream.exchange(request, deadline);

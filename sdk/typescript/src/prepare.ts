@@ -90,7 +90,7 @@ export async function prepare<Request extends object>(
     frame,
     stale: outcome === "unplaced",
     observe(usage) {
-      conversation.usage.observe(readUsage(target.provider, usage), placement.tokensSent);
+      conversation.usage.observe(readUsage(target.provider, usage), placement.sent);
     },
   };
 }

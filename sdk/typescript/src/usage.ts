@@ -7,6 +7,8 @@ import type { Warnings } from "./warnings.js";
 /** A prompt this long can be cached by every model that has a cache. */
 const CACHEABLE_TOKENS = 4096;
 const COLD_TURNS_BEFORE_WARNING = 4;
+/** Half of the least context that Ollama has had by default. */
+const SHORTEST_WINDOW = 1024;
 
 /** Token counts of one request. */
 export interface Usage {
@@ -42,22 +44,48 @@ export function countAt(usage: unknown, ...path: string[]): number {
   return typeof count === "number" ? count : 0;
 }
 
+/** What a request held. */
+export interface Sent {
+  provider: Provider;
+  /** Of the frames that the model needs, as far as this process has counted them. */
+  tokens: number;
+  messages: number;
+  hasNewKeyframe: boolean;
+}
+
 /** Watches the usage of one conversation's requests. */
 export class UsageWatch {
   /** A usage has shown that the provider drops history and leaves no sign. */
   truncated = false;
+  /** The keyframe may soon be among the oldest messages, which a server such as Ollama drops unseen. */
+  needsKeyframe = false;
   #coldTurns = 0;
+  #promptAtKeyframe = 0;
+  #last = { prompt: 0, messages: 0 };
 
   constructor(private readonly warnings: Warnings) {}
 
-  /** Takes the usage of a request that held `tokensSent` tokens of frames. */
-  observe({ prompt, cached }: Usage, tokensSent: number): void {
+  observe({ prompt, cached }: Usage, sent: Sent): void {
     if (prompt <= 0) return;
-    if (prompt < tokensSent / 2) {
+    if (sent.provider === "openai-chat") this.#followWindow({ prompt, cached }, sent);
+    if (prompt < sent.tokens / 2) {
       this.truncated = true;
       this.warnings.once("shortPrompt");
     }
     this.#coldTurns = prompt >= CACHEABLE_TOKENS && cached === 0 ? this.#coldTurns + 1 : 0;
     if (this.#coldTurns >= COLD_TURNS_BEFORE_WARNING) this.warnings.once("coldCache");
+  }
+
+  /**
+   * Nothing tells the size of the context, but it is no less than a prompt that was read. So the keyframe is
+   * renewed before it has sunk halfway, and whenever a longer history gives no longer a prompt.
+   */
+  #followWindow({ prompt, cached }: Usage, { messages, hasNewKeyframe }: Sent): void {
+    if (hasNewKeyframe || this.#promptAtKeyframe === 0) this.#promptAtKeyframe = prompt;
+    const isFull = messages > this.#last.messages && prompt <= this.#last.prompt;
+    // A cut changes the start of the prompt, so a read from the cache is taken to show that there is none.
+    const mayCut = cached === 0 && prompt >= SHORTEST_WINDOW;
+    this.needsKeyframe = !hasNewKeyframe && mayCut && (isFull || prompt >= 2 * this.#promptAtKeyframe);
+    this.#last = { prompt, messages };
   }
 }

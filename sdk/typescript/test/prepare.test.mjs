@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { InputError } from "kernelframe";
 import OpenAI from "openai";
 
-import { postScript, startProvider } from "./provider.mjs";
+import { postScript, readLog, startProvider } from "./provider.mjs";
 import { serve, stateAt } from "./server.mjs";
 
 const plainUser = (content) => ({ role: "user", content });
@@ -25,6 +25,32 @@ test("a usage that shows a truncated prompt turns the conversation to keyframes,
   assert.deepEqual(kinds, [false, true, false, false]);
   assert.match(warnings.join("\n"), /^.*dropping history.*$/);
 });
+
+for (const options of [{}, { resume: true }, { policy: "checkpointed" }]) {
+  test(`Ollama never loses the keyframe, with ${JSON.stringify(options)}`, async (t) => {
+    const mock = await startProvider();
+    t.after(mock.stop);
+    const conversation = (await serve(t, { onWarning() {} })).client.conversation(options);
+    const openai = new OpenAI({ baseURL: mock.newUrl(), apiKey: "dummy" });
+    const replies = Array.from({ length: 40 }, (_, wake) => ({ text_tokens: 50 + ((wake * 137) % 300) }));
+    await postScript(openai.baseURL, replies, { context_tokens: 4096 });
+    const request = { model: "llama3.2:3b", messages: [plainUser("Trade.")] };
+    const frames = [];
+    for (const wake of replies.keys()) {
+      const turn = await conversation.prepare(stateAt(wake), request, { provider: "openai-chat" });
+      const { choices, usage } = await openai.chat.completions.create(turn.request);
+      turn.observe(usage);
+      frames.push(turn.frame);
+      request.messages.push(choices[0].message, plainUser("Go on."));
+    }
+    const log = await readLog(openai.baseURL);
+    assert.deepEqual(
+      log.map((entry) => entry.digest),
+      frames.map((frame) => frame.digest),
+    );
+    assert.ok(log.at(-1).truncated && frames.filter((frame) => frame.isDelta).length >= 20);
+  });
+}
 
 test("a provider that reports no cache gets one warning, and one that does gets none", async (t) => {
   const mock = await startProvider();
