@@ -14,8 +14,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/kernelframe/kernelframe/internal/notation"
 	"golang.org/x/text/transform"
+
+	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // Duplicate keys are left for the service to refuse, as it names them by anchor. Half of a surrogate
