@@ -68,7 +68,7 @@ func newLocator(lines []notation.Node) locator {
 	for k, i := range finder.Sorted {
 		if l.lines[i].twin = -1; k > 0 {
 			before := finder.Sorted[k-1]
-			shared := sharedStart(l.words[before], l.words[i])
+			shared := notation.CommonStart(l.words[before], l.words[i])
 			l.lines[i].shared, l.lines[before].shared = shared, max(shared, l.lines[before].shared)
 			if l.words[before] == l.words[i] {
 				l.lines[i].twin, l.lines[i].repeated, l.lines[before].repeated = before, true, true
@@ -82,13 +82,6 @@ func newLocator(lines []notation.Node) locator {
 		}
 	}
 	return l
-}
-
-func sharedStart(a, b string) (n int) {
-	for n < len(a) && n < len(b) && a[n] == b[n] {
-		n++
-	}
-	return n
 }
 
 func (l *locator) isUnique(line int) bool { return !l.lines[line].repeated && l.words[line] != "" }
@@ -205,7 +198,7 @@ func (l *locator) cueBelow(line, above int) string {
 	}
 	shared := 0
 	for _, words := range l.words[above+1 : line] {
-		shared = max(shared, sharedStart(words, l.words[line]))
+		shared = max(shared, notation.CommonStart(words, l.words[line]))
 	}
 	return cue(l.words[line], shared)
 }

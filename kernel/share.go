@@ -18,7 +18,7 @@ func (b *Builder) share(g *guide, old cursor, position int32, at int) (end int) 
 // shareRun does so for a member of a list, and for all those after it that are the same too.
 func (b *Builder) shareRun(g *guide, first cursor, at int) (end int) {
 	start := b.earlier.spans[first.span].start
-	sameUpTo := start + int32(commonStart(b.earlier.state[start:g.textEnd], b.outline.state[at:]))
+	sameUpTo := start + int32(notation.CommonStart(b.earlier.state[start:g.textEnd], b.outline.state[at:]))
 	last := first
 	// The byte after a member has to be the same as well, or a number may have grown.
 	for c := b.after(first); c.span < g.end && b.earlier.spans[c.span].end < sameUpTo; c = b.after(c) {
@@ -52,14 +52,4 @@ func appendShared(nodes, earlier []notation.Node) []notation.Node {
 		nodes[i].Shared = true
 	}
 	return nodes
-}
-
-// commonStart returns how many bytes two texts start with in common.
-func commonStart(a, b string) (same int) {
-	for _, step := range [...]int{256, 16, 1} {
-		for same+step <= min(len(a), len(b)) && a[same:same+step] == b[same:same+step] {
-			same += step
-		}
-	}
-	return same
 }

@@ -53,12 +53,12 @@ func Equal(a, b *Node) bool {
 	if a.Kind != b.Kind || a.Text != b.Text || len(a.Members) != len(b.Members) {
 		return false
 	}
+	if SameMemory(a, b) {
+		return true
+	}
 	for i := range a.Members {
 		x, y := &a.Members[i], &b.Members[i]
-		if x == y {
-			break
-		}
-		if x.Name != y.Name || x.Kind != y.Kind || x.Text != y.Text || len(x.Members)+len(y.Members) > 0 && !SameMemory(x, y) && !Equal(x, y) {
+		if x.Name != y.Name || x.Kind != y.Kind || x.Text != y.Text || len(x.Members)+len(y.Members) > 0 && !Equal(x, y) {
 			return false
 		}
 	}

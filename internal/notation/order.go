@@ -15,6 +15,20 @@ func digitRun(s string) (n int) {
 	return n
 }
 
+// CommonStart returns how many bytes two texts start with in common.
+func CommonStart(a, b string) (same int) {
+	most := min(len(a), len(b))
+	for _, step := range [...]int{256, 16} {
+		for same+step <= most && a[same:same+step] == b[same:same+step] {
+			same += step
+		}
+	}
+	for same < most && a[same] == b[same] {
+		same++
+	}
+	return same
+}
+
 // CompareNames orders names by their bytes, except that a shorter run of digits comes before a longer
 // one: step9 before step10.
 func CompareNames(a, b string) int {
