@@ -95,6 +95,8 @@ const (
 	// Kept frames stay in the prompt, and are cached. Each delta is taken from the last of them, and is
 	// transient until keeping it is cheaper. The provider must let a message vanish from the history.
 	CachePolicy_CACHE_POLICY_CHECKPOINTED CachePolicy = 4
+	// Whatever is cheapest at each turn. It is the default of ACTION_PREPARE. FrameStream refuses it.
+	CachePolicy_CACHE_POLICY_AUTO CachePolicy = 5
 )
 
 // Enum value maps for CachePolicy.
@@ -105,6 +107,7 @@ var (
 		2: "CACHE_POLICY_CONVERSATION",
 		3: "CACHE_POLICY_STATELESS_REDRAW",
 		4: "CACHE_POLICY_CHECKPOINTED",
+		5: "CACHE_POLICY_AUTO",
 	}
 	CachePolicy_value = map[string]int32{
 		"CACHE_POLICY_UNSPECIFIED":         0,
@@ -112,6 +115,7 @@ var (
 		"CACHE_POLICY_CONVERSATION":        2,
 		"CACHE_POLICY_STATELESS_REDRAW":    3,
 		"CACHE_POLICY_CHECKPOINTED":        4,
+		"CACHE_POLICY_AUTO":                5,
 	}
 )
 
@@ -380,6 +384,201 @@ func (x KeyframeReason) Number() protoreflect.EnumNumber {
 // Deprecated: Use KeyframeReason.Descriptor instead.
 func (KeyframeReason) EnumDescriptor() ([]byte, []int) {
 	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{5}
+}
+
+// What a PromptStreamRequest asks for. Each action first reads the messages, and prices the observations.
+type Action int32
+
+const (
+	// Same as ACTION_PREPARE.
+	Action_ACTION_UNSPECIFIED Action = 0
+	// The frame in its place, the legend and the cache markers.
+	Action_ACTION_PREPARE Action = 1
+	// The frame in its place, as edits to keep. It takes out the transient frame that it added last.
+	Action_ACTION_APPEND Action = 2
+	// Only the frame. The caller places it.
+	Action_ACTION_FRAME Action = 3
+	// Whether the frames in the messages compose to digest. If they do not, the response has a miss.
+	Action_ACTION_CHECK Action = 4
+	// Nothing more. Use it to send a long list in parts, or only observations.
+	Action_ACTION_READ Action = 5
+)
+
+// Enum value maps for Action.
+var (
+	Action_name = map[int32]string{
+		0: "ACTION_UNSPECIFIED",
+		1: "ACTION_PREPARE",
+		2: "ACTION_APPEND",
+		3: "ACTION_FRAME",
+		4: "ACTION_CHECK",
+		5: "ACTION_READ",
+	}
+	Action_value = map[string]int32{
+		"ACTION_UNSPECIFIED": 0,
+		"ACTION_PREPARE":     1,
+		"ACTION_APPEND":      2,
+		"ACTION_FRAME":       3,
+		"ACTION_CHECK":       4,
+		"ACTION_READ":        5,
+	}
+)
+
+func (x Action) Enum() *Action {
+	p := new(Action)
+	*p = x
+	return p
+}
+
+func (x Action) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Action) Descriptor() protoreflect.EnumDescriptor {
+	return file_kernelframe_v1_frame_service_proto_enumTypes[6].Descriptor()
+}
+
+func (Action) Type() protoreflect.EnumType {
+	return &file_kernelframe_v1_frame_service_proto_enumTypes[6]
+}
+
+func (x Action) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Action.Descriptor instead.
+func (Action) EnumDescriptor() ([]byte, []int) {
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{6}
+}
+
+// What an Edit does.
+type Operation int32
+
+const (
+	// Never sent.
+	Operation_OPERATION_UNSPECIFIED Operation = 0
+	// Sets a key. Objects that are missing or null on the way are made.
+	Operation_OPERATION_SET Operation = 1
+	// Puts the value in a list, before the index or, if that is the list's length, at its end.
+	Operation_OPERATION_INSERT Operation = 2
+	// Takes out a key or a list's member.
+	Operation_OPERATION_REMOVE Operation = 3
+	// Turns a string into a list of one object: the value, with the string under "text".
+	Operation_OPERATION_WRAP Operation = 4
+	// Adds the value, a string, to the end of a string.
+	Operation_OPERATION_EXTEND Operation = 5
+)
+
+// Enum value maps for Operation.
+var (
+	Operation_name = map[int32]string{
+		0: "OPERATION_UNSPECIFIED",
+		1: "OPERATION_SET",
+		2: "OPERATION_INSERT",
+		3: "OPERATION_REMOVE",
+		4: "OPERATION_WRAP",
+		5: "OPERATION_EXTEND",
+	}
+	Operation_value = map[string]int32{
+		"OPERATION_UNSPECIFIED": 0,
+		"OPERATION_SET":         1,
+		"OPERATION_INSERT":      2,
+		"OPERATION_REMOVE":      3,
+		"OPERATION_WRAP":        4,
+		"OPERATION_EXTEND":      5,
+	}
+)
+
+func (x Operation) Enum() *Operation {
+	p := new(Operation)
+	*p = x
+	return p
+}
+
+func (x Operation) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Operation) Descriptor() protoreflect.EnumDescriptor {
+	return file_kernelframe_v1_frame_service_proto_enumTypes[7].Descriptor()
+}
+
+func (Operation) Type() protoreflect.EnumType {
+	return &file_kernelframe_v1_frame_service_proto_enumTypes[7]
+}
+
+func (x Operation) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Operation.Descriptor instead.
+func (Operation) EnumDescriptor() ([]byte, []int) {
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{7}
+}
+
+// What an Edit is for.
+type Purpose int32
+
+const (
+	// Never sent.
+	Purpose_PURPOSE_UNSPECIFIED Purpose = 0
+	// This turn's frame, or the user message that has to come before it.
+	Purpose_PURPOSE_FRAME Purpose = 1
+	// The legend.
+	Purpose_PURPOSE_LEGEND Purpose = 2
+	// A cache marker.
+	Purpose_PURPOSE_MARKER Purpose = 3
+	// An old frame, or thinking that has lost its frames, goes.
+	Purpose_PURPOSE_LEAVE_OUT Purpose = 4
+	// A field of the request outside its messages and its system prompt.
+	Purpose_PURPOSE_SETTING Purpose = 5
+)
+
+// Enum value maps for Purpose.
+var (
+	Purpose_name = map[int32]string{
+		0: "PURPOSE_UNSPECIFIED",
+		1: "PURPOSE_FRAME",
+		2: "PURPOSE_LEGEND",
+		3: "PURPOSE_MARKER",
+		4: "PURPOSE_LEAVE_OUT",
+		5: "PURPOSE_SETTING",
+	}
+	Purpose_value = map[string]int32{
+		"PURPOSE_UNSPECIFIED": 0,
+		"PURPOSE_FRAME":       1,
+		"PURPOSE_LEGEND":      2,
+		"PURPOSE_MARKER":      3,
+		"PURPOSE_LEAVE_OUT":   4,
+		"PURPOSE_SETTING":     5,
+	}
+)
+
+func (x Purpose) Enum() *Purpose {
+	p := new(Purpose)
+	*p = x
+	return p
+}
+
+func (x Purpose) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Purpose) Descriptor() protoreflect.EnumDescriptor {
+	return file_kernelframe_v1_frame_service_proto_enumTypes[8].Descriptor()
+}
+
+func (Purpose) Type() protoreflect.EnumType {
+	return &file_kernelframe_v1_frame_service_proto_enumTypes[8]
+}
+
+func (x Purpose) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Purpose.Descriptor instead.
+func (Purpose) EnumDescriptor() ([]byte, []int) {
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{8}
 }
 
 // One wake of the agent.
@@ -1084,6 +1283,764 @@ func (x *TokenCounts) GetApproximate() bool {
 	return false
 }
 
+// One call about a model's request.
+type PromptStreamRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unset: ACTION_PREPARE.
+	Action Action `protobuf:"varint,1,opt,name=action,proto3,enum=kernelframe.v1.Action" json:"action,omitempty"`
+	// The state, with any panes, clock, options and traceparent. Its holds, transcript and miss are ignored.
+	Turn *FrameStreamRequest `protobuf:"bytes,2,opt,name=turn,proto3" json:"turn,omitempty"`
+	// "anthropic", "openai-chat", "openai-responses", "gemini" or "bedrock". Only prepare must have one.
+	Provider string `protobuf:"bytes,3,opt,name=provider,proto3" json:"provider,omitempty"`
+	// For prepare: the provider's request, or its SDK's arguments, as a JSON object. If it has its list of
+	// messages, that list is read, and the next two fields are ignored.
+	RequestJson string `protobuf:"bytes,4,opt,name=request_json,json=requestJson,proto3" json:"request_json,omitempty"`
+	// How many messages at the start of the list are as they were in this stream's last request.
+	Unchanged uint32 `protobuf:"varint,5,opt,name=unchanged,proto3" json:"unchanged,omitempty"`
+	// The rest of the list, each as JSON. Images and files may be cut short.
+	Messages []string `protobuf:"bytes,6,rep,name=messages,proto3" json:"messages,omitempty"`
+	// What the caller says about where a frame may go.
+	Placing *Placing `protobuf:"bytes,7,opt,name=placing,proto3" json:"placing,omitempty"`
+	// The memory in this conversation's last response that had one, on whichever stream. Unset: nothing is known.
+	Memory []byte `protobuf:"bytes,8,opt,name=memory,proto3" json:"memory,omitempty"`
+	// The provider's response to the turn that gave that memory, as in an Observation. The plan learns from it.
+	ResponseJson string `protobuf:"bytes,9,opt,name=response_json,json=responseJson,proto3" json:"response_json,omitempty"`
+	// Turns of any conversation, to price and to count in the server's metrics. Send each only once.
+	Observations []*Observation `protobuf:"bytes,10,rep,name=observations,proto3" json:"observations,omitempty"`
+	// For check: the digest of the frame that the messages should hold.
+	Digest string `protobuf:"bytes,11,opt,name=digest,proto3" json:"digest,omitempty"`
+	// For prepare: return the two edited requests in place of the edits. request_json must have its messages.
+	Apply         bool `protobuf:"varint,12,opt,name=apply,proto3" json:"apply,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PromptStreamRequest) Reset() {
+	*x = PromptStreamRequest{}
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PromptStreamRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PromptStreamRequest) ProtoMessage() {}
+
+func (x *PromptStreamRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PromptStreamRequest.ProtoReflect.Descriptor instead.
+func (*PromptStreamRequest) Descriptor() ([]byte, []int) {
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *PromptStreamRequest) GetAction() Action {
+	if x != nil {
+		return x.Action
+	}
+	return Action_ACTION_UNSPECIFIED
+}
+
+func (x *PromptStreamRequest) GetTurn() *FrameStreamRequest {
+	if x != nil {
+		return x.Turn
+	}
+	return nil
+}
+
+func (x *PromptStreamRequest) GetProvider() string {
+	if x != nil {
+		return x.Provider
+	}
+	return ""
+}
+
+func (x *PromptStreamRequest) GetRequestJson() string {
+	if x != nil {
+		return x.RequestJson
+	}
+	return ""
+}
+
+func (x *PromptStreamRequest) GetUnchanged() uint32 {
+	if x != nil {
+		return x.Unchanged
+	}
+	return 0
+}
+
+func (x *PromptStreamRequest) GetMessages() []string {
+	if x != nil {
+		return x.Messages
+	}
+	return nil
+}
+
+func (x *PromptStreamRequest) GetPlacing() *Placing {
+	if x != nil {
+		return x.Placing
+	}
+	return nil
+}
+
+func (x *PromptStreamRequest) GetMemory() []byte {
+	if x != nil {
+		return x.Memory
+	}
+	return nil
+}
+
+func (x *PromptStreamRequest) GetResponseJson() string {
+	if x != nil {
+		return x.ResponseJson
+	}
+	return ""
+}
+
+func (x *PromptStreamRequest) GetObservations() []*Observation {
+	if x != nil {
+		return x.Observations
+	}
+	return nil
+}
+
+func (x *PromptStreamRequest) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *PromptStreamRequest) GetApply() bool {
+	if x != nil {
+		return x.Apply
+	}
+	return false
+}
+
+// What a request cannot show by itself.
+type Placing struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The model, where the request has no name for it or only an alias.
+	Model string `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	// The last assistant message is for the model to continue.
+	Prefill bool `protobuf:"varint,2,opt,name=prefill,proto3" json:"prefill,omitempty"`
+	// A frame may be a system message where a user message would do harm.
+	AllowSystem bool `protobuf:"varint,3,opt,name=allow_system,json=allowSystem,proto3" json:"allow_system,omitempty"`
+	// Go on with no frame where there is no safe place for one.
+	AllowStale bool `protobuf:"varint,4,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	// Set no cache markers.
+	NoMarkers bool `protobuf:"varint,5,opt,name=no_markers,json=noMarkers,proto3" json:"no_markers,omitempty"`
+	// Do not add the legend.
+	NoLegend bool `protobuf:"varint,6,opt,name=no_legend,json=noLegend,proto3" json:"no_legend,omitempty"`
+	// Prepare takes a delta only from frames that this stream wrote.
+	NoResume bool `protobuf:"varint,7,opt,name=no_resume,json=noResume,proto3" json:"no_resume,omitempty"`
+	// The caller's list cannot hold Anthropic's system message with clear_at.
+	NoClearAt bool `protobuf:"varint,8,opt,name=no_clear_at,json=noClearAt,proto3" json:"no_clear_at,omitempty"`
+	// The request is the keyword arguments of a Python SDK, so new fields are spelt and placed as it wants them.
+	PythonSdk bool `protobuf:"varint,9,opt,name=python_sdk,json=pythonSdk,proto3" json:"python_sdk,omitempty"`
+	// The indexes of messages whose thinking followed frames that are now lost. If the provider would refuse
+	// that thinking, it is left out.
+	Unbound       []uint32 `protobuf:"varint,10,rep,packed,name=unbound,proto3" json:"unbound,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Placing) Reset() {
+	*x = Placing{}
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Placing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Placing) ProtoMessage() {}
+
+func (x *Placing) ProtoReflect() protoreflect.Message {
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Placing.ProtoReflect.Descriptor instead.
+func (*Placing) Descriptor() ([]byte, []int) {
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Placing) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *Placing) GetPrefill() bool {
+	if x != nil {
+		return x.Prefill
+	}
+	return false
+}
+
+func (x *Placing) GetAllowSystem() bool {
+	if x != nil {
+		return x.AllowSystem
+	}
+	return false
+}
+
+func (x *Placing) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+func (x *Placing) GetNoMarkers() bool {
+	if x != nil {
+		return x.NoMarkers
+	}
+	return false
+}
+
+func (x *Placing) GetNoLegend() bool {
+	if x != nil {
+		return x.NoLegend
+	}
+	return false
+}
+
+func (x *Placing) GetNoResume() bool {
+	if x != nil {
+		return x.NoResume
+	}
+	return false
+}
+
+func (x *Placing) GetNoClearAt() bool {
+	if x != nil {
+		return x.NoClearAt
+	}
+	return false
+}
+
+func (x *Placing) GetPythonSdk() bool {
+	if x != nil {
+		return x.PythonSdk
+	}
+	return false
+}
+
+func (x *Placing) GetUnbound() []uint32 {
+	if x != nil {
+		return x.Unbound
+	}
+	return nil
+}
+
+// A turn that the provider has answered.
+type Observation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From the turn's response.
+	Memory []byte `protobuf:"bytes,1,opt,name=memory,proto3" json:"memory,omitempty"`
+	// The provider's response as a JSON object, or only its usage. Its content may be left out: id, model,
+	// modelVersion, system_fingerprint, usage and usageMetadata are read, in camel case or snake case.
+	ResponseJson  string `protobuf:"bytes,2,opt,name=response_json,json=responseJson,proto3" json:"response_json,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Observation) Reset() {
+	*x = Observation{}
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Observation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Observation) ProtoMessage() {}
+
+func (x *Observation) ProtoReflect() protoreflect.Message {
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Observation.ProtoReflect.Descriptor instead.
+func (*Observation) Descriptor() ([]byte, []int) {
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Observation) GetMemory() []byte {
+	if x != nil {
+		return x.Memory
+	}
+	return nil
+}
+
+func (x *Observation) GetResponseJson() string {
+	if x != nil {
+		return x.ResponseJson
+	}
+	return ""
+}
+
+// The answer to a PromptStreamRequest.
+type PromptStreamResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unset for check and read, and with a refusal.
+	Frame *FrameStreamResponse `protobuf:"bytes,1,opt,name=frame,proto3" json:"frame,omitempty"`
+	// Edits to the caller's own list. Their paths start with an index in it.
+	Keep []*Edit `protobuf:"bytes,2,rep,name=keep,proto3" json:"keep,omitempty"`
+	// The indexes, rising, of the messages to leave out of the copy that is sent. They count after keep.
+	LeaveOut []uint32 `protobuf:"varint,3,rep,packed,name=leave_out,json=leaveOut,proto3" json:"leave_out,omitempty"`
+	// Further edits to that copy. Their paths start in the request.
+	Send []*Edit `protobuf:"bytes,4,rep,name=send,proto3" json:"send,omitempty"`
+	// Values that the request needs in its anthropic-beta header.
+	Betas []string `protobuf:"bytes,5,rep,name=betas,proto3" json:"betas,omitempty"`
+	// With apply: the request to send, and the list of messages to keep.
+	SendJson string `protobuf:"bytes,6,opt,name=send_json,json=sendJson,proto3" json:"send_json,omitempty"`
+	// See send_json.
+	KeepJson string `protobuf:"bytes,7,opt,name=keep_json,json=keepJson,proto3" json:"keep_json,omitempty"`
+	// The frame had no safe place, and allow_stale let the request go without it.
+	Stale bool `protobuf:"varint,8,opt,name=stale,proto3" json:"stale,omitempty"`
+	// Why the messages' frames could not be built on. For check: why they do not hold the digest.
+	Miss Miss `protobuf:"varint,9,opt,name=miss,proto3,enum=kernelframe.v1.Miss" json:"miss,omitempty"`
+	// Why nothing can be sent. The stream goes on.
+	Refusal *Refusal `protobuf:"bytes,10,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// What the plan has learnt, for the next request and for this turn's Observation. It holds no state and no message.
+	Memory []byte `protobuf:"bytes,11,opt,name=memory,proto3" json:"memory,omitempty"`
+	// For the caller's log.
+	Warnings []*Warning `protobuf:"bytes,12,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// The sum of the request's observations.
+	Savings *Savings `protobuf:"bytes,13,opt,name=savings,proto3" json:"savings,omitempty"`
+	// First response only: the note on the notation, which prepare puts in the system prompt.
+	Legend string `protobuf:"bytes,14,opt,name=legend,proto3" json:"legend,omitempty"`
+	// The indexes, after keep, of the messages whose frames the model needs.
+	Holding       []uint32 `protobuf:"varint,15,rep,packed,name=holding,proto3" json:"holding,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PromptStreamResponse) Reset() {
+	*x = PromptStreamResponse{}
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PromptStreamResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PromptStreamResponse) ProtoMessage() {}
+
+func (x *PromptStreamResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PromptStreamResponse.ProtoReflect.Descriptor instead.
+func (*PromptStreamResponse) Descriptor() ([]byte, []int) {
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PromptStreamResponse) GetFrame() *FrameStreamResponse {
+	if x != nil {
+		return x.Frame
+	}
+	return nil
+}
+
+func (x *PromptStreamResponse) GetKeep() []*Edit {
+	if x != nil {
+		return x.Keep
+	}
+	return nil
+}
+
+func (x *PromptStreamResponse) GetLeaveOut() []uint32 {
+	if x != nil {
+		return x.LeaveOut
+	}
+	return nil
+}
+
+func (x *PromptStreamResponse) GetSend() []*Edit {
+	if x != nil {
+		return x.Send
+	}
+	return nil
+}
+
+func (x *PromptStreamResponse) GetBetas() []string {
+	if x != nil {
+		return x.Betas
+	}
+	return nil
+}
+
+func (x *PromptStreamResponse) GetSendJson() string {
+	if x != nil {
+		return x.SendJson
+	}
+	return ""
+}
+
+func (x *PromptStreamResponse) GetKeepJson() string {
+	if x != nil {
+		return x.KeepJson
+	}
+	return ""
+}
+
+func (x *PromptStreamResponse) GetStale() bool {
+	if x != nil {
+		return x.Stale
+	}
+	return false
+}
+
+func (x *PromptStreamResponse) GetMiss() Miss {
+	if x != nil {
+		return x.Miss
+	}
+	return Miss_MISS_UNSPECIFIED
+}
+
+func (x *PromptStreamResponse) GetRefusal() *Refusal {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+func (x *PromptStreamResponse) GetMemory() []byte {
+	if x != nil {
+		return x.Memory
+	}
+	return nil
+}
+
+func (x *PromptStreamResponse) GetWarnings() []*Warning {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *PromptStreamResponse) GetSavings() *Savings {
+	if x != nil {
+		return x.Savings
+	}
+	return nil
+}
+
+func (x *PromptStreamResponse) GetLegend() string {
+	if x != nil {
+		return x.Legend
+	}
+	return ""
+}
+
+func (x *PromptStreamResponse) GetHolding() []uint32 {
+	if x != nil {
+		return x.Holding
+	}
+	return nil
+}
+
+// One change to a JSON value. Edits apply in order.
+type Edit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What to do at the path.
+	Operation Operation `protobuf:"varint,1,opt,name=operation,proto3,enum=kernelframe.v1.Operation" json:"operation,omitempty"`
+	// Keys and list indexes. A step is an index where the value that it goes into is a list.
+	Path []string `protobuf:"bytes,2,rep,name=path,proto3" json:"path,omitempty"`
+	// The operation's value, as JSON.
+	ValueJson string `protobuf:"bytes,3,opt,name=value_json,json=valueJson,proto3" json:"value_json,omitempty"`
+	// What the edit is for, so that an adapter can make it in its framework's own way.
+	Purpose       Purpose `protobuf:"varint,4,opt,name=purpose,proto3,enum=kernelframe.v1.Purpose" json:"purpose,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Edit) Reset() {
+	*x = Edit{}
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Edit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Edit) ProtoMessage() {}
+
+func (x *Edit) ProtoReflect() protoreflect.Message {
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Edit.ProtoReflect.Descriptor instead.
+func (*Edit) Descriptor() ([]byte, []int) {
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Edit) GetOperation() Operation {
+	if x != nil {
+		return x.Operation
+	}
+	return Operation_OPERATION_UNSPECIFIED
+}
+
+func (x *Edit) GetPath() []string {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Edit) GetValueJson() string {
+	if x != nil {
+		return x.ValueJson
+	}
+	return ""
+}
+
+func (x *Edit) GetPurpose() Purpose {
+	if x != nil {
+		return x.Purpose
+	}
+	return Purpose_PURPOSE_UNSPECIFIED
+}
+
+// Why a request or its messages cannot take a frame.
+type Refusal struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Why there is no safe place: "server_tool", "system_frame" or "tool_result". Empty for any other fault.
+	Reason string `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The place, the cause and the cure.
+	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Refusal) Reset() {
+	*x = Refusal{}
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Refusal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Refusal) ProtoMessage() {}
+
+func (x *Refusal) ProtoReflect() protoreflect.Message {
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
+func (*Refusal) Descriptor() ([]byte, []int) {
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Refusal) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Refusal) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+// Advice to log once.
+type Warning struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The same for each warning of its kind.
+	Cause string `protobuf:"bytes,1,opt,name=cause,proto3" json:"cause,omitempty"`
+	// It quotes no state.
+	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// Log it only when a client has had this many of its kind.
+	After         uint32 `protobuf:"varint,3,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Warning) Reset() {
+	*x = Warning{}
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Warning) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Warning) ProtoMessage() {}
+
+func (x *Warning) ProtoReflect() protoreflect.Message {
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Warning.ProtoReflect.Descriptor instead.
+func (*Warning) Descriptor() ([]byte, []int) {
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Warning) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *Warning) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Warning) GetAfter() uint32 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+// Input tokens, weighted by their price.
+type Savings struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What the provider billed.
+	Billed float64 `protobuf:"fixed64,1,opt,name=billed,proto3" json:"billed,omitempty"`
+	// What it would have billed with the state as JSON at the end of each request.
+	Baseline float64 `protobuf:"fixed64,2,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	// The observations that had a usage.
+	Turns         uint32 `protobuf:"varint,3,opt,name=turns,proto3" json:"turns,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Savings) Reset() {
+	*x = Savings{}
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Savings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Savings) ProtoMessage() {}
+
+func (x *Savings) ProtoReflect() protoreflect.Message {
+	mi := &file_kernelframe_v1_frame_service_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Savings.ProtoReflect.Descriptor instead.
+func (*Savings) Descriptor() ([]byte, []int) {
+	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Savings) GetBilled() float64 {
+	if x != nil {
+		return x.Billed
+	}
+	return 0
+}
+
+func (x *Savings) GetBaseline() float64 {
+	if x != nil {
+		return x.Baseline
+	}
+	return 0
+}
+
+func (x *Savings) GetTurns() uint32 {
+	if x != nil {
+		return x.Turns
+	}
+	return 0
+}
+
 var File_kernelframe_v1_frame_service_proto protoreflect.FileDescriptor
 
 const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
@@ -1159,18 +2116,85 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"\vkernel_full\x18\x02 \x01(\rR\n" +
 	"kernelFull\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\rR\x04text\x12 \n" +
-	"\vapproximate\x18\x04 \x01(\bR\vapproximate*b\n" +
+	"\vapproximate\x18\x04 \x01(\bR\vapproximate\"\xd5\x03\n" +
+	"\x13PromptStreamRequest\x12.\n" +
+	"\x06action\x18\x01 \x01(\x0e2\x16.kernelframe.v1.ActionR\x06action\x126\n" +
+	"\x04turn\x18\x02 \x01(\v2\".kernelframe.v1.FrameStreamRequestR\x04turn\x12\x1a\n" +
+	"\bprovider\x18\x03 \x01(\tR\bprovider\x12!\n" +
+	"\frequest_json\x18\x04 \x01(\tR\vrequestJson\x12\x1c\n" +
+	"\tunchanged\x18\x05 \x01(\rR\tunchanged\x12\x1a\n" +
+	"\bmessages\x18\x06 \x03(\tR\bmessages\x121\n" +
+	"\aplacing\x18\a \x01(\v2\x17.kernelframe.v1.PlacingR\aplacing\x12\x16\n" +
+	"\x06memory\x18\b \x01(\fR\x06memory\x12#\n" +
+	"\rresponse_json\x18\t \x01(\tR\fresponseJson\x12?\n" +
+	"\fobservations\x18\n" +
+	" \x03(\v2\x1b.kernelframe.v1.ObservationR\fobservations\x12\x16\n" +
+	"\x06digest\x18\v \x01(\tR\x06digest\x12\x14\n" +
+	"\x05apply\x18\f \x01(\bR\x05apply\"\xaf\x02\n" +
+	"\aPlacing\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x18\n" +
+	"\aprefill\x18\x02 \x01(\bR\aprefill\x12!\n" +
+	"\fallow_system\x18\x03 \x01(\bR\vallowSystem\x12\x1f\n" +
+	"\vallow_stale\x18\x04 \x01(\bR\n" +
+	"allowStale\x12\x1d\n" +
+	"\n" +
+	"no_markers\x18\x05 \x01(\bR\tnoMarkers\x12\x1b\n" +
+	"\tno_legend\x18\x06 \x01(\bR\bnoLegend\x12\x1b\n" +
+	"\tno_resume\x18\a \x01(\bR\bnoResume\x12\x1e\n" +
+	"\vno_clear_at\x18\b \x01(\bR\tnoClearAt\x12\x1d\n" +
+	"\n" +
+	"python_sdk\x18\t \x01(\bR\tpythonSdk\x12\x18\n" +
+	"\aunbound\x18\n" +
+	" \x03(\rR\aunbound\"J\n" +
+	"\vObservation\x12\x16\n" +
+	"\x06memory\x18\x01 \x01(\fR\x06memory\x12#\n" +
+	"\rresponse_json\x18\x02 \x01(\tR\fresponseJson\"\xb7\x04\n" +
+	"\x14PromptStreamResponse\x129\n" +
+	"\x05frame\x18\x01 \x01(\v2#.kernelframe.v1.FrameStreamResponseR\x05frame\x12(\n" +
+	"\x04keep\x18\x02 \x03(\v2\x14.kernelframe.v1.EditR\x04keep\x12\x1b\n" +
+	"\tleave_out\x18\x03 \x03(\rR\bleaveOut\x12(\n" +
+	"\x04send\x18\x04 \x03(\v2\x14.kernelframe.v1.EditR\x04send\x12\x14\n" +
+	"\x05betas\x18\x05 \x03(\tR\x05betas\x12\x1b\n" +
+	"\tsend_json\x18\x06 \x01(\tR\bsendJson\x12\x1b\n" +
+	"\tkeep_json\x18\a \x01(\tR\bkeepJson\x12\x14\n" +
+	"\x05stale\x18\b \x01(\bR\x05stale\x12(\n" +
+	"\x04miss\x18\t \x01(\x0e2\x14.kernelframe.v1.MissR\x04miss\x121\n" +
+	"\arefusal\x18\n" +
+	" \x01(\v2\x17.kernelframe.v1.RefusalR\arefusal\x12\x16\n" +
+	"\x06memory\x18\v \x01(\fR\x06memory\x123\n" +
+	"\bwarnings\x18\f \x03(\v2\x17.kernelframe.v1.WarningR\bwarnings\x121\n" +
+	"\asavings\x18\r \x01(\v2\x17.kernelframe.v1.SavingsR\asavings\x12\x16\n" +
+	"\x06legend\x18\x0e \x01(\tR\x06legend\x12\x18\n" +
+	"\aholding\x18\x0f \x03(\rR\aholding\"\xa5\x01\n" +
+	"\x04Edit\x127\n" +
+	"\toperation\x18\x01 \x01(\x0e2\x19.kernelframe.v1.OperationR\toperation\x12\x12\n" +
+	"\x04path\x18\x02 \x03(\tR\x04path\x12\x1d\n" +
+	"\n" +
+	"value_json\x18\x03 \x01(\tR\tvalueJson\x121\n" +
+	"\apurpose\x18\x04 \x01(\x0e2\x17.kernelframe.v1.PurposeR\apurpose\";\n" +
+	"\aRefusal\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"O\n" +
+	"\aWarning\x12\x14\n" +
+	"\x05cause\x18\x01 \x01(\tR\x05cause\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12\x14\n" +
+	"\x05after\x18\x03 \x01(\rR\x05after\"S\n" +
+	"\aSavings\x12\x16\n" +
+	"\x06billed\x18\x01 \x01(\x01R\x06billed\x12\x1a\n" +
+	"\bbaseline\x18\x02 \x01(\x01R\bbaseline\x12\x14\n" +
+	"\x05turns\x18\x03 \x01(\rR\x05turns*b\n" +
 	"\x04Miss\x12\x14\n" +
 	"\x10MISS_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10MISS_NO_KEYFRAME\x10\x01\x12\x16\n" +
 	"\x12MISS_FRAME_MISSING\x10\x02\x12\x16\n" +
-	"\x12MISS_FOREIGN_FRAME\x10\x03*\xb2\x01\n" +
+	"\x12MISS_FOREIGN_FRAME\x10\x03*\xc9\x01\n" +
 	"\vCachePolicy\x12\x1c\n" +
 	"\x18CACHE_POLICY_UNSPECIFIED\x10\x00\x12$\n" +
 	" CACHE_POLICY_CONVERSATION_CACHED\x10\x01\x12\x1d\n" +
 	"\x19CACHE_POLICY_CONVERSATION\x10\x02\x12!\n" +
 	"\x1dCACHE_POLICY_STATELESS_REDRAW\x10\x03\x12\x1d\n" +
-	"\x19CACHE_POLICY_CHECKPOINTED\x10\x04*O\n" +
+	"\x19CACHE_POLICY_CHECKPOINTED\x10\x04\x12\x15\n" +
+	"\x11CACHE_POLICY_AUTO\x10\x05*O\n" +
 	"\bEncoding\x12\x18\n" +
 	"\x14ENCODING_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fENCODING_FIELDS\x10\x01\x12\x14\n" +
@@ -1193,9 +2217,31 @@ const file_kernelframe_v1_frame_service_proto_rawDesc = "" +
 	"!KEYFRAME_REASON_STRUCTURAL_CHANGE\x10\x06\x12\x1f\n" +
 	"\x1bKEYFRAME_REASON_WIRE_UNSAFE\x10\a\x12\x1f\n" +
 	"\x1bKEYFRAME_REASON_NOT_SMALLER\x10\b\x12!\n" +
-	"\x1dKEYFRAME_REASON_GUARD_TRIPPED\x10\t2j\n" +
+	"\x1dKEYFRAME_REASON_GUARD_TRIPPED\x10\t*|\n" +
+	"\x06Action\x12\x16\n" +
+	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eACTION_PREPARE\x10\x01\x12\x11\n" +
+	"\rACTION_APPEND\x10\x02\x12\x10\n" +
+	"\fACTION_FRAME\x10\x03\x12\x10\n" +
+	"\fACTION_CHECK\x10\x04\x12\x0f\n" +
+	"\vACTION_READ\x10\x05*\x8f\x01\n" +
+	"\tOperation\x12\x19\n" +
+	"\x15OPERATION_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rOPERATION_SET\x10\x01\x12\x14\n" +
+	"\x10OPERATION_INSERT\x10\x02\x12\x14\n" +
+	"\x10OPERATION_REMOVE\x10\x03\x12\x12\n" +
+	"\x0eOPERATION_WRAP\x10\x04\x12\x14\n" +
+	"\x10OPERATION_EXTEND\x10\x05*\x89\x01\n" +
+	"\aPurpose\x12\x17\n" +
+	"\x13PURPOSE_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rPURPOSE_FRAME\x10\x01\x12\x12\n" +
+	"\x0ePURPOSE_LEGEND\x10\x02\x12\x12\n" +
+	"\x0ePURPOSE_MARKER\x10\x03\x12\x15\n" +
+	"\x11PURPOSE_LEAVE_OUT\x10\x04\x12\x13\n" +
+	"\x0fPURPOSE_SETTING\x10\x052\xc9\x01\n" +
 	"\fFrameService\x12Z\n" +
-	"\vFrameStream\x12\".kernelframe.v1.FrameStreamRequest\x1a#.kernelframe.v1.FrameStreamResponse(\x010\x01B\x7f\n" +
+	"\vFrameStream\x12\".kernelframe.v1.FrameStreamRequest\x1a#.kernelframe.v1.FrameStreamResponse(\x010\x01\x12]\n" +
+	"\fPromptStream\x12#.kernelframe.v1.PromptStreamRequest\x1a$.kernelframe.v1.PromptStreamResponse(\x010\x01B\x7f\n" +
 	"\x12com.kernelframe.v1B\x11FrameServiceProtoP\x01ZCgithub.com/kernelframe/kernelframe/gen/kernelframe/v1;kernelframev1\xaa\x02\x0eKernelframe.V1b\x06proto3"
 
 var (
@@ -1210,8 +2256,8 @@ func file_kernelframe_v1_frame_service_proto_rawDescGZIP() []byte {
 	return file_kernelframe_v1_frame_service_proto_rawDescData
 }
 
-var file_kernelframe_v1_frame_service_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_kernelframe_v1_frame_service_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_kernelframe_v1_frame_service_proto_enumTypes = make([]protoimpl.EnumInfo, 9)
+var file_kernelframe_v1_frame_service_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_kernelframe_v1_frame_service_proto_goTypes = []any{
 	(Miss)(0),                     // 0: kernelframe.v1.Miss
 	(CachePolicy)(0),              // 1: kernelframe.v1.CachePolicy
@@ -1219,45 +2265,71 @@ var file_kernelframe_v1_frame_service_proto_goTypes = []any{
 	(Tokenizer)(0),                // 3: kernelframe.v1.Tokenizer
 	(FrameKind)(0),                // 4: kernelframe.v1.FrameKind
 	(KeyframeReason)(0),           // 5: kernelframe.v1.KeyframeReason
-	(*FrameStreamRequest)(nil),    // 6: kernelframe.v1.FrameStreamRequest
-	(*Transcript)(nil),            // 7: kernelframe.v1.Transcript
-	(*Options)(nil),               // 8: kernelframe.v1.Options
-	(*Pane)(nil),                  // 9: kernelframe.v1.Pane
-	(*Clock)(nil),                 // 10: kernelframe.v1.Clock
-	(*FrameStreamResponse)(nil),   // 11: kernelframe.v1.FrameStreamResponse
-	(*TokenCounts)(nil),           // 12: kernelframe.v1.TokenCounts
-	nil,                           // 13: kernelframe.v1.Options.KeysEntry
-	nil,                           // 14: kernelframe.v1.Options.RoundEntry
-	(*Kernel)(nil),                // 15: kernelframe.v1.Kernel
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
+	(Action)(0),                   // 6: kernelframe.v1.Action
+	(Operation)(0),                // 7: kernelframe.v1.Operation
+	(Purpose)(0),                  // 8: kernelframe.v1.Purpose
+	(*FrameStreamRequest)(nil),    // 9: kernelframe.v1.FrameStreamRequest
+	(*Transcript)(nil),            // 10: kernelframe.v1.Transcript
+	(*Options)(nil),               // 11: kernelframe.v1.Options
+	(*Pane)(nil),                  // 12: kernelframe.v1.Pane
+	(*Clock)(nil),                 // 13: kernelframe.v1.Clock
+	(*FrameStreamResponse)(nil),   // 14: kernelframe.v1.FrameStreamResponse
+	(*TokenCounts)(nil),           // 15: kernelframe.v1.TokenCounts
+	(*PromptStreamRequest)(nil),   // 16: kernelframe.v1.PromptStreamRequest
+	(*Placing)(nil),               // 17: kernelframe.v1.Placing
+	(*Observation)(nil),           // 18: kernelframe.v1.Observation
+	(*PromptStreamResponse)(nil),  // 19: kernelframe.v1.PromptStreamResponse
+	(*Edit)(nil),                  // 20: kernelframe.v1.Edit
+	(*Refusal)(nil),               // 21: kernelframe.v1.Refusal
+	(*Warning)(nil),               // 22: kernelframe.v1.Warning
+	(*Savings)(nil),               // 23: kernelframe.v1.Savings
+	nil,                           // 24: kernelframe.v1.Options.KeysEntry
+	nil,                           // 25: kernelframe.v1.Options.RoundEntry
+	(*Kernel)(nil),                // 26: kernelframe.v1.Kernel
+	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 28: google.protobuf.Duration
 }
 var file_kernelframe_v1_frame_service_proto_depIdxs = []int32{
-	15, // 0: kernelframe.v1.FrameStreamRequest.kernel:type_name -> kernelframe.v1.Kernel
-	9,  // 1: kernelframe.v1.FrameStreamRequest.panes:type_name -> kernelframe.v1.Pane
-	10, // 2: kernelframe.v1.FrameStreamRequest.clock:type_name -> kernelframe.v1.Clock
-	8,  // 3: kernelframe.v1.FrameStreamRequest.options:type_name -> kernelframe.v1.Options
-	7,  // 4: kernelframe.v1.FrameStreamRequest.transcript:type_name -> kernelframe.v1.Transcript
+	26, // 0: kernelframe.v1.FrameStreamRequest.kernel:type_name -> kernelframe.v1.Kernel
+	12, // 1: kernelframe.v1.FrameStreamRequest.panes:type_name -> kernelframe.v1.Pane
+	13, // 2: kernelframe.v1.FrameStreamRequest.clock:type_name -> kernelframe.v1.Clock
+	11, // 3: kernelframe.v1.FrameStreamRequest.options:type_name -> kernelframe.v1.Options
+	10, // 4: kernelframe.v1.FrameStreamRequest.transcript:type_name -> kernelframe.v1.Transcript
 	0,  // 5: kernelframe.v1.FrameStreamRequest.miss:type_name -> kernelframe.v1.Miss
 	1,  // 6: kernelframe.v1.Options.policy:type_name -> kernelframe.v1.CachePolicy
 	2,  // 7: kernelframe.v1.Options.encoding:type_name -> kernelframe.v1.Encoding
 	3,  // 8: kernelframe.v1.Options.tokenizer:type_name -> kernelframe.v1.Tokenizer
-	13, // 9: kernelframe.v1.Options.keys:type_name -> kernelframe.v1.Options.KeysEntry
-	14, // 10: kernelframe.v1.Options.round:type_name -> kernelframe.v1.Options.RoundEntry
-	16, // 11: kernelframe.v1.Clock.vantage:type_name -> google.protobuf.Timestamp
-	17, // 12: kernelframe.v1.Clock.measured:type_name -> google.protobuf.Duration
-	17, // 13: kernelframe.v1.Clock.buffer:type_name -> google.protobuf.Duration
+	24, // 9: kernelframe.v1.Options.keys:type_name -> kernelframe.v1.Options.KeysEntry
+	25, // 10: kernelframe.v1.Options.round:type_name -> kernelframe.v1.Options.RoundEntry
+	27, // 11: kernelframe.v1.Clock.vantage:type_name -> google.protobuf.Timestamp
+	28, // 12: kernelframe.v1.Clock.measured:type_name -> google.protobuf.Duration
+	28, // 13: kernelframe.v1.Clock.buffer:type_name -> google.protobuf.Duration
 	4,  // 14: kernelframe.v1.FrameStreamResponse.kind:type_name -> kernelframe.v1.FrameKind
 	5,  // 15: kernelframe.v1.FrameStreamResponse.reason:type_name -> kernelframe.v1.KeyframeReason
-	12, // 16: kernelframe.v1.FrameStreamResponse.tokens:type_name -> kernelframe.v1.TokenCounts
-	16, // 17: kernelframe.v1.FrameStreamResponse.lands_at:type_name -> google.protobuf.Timestamp
-	6,  // 18: kernelframe.v1.FrameService.FrameStream:input_type -> kernelframe.v1.FrameStreamRequest
-	11, // 19: kernelframe.v1.FrameService.FrameStream:output_type -> kernelframe.v1.FrameStreamResponse
-	19, // [19:20] is the sub-list for method output_type
-	18, // [18:19] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	15, // 16: kernelframe.v1.FrameStreamResponse.tokens:type_name -> kernelframe.v1.TokenCounts
+	27, // 17: kernelframe.v1.FrameStreamResponse.lands_at:type_name -> google.protobuf.Timestamp
+	6,  // 18: kernelframe.v1.PromptStreamRequest.action:type_name -> kernelframe.v1.Action
+	9,  // 19: kernelframe.v1.PromptStreamRequest.turn:type_name -> kernelframe.v1.FrameStreamRequest
+	17, // 20: kernelframe.v1.PromptStreamRequest.placing:type_name -> kernelframe.v1.Placing
+	18, // 21: kernelframe.v1.PromptStreamRequest.observations:type_name -> kernelframe.v1.Observation
+	14, // 22: kernelframe.v1.PromptStreamResponse.frame:type_name -> kernelframe.v1.FrameStreamResponse
+	20, // 23: kernelframe.v1.PromptStreamResponse.keep:type_name -> kernelframe.v1.Edit
+	20, // 24: kernelframe.v1.PromptStreamResponse.send:type_name -> kernelframe.v1.Edit
+	0,  // 25: kernelframe.v1.PromptStreamResponse.miss:type_name -> kernelframe.v1.Miss
+	21, // 26: kernelframe.v1.PromptStreamResponse.refusal:type_name -> kernelframe.v1.Refusal
+	22, // 27: kernelframe.v1.PromptStreamResponse.warnings:type_name -> kernelframe.v1.Warning
+	23, // 28: kernelframe.v1.PromptStreamResponse.savings:type_name -> kernelframe.v1.Savings
+	7,  // 29: kernelframe.v1.Edit.operation:type_name -> kernelframe.v1.Operation
+	8,  // 30: kernelframe.v1.Edit.purpose:type_name -> kernelframe.v1.Purpose
+	9,  // 31: kernelframe.v1.FrameService.FrameStream:input_type -> kernelframe.v1.FrameStreamRequest
+	16, // 32: kernelframe.v1.FrameService.PromptStream:input_type -> kernelframe.v1.PromptStreamRequest
+	14, // 33: kernelframe.v1.FrameService.FrameStream:output_type -> kernelframe.v1.FrameStreamResponse
+	19, // 34: kernelframe.v1.FrameService.PromptStream:output_type -> kernelframe.v1.PromptStreamResponse
+	33, // [33:35] is the sub-list for method output_type
+	31, // [31:33] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_kernelframe_v1_frame_service_proto_init() }
@@ -1276,8 +2348,8 @@ func file_kernelframe_v1_frame_service_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kernelframe_v1_frame_service_proto_rawDesc), len(file_kernelframe_v1_frame_service_proto_rawDesc)),
-			NumEnums:      6,
-			NumMessages:   9,
+			NumEnums:      9,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,7 +19,8 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	FrameService_FrameStream_FullMethodName = "/kernelframe.v1.FrameService/FrameStream"
+	FrameService_FrameStream_FullMethodName  = "/kernelframe.v1.FrameService/FrameStream"
+	FrameService_PromptStream_FullMethodName = "/kernelframe.v1.FrameService/PromptStream"
 )
 
 // FrameServiceClient is the client API for FrameService service.
@@ -34,6 +35,9 @@ type FrameServiceClient interface {
 	// status carries a google.rpc.ErrorInfo in the domain "kernelframe", whose "retry" metadata is
 	// "never" (mend the request) or "elsewhere" (open a new stream, on another replica if there is one).
 	FrameStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[FrameStreamRequest, FrameStreamResponse], error)
+	// Like FrameStream, but it takes the request that is about to go to a model's provider, and answers with
+	// the edits that put the state in it. The server reads the messages, and neither stores nor logs them.
+	PromptStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[PromptStreamRequest, PromptStreamResponse], error)
 }
 
 type frameServiceClient struct {
@@ -57,6 +61,19 @@ func (c *frameServiceClient) FrameStream(ctx context.Context, opts ...grpc.CallO
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type FrameService_FrameStreamClient = grpc.BidiStreamingClient[FrameStreamRequest, FrameStreamResponse]
 
+func (c *frameServiceClient) PromptStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[PromptStreamRequest, PromptStreamResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &FrameService_ServiceDesc.Streams[1], FrameService_PromptStream_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[PromptStreamRequest, PromptStreamResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type FrameService_PromptStreamClient = grpc.BidiStreamingClient[PromptStreamRequest, PromptStreamResponse]
+
 // FrameServiceServer is the server API for FrameService service.
 // All implementations must embed UnimplementedFrameServiceServer
 // for forward compatibility.
@@ -69,6 +86,9 @@ type FrameServiceServer interface {
 	// status carries a google.rpc.ErrorInfo in the domain "kernelframe", whose "retry" metadata is
 	// "never" (mend the request) or "elsewhere" (open a new stream, on another replica if there is one).
 	FrameStream(grpc.BidiStreamingServer[FrameStreamRequest, FrameStreamResponse]) error
+	// Like FrameStream, but it takes the request that is about to go to a model's provider, and answers with
+	// the edits that put the state in it. The server reads the messages, and neither stores nor logs them.
+	PromptStream(grpc.BidiStreamingServer[PromptStreamRequest, PromptStreamResponse]) error
 	mustEmbedUnimplementedFrameServiceServer()
 }
 
@@ -81,6 +101,9 @@ type UnimplementedFrameServiceServer struct{}
 
 func (UnimplementedFrameServiceServer) FrameStream(grpc.BidiStreamingServer[FrameStreamRequest, FrameStreamResponse]) error {
 	return status.Error(codes.Unimplemented, "method FrameStream not implemented")
+}
+func (UnimplementedFrameServiceServer) PromptStream(grpc.BidiStreamingServer[PromptStreamRequest, PromptStreamResponse]) error {
+	return status.Error(codes.Unimplemented, "method PromptStream not implemented")
 }
 func (UnimplementedFrameServiceServer) mustEmbedUnimplementedFrameServiceServer() {}
 func (UnimplementedFrameServiceServer) testEmbeddedByValue()                      {}
@@ -110,6 +133,13 @@ func _FrameService_FrameStream_Handler(srv interface{}, stream grpc.ServerStream
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type FrameService_FrameStreamServer = grpc.BidiStreamingServer[FrameStreamRequest, FrameStreamResponse]
 
+func _FrameService_PromptStream_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(FrameServiceServer).PromptStream(&grpc.GenericServerStream[PromptStreamRequest, PromptStreamResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type FrameService_PromptStreamServer = grpc.BidiStreamingServer[PromptStreamRequest, PromptStreamResponse]
+
 // FrameService_ServiceDesc is the grpc.ServiceDesc for FrameService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -121,6 +151,12 @@ var FrameService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "FrameStream",
 			Handler:       _FrameService_FrameStream_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "PromptStream",
+			Handler:       _FrameService_PromptStream_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},
