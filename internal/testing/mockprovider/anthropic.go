@@ -10,14 +10,18 @@ import (
 	"strings"
 )
 
-func readAnthropic(r *request, body field, _ *store) {
+func readAnthropic(r *request, body field, stored *store) {
+	if betas := body.get("anthropic_beta"); betas.isSet() { // as Bedrock takes them
+		r.betas = betas.json()
+	}
+	readThread(r, body, stored)
 	body.get("max_tokens").need(body.get("max_tokens").isSet(), "field required")
 	body.get("betas").need(!body.get("betas").isSet(), "extra inputs are not permitted: betas go in the anthropic-beta header")
 	r.stream = body.get("stream").value == true
 	r.autoMarker = lifetime(body.get("cache_control"), "ephemeral")
 	r.noTools = body.get("tool_choice").get("type").value == "none"
 	r.forcedTool = body.get("tool_choice").get("name").stringOr("")
-	readThinking(r, body.get("thinking"))
+	readThinking(r, body)
 	for _, t := range body.get("tools").list() {
 		name := ""
 		if t.get("input_schema").isSet() {
@@ -29,11 +33,12 @@ func readAnthropic(r *request, body field, _ *store) {
 	if prompt := body.get("system"); prompt.value != "" {
 		r.preamble = append(r.preamble, anthropicBlocks(prompt, system)...)
 	}
-	all := body.get("messages").filledList()
+	all := body.get("messages").list()
+	body.get("messages").need(len(all) > 0 || r.continues != nil, "must not be empty")
 	for i, m := range all {
 		m.only("role", "content", "clear_at", "output_config")
 		role := m.get("role").oneOf(user, assistant, system)
-		read := message{role: role, path: m.path}
+		read := message{role: role, path: m.path()}
 		if clearAt := m.get("clear_at"); clearAt.isSet() {
 			clearAt.need(role == system, "only permitted on system messages")
 			read.clears = clearAt.oneOf("next_user_message", "never") != "never"
@@ -46,26 +51,56 @@ func readAnthropic(r *request, body field, _ *store) {
 }
 
 // readThinking reads Claude's thinking options, which Bedrock passes on too.
-func readThinking(r *request, thinking field) {
+func readThinking(r *request, options field) {
+	thinking, management := options.get("thinking"), options.get("context_management")
 	r.thinks = thinking.get("type").stringOr("disabled") != "disabled"
 	binding := thinking.get("block_binding")
-	if binding.isSet() && !strings.Contains(r.betas, bindingBeta) {
-		binding.refuse("beta_missing", "extra inputs are not permitted without the beta "+bindingBeta)
-	}
+	binding.needBeta(r, bindingBeta)
 	r.dropsUnbound = binding.get("prefix_mismatch_behavior").value == "drop_block"
+	for _, edit := range management.get("edits").list() {
+		if edit.get("type").value != "clear_thinking_20251015" {
+			continue
+		}
+		edit.needBeta(r, editingBeta)
+		edit.need(r.thinks || r.traits.reasons, "requires thinking to be enabled")
+		if keep := edit.get("keep"); keep.value == "all" || keep.peek("type").value == "all" {
+			r.context = "all_turns"
+		}
+	}
 }
 
 func anthropicBlocks(content field, role string) []block {
 	if content.isString() {
-		return []block{{kind: text, text: content.filledString(), path: content.path}}
+		return []block{{kind: text, text: content.filledString(), path: content.path()}}
 	}
 	var blocks []block
 	for _, part := range content.list() {
+		inner := takeInnerMarkers(part)
 		b := anthropicBlock(part, role)
-		b.path, b.marker = part.path, cmp.Or(lifetime(part.get("cache_control"), "ephemeral"), b.marker)
+		b.path, b.marker, b.inner = part.path(), lifetime(part.get("cache_control"), "ephemeral"), inner
 		blocks = append(blocks, b)
 	}
 	return blocks
+}
+
+// takeInnerMarkers takes the markers off the parts inside a document or a search result, where they count too.
+func takeInnerMarkers(part field) (markers []string) {
+	for _, content := range []field{part.peek("content"), part.peek("source").peek("content")} {
+		if _, isList := content.value.([]any); !isList {
+			continue
+		}
+		for _, inner := range content.list() {
+			markers = append(markers, takeInnerMarkers(inner)...)
+			if marker := inner.peek("cache_control"); marker.isSet() {
+				if part.peek("type").value == "tool_result" {
+					marker.refuse("cache_marker_misplaced", "cache_control may not be specified within `tool_result.content`")
+				}
+				markers = append(markers, lifetime(marker, "ephemeral"))
+				delete(inner.value.(object), "cache_control")
+			}
+		}
+	}
+	return markers
 }
 
 func anthropicBlock(part field, role string) block {
@@ -87,13 +122,7 @@ func anthropicBlock(part field, role string) block {
 		return b
 	case name == "tool_result":
 		onlyFor(user)
-		b := block{kind: toolResult, id: part.get("tool_use_id").string(), text: part.get("content").allText()}
-		if content := part.get("content"); !content.isString() {
-			for _, inner := range content.list() {
-				b.marker = cmp.Or(lifetime(inner.get("cache_control"), "ephemeral"), b.marker)
-			}
-		}
-		return b
+		return block{kind: toolResult, id: part.get("tool_use_id").string(), text: part.get("content").allText()}
 	case strings.HasSuffix(name, "_tool_result"):
 		return block{kind: serverResult, id: part.get("tool_use_id").string(), text: part.get("content").json()}
 	case name == "compaction":
@@ -101,6 +130,12 @@ func anthropicBlock(part field, role string) block {
 	}
 	part.get("type").oneOf("image", "document", "search_result", "redacted_thinking", "container_upload", "tool_addition", "tool_removal")
 	return block{kind: other, text: part.without("cache_control").json()}
+}
+
+func messageID(a answer) string { return fmt.Sprintf("msg_%06d", a.serial) }
+
+func writtenByLifetime(bill Bill) object {
+	return object{"ephemeral_5m_input_tokens": bill.Written - bill.Written1h, "ephemeral_1h_input_tokens": bill.Written1h}
 }
 
 func writeAnthropic(w http.ResponseWriter, r *request, a answer) {
@@ -117,10 +152,10 @@ func writeAnthropic(w http.ResponseWriter, r *request, a answer) {
 	usage := object{
 		"input_tokens": a.bill.Uncached, "output_tokens": a.bill.Output,
 		"cache_read_input_tokens": a.bill.Read, "cache_creation_input_tokens": a.bill.Written,
-		"cache_creation": object{"ephemeral_5m_input_tokens": a.bill.Written - a.bill.Written1h, "ephemeral_1h_input_tokens": a.bill.Written1h},
+		"cache_creation": writtenByLifetime(a.bill),
 	}
 	head := object{
-		"id": fmt.Sprintf("msg_%06d", a.serial), "type": "message", "role": assistant, "model": r.model,
+		"id": messageID(a), "type": "message", "role": assistant, "model": answeredAs(r),
 		"content": []object{}, "stop_reason": nil, "stop_sequence": nil, "usage": usage,
 	}
 	var dropped []object
@@ -181,6 +216,10 @@ func anthropicDeltas(b block) (blank object, deltas []object) {
 }
 
 func failAnthropic(w http.ResponseWriter, status int, why Refusal) {
-	name := map[int]string{400: "invalid_request_error", 429: "rate_limit_error", 529: "overloaded_error"}[status]
-	writeJSON(w, status, object{"type": "error", "error": object{"type": cmp.Or(name, "api_error"), "message": why.Message}})
+	name := map[int]string{400: "invalid_request_error", 404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error"}[status]
+	problem := object{"type": cmp.Or(name, "api_error"), "message": why.Message}
+	if strings.HasPrefix(why.Rule, "thread_") {
+		problem["details"] = object{"error_code": why.Rule}
+	}
+	writeJSON(w, status, object{"type": "error", "error": problem})
 }

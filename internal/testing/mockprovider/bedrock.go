@@ -9,28 +9,31 @@ import (
 func readBedrock(r *request, body field, _ *store) {
 	extra, config := body.get("additionalModelRequestFields"), body.get("toolConfig")
 	r.betas = extra.get("anthropic_beta").json()
-	readThinking(r, extra.get("thinking"))
+	readThinking(r, extra)
 	r.forcedTool = config.get("toolChoice").get("tool").get("name").stringOr("")
 	for _, t := range config.get("tools").list() {
-		if !markLast(r.preamble, t) {
+		if !markLast(r, r.preamble, t) {
 			spec := t.get("toolSpec")
 			r.addTool(t, spec.get("name").stringOr(""), spec.get("inputSchema").get("json"))
 		}
 	}
-	r.preamble = append(r.preamble, bedrockBlocks(body.get("system").list())...)
+	r.preamble = append(r.preamble, bedrockBlocks(r, body.get("system").list())...)
 	for _, m := range body.get("messages").filledList() {
 		m.only("role", "content")
-		read := message{role: m.get("role").oneOf(user, assistant), blocks: bedrockBlocks(m.get("content").filledList()), path: m.path}
+		read := message{role: m.get("role").oneOf(user, assistant), blocks: bedrockBlocks(r, m.get("content").filledList()), path: m.path()}
 		config.need(config.isSet() || !read.has(toolCall), "must be defined when using toolUse and toolResult content blocks")
 		r.messages = append(r.messages, read)
 	}
 }
 
 // markLast reports whether part is a cachePoint, and if so marks the block before it.
-func markLast(blocks []block, part field) bool {
+func markLast(r *request, blocks []block, part field) bool {
 	point := part.get("cachePoint")
 	if !point.isSet() {
 		return false
+	}
+	if ttl := point.get("ttl"); ttl.isSet() && r.traits.nova {
+		ttl.refuse("cache_ttl_unsupported", "extended TTL prompt caching is only supported for Anthropic models")
 	}
 	if last := len(blocks) - 1; last < 0 || blocks[last].marker != "" {
 		point.refuse("cache_marker_misplaced", "there is nothing before this cache point to cache")
@@ -40,16 +43,16 @@ func markLast(blocks []block, part field) bool {
 	return true
 }
 
-func bedrockBlocks(parts []field) []block {
+func bedrockBlocks(r *request, parts []field) []block {
 	var blocks []block
 	for _, part := range parts {
 		part.only("text", "toolUse", "toolResult", "reasoningContent", "cachePoint", "image", "document", "video", "audio",
 			"guardContent", "citationsContent", "searchResult")
 		part.need(len(part.keys()) == 1, "must have exactly one member")
-		if markLast(blocks, part) {
+		if markLast(r, blocks, part) {
 			continue
 		}
-		b := block{path: part.path}
+		b := block{path: part.path()}
 		call, result, thought := part.get("toolUse"), part.get("toolResult"), part.get("reasoningContent").get("reasoningText")
 		switch {
 		case part.get("text").isSet():
@@ -85,6 +88,14 @@ func writeBedrock(w http.ResponseWriter, r *request, a answer) {
 	usage := object{"inputTokens": a.bill.Uncached, "outputTokens": a.bill.Output, "totalTokens": a.bill.Input + a.bill.Output}
 	if r.traits.cache != noCache {
 		usage["cacheReadInputTokens"], usage["cacheWriteInputTokens"] = a.bill.Read, a.bill.Written
+		details := []object{}
+		if a.bill.Written1h > 0 {
+			details = append(details, object{"ttl": oneHour, "inputTokens": a.bill.Written1h})
+		}
+		if rest := a.bill.Written - a.bill.Written1h; rest > 0 {
+			details = append(details, object{"ttl": fiveMinutes, "inputTokens": rest})
+		}
+		usage["cacheDetails"] = details
 	}
 	if r.stream {
 		streamBedrock(w, a, stop, usage)

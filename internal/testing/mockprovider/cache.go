@@ -1,26 +1,34 @@
 package mockprovider
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 const (
-	lookBack         = 20 // blocks that Anthropic tries for each marker, the marked one among them
-	mostMatched      = 80 // breakpoints that OpenAI tries
-	hourlyWritePrice = 2
+	lookBack          = 20 // blocks that Anthropic tries for each marker, the marked one among them
+	mostMatched       = 80 // breakpoints that OpenAI tries
+	hourWritePrice    = 2
+	halfDayWritePrice = 2.5
 )
 
 // A Bill is a request's tokens. Input is the sum of Uncached, Read and Written.
 type Bill struct {
-	Input     int     `json:"input"`
-	Uncached  int     `json:"uncached"`
-	Read      int     `json:"read"`
-	Written   int     `json:"written"`
-	Written1h int     `json:"written_1h"` // a part of Written
-	Output    int     `json:"output"`
-	Cost      float64 `json:"cost"` // of the input, in uncached tokens
+	Input      int     `json:"input"`
+	Uncached   int     `json:"uncached"`
+	Read       int     `json:"read"`
+	Written    int     `json:"written"`
+	Written1h  int     `json:"written_1h"`  // a part of Written
+	Written12h int     `json:"written_12h"` // another
+	Output     int     `json:"output"`
+	Cost       float64 `json:"cost"` // of the input, in uncached tokens
 }
 
-// A cache is the prefixes that have been written. They never expire.
-type cache map[prefix]bool
+// A cache is the prefixes that have been written.
+type cache map[prefix]lease
+
+type lease struct{ lasts, expires time.Duration }
 
 // A boundary is the end of one block of a prompt.
 type boundary struct {
@@ -29,16 +37,20 @@ type boundary struct {
 	marker   string
 	markable bool
 	endsTurn bool // it ends a user or tool message
+	inSystem bool // only tools and system text come before it
 }
 
-func boundaries(r *request, p prompt, count func(string) int) []boundary {
-	at := boundary{prefix: prefix{}.then(message{}, block{name: r.provider, text: r.model})}
-	var all []boundary
+func boundaries(r *request, p prompt) []boundary {
+	at := boundary{prefix: prefix(0).then(message{}, block{name: r.provider, text: r.model}), inSystem: true}
+	all := make([]boundary, 0, len(p.messages))
 	for _, m := range p.messages {
 		for i, b := range m.blocks {
 			at = boundary{
-				prefix: at.prefix.then(m, b), tokens: at.tokens + sizeOf(m.blocks[i:i+1], count), marker: b.marker,
-				markable: canCarryMarker(r, m, b), endsTurn: i == len(m.blocks)-1 && (m.role == user || m.role == tool),
+				prefix: at.prefix.then(m, b), tokens: at.tokens + b.tokens, marker: b.marker, markable: canCarryMarker(r, m, b),
+				endsTurn: i == len(m.blocks)-1 && (m.role == user || m.role == tool), inSystem: at.inSystem && m.role == system,
+			}
+			if len(b.inner) > 0 {
+				at.marker = cmp.Or(at.marker, b.inner[len(b.inner)-1])
 			}
 			all = append(all, at)
 		}
@@ -47,38 +59,56 @@ func boundaries(r *request, p prompt, count func(string) int) []boundary {
 }
 
 // bill reads from the cache and writes to it.
-func (c cache) bill(r *request, p prompt, count func(string) int) Bill {
-	all := boundaries(r, p, count)
+func (c cache) bill(r *request, p prompt, now time.Duration, sharedSystem bool) Bill {
+	all := boundaries(r, p)
 	var tried, written []boundary
-	switch r.traits.cache {
-	case markedBlocks:
+	switch {
+	case r.uncached:
+	case r.traits.cache == markedBlocks:
 		tried, written = byMarkers(all, r.autoMarker)
-	case breakpoints:
-		tried, written = byBreakpoints(all, r.explicitCache)
-	case longestPrefix:
+	case r.traits.cache == breakpoints:
+		tried, written = byBreakpoints(all, r.explicitCache, r.breakpointTTL)
+	case r.traits.cache == longestPrefix:
 		tried, written = all, all
 	}
-	bill := Bill{Input: p.size(count)}
-	for _, at := range tried {
-		if c[at.prefix] {
-			bill.Read = max(bill.Read, at.tokens)
+	live := func(at boundary) bool {
+		held, found := c[at.prefix]
+		return found && (now < held.expires || sharedSystem && at.inSystem)
+	}
+	var hit boundary
+	for _, at := range slices.Backward(tried) {
+		if at.tokens > hit.tokens && live(at) {
+			hit = at
 		}
+	}
+	bill, read := Bill{Input: p.size(), Read: hit.tokens}, c[hit.prefix]
+	if hit.tokens > 0 {
+		c[hit.prefix] = lease{read.lasts, now + read.lasts}
 	}
 	for _, at := range written {
 		if at.tokens < r.traits.least {
 			continue
 		}
-		c[at.prefix] = true
-		if r.traits.cache != longestPrefix {
+		lasts := cmp.Or(lifetimes[at.marker], r.traits.lasts)
+		switch {
+		case at.tokens <= bill.Read && live(at): // a longer life has to be paid for, and a read pays for none
+			lasts = c[at.prefix].lasts
+		case at.tokens <= bill.Read:
+			lasts = min(lasts, read.lasts)
+		case r.traits.cache != longestPrefix:
 			bill.Written = max(bill.Written, at.tokens-bill.Read)
+			switch at.marker {
+			case oneHour:
+				bill.Written1h = bill.Written
+			case halfDay:
+				bill.Written12h = bill.Written
+			}
 		}
-		if at.marker == oneHour {
-			bill.Written1h = bill.Written
-		}
+		c[at.prefix] = lease{lasts, now + lasts}
 	}
 	bill.Uncached = bill.Input - bill.Read - bill.Written
-	bill.Cost = float64(bill.Uncached) + r.traits.readPrice*float64(bill.Read) +
-		r.traits.writePrice*float64(bill.Written-bill.Written1h) + hourlyWritePrice*float64(bill.Written1h)
+	bill.Cost = float64(bill.Uncached) + r.traits.readPrice*float64(bill.Read) + hourWritePrice*float64(bill.Written1h) +
+		halfDayWritePrice*float64(bill.Written12h) + r.traits.writePrice*float64(bill.Written-bill.Written1h-bill.Written12h)
 	return bill
 }
 
@@ -100,14 +130,15 @@ func byMarkers(all []boundary, autoMarker string) (tried, written []boundary) {
 }
 
 // byBreakpoints is OpenAI's rule from 5.6 on. In explicit mode only the request's own markers can hit.
-func byBreakpoints(all []boundary, explicit bool) (tried, written []boundary) {
+func byBreakpoints(all []boundary, explicit bool, ttl string) (tried, written []boundary) {
 	var implicit []boundary
 	for _, at := range all {
 		if at.marker != "" {
 			written = append(written, at)
 		}
 		if at.endsTurn && !explicit {
-			implicit = []boundary{at}
+			implicit = append(implicit[:0], at)
+			implicit[0].marker = cmp.Or(at.marker, ttl)
 		}
 		if at.marker != "" || at.endsTurn && !explicit {
 			tried = append(tried, at)

@@ -14,19 +14,33 @@ type object = map[string]any
 // so that the providers' readers need no error handling. The first refusal stands.
 type field struct {
 	value   any
-	path    string
+	within  string // its path, but for the name
+	name    string
 	refusal **Refusal
+}
+
+func (f field) path() string {
+	if f.within == "" || f.name == "" {
+		return f.within + f.name
+	}
+	return f.within + "." + f.name
 }
 
 func (f field) refuse(rule, problem string) {
 	if *f.refusal == nil {
-		*f.refusal = refuse(rule, f.path, problem)
+		*f.refusal = refuse(rule, f.path(), problem)
 	}
 }
 
 func (f field) need(ok bool, problem string) {
 	if !ok {
 		f.refuse("malformed", problem)
+	}
+}
+
+func (f field) needBeta(r *request, beta string) {
+	if f.isSet() && !strings.Contains(r.betas, beta) {
+		f.refuse("beta_missing", "extra inputs are not permitted without the beta "+beta)
 	}
 }
 
@@ -38,7 +52,12 @@ func (f field) isString() bool {
 }
 
 func (f field) child(name string, value any) field {
-	return field{value, strings.TrimPrefix(f.path+"."+name, "."), f.refusal}
+	child := field{value, f.path(), name, f.refusal}
+	switch value.(type) {
+	case object, []any: // their own children would each join the path again
+		child.within, child.name = child.path(), ""
+	}
+	return child
 }
 
 // get returns the first of the named members that is set.
@@ -66,8 +85,16 @@ func (f field) keys() []string {
 }
 
 func (f field) only(allowed ...string) {
-	for _, key := range f.keys() {
-		f.get(key).need(slices.Contains(allowed, key), "extra inputs are not permitted")
+	members, ok := f.value.(object)
+	f.need(ok, "must be an object")
+	var extra []string
+	for key, value := range members {
+		if value != nil && !slices.Contains(allowed, key) {
+			extra = append(extra, key)
+		}
+	}
+	if extra != nil {
+		f.get(slices.Min(extra)).need(false, "extra inputs are not permitted")
 	}
 }
 
@@ -116,7 +143,9 @@ func (f field) stringOr(unset string) string {
 }
 
 func (f field) oneOf(allowed ...string) string {
-	f.need(slices.Contains(allowed, f.string()), "must be one of "+strings.Join(allowed, ", "))
+	if !slices.Contains(allowed, f.string()) {
+		f.need(false, "must be one of "+strings.Join(allowed, ", "))
+	}
 	return f.string()
 }
 

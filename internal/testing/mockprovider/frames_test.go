@@ -55,3 +55,33 @@ func TestFramesThatTheModelCannotSee(t *testing.T) {
 	c.SetContextTokens(1000)
 	lost(responses("gpt-5.2", keyframeMessage, filler, deltaMessage).with("truncation", "auto"), 2)
 }
+
+func TestFramesComposeAfreshWhenTheHistoryForks(t *testing.T) {
+	c := newCaller(t)
+	for _, test := range []struct {
+		deltas []string
+		kernel string
+	}{
+		{[]string{"b=2", "a=3"}, "a=3\nb=2\n"}, {[]string{"b=2", "b=4"}, "a=1\nb=4\n"}, {[]string{"b=2"}, "a=1\nb=2\n"},
+		{[]string{"a=5", "b=4"}, "a=5\nb=4\n"}, {[]string{"a=5", "=\""}, ""}, {[]string{"a=5"}, "a=5\nb=1\n"}, {nil, "a=1\nb=1\n"},
+	} {
+		messages := []any{keyframeMessage}
+		for _, change := range test.deltas {
+			messages = append(messages, says("user", notation.DeltaLead+change))
+		}
+		got := c.send(claude(notBinding, messages...))
+		equal(t, strings.TrimPrefix(got.Kernel, notation.KeyframeLead), test.kernel)
+		equal(t, got.KernelError != "", test.kernel == "")
+	}
+}
+
+func TestHarmfulEndingsAreLogged(t *testing.T) {
+	c := newCaller(t)
+	warnings := func(request call) []string { return c.send(request).Warnings }
+	equal(t, warnings(chat("gpt-5.2", hi, chatCall, chatResult, says("user", notation.DeltaLead))), []string{"idle_frame"})
+	equal(t, warnings(claude(binding, hi, turn("assistant", toolUse), turn("user", toolResult, text(notation.DeltaLead)))), []string{"idle_frame"})
+	equal(t, warnings(chat("gpt-5.2", hi, chatCall, chatResult, deltaMessage)), []string{})
+	equal(t, warnings(chat("gpt-5.2", hi, keyframeMessage)), []string{"frame_hides_question"})
+	equal(t, warnings(chat("gpt-5.2", keyframeMessage, hi)), []string{})
+	equal(t, warnings(chat("gpt-5.2", turn("user", text("hi"), text(keyframe)))), []string{})
+}

@@ -25,12 +25,16 @@ func readGemini(r *request, body field, _ *store) {
 	}
 	for _, content := range body.get("contents").filledList() {
 		content.only("role", "parts")
-		m := message{role: user, path: content.path}
+		m := message{role: user, path: content.path()}
 		if role := content.get("role"); role.isSet() && role.oneOf(user, "model") != user {
 			m.role = assistant
 		}
 		for _, part := range content.get("parts").filledList() {
-			m.blocks = append(m.blocks, geminiBlock(part))
+			b := geminiBlock(part)
+			if b.kind != toolResult && m.has(toolResult) {
+				part.refuse("part_after_function_response", "Requests ending with a model turn are not supported")
+			}
+			m.blocks = append(m.blocks, b)
 		}
 		r.messages = append(r.messages, m)
 	}
@@ -46,7 +50,7 @@ func geminiBlock(part field) block {
 	for _, key := range part.keys() {
 		part.get(key).need(slices.Contains(geminiPartKeys, strings.ToLower(strings.ReplaceAll(key, "_", ""))), "cannot find field")
 	}
-	b := block{path: part.path, signature: part.get("thoughtSignature", "thought_signature").stringOr("")}
+	b := block{path: part.path(), signature: part.get("thoughtSignature", "thought_signature").stringOr("")}
 	call, result := part.get("functionCall", "function_call"), part.get("functionResponse", "function_response")
 	switch {
 	case call.isSet(): // ids are optional, so a result is matched by its name
@@ -90,7 +94,7 @@ func writeGemini(w http.ResponseWriter, r *request, a answer) {
 	}
 	body := object{
 		"candidates":    []object{{"index": 0, "content": object{"role": "model", "parts": parts}, "finishReason": "STOP"}},
-		"usageMetadata": usage, "modelVersion": r.model, "responseId": fmt.Sprintf("response%06d", a.serial),
+		"usageMetadata": usage, "modelVersion": answeredAs(r), "responseId": fmt.Sprintf("response%06d", a.serial),
 	}
 	if r.stream {
 		writeData(w, toJSON(body))
@@ -100,6 +104,6 @@ func writeGemini(w http.ResponseWriter, r *request, a answer) {
 }
 
 func failGemini(w http.ResponseWriter, status int, why Refusal) {
-	name := map[int]string{400: "INVALID_ARGUMENT", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}[status]
+	name := map[int]string{400: "INVALID_ARGUMENT", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}[status]
 	writeJSON(w, status, object{"error": object{"code": status, "status": cmp.Or(name, "INTERNAL"), "message": why.Message}})
 }

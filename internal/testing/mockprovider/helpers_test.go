@@ -18,11 +18,11 @@ const (
 	messagesPath  = "/v1/messages"
 	chatPath      = "/v1/chat/completions"
 	responsesPath = "/v1/responses"
-	geminiPath    = "/v1beta/models/gemini-3-pro:generateContent"
+	geminiPath    = "/v1beta/models/gemini-3.1-pro-preview:generateContent"
 
 	binding    = "claude-opus-5-5"
 	notBinding = "claude-sonnet-4-6"
-	allBetas   = "mid-conversation-system-clear-at-2026-08-21,thinking-binding-controls-2026-08-01"
+	allBetas   = "mid-conversation-system-clear-at-2026-08-21,thinking-binding-controls-2026-08-01,context-management-2025-06-27,message-threads-2026-08-12"
 )
 
 type caller struct {
@@ -179,4 +179,8 @@ var (
 		object{"id": "a", "type": "function", "function": object{"name": "f", "arguments": "{}"}},
 	}}
 	chatResult = object{"role": "tool", "tool_call_id": "a", "content": "1"}
+
+	hourPoint          = object{"cachePoint": object{"type": "default", "ttl": "1h"}}
+	resultMarkedOnPart = object{"role": "tool", "tool_call_id": "a", "content": []any{marked("1", "5m")}}
+	resultMarkedWhole  = object{"role": "tool", "tool_call_id": "a", "content": "1", "cache_control": automatic}
 )

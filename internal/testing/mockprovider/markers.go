@@ -1,10 +1,19 @@
 package mockprovider
 
+import (
+	"cmp"
+	"time"
+)
+
 const (
 	mostMarkers = 4
 	fiveMinutes = "5m"
 	oneHour     = "1h"
+	halfHour    = "30m"
+	halfDay     = "12h"
 )
+
+var lifetimes = map[string]time.Duration{fiveMinutes: 5 * time.Minute, oneHour: time.Hour, halfHour: 30 * time.Minute, halfDay: 12 * time.Hour}
 
 func checkMarkers(r *request) *Refusal {
 	var marked []block
@@ -14,11 +23,16 @@ func checkMarkers(r *request) *Refusal {
 			if canCarryMarker(r, m, b) {
 				last = b
 			}
+			for _, marker := range b.inner {
+				marked = append(marked, block{marker: marker, path: b.path})
+			}
 			switch {
 			case b.marker == "":
 				continue
 			case r.traits.cache != markedBlocks && r.traits.cache != breakpoints:
 				return refuse("cache_marker_unsupported", b.path, "this model does not take cache markers")
+			case b.marker == oneHour && r.traits.noHour:
+				return refuse("cache_ttl_unsupported", b.path, "this model's cache cannot last an hour")
 			case !canCarryMarker(r, m, b):
 				return refuse("cache_marker_misplaced", b.path, "this block cannot carry a cache marker")
 			}
@@ -49,6 +63,9 @@ func canCarryMarker(r *request, m message, b block) bool {
 	if r.traits.cache == breakpoints {
 		return m.role != assistant
 	}
+	if r.traits.nova && (b.kind == other && m.role == system || m.has(toolCall) || m.has(toolResult)) {
+		return false // not among the tools, nor in a message that uses one
+	}
 	return b.kind != reasoning && !m.clears
 }
 
@@ -64,17 +81,48 @@ func lifetime(marker field, markerType string) string {
 	return fiveMinutes
 }
 
-// breakpointOf reads the prompt_cache_breakpoint of one of OpenAI's parts.
-func breakpointOf(part field) string {
-	marker := part.get("prompt_cache_breakpoint")
-	if !marker.isSet() {
-		return ""
+// cacheControl reads a cache_control on one of OpenAI's APIs. Where it means nothing, the hosts of many
+// models ignore it, and a model's maker is taken to refuse it.
+func cacheControl(r *request, holder field) string {
+	marker := holder.get("cache_control")
+	switch {
+	case !marker.isSet():
+	case r.traits.cache != markedBlocks:
+		if r.traits.host == "" {
+			marker.refuse("cache_marker_unsupported", "extra inputs are not permitted")
+		}
+	case lifetime(marker, "ephemeral") == oneHour && !r.traits.noHour:
+		return oneHour
+	default:
+		return fiveMinutes
 	}
-	marker.get("mode").oneOf("explicit")
-	return marker.get("ttl").stringOr("30m")
+	return ""
 }
 
-// readCacheOptions reads OpenAI's prompt_cache_options.
+// openAIMarker reads either kind of marker on one of OpenAI's parts.
+func openAIMarker(r *request, part field) string {
+	control, marker := cacheControl(r, part), part.get("prompt_cache_breakpoint")
+	if !marker.isSet() {
+		return control
+	}
+	if r.traits.cache != breakpoints {
+		marker.refuse("cache_marker_unsupported", "not supported on this model")
+	}
+	marker.get("mode").oneOf("explicit")
+	return cmp.Or(openAILifetime(r, marker.get("ttl")), r.breakpointTTL)
+}
+
+func openAILifetime(r *request, ttl field) string {
+	if !ttl.isSet() {
+		return ""
+	}
+	if ttl.oneOf(halfHour, halfDay) == halfDay && r.provider == chat {
+		ttl.refuse("cache_ttl_unsupported", "12h is only for the Responses API")
+	}
+	return ttl.string()
+}
+
+// readCacheOptions reads what a request to one of OpenAI's APIs says of the cache at its top level.
 func readCacheOptions(r *request, body field) {
 	options := body.get("prompt_cache_options")
 	if options.isSet() && r.traits.cache != breakpoints {
@@ -82,5 +130,13 @@ func readCacheOptions(r *request, body field) {
 	}
 	if mode := options.get("mode"); mode.isSet() {
 		r.explicitCache = mode.oneOf("implicit", "explicit") == "explicit"
+	}
+	r.breakpointTTL = cmp.Or(openAILifetime(r, options.get("ttl")), halfHour)
+	r.autoMarker = cacheControl(r, body)
+	if retention := body.get("prompt_cache_retention"); retention.isSet() && retention.oneOf("in_memory", "24h") == "in_memory" {
+		if r.traits.alwaysDay {
+			retention.refuse("cache_ttl_unsupported", "this model takes only 24h")
+		}
+		r.traits.lasts = unstated
 	}
 }

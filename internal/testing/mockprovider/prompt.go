@@ -25,7 +25,7 @@ func render(r *request, unbound map[string]bool) prompt {
 		}
 	}
 	forgets := r.context == "current_turn" || r.traits.forgets && r.context != "all_turns"
-	var p prompt
+	p := prompt{messages: make([]message, 0, len(all))}
 	for i, m := range all {
 		if m.clears && i < lastUser {
 			continue
@@ -54,30 +54,30 @@ func sinceCompaction(all []message) []message {
 }
 
 // truncate drops the oldest messages until the rest fit. System messages and the last message stay.
-func (p *prompt) truncate(window int, count func(string) int) {
-	size := p.size(count)
+func (p *prompt) truncate(window int) {
+	size := p.size()
 	var kept []message
 	for i, m := range p.messages {
 		if size <= window || m.role == system || i == len(p.messages)-1 {
 			kept = append(kept, m)
 			continue
 		}
-		size -= sizeOf(m.blocks, count)
+		size -= sizeOf(m.blocks)
 		p.truncated++
 	}
 	p.messages = kept
 }
 
-func (p *prompt) size(count func(string) int) (size int) {
+func (p *prompt) size() (size int) {
 	for _, m := range p.messages {
-		size += sizeOf(m.blocks, count)
+		size += sizeOf(m.blocks)
 	}
 	return size
 }
 
-func sizeOf(blocks []block, count func(string) int) (size int) {
+func sizeOf(blocks []block) (size int) {
 	for _, b := range blocks {
-		size += count(b.name) + count(b.text)
+		size += b.tokens
 	}
 	return size
 }

@@ -56,6 +56,7 @@ func TestAUserMessageErasesTheLoopsReasoning(t *testing.T) {
 	c := newCaller(t)
 	for model, lost := range map[string]int{
 		"Qwen/Qwen3-32B": 1, "qwen3.6-27b": 1, "zai-org/GLM-4.7": 1, "glm-5": 1, "gemma-4-31b": 1, "qwen3:8b": 1, "qwen3.8": 0, "glm-4.5": 0,
+		"accounts/fireworks/models/qwen3p6-plus": 1, "qwen3p7-plus": 0, "qwen3-8-27b": 0, "qwen3-8b": 1, "glm-4p7": 1, "minimax-m2p1": 1,
 	} {
 		t.Log(model)
 		equal(t, c.send(chat(model, hi, chatCall, chatResult, hi)).DroppedReasoning, lost)
@@ -101,4 +102,52 @@ func TestGeminiTakesItsOwnSignatures(t *testing.T) {
 	c.Script(callsTool)
 	said := c.send(gemini(ask)).at("candidates", 0, "content")
 	c.send(gemini(ask, said, parts("user", object{"functionResponse": object{"name": "lookup", "response": object{}}})))
+}
+
+// Tests keep histories with signatures from earlier releases of the mock.
+func TestSignaturesNeverChange(t *testing.T) {
+	got := newCaller(t).send(claude(binding, hi).with("system", "be brief"))
+	equal(t, got.at("content", 0, "signature"), "176b2ff90955cbe4cb5b4051e6fb3826")
+}
+
+func TestEachModelHasItsOwnSwitchToKeepReasoning(t *testing.T) {
+	c := newCaller(t)
+	lost := func(model, place string, option object) int {
+		return c.send(chat(model, hi, chatCall, chatResult, hi).with(place, option)).DroppedReasoning
+	}
+	preserve, noClearing := object{"preserve_thinking": true}, object{"clear_thinking": false}
+	equal(t, []int{lost("qwen3.6-27b", "chat_template_kwargs", preserve), lost("glm-4p7", "thinking", noClearing), lost("kimi-k2.6", "thinking", object{"keep": "all"})}, []int{0, 0, 0})
+	equal(t, []int{lost("qwen3-32b", "chat_template_kwargs", preserve), lost("glm-4p7", "thinking", preserve), lost("MiniMax-M2", "thinking", noClearing)}, []int{1, 1, 1})
+}
+
+func TestReasoningIsReadInEverySpelling(t *testing.T) {
+	c := newCaller(t)
+	for name, thought := range map[string]any{
+		"reasoning": "hm", "thinking": "hm", "content": "<think>hm</think>", "reasoning_details": []any{object{"type": "reasoning.text", "text": "hm"}},
+	} {
+		called := object{"role": "assistant", name: thought, "tool_calls": chatCall["tool_calls"]}
+		equal(t, []any{name, c.send(chat("qwen3-32b", hi, called, chatResult, hi)).DroppedReasoning}, []any{name, 1})
+	}
+}
+
+func TestOlderClaudesLoseTheLoopsThinking(t *testing.T) {
+	c, thinks := newCaller(t), object{"type": "enabled"}
+	keepAll := object{"edits": []any{object{"type": "clear_thinking_20251015", "keep": "all"}}}
+	for model, lost := range map[string]int{"claude-haiku-4-5": 1, "claude-sonnet-4-5": 1, "claude-opus-4-1": 1, "claude-opus-4-5": 0, notBinding: 0} {
+		c.Script(callsTool)
+		got := c.send(claude(model, hi).with("thinking", thinks))
+		said, result := says("assistant", got.at("content")), object{"type": "tool_result", "tool_use_id": got.at("content", 1, "id"), "content": "1"}
+		equal(t, c.send(claude(model, hi, said, turn("user", result))).DroppedReasoning, 0)
+		request := claude(model, hi, said, turn("user", result, text("state"))).with("thinking", thinks)
+		equal(t, []any{model, c.send(request).DroppedReasoning}, []any{model, lost})
+		equal(t, c.try(request.with("context_management", keepAll)).rule(), "beta_missing")
+		equal(t, c.send(request.withBetas()).DroppedReasoning, 0)
+	}
+}
+
+func TestGeminiHasNoModelOfThatName(t *testing.T) {
+	request := gemini(parts("user", plain("hi")))
+	request.path = "/v1beta/models/gemini-3-pro:generateContent"
+	got := newCaller(t).try(request)
+	equal(t, []any{got.Status, got.rule()}, []any{404, "model_not_found"})
 }

@@ -49,10 +49,14 @@ func unscripted(r *request) Reply {
 }
 
 // answerTo builds the blocks of a reply. The serial number keeps its ids apart from every other's.
-func answerTo(r *request, reply Reply, serial int) answer {
+func answerTo(r *request, reply Reply, serial int, known *memo) answer {
 	a := answer{message: message{role: assistant}, serial: serial, paused: reply.ServerTool == "paused"}
 	var pending []string
-	walkSigned(r, func(b block, _ prefix) { pending = pendingAfter(pending, b) })
+	for _, m := range r.messages {
+		for _, b := range m.blocks {
+			pending = pendingAfter(pending, b)
+		}
+	}
 	for _, id := range pending {
 		a.blocks = append(a.blocks, block{kind: serverResult, id: id})
 	}
@@ -64,7 +68,7 @@ func answerTo(r *request, reply Reply, serial int) answer {
 		thinks = *reply.Thinking
 	}
 	if thinks {
-		a.think(r)
+		a.think(r, known)
 	}
 	a.blocks = append(a.blocks, serverToolBlocks(r.provider, reply.ServerTool, serial)...)
 	if reply.ServerTool == "pending" && len(reply.ToolCalls) == 0 {
@@ -80,7 +84,7 @@ func answerTo(r *request, reply Reply, serial int) answer {
 		b := call.block(r)
 		b.id = fmt.Sprintf("c%05dx%02d", serial, i) // Mistral's ids are nine letters and digits
 		if i == 0 && r.traits.signsCalls {
-			b.signature = sign(b, prefix{})
+			b.signature = sign(b, sealedPrefix{})
 		}
 		a.blocks = append(a.blocks, b)
 	}
@@ -106,14 +110,14 @@ func serverToolBlocks(provider, tool string, serial int) []block {
 	return nil
 }
 
-func (a *answer) think(r *request) {
+func (a *answer) think(r *request, known *memo) {
 	thought := block{kind: reasoning, text: fmt.Sprintf("Thought %d: weigh the state, then act.", a.serial)}
 	if r.provider == responses {
 		thought.text = openAIReasoning
 	}
 	sofar := *r
 	sofar.messages = append(slices.Clip(r.messages), a.message)
-	thought.signature = sign(thought, walkSigned(&sofar, func(block, prefix) {}))
+	thought.signature = sign(thought, known.walkSigned(&sofar, func(block, sealedPrefix) {}))
 	a.blocks = append(a.blocks, thought)
 }
 

@@ -1,10 +1,6 @@
 package mockprovider
 
-import (
-	"crypto/sha256"
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // The providers, by the names that the clients use.
 const (
@@ -41,14 +37,17 @@ type block struct {
 	text      string // what the model reads; of a call, its arguments as JSON
 	id, name  string // of a call, or of the call that a result answers
 	signature string
-	marker    string // the lifetime that its cache marker asks for, or "" if it has none
-	path      string // where it is in the body
+	marker    string   // the lifetime that its cache marker asks for, or "" if it has none
+	inner     []string // the same, of markers on the parts inside it
+	tokens    int      // once it is in a prompt
+	path      string   // where it is in the body
 }
 
 type message struct {
 	role   string
 	blocks []block
 	clears bool // at the next user message
+	stored bool // by the provider, from an earlier request
 	path   string
 }
 
@@ -63,13 +62,14 @@ type toolSpec struct {
 
 // A request is any provider's request, in the one form that the rules and the bill work on.
 type request struct {
-	provider, model string
-	traits          traits
-	stream          bool
-	betas           string     // Anthropic's, joined by commas
-	preamble        []block    // the tools' definitions, then the system prompt
-	tools           []toolSpec // those that the caller runs
-	messages        []message
+	provider     string
+	asked, model string // the name in the request, and the model that it stands for
+	traits       traits
+	stream       bool
+	betas        string     // Anthropic's, joined by commas
+	preamble     []block    // the tools' definitions, then the system prompt
+	tools        []toolSpec // those that the caller runs
+	messages     []message
 
 	noTools       bool
 	forcedTool    string
@@ -82,26 +82,19 @@ type request struct {
 	streamsUsage  bool   // OpenAI's stream_options.include_usage
 	stores        bool   // OpenAI's store
 	conversation  string // OpenAI's
-	compacts      bool   // it came to OpenAI's /responses/compact
+	uncached      bool   // the session has no cache
+	breakpointTTL string // OpenAI's prompt_cache_options.ttl
+	threadFixed   string // what Anthropic's thread does not let change; empty with no thread
+	continues     *thread
+	compacts      bool // it came to OpenAI's /responses/compact
 }
 
 // addTool adds a tool's definition. The name is empty if the provider runs the tool.
 func (r *request) addTool(definition field, name string, schema field) {
-	r.preamble = append(r.preamble, block{kind: other, text: definition.without("cache_control").json(), path: definition.path})
+	r.preamble = append(r.preamble, block{kind: other, text: definition.without("cache_control").json(), path: definition.path()})
 	if name != "" {
 		r.tools = append(r.tools, toolSpec{name, schema.value})
 	}
-}
-
-// A prefix is the hash of a prompt up to some block. It leaves out cache markers, and where one message
-// ends and the next of the same role begins, since the model sees neither.
-type prefix [sha256.Size]byte
-
-func (p prefix) then(m message, b block) prefix {
-	if b.kind == serverResult {
-		b.text = "" // frameworks rebuild these from their own types
-	}
-	return sha256.Sum256(fmt.Appendf(p[:], "%s %t %d %q %q %s", m.role, m.clears, b.kind, b.id, b.name, b.text))
 }
 
 // whole returns the messages with the preamble as the first of them.

@@ -31,19 +31,20 @@ func readResponses(r *request, body field, stored *store) {
 		r.addTool(t, name, t.get("parameters"))
 	}
 	if instructions := body.get("instructions"); instructions.stringOr("") != "" {
-		r.preamble = append(r.preamble, block{kind: text, text: instructions.string(), path: instructions.path})
+		r.preamble = append(r.preamble, block{kind: text, text: instructions.string(), path: instructions.path()})
 	}
 	r.messages = slices.Clone(storedHistory(r, body, stored))
 	input := body.get("input")
 	if input.isString() {
-		r.messages = append(r.messages, message{role: user, blocks: openAIBlocks(input, "input_text"), path: input.path})
+		r.messages = append(r.messages, message{role: user, blocks: openAIBlocks(r, input, "input_text"), path: input.path()})
 		return
 	}
 	for _, item := range input.list() {
-		m := responsesItem(item, stored)
+		m := responsesItem(r, item, stored)
 		// One answer is several items, but one message.
 		if last := len(r.messages) - 1; last >= 0 && m.role == assistant && r.messages[last].role == assistant {
 			r.messages[last].blocks = slices.Concat(r.messages[last].blocks, m.blocks)
+			r.messages[last].stored = false
 		} else {
 			r.messages = append(r.messages, m)
 		}
@@ -51,7 +52,7 @@ func readResponses(r *request, body field, stored *store) {
 	input.need(len(r.messages) > 0, "must not be empty")
 	for _, m := range r.messages {
 		if n := len(m.blocks); n > 0 && m.blocks[n-1].kind == reasoning {
-			field{path: m.blocks[n-1].path, refusal: body.refusal}.need(false, "a reasoning item was provided without its required following item")
+			field{within: m.blocks[n-1].path, refusal: body.refusal}.need(false, "a reasoning item was provided without its required following item")
 		}
 	}
 }
@@ -73,10 +74,10 @@ func storedHistory(r *request, body field, stored *store) []message {
 	return history
 }
 
-func responsesItem(item field, stored *store) message {
+func responsesItem(r *request, item field, stored *store) message {
 	one := func(role string, b block) message {
-		b.path = item.path
-		return message{role: role, blocks: []block{b}, path: item.path}
+		b.path = item.path()
+		return message{role: role, blocks: []block{b}, path: item.path()}
 	}
 	lookUp := func() block {
 		b, found := stored.items[item.get("id").string()]
@@ -102,7 +103,7 @@ func responsesItem(item field, stored *store) message {
 		if role == assistant {
 			types = []string{"output_text", "refusal"}
 		}
-		return message{role: role, blocks: openAIBlocks(item.get("content"), types...), path: item.path}
+		return message{role: role, blocks: openAIBlocks(r, item.get("content"), types...), path: item.path()}
 	case "item_reference":
 		return one(assistant, lookUp())
 	case "reasoning":
@@ -115,7 +116,7 @@ func responsesItem(item field, stored *store) message {
 			kind: toolCall, id: item.get("call_id").string(), name: item.get("name").string(), text: sortedJSON(item.get("arguments").string()),
 		})
 	case "function_call_output":
-		return one(tool, openAIResult(item.get("call_id"), item.get("output")))
+		return one(tool, openAIResult(r, item.get("call_id"), item.get("output")))
 	case webSearchCall:
 		return one(assistant, block{kind: other, text: webSearchCall})
 	case "compaction":
@@ -155,9 +156,13 @@ func outputText(words string) object {
 }
 
 func responsesUsage(bill Bill) object {
+	details := object{"cached_tokens": bill.Read, "cache_write_tokens": bill.Written}
+	if bill.Written > 0 {
+		details["cache_write_tokens_details"] = object{"ttl_30m_tokens": bill.Written - bill.Written12h, "ttl_12h_tokens": bill.Written12h}
+	}
 	return object{
 		"input_tokens": bill.Input, "output_tokens": bill.Output, "total_tokens": bill.Input + bill.Output,
-		"input_tokens_details":  object{"cached_tokens": bill.Read, "cache_write_tokens": bill.Written},
+		"input_tokens_details":  details,
 		"output_tokens_details": object{"reasoning_tokens": 0},
 	}
 }
@@ -168,7 +173,7 @@ func writeResponses(w http.ResponseWriter, r *request, a answer) {
 		output = append(output, outputItem(a, i))
 	}
 	head := object{
-		"id": responseID(a), "object": "response", "created_at": createdAt, "model": r.model, "status": "in_progress", "output": []object{},
+		"id": responseID(a), "object": "response", "created_at": createdAt, "model": answeredAs(r), "status": "in_progress", "output": []object{},
 		"error": nil, "incomplete_details": nil, "parallel_tool_calls": true, "tool_choice": "auto", "tools": []object{},
 	}
 	done := with(head, object{"status": "completed", "output": output, "usage": responsesUsage(a.bill)})

@@ -2,11 +2,12 @@ package mockprovider
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 )
 
-// A Refusal is why a request got a 400.
+// A Refusal is why a request was not answered.
 type Refusal struct {
 	Rule    string `json:"rule"`
 	Message string `json:"message"`
@@ -14,6 +15,13 @@ type Refusal struct {
 
 func refuse(rule, path, problem string) *Refusal {
 	return &Refusal{rule, fmt.Sprintf("%s: %s [%s]", path, problem, rule)}
+}
+
+func (r *Refusal) status() int {
+	if r.Rule == "model_not_found" || r.Rule == "thread_not_found" {
+		return http.StatusNotFound
+	}
+	return http.StatusBadRequest
 }
 
 func check(r *request) *Refusal {
@@ -116,6 +124,7 @@ func checkUserAfterResult(r *request) *Refusal {
 
 const (
 	clearAtBeta = "mid-conversation-system-clear-at-2026-08-21"
+	editingBeta = "context-management-2025-06-27"
 	bindingBeta = "thinking-binding-controls-2026-08-01"
 )
 

@@ -12,21 +12,28 @@ import (
 // Each refused request stands beside a like one that is accepted, so a rule can neither sleep nor fire always.
 func TestEachRuleFires(t *testing.T) {
 	var (
-		search     = object{"type": "server_tool_use", "id": "s", "name": "web_search", "input": object{}}
-		found      = object{"type": "web_search_tool_result", "tool_use_id": "s", "content": []any{}}
-		rule       = says("system", "be brief")
-		m5, m1     = marked("a", "5m"), marked("a", "1h")
-		called     = object{"type": "function_call", "call_id": "a", "name": "f", "arguments": "{}"}
-		output     = object{"type": "function_call_output", "call_id": "a", "output": "1"}
-		ask        = parts("user", plain("hi"))
-		unsigned   = parts("model", object{"functionCall": object{"name": "f"}})
-		answered   = parts("user", object{"functionResponse": object{"name": "f", "response": object{}}})
-		hello      = turn("user", plain("hi"))
-		used       = turn("assistant", object{"toolUse": object{"toolUseId": "a", "name": "f", "input": object{}}})
-		ran        = object{"toolResult": object{"toolUseId": "a", "content": []any{plain("1")}}}
-		onBedrock  = "us.anthropic.claude-opus-5-5-v1:0"
-		llama      = "us.meta.llama4-maverick-17b-instruct-v1:0"
-		forged     = object{"type": "thinking", "thinking": "hm", "signature": "x"}
+		search    = object{"type": "server_tool_use", "id": "s", "name": "web_search", "input": object{}}
+		found     = object{"type": "web_search_tool_result", "tool_use_id": "s", "content": []any{}}
+		rule      = says("system", "be brief")
+		m5, m1    = marked("a", "5m"), marked("a", "1h")
+		called    = object{"type": "function_call", "call_id": "a", "name": "f", "arguments": "{}"}
+		output    = object{"type": "function_call_output", "call_id": "a", "output": "1"}
+		ask       = parts("user", plain("hi"))
+		unsigned  = parts("model", object{"functionCall": object{"name": "f"}})
+		response  = object{"functionResponse": object{"name": "f", "response": object{}}}
+		answered  = parts("user", response)
+		hello     = turn("user", plain("hi"))
+		used      = turn("assistant", object{"toolUse": object{"toolUseId": "a", "name": "f", "input": object{}}})
+		ran       = object{"toolResult": object{"toolUseId": "a", "content": []any{plain("1")}}}
+		onBedrock = "us.anthropic.claude-opus-5-5-v1:0"
+		llama     = "us.meta.llama4-maverick-17b-instruct-v1:0"
+		forged    = object{"type": "thinking", "thinking": "hm", "signature": "x"}
+		nova      = "us.amazon.nova-2-lite-v1:0"
+		tools     = []any{object{"type": "function", "function": object{"name": "f"}}}
+		halfDay   = object{"ttl": "12h"}
+		document  = func(parts ...any) object {
+			return object{"type": "document", "source": object{"type": "content", "content": parts}}
+		}
 		dropsBlock = object{"type": "adaptive", "block_binding": object{}}
 	)
 	cases := []struct {
@@ -88,13 +95,43 @@ func TestEachRuleFires(t *testing.T) {
 		{"cache_marker_unsupported", chat("gpt-5.5", turn("user", breakpoint("a"))), chat("gpt-6", turn("user", breakpoint("a")))},
 		{"cache_marker_unsupported", bedrock(llama, turn("user", plain("a"), cachePoint)), bedrock("amazon.nova-pro-v1:0", turn("user", plain("a"), cachePoint))},
 
+		{"too_many_cache_markers", claude(binding, turn("user", document(m5, m5), m5, m5, m5)), claude(binding, turn("user", document(m5, m5), m5, m5))},
+		{"cache_ttl_order", claude(binding, turn("user", document(m5), m1)), claude(binding, turn("user", document(m1), m1))},
+		{"too_many_cache_markers", chat(routed, turn("user", m5, m5, m5, m5), hi).with("cache_control", automatic), chat(routed, turn("user", m5, m5, m5, m5), hi)},
+		{"cache_ttl_order", chat(routed, turn("system", m5), turn("user", m1)), chat(routed, turn("system", m1), turn("user", m5))},
+		{"cache_marker_misplaced", chat(routed, hi, chatCall, resultMarkedWhole), chat(routed, hi, chatCall, resultMarkedOnPart)},
+		{"cache_marker_misplaced", chat(notBinding, hi, chatCall, resultMarkedOnPart), chat(notBinding, hi, chatCall, resultMarkedWhole)},
+		{"cache_marker_misplaced", claude(binding, hi, turn("assistant", toolUse), turn("user", object{"type": "tool_result", "tool_use_id": "a", "content": []any{m5}})),
+			claude(binding, hi, turn("assistant", toolUse), turn("user", toolResult, m5))},
+		{"cache_marker_misplaced", bedrock(nova, hello, used, turn("user", ran, plain("a"), cachePoint)), bedrock(onBedrock, hello, used, turn("user", ran, plain("a"), cachePoint))},
+		{"cache_marker_misplaced", bedrock(nova, hello).with("toolConfig", object{"tools": []any{object{"toolSpec": object{"name": "f"}}, cachePoint}}),
+			bedrock(nova, hello).with("system", []any{plain("a"), cachePoint})},
+		{"cache_marker_unsupported", chat("gpt-5.6", turn("user", m5)), chat(routed, turn("user", m5))},
+		{"cache_marker_unsupported", chat("accounts/fireworks/models/qwen3p6-plus", turn("user", m5)), chat("qwen/qwen3.6-plus", turn("user", m5))},
+		{"cache_marker_unsupported", chat("databricks-gpt-5-5", turn("user", breakpoint("a"))), chat("databricks-gpt-5-6-sol", turn("user", breakpoint("a")))},
+		{"cache_ttl_unsupported", bedrock(nova, turn("user", plain("a"), hourPoint)), bedrock(onBedrock, turn("user", plain("a"), hourPoint))},
+		{"cache_ttl_unsupported", bedrock("anthropic.claude-sonnet-4-20250514-v1:0", turn("user", plain("a"), hourPoint)),
+			bedrock("anthropic.claude-sonnet-4-5-20250929-v1:0", turn("user", plain("a"), hourPoint))},
+		{"cache_ttl_unsupported", chat("gpt-5.6", hi).with("prompt_cache_options", halfDay), responses("gpt-5.6", hi).with("prompt_cache_options", halfDay)},
+		{"cache_ttl_unsupported", chat("gpt-5.5", hi).with("prompt_cache_retention", "in_memory"), chat("gpt-5.5", hi).with("prompt_cache_retention", "24h")},
+
+		{"part_after_function_response", gemini(ask, unsigned, parts("user", response, plain("a"))), gemini(ask, unsigned, answered, ask)},
+		{"user_after_tool_result", chat("mistralai/mistral-small-4-119b-2603", hi, chatCall, chatResult, hi), chat("mistral-large-latest", hi, chatCall, chatResult, hi)},
+		{"tools_with_reasoning", chat("gpt-5.6", hi).with("tools", tools), chat("gpt-5.6", hi).with("tools", tools).with("reasoning_effort", "none")},
+		{"tools_with_reasoning", chat("gpt-5.5", hi).with("tools", tools).with("reasoning_effort", "low"), chat("gpt-5.5", hi).with("tools", tools)},
+		{"reasoning_effort_unsupported", chat("gpt-6.1-sol", hi).with("reasoning_effort", "none"), chat("gpt-6-sol", hi).with("reasoning_effort", "none")},
+		{"beta_missing", claude(binding, hi).with("thread", newThread), claude(binding, hi).with("thread", newThread).withBetas()},
+
 		{"previous_response_not_found", responses("gpt-5.2", hi).with("previous_response_id", "resp_000009"),
 			responses("gpt-5.2", hi).with("conversation", "conv_1")},
 		{"item_not_found", responses("gpt-5.2", hi, object{"type": "item_reference", "id": "msg_1"}), responses("gpt-5.2", hi)},
 		{"context_length_exceeded", responses("gpt-5.2", says("user", words(101)), hi),
 			responses("gpt-5.2", says("user", words(101)), hi).with("truncation", "auto")},
 	}
-	shown := map[string]bool{"thinking_bound": true} // by TestThinkingIsBoundToAllBeforeIt
+	shown := map[string]bool{ // by tests of their own
+		"thinking_bound": true, "model_not_found": true,
+		"thread_create_only": true, "thread_fingerprint_mismatch": true, "thread_already_continued": true, "thread_not_found": true,
+	}
 	for i, test := range cases {
 		shown[test.rule] = true
 		t.Run(fmt.Sprint(test.rule, i), func(t *testing.T) {

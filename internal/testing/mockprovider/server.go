@@ -4,13 +4,9 @@ package mockprovider
 
 import (
 	"bytes"
-	"encoding/json"
-	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -33,67 +29,79 @@ var dialects = map[string]dialect{
 }
 
 // route matches the prefix, the endpoint, and the model's name if Gemini's or Bedrock's path has it.
-var route = regexp.MustCompile(`^(.*?)(?:/v1(?:alpha|beta)?)?/(mock/script|mock/log|messages|chat/completions|responses(?:/compact)?|` +
-	`models/(.+):(?:generateContent|streamGenerateContent)|model/(.+)/converse(?:-stream)?)$`)
+var route = regexp.MustCompile(`^(.*?)(?:/v1(?:alpha|beta1?)?)?(?:(?:/projects/[^/]+/locations/[^/]+)?/publishers/google)?/` +
+	`(mock/(?:script|clock|log)|messages|chat/completions|responses(?:/compact)?|` +
+	`models/(.+):(?:generateContent|streamGenerateContent)|model/(.+)/(?:converse|converse-stream|invoke))$`)
 
-// A Server listens on a free loopback port.
+// A Server is the mock's http.Handler. From Start, it also listens on a free loopback port.
 type Server struct {
-	*httptest.Server
+	URL string
 
+	listener   *httptest.Server
 	vocabulary *tokens.Vocabulary
 	mu         sync.Mutex
 	sessions   map[string]*Session
 }
 
-// Start returns a running server, which the caller must close.
-func Start() *Server {
+// New returns a server with no socket, for calls to ServeHTTP. Its sessions' URLs are only paths.
+func New() *Server {
 	vocabulary, err := tokens.CL100K()
 	if err != nil {
 		panic(err) // it is embedded, so only a broken build lacks it
 	}
-	s := &Server{vocabulary: vocabulary, sessions: map[string]*Session{}}
-	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(s.handle))
-	s.Config.Protocols = new(http.Protocols)
-	s.Config.Protocols.SetHTTP1(true)
-	s.Config.Protocols.SetUnencryptedHTTP2(true) // for AWS's JavaScript SDK
-	s.Start()
+	return &Server{vocabulary: vocabulary, sessions: map[string]*Session{}}
+}
+
+// Start returns a running server, which the caller must close.
+func Start() *Server {
+	s := New()
+	s.listener = httptest.NewUnstartedServer(s)
+	protocols := new(http.Protocols)
+	protocols.SetHTTP1(true)
+	protocols.SetUnencryptedHTTP2(true) // for AWS's JavaScript SDK
+	s.listener.Config.Protocols = protocols
+	s.listener.Start()
+	s.URL = s.listener.URL
 	return s
 }
 
+// Close stops a server that came from Start.
+func (s *Server) Close() { s.listener.Close() }
+
 // Session returns the session under a path prefix, which it makes on first use.
-func (s *Server) Session(prefix string) *Session {
-	prefix = strings.Trim(prefix, "/")
+func (s *Server) Session(path string) *Session {
+	path = strings.Trim(path, "/")
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.sessions[prefix] == nil {
-		s.sessions[prefix] = &Session{
-			URL: strings.TrimSuffix(s.URL+"/"+prefix, "/"), cache: cache{}, store: newStore(),
-			counter: tokens.Counter{Vocabulary: s.vocabulary},
+	if s.sessions[path] == nil {
+		s.sessions[path] = &Session{
+			URL: strings.TrimSuffix(s.URL+"/"+path, "/"), cache: cache{}, store: newStore(),
+			memo: memo{tokens.Counter{Vocabulary: s.vocabulary}, map[uint64]int{}, map[prefix]sealedPrefix{}},
 		}
 	}
-	return s.sessions[prefix]
+	return s.sessions[path]
 }
 
-func (s *Server) handle(w http.ResponseWriter, in *http.Request) {
+func (s *Server) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 	match := route.FindStringSubmatch(in.URL.Path)
 	if match == nil {
 		http.Error(w, "the mock provider does not serve "+in.URL.Path, http.StatusNotFound)
 		return
 	}
-	body, err := io.ReadAll(in.Body)
-	if err != nil {
+	var buffer bytes.Buffer
+	buffer.Grow(int(min(max(in.ContentLength, 0), 64<<20)) + bytes.MinRead)
+	if _, err := buffer.ReadFrom(in.Body); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	body := buffer.Bytes()
 	switch session, endpoint := s.Session(match[1]), match[2]; {
 	case endpoint == "mock/log":
 		writeJSON(w, http.StatusOK, session.Log())
 	case endpoint == "mock/script":
-		if err := session.readScript(body); err != nil {
-			http.Error(w, "bad script: "+err.Error(), http.StatusBadRequest)
-			return
-		}
-		writeJSON(w, http.StatusOK, object{})
+		acknowledge(w, "script", session.readScript(body))
+	case endpoint == "mock/clock":
+		acknowledge(w, "clock", session.readClock(body))
 	case endpoint == "messages":
 		session.serve(w, &request{provider: anthropic, betas: strings.Join(in.Header.Values("anthropic-beta"), ",")}, body)
 	case endpoint == "chat/completions":
@@ -101,33 +109,18 @@ func (s *Server) handle(w http.ResponseWriter, in *http.Request) {
 	case endpoint == "responses", endpoint == "responses/compact":
 		session.serve(w, &request{provider: responses, compacts: endpoint != "responses"}, body)
 	case match[3] != "":
-		session.serve(w, &request{provider: gemini, model: match[3], stream: strings.HasSuffix(endpoint, ":streamGenerateContent")}, body)
+		session.serve(w, &request{provider: gemini, asked: match[3], stream: strings.HasSuffix(endpoint, ":streamGenerateContent")}, body)
+	case strings.HasSuffix(endpoint, "/invoke"): // Bedrock, with Anthropic's own body
+		session.serve(w, &request{provider: anthropic, asked: match[4]}, body)
 	default:
-		session.serve(w, &request{provider: bedrock, model: match[4], stream: strings.HasSuffix(endpoint, "-stream")}, body)
+		session.serve(w, &request{provider: bedrock, asked: match[4], stream: strings.HasSuffix(endpoint, "-stream")}, body)
 	}
 }
 
-func (s *Session) readScript(body []byte) error {
-	var script struct {
-		Replies       []Reply `json:"replies"`
-		ContextTokens *int    `json:"context_tokens"`
+func acknowledge(w http.ResponseWriter, what string, err error) {
+	if err != nil {
+		http.Error(w, "bad "+what+": "+err.Error(), http.StatusBadRequest)
+		return
 	}
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&script); err != nil {
-		return err
-	}
-	for i, reply := range script.Replies {
-		if !slices.Contains([]string{"", "done", "pending", "paused", "web_search", "code_execution"}, reply.ServerTool) {
-			return fmt.Errorf("replies.%d.server_tool must be done, pending, paused, web_search or code_execution", i)
-		}
-		if reply.Status != 0 && (reply.Status < 400 || reply.Status > 599) {
-			return fmt.Errorf("replies.%d.status must be from 400 to 599", i)
-		}
-	}
-	s.Script(script.Replies...)
-	if script.ContextTokens != nil {
-		s.SetContextTokens(*script.ContextTokens)
-	}
-	return nil
+	writeJSON(w, http.StatusOK, object{})
 }

@@ -2,12 +2,13 @@ package mockprovider
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
+	"math"
 	"net/http"
 	"sync"
 
-	"github.com/kernelframe/kernelframe/internal/tokens"
+	fastjson "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // An Entry is the log's record of one request.
@@ -18,6 +19,7 @@ type Entry struct {
 	Body     json.RawMessage `json:"body"`
 	Status   int             `json:"status"`
 	Refusal  *Refusal        `json:"refusal"`
+	Warnings []string        `json:"warnings"`
 
 	DroppedReasoning int  `json:"dropped_reasoning"` // blocks that the model would otherwise have kept
 	Truncated        int  `json:"truncated"`         // messages that did not fit
@@ -34,27 +36,15 @@ type Session struct {
 	// URL is the base URL to give a provider's SDK.
 	URL string
 
-	mu      sync.Mutex
-	script  []Reply
-	window  int
-	log     []Entry
-	cache   cache
-	store   store
-	counter tokens.Counter
-}
-
-// Script queues replies. Each request that is not refused takes one.
-func (s *Session) Script(replies ...Reply) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.script = append(s.script, replies...)
-}
-
-// SetContextTokens sets the size of the context window.
-func (s *Session) SetContextTokens(window int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.window = window
+	mu       sync.Mutex
+	script   []Reply
+	window   int
+	log      []Entry
+	cache    cache
+	store    store
+	settings Settings
+	memo     memo
+	composer composer
 }
 
 // Log returns the requests so far, oldest first.
@@ -64,34 +54,41 @@ func (s *Session) Log() []Entry {
 	return append([]Entry{}, s.log...)
 }
 
-func (s *Session) count(text string) int {
-	count, _ := s.counter.Count(context.Background(), []byte(text))
-	return count
+// Last returns the newest entry of the log, which must have one.
+func (s *Session) Last() Entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.log[len(s.log)-1]
+}
+
+// measure fills in the blocks' tokens.
+func (s *Session) measure(blocks []block) {
+	for i, b := range blocks {
+		blocks[i].tokens = int(math.Round(cmp.Or(s.settings.TokenScale, 1) * float64(s.memo.count(b.name)+s.memo.count(b.text))))
+	}
 }
 
 // serve answers one request, of which r holds what the URL and the headers say.
 func (s *Session) serve(w http.ResponseWriter, r *request, body []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	entry := Entry{Provider: r.provider, Betas: r.betas, Body: body, Status: http.StatusOK, Frames: []string{}}
-	if !json.Valid(body) {
-		entry.Body = json.RawMessage(toJSON(string(body)))
-	}
+	entry := Entry{Provider: r.provider, Betas: r.betas, Body: body, Status: http.StatusOK, Warnings: []string{}, Frames: []string{}}
 	a, refusal := s.answer(r, body, &entry)
-	entry.Model, entry.Refusal = r.model, refusal
+	entry.Model, entry.Refusal = r.asked, refusal
 	switch d := dialects[r.provider]; {
 	case refusal != nil:
-		entry.Status = http.StatusBadRequest
+		entry.Status = refusal.status()
 		d.fail(w, entry.Status, *refusal)
 	case entry.Status != http.StatusOK:
 		d.fail(w, entry.Status, Refusal{"scripted", "a scripted error"})
 	case r.compacts:
 		writeCompacted(w, r, a)
 	default:
-		if r.provider == responses {
-			s.store.keep(r, a)
-		}
+		s.store.keep(r, a)
 		d.write(w, r, a)
+	}
+	if n := len(s.log); n > 0 && s.settings.LeanLog {
+		s.log[n-1].Body, s.log[n-1].Frames, s.log[n-1].Kernel = nil, nil, ""
 	}
 	s.log = append(s.log, entry)
 }
@@ -99,28 +96,37 @@ func (s *Session) serve(w http.ResponseWriter, r *request, body []byte) {
 func (s *Session) answer(r *request, body []byte, entry *Entry) (answer, *Refusal) {
 	var refusal *Refusal
 	root := field{refusal: &refusal}
-	if err := json.Unmarshal(body, &root.value); err != nil {
+	if err := fastjson.Unmarshal(body, &root.value, jsontext.AllowInvalidUTF8(true)); err != nil {
+		entry.Body = json.RawMessage(toJSON(string(body)))
 		return answer{}, refuse("malformed", "body", "not JSON")
 	}
-	if r.model == "" {
-		r.model = root.get("model").filledString()
+	if r.asked == "" {
+		r.asked = root.get("model").filledString()
 	}
-	r.traits = traitsOf(r.provider, r.model)
+	r.model, r.uncached = cmp.Or(s.settings.Aliases[r.asked], r.asked), s.settings.NoCache
+	r.traits = traitsOf(r.provider, r.model, s.settings.Host)
+	if r.traits.unknown {
+		return answer{}, refuse("model_not_found", "model", "no model has this name")
+	}
 	dialects[r.provider].read(r, root, &s.store)
-	unbound, unsigned := checkSignatures(r)
+	unbound, unsigned := s.memo.checkSignatures(r)
 	if refusal = cmp.Or(refusal, check(r), unsigned); refusal != nil {
 		return answer{}, refusal
 	}
 
 	p := render(r, unbound)
-	if window := cmp.Or(s.window, r.traits.window); window > 0 && p.size(s.count) > window {
+	for _, m := range p.messages {
+		s.measure(m.blocks)
+	}
+	if window := cmp.Or(s.window, r.traits.window); window > 0 && p.size() > window {
 		if !r.truncates && r.traits.window == 0 {
 			return answer{}, refuse("context_length_exceeded", "messages", "prompt is too long")
 		}
-		p.truncate(window, s.count)
+		p.truncate(window)
 	}
 	entry.DroppedReasoning, entry.Truncated, entry.Frames = p.droppedReasoning, p.truncated, framesIn(p)
-	entry.compose()
+	entry.Warnings = warningsOf(r)
+	s.composer.compose(entry)
 
 	reply := unscripted(r)
 	if len(s.script) > 0 {
@@ -130,12 +136,13 @@ func (s *Session) answer(r *request, body []byte, entry *Entry) (answer, *Refusa
 		entry.Status = reply.Status
 		return answer{}, nil
 	}
-	a := answerTo(r, reply, len(s.log)+1)
+	a := answerTo(r, reply, len(s.log)+1, &s.memo)
 	if r.compacts {
 		a = compacted(reply, a.serial)
 	}
-	entry.Bill = s.cache.bill(r, p, s.count)
-	entry.Bill.Output = sizeOf(a.blocks, s.count)
+	s.measure(a.blocks)
+	entry.Bill = s.cache.bill(r, p, s.store.now, s.settings.SharedSystem)
+	entry.Bill.Output = sizeOf(a.blocks)
 	a.bill, a.unbound = entry.Bill, unbound
 	return a, nil
 }

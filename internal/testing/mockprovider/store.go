@@ -2,39 +2,51 @@ package mockprovider
 
 import (
 	"slices"
-	"strings"
+	"strconv"
+	"time"
 )
 
-// A store is what OpenAI's Responses API keeps between requests.
+// A store is what the providers keep between requests, caches aside.
 type store struct {
-	histories map[string][]message // by the id of a response or a conversation
-	items     map[string]block     // of output, by id
+	now       time.Duration        // since the session began
+	histories map[string][]message // OpenAI's, by the id of a response or a conversation
+	items     map[string]block     // of OpenAI's output, by id
+	threads   map[string]*thread   // Anthropic's, by the id of a reply
 }
 
-func newStore() store { return store{map[string][]message{}, map[string]block{}} }
+func newStore() store {
+	return store{histories: map[string][]message{}, items: map[string]block{}, threads: map[string]*thread{}}
+}
 
 func (s *store) keep(r *request, a answer) {
+	if r.threadFixed != "" {
+		s.keepThread(r, a)
+	}
 	if !r.stores {
 		return
 	}
-	said := message{role: assistant}
 	for i, b := range a.blocks {
 		b.path = itemID(a, i)
 		s.items[b.path] = b
-		said.blocks = append(said.blocks, b)
 	}
-	history := append(slices.Clone(r.messages), said)
-	// A path names one block, so those of this request must not be taken for the next request's.
-	for i, m := range history {
-		history[i].blocks = slices.Clone(m.blocks)
-		for j, b := range m.blocks {
-			if strings.HasPrefix(b.path, "input") {
-				history[i].blocks[j].path = responseID(a) + "." + b.path
-			}
-		}
-	}
+	history := kept(append(slices.Clone(r.messages), a.message), responseID(a))
 	s.histories[responseID(a)] = history
 	if r.conversation != "" {
 		s.histories[r.conversation] = history
 	}
+}
+
+// kept gives the blocks of messages new paths, under an id. A path names one block, so those of this request
+// must not be taken for the next request's.
+func kept(messages []message, id string) []message {
+	for i, m := range messages {
+		if m.stored {
+			continue
+		}
+		messages[i].stored, messages[i].blocks = true, slices.Clone(m.blocks)
+		for j := range m.blocks {
+			messages[i].blocks[j].path = id + "." + strconv.Itoa(i) + "." + strconv.Itoa(j)
+		}
+	}
+	return messages
 }
