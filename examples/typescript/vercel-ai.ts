@@ -33,7 +33,7 @@ if (isMain(import.meta.url)) {
   const model = createAnthropic({ baseURL: `${await startMockApi()}/v1`, apiKey: "mock" })("claude-opus-5-5");
   const desk = new Desk();
   const tools = { buy: tool({ description: "Buys one lot.", inputSchema: z.object({}), execute: () => desk.buy() }) };
-  const conversation = new Client(address).conversation();
+  const conversation = new Client(address).conversation("desk-1");
   const messages: ModelMessage[] = [];
   for (const content of [task, "What have you done?"]) {
     messages.push({ role: "user", content });

@@ -80,7 +80,7 @@ export function prepareFrames(
   const thread: Thread = threads.get(conversation) ?? { memory: new Map(), settings: UNSEEN_SETTINGS };
   threads.set(conversation, thread);
   const lastSealer = thread.sealer?.deref();
-  const sealer = lastSealer?.uses(secret) ? lastSealer : new Sealer(secret);
+  const sealer = lastSealer?.uses(secret) ? lastSealer : new Sealer(conversation.thread, secret);
   if (sealer !== lastSealer) thread.sealer = new WeakRef(sealer);
 
   function restore(messages: readonly Message[], target: Target): Woven {

@@ -24,7 +24,7 @@ export class Client {
     this.#pool = new Pool(
       poolSize,
       idleMs,
-      (streamOptions = buildOptions({})) => new Conversation(this.#host, streamOptions),
+      (id, streamOptions = buildOptions({})) => new Conversation(this.#host, streamOptions, id),
     );
     this.#host = {
       connection: new Connection(address, options),
@@ -39,7 +39,10 @@ export class Client {
   conversation(id: string, options?: StreamOptions): Conversation;
   conversation(...args: [idOrOptions?: unknown, options?: StreamOptions]): Conversation {
     const [first, options] = args;
-    if (typeof first === "string" && first) return this.#pool.get(first, options && buildOptions(options));
+    if (typeof first === "string" && first) {
+      const givesAny = options && Object.values(options).some((value) => value !== undefined);
+      return this.#pool.get(first, givesAny ? buildOptions(options) : undefined);
+    }
     if (args.length > 1 || (first !== undefined && (typeof first !== "object" || first === null))) {
       throw new InputError("id", "must be a string, and not empty");
     }

@@ -1,3 +1,5 @@
+import { randomUUID } from "node:crypto";
+
 import { type Appended, Appender, type AppendOptions } from "./append.js";
 import type { CallOptions } from "./deadline.js";
 import { NoSafePlaceError, NotHeldError } from "./errors.js";
@@ -29,6 +31,8 @@ export interface Placement extends Omit<Answer, "tokensSent"> {
 export class Conversation {
   /** @internal Tells the pool that a call has ended. */
   onUsed: (() => void) | undefined;
+  /** @internal The id in the pool, or else a name that no other conversation has. */
+  readonly thread: string;
   /** @internal */
   readonly host: Host;
   /** @internal */
@@ -47,7 +51,8 @@ export class Conversation {
   #closeWhenDone = false;
 
   /** @internal */
-  constructor(host: Host, options: pb.Options) {
+  constructor(host: Host, options: pb.Options, thread: string = randomUUID()) {
+    this.thread = thread;
     this.host = host;
     this.options = options;
     this.misses = new Misses(this.#ledger, host.warnings, options.resume);

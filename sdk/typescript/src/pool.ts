@@ -4,6 +4,7 @@ import type { Conversation } from "./conversation.js";
 import { checkMilliseconds } from "./deadline.js";
 import { InputError } from "./errors.js";
 import { type Options, OptionsSchema } from "./gen/kernelframe/v1/frame_service_pb.js";
+import { hides, HidingOptions } from "./hiding.js";
 
 const MAX_EVICTED_IDS = 4096;
 
@@ -14,21 +15,25 @@ export class Pool {
   readonly #members = new Map<Conversation, { id: string; idleTimer: NodeJS.Timeout }>();
   /** The ids last dropped for lack of room, oldest first. One that comes back shows that the pool is too small. */
   readonly #evicted = new Set<string>();
+  readonly #hiding = new HidingOptions();
 
   constructor(
     private readonly size: number,
     private readonly idleMs: number,
-    private readonly create: (options: Options | undefined) => Conversation,
+    private readonly create: (id: string, options: Options | undefined) => Conversation,
   ) {
     if (!Number.isInteger(size) || size < 1) throw new InputError("poolSize", "must be a whole number, 1 or more");
     checkMilliseconds("idleMs", idleMs);
   }
 
-  /** Options that differ from the pooled conversation's start it afresh. */
-  get(id: string, options: Options | undefined): Conversation {
+  /** Options that differ from the pooled conversation's start it afresh. With none, the id hides what it hid before. */
+  get(id: string, given: Options | undefined): Conversation {
+    const options = given ?? this.#hiding.get(id);
     const pooled = this.#byId.get(id);
-    const fits = pooled && (!options || equals(OptionsSchema, options, pooled.options));
-    const conversation = fits ? pooled : this.create(options);
+    // One that has rejoined may have options that the id has since given up.
+    const fits = pooled && (options ? equals(OptionsSchema, options, pooled.options) : !hides(pooled.options));
+    const conversation = fits ? pooled : this.create(id, options);
+    if (given) this.#hiding.set(id, given);
     if (!fits) {
       pooled?.close();
       conversation.misses.replacesEvicted = this.#evicted.delete(id) && !pooled;

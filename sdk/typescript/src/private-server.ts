@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { rmdirSync, rmSync } from "node:fs";
+import { existsSync, rmdirSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { dirname } from "node:path";
 import { createInterface } from "node:readline";
@@ -12,10 +12,17 @@ const IS_WINDOWS = process.platform === "win32";
 
 let shared: PrivateServer | undefined;
 
+interface Child {
+  target: string;
+  /** False once it has died, or a cleaner of temporary files has deleted its socket. */
+  isReachable(): boolean;
+  stop(): void;
+}
+
 /** The frame-server that this process runs as its child, for the clients that have no address. */
 export class PrivateServer {
   /** Unset while there is no child. */
-  #target: Promise<string> | undefined;
+  #child: Promise<Child> | undefined;
 
   private constructor(private readonly program: string) {}
 
@@ -27,15 +34,20 @@ export class PrivateServer {
     return shared;
   }
 
-  /** Returns the child's gRPC target, starting another child if the last has died. */
-  target(): Promise<string> {
+  /** Returns the child's gRPC target, starting another child if the last cannot be reached. */
+  async target(): Promise<string> {
+    const starting = this.#running();
     // A child may be killed as it starts. Two failures in a row say that the program cannot run.
-    return this.#running().catch(() => this.#running());
+    const child = await starting.catch(() => undefined);
+    if (child?.isReachable()) return child.target;
+    child?.stop();
+    if (this.#child === starting) this.#child = undefined;
+    return (await this.#running()).target;
   }
 
-  #running(): Promise<string> {
-    return (this.#target ??= start(this.program, () => (this.#target = undefined)).catch((cause: unknown) => {
-      this.#target = undefined;
+  #running(): Promise<Child> {
+    return (this.#child ??= start(this.program).catch((cause: unknown) => {
+      this.#child = undefined;
       throw new UnavailableError(`${this.program} did not start: ${(cause as Error).message}`, { cause });
     }));
   }
@@ -51,8 +63,7 @@ function findServer(): string {
   );
 }
 
-/** Starts a child and returns its target. `onDeath` is called only for a child that was ready. */
-function start(program: string, onDeath: () => void): Promise<string> {
+function start(program: string): Promise<Child> {
   return new Promise((resolve, reject) => {
     // On Windows, Node reaches named pipes and not Unix sockets.
     const child = spawn(program, [IS_WINDOWS ? "--private-pipe" : "--private"], {
@@ -67,19 +78,25 @@ function start(program: string, onDeath: () => void): Promise<string> {
     child.unref();
     for (const pipe of [child.stdin, child.stdout]) if (pipe instanceof Socket) pipe.unref();
 
-    let target: string | undefined;
+    let socket: string | undefined;
+    let alive = true;
     createInterface(child.stdout).once("line", (line) => {
-      if (line.startsWith(SCHEME)) resolve((target = line));
-      else {
+      if (line.startsWith(SCHEME)) {
+        if (!IS_WINDOWS) socket = line.slice(SCHEME.length);
+        resolve({
+          target: line,
+          isReachable: () => alive && (socket === undefined || existsSync(socket)),
+          stop: () => child.stdin.destroy(),
+        });
+      } else {
         child.kill();
         reject(new Error("its first line is not a socket's address"));
       }
     });
     child.on("close", (code, signal) => {
       reject(new Error(`it ended with ${signal ?? `status ${String(code)}`}`));
-      if (target === undefined) return;
-      onDeath();
-      if (!IS_WINDOWS) removeSocket(target.slice(SCHEME.length));
+      alive = false;
+      if (socket !== undefined) removeSocket(socket);
     });
   });
 }

@@ -26,7 +26,8 @@ const NOTICES = {
     "messages may change at each turn, turns may be further apart than the cache lasts, or the model may have no cache.",
   sealedElsewhere:
     "Stored frames could not be decrypted, so the thread goes on with a keyframe, and without the provider's cache " +
-    "or any reasoning that is bound to them. Give prepareFrames the same secret in every process.",
+    "or any reasoning that is bound to them. That is expected where a chat was copied from another thread. " +
+    "Otherwise, use client.conversation(id) with the thread's id, and give prepareFrames the same secret in every process.",
   droppedThinking:
     "Signed thinking was left out of a prompt, because the frames that it is bound to are not in the history. That " +
     "is expected after a summary. Otherwise, pass the step's model to prepareFrames, and store the messages' " +

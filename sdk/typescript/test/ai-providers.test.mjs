@@ -92,7 +92,7 @@ for (const [version, sdk] of Object.entries(AI_SDKS)) {
       const chat = startChat(t, CLAUDE, { sameClient: true });
       for (const text of ["Start.", "Go on."]) await chat.say(text, DONE, { options: { secret } });
       const [sealed] = /(?<="frames":")[^"]+/.exec(JSON.stringify(chat.thread.history));
-      assert.doesNotMatch(Buffer.from(sealed, "base64").toString(), /KERNEL|paper/);
+      assert.doesNotMatch(Buffer.from(sealed.split(".").at(-1), "base64").toString(), /KERNEL|paper/);
       assert.deepEqual([chat.keyframes(), chat.warnings], [1, []]);
       await chat.say("Again.", DONE, { options: { secret: `another ${SECRET}` } });
       assert.equal(chat.keyframes(), 2);
@@ -101,14 +101,34 @@ for (const [version, sdk] of Object.entries(AI_SDKS)) {
     });
   }
 
+  for (const secret of [undefined, SECRET]) {
+    test(`AI SDK ${version}, secret ${secret}: a shared chat takes no state to another thread`, async (t) => {
+      const options = { secret };
+      const chat = startChat(t, CLAUDE, { ui: true, sameClient: true });
+      await chat.say("Start.", TOOL_LOOP, { options });
+      const shared = chat.thread.history;
+      assert.doesNotMatch(JSON.stringify(shared), /KERNEL|paper/);
+      // Without its version, a stamp looks like those that name no thread.
+      for (const change of [(sealed) => sealed, (sealed) => sealed.split(".").at(-1)]) {
+        chat.thread = { ...newThread(mock.newUrl(), { resume: true, ui: true }), history: shared };
+        chat.changeStamps(change);
+        await chat.say("Whose is this?", DONE, { options });
+        const [{ frames }] = await chat.log();
+        assert.equal(frames.length, 1);
+      }
+      assert.match(chat.warnings.join("\n"), /copied from another thread/);
+    });
+  }
+
   // An earlier release stored stamps so, if it had no secret.
-  const unencrypted = (change) => (sealed) => btoa(JSON.stringify(change(new Sealer(SECRET).open(sealed))));
+  const unencrypted = (chat, change) => (sealed) =>
+    btoa(JSON.stringify(change(new Sealer(chat.thread.url, SECRET).open(sealed))));
 
   test(`AI SDK ${version}: stamps that are not encrypted keep their frames, thinking and cache`, async (t) => {
     for (const [policy, allowSystem] of [[], ["checkpointed", true]]) {
       const chat = startChat(t, CLAUDE, { policy });
       await chat.say("Start.", TOOL_LOOP, { options: { secret: SECRET, allowSystem } });
-      chat.changeStamps(unencrypted(({ id, frames }) => ({ id, frames })));
+      chat.changeStamps(unencrypted(chat, ({ id, frames }) => ({ id, frames })));
       await chat.say("Go on.", DONE, { options: { allowSystem } });
       const [before, last] = (await chat.log()).slice(-2);
       assert.deepEqual([thinkingIn(last), chat.keyframes()], [3, 1]);
@@ -120,7 +140,7 @@ for (const [version, sdk] of Object.entries(AI_SDKS)) {
     const chat = startChat(t, CLAUDE);
     const options = { secret: SECRET, allowSystem: true };
     await chat.say("Start.", DONE, { options });
-    chat.changeStamps(unencrypted(({ id, frames }) => ({ id, frames: [{ ...frames[0], role: "system" }] })));
+    chat.changeStamps(unencrypted(chat, ({ id, frames }) => ({ id, frames: [{ ...frames[0], role: "system" }] })));
     await chat.say("Go on.", DONE, { options });
     assert.equal(count(/"role":"system"/g, (await chat.log()).at(-1).body), 0);
   });

@@ -206,6 +206,19 @@ test("two threads that begin alike never get each other's frames, even from one 
   assert.deepEqual(JSON.stringify(messages).match(/\b(ann|bob)\b/g), ["bob"]);
 });
 
+test("the frames of a conversation with no id open for no other", async (t) => {
+  const { client } = await serve(t);
+  const [ann, bob] = [100, 200].map((turn) => {
+    const conversation = client.conversation({ resume: true });
+    return new Agent(setups[1], () => conversation, turn);
+  });
+  await ann.ask("Start.");
+  assert.deepEqual(await ann.ask("Go on."), DELTAS);
+  bob.history = ann.history;
+  await bob.ask("Go on.");
+  assert.doesNotMatch(JSON.stringify(bob.prompts), /turn=10\d/);
+});
+
 test("a model that is chosen by name is given back", async (t) => {
   const prepareStep = prepareFrames((await serve(t)).client.conversation(), () => stateAt(1));
   assert.equal((await prepareStep({ model: "openai/gpt-5.6", messages: [] })).model, "openai/gpt-5.6");

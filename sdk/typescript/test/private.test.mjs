@@ -104,6 +104,22 @@ test("killing the server costs one keyframe, each time", async (t) => {
   );
 });
 
+test("a server whose socket is deleted is replaced", async (t) => {
+  const { reports } = await run(
+    t,
+    `const [talk, messages] = [conversation(), []];
+     await wake(talk, messages);
+     const first = servers();
+     require("node:fs").rmSync(process.env.TMPDIR + "/" + sockets()[0], { recursive: true });
+     const kinds = await Promise.all([wake(conversation(), []), wake(conversation(), [])]);
+     while (servers().includes(first[0])) await require("node:timers/promises").setTimeout(10);
+     kinds.push(await wake(talk, messages), await wake(talk, messages));
+     report({ kinds, servers: servers(), sockets: sockets() });`,
+  );
+  const [{ kinds, servers, sockets }] = reports;
+  assert.deepEqual([kinds, servers.length, sockets.length], [["keyframe", "keyframe", "keyframe", "delta"], 1, 1]);
+});
+
 test("four forked workers all get frames, each from a server of its own", async (t) => {
   const { reports, ending } = await run(
     t,

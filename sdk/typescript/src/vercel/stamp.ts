@@ -16,6 +16,8 @@ const SHORTEST_SECRET = 16;
 const PROCESS_SECRET = randomBytes(32).toString("hex");
 // Stored histories may hold stamps from a release that encrypted them only if it had a secret.
 const UNENCRYPTED_START = Buffer.from('{"id":').toString("base64");
+// Starts a stamp that opens only for its own thread. Stored histories also hold stamps that name no thread.
+const BOUND_START = "2.";
 const ROLES = ["user", "system", "cleared"] as const;
 
 /** A frame that stays in the prompt. A "cleared" one is a system message that the provider shows only once. */
@@ -42,20 +44,23 @@ interface Opened {
 
 let unusedNonces = Buffer.alloc(0);
 
-/** Turns a batch into encrypted text and back. */
+/** Turns one thread's batches into encrypted text and back. */
 export class Sealer {
   readonly #secret: string;
   readonly #key: Buffer;
+  readonly #thread: Buffer;
   /** Every step of a thread reads the same stamps again, at the same positions. */
   readonly #opened: Opened[] = [];
   #newest: Opened | undefined;
 
-  constructor(secret: string = PROCESS_SECRET) {
+  constructor(thread: string, secret: string = PROCESS_SECRET) {
     if (typeof secret !== "string" || secret.length < SHORTEST_SECRET) {
       throw new InputError("secret", `must be a string of ${SHORTEST_SECRET} characters or more`);
     }
     this.#secret = secret;
     this.#key = createHash("sha256").update(`kernelframe stamp\n${secret}`).digest();
+    // As JSON, ids that differ only in a lone surrogate stay apart.
+    this.#thread = Buffer.from(JSON.stringify(thread));
   }
 
   uses(secret: string = PROCESS_SECRET): boolean {
@@ -67,14 +72,15 @@ export class Sealer {
     if (unusedNonces.length === 0) unusedNonces = randomBytes(NONCE_BYTES * NONCES_AT_A_TIME);
     const nonce = unusedNonces.subarray(0, NONCE_BYTES);
     unusedNonces = unusedNonces.subarray(NONCE_BYTES);
-    const cipher = createCipheriv("aes-256-gcm", this.#key, nonce);
-    const sealed = Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]).toString("base64");
+    const cipher = createCipheriv("aes-256-gcm", this.#key, nonce).setAAD(this.#thread);
+    const bytes = Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+    const sealed = BOUND_START + bytes.toString("base64");
     // A failure's output is the caller's own object, so a batch that has one is read back from its text.
     this.#newest = batch.results?.failures.length ? undefined : { sealed, batch };
     return sealed;
   }
 
-  /** Returns nothing for text that is damaged, or was sealed with another secret. Its frames are then lost. */
+  /** Returns nothing for text that is damaged, or was sealed with another secret or for another thread. */
   open(sealed: string, position = 0): Batch | undefined {
     const known = this.#opened[position];
     if (known?.sealed === sealed) return known.batch;
@@ -84,19 +90,21 @@ export class Sealer {
   }
 
   #read(sealed: string): Batch | undefined {
-    const bytes = Buffer.from(sealed, "base64");
+    const isBound = sealed.startsWith(BOUND_START);
+    const bytes = Buffer.from(isBound ? sealed.slice(BOUND_START.length) : sealed, "base64");
     try {
       if (sealed.startsWith(UNENCRYPTED_START)) return readUnencrypted(bytes);
-      const batch: unknown = JSON.parse(this.#decrypt(bytes).toString());
+      const batch: unknown = JSON.parse(this.#decrypt(bytes, isBound).toString());
       return isBatch(batch) ? batch : undefined;
     } catch {
       return undefined;
     }
   }
 
-  #decrypt(bytes: Buffer): Buffer {
+  #decrypt(bytes: Buffer, isBound: boolean): Buffer {
     const nonce = bytes.subarray(0, NONCE_BYTES);
     const decipher = createDecipheriv("aes-256-gcm", this.#key, nonce, { authTagLength: TAG_BYTES });
+    if (isBound) decipher.setAAD(this.#thread);
     decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
     return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
   }
