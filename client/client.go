@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/protobuf/proto"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
@@ -53,18 +52,22 @@ func New(addr string, options ...Option) (*Client, error) {
 
 // Conversation starts a conversation, which keeps its stream until it is closed.
 func (c *Client) Conversation(options ...StreamOption) *Conversation {
-	chosen := wireOptions(options)
-	return &Conversation{link: link{client: c}, lock: make(chan struct{}, 1), options: chosen, inEffect: chosen}
+	return c.start(wireOptions(options))
+}
+
+func (c *Client) start(options *pb.Options) *Conversation {
+	return &Conversation{link: link{client: c}, lock: make(chan struct{}, 1), options: options, inEffect: options}
 }
 
 // ConversationFor returns the pool's conversation for id, and starts it with options if there is none.
-// Options that differ from that one's start it afresh.
-// It needs no closing: the pool closes idle streams, and forgets the least recently used.
+// Other options replace the id's, and start it afresh; giving none keeps them.
+// It needs no closing: the pool closes idle streams, and forgets the least recently used. It never
+// forgets options that have Omit or Redact.
 func (c *Client) ConversationFor(id string, options ...StreamOption) *Conversation {
-	fits := func(kept *Conversation) bool {
-		return len(options) == 0 || proto.Equal(kept.options, wireOptions(options))
+	if len(options) == 0 {
+		return c.pool.get(id, nil, c.start)
 	}
-	return c.pool.get(id, fits, func() *Conversation { return c.Conversation(options...) })
+	return c.pool.get(id, wireOptions(options), c.start)
 }
 
 // Keyframe returns one complete frame, for a caller that keeps no frames in its history.

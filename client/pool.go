@@ -1,11 +1,16 @@
 package client
 
 import (
+	"cmp"
 	"container/list"
 	"context"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
 // pool keeps the most recently used conversations. It exceeds its size only by calls in flight.
@@ -16,6 +21,7 @@ type pool struct {
 	mu     sync.Mutex
 	byID   map[string]*poolEntry
 	recent list.List // of *poolEntry, the most recently used first
+	hiding hiding
 }
 
 // poolEntry is the pool's record of one conversation. It is guarded by the pool's lock.
@@ -27,21 +33,35 @@ type poolEntry struct {
 	used         time.Time
 }
 
-func newPool(size int) *pool { return &pool{size: size, byID: map[string]*poolEntry{}} }
+func newPool(size int) *pool {
+	return &pool{size: size, byID: map[string]*poolEntry{}, hiding: hiding{map[string]*sharedOptions{}, map[string]*sharedOptions{}}}
+}
 
-func (p *pool) get(id string, fits func(*Conversation) bool, start func() *Conversation) *Conversation {
+// get takes nil for options if the caller gave none.
+func (p *pool) get(id string, options *pb.Options, start func(*pb.Options) *Conversation) *Conversation {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if options == nil {
+		options = p.hiding.optionsOf(id)
+	} else {
+		p.hiding.set(id, options)
+	}
 	entry := p.byID[id]
-	if entry == nil || !fits(entry.conversation) {
+	if entry == nil || !fits(entry.conversation.options, options) {
 		if entry != nil {
 			p.evict(entry)
 		}
-		entry = &poolEntry{id: id, conversation: start()}
+		entry = &poolEntry{id: id, conversation: start(cmp.Or(options, &pb.Options{}))}
 		entry.conversation.pooled, p.byID[id] = entry, entry
 	}
 	p.touch(entry)
 	return entry.conversation
+}
+
+// fits is asked even when no options are wanted, since a conversation whose options were replaced
+// rejoins the pool if its holder uses it again.
+func fits(kept, wanted *pb.Options) bool {
+	return wanted == nil && !hides(kept) || proto.Equal(kept, wanted)
 }
 
 func (p *pool) enter(entry *poolEntry) {
