@@ -56,19 +56,19 @@ func (s *Server) followFiles(ctx context.Context) {
 		case <-ticker.C:
 		}
 		if s.certs != nil {
-			s.poll(metrics.FilesTLS, s.certs.Poll)
+			s.poll(metrics.FilesTLS, s.certs.Poll, "the old files stay in use")
 		}
 		if s.policy.Tokens != nil {
-			s.poll(metrics.FilesTokens, s.policy.Tokens.Poll)
+			s.poll(metrics.FilesTokens, s.policy.Tokens.Poll, "only the tokens on sound lines count")
 		}
 	}
 }
 
-func (s *Server) poll(files string, poll func() (bool, error)) {
+func (s *Server) poll(files string, poll func() (bool, error), afterFault string) {
 	switch tried, err := poll(); {
 	case err != nil:
 		s.metrics.ReloadFailing.WithLabelValues(files).Set(1)
-		s.config.Log.Error("reload failed, so the old files stay in use", "files", files, "error", err)
+		s.config.Log.Error("reload failed, so "+afterFault, "files", files, "error", err)
 	case tried:
 		s.metrics.ReloadFailing.WithLabelValues(files).Set(0)
 		s.config.Log.Info("reloaded", "files", files)

@@ -103,22 +103,26 @@ func TestCertificatesRotateUnderOpenStreams(t *testing.T) {
 
 func TestTokensAreReloadedAndWithdrawn(t *testing.T) {
 	t.Parallel()
+	var log servertest.Log
 	file := servertest.File(t, "desk old\nlab kept")
-	server := servertest.Start(t, service.Config{Security: service.Security{TokensFile: file}})
+	server := servertest.Start(t, service.Config{Log: slog.New(slog.NewJSONHandler(&log, nil)), Security: service.Security{TokensFile: file}})
 	desk, lab := server.Dial(servertest.Bearer("old")).Open(t), server.Dial(servertest.Bearer("kept")).Open(t)
 	desk.Frame(tiny)
 	lab.Frame(tiny)
 
-	replaceFile(t, file, servertest.File(t, "desk"))
+	replaceFile(t, file, servertest.File(t, "desk new\ns3cret\nlab kept"))
 	server.Await(`kernelframe_reload_failing{files="tokens"}`, 1)
-	desk.Frame(tiny)
-
-	replaceFile(t, file, servertest.File(t, "desk new\nlab kept"))
 	_, err := desk.Recv()
 	wantRefusal(t, err, "Unauthenticated unauthenticated never")
 	wantRefusal(t, tryFrame(t, server.Dial(servertest.Bearer("old"))), "Unauthenticated unauthenticated never")
 	server.Dial(servertest.Bearer("new")).Open(t).Frame(tiny)
 	lab.Frame(tiny)
+
+	replaceFile(t, file, servertest.File(t, "desk new\nlab kept"))
+	server.Await(`kernelframe_reload_failing{files="tokens"}`, 0)
+	if logged := log.String(); !strings.Contains(logged, "file:2: expected NAME TOKEN") || strings.Contains(logged, "s3cret") {
+		t.Errorf("the log should have the bad line's number, and no token:\n%s", logged)
+	}
 }
 
 func TestOneCallerCannotTakeEveryStream(t *testing.T) {

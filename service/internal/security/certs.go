@@ -17,7 +17,10 @@ func LoadCertificates(certFile, keyFile, clientCAFile string) (*Certificates, er
 	if clientCAFile != "" {
 		paths = append(paths, clientCAFile)
 	}
-	value, err := load(func(pems [][]byte) (*tls.Config, error) {
+	value, err := load(func(pems [][]byte, unread error) (*tls.Config, error) {
+		if unread != nil {
+			return nil, unread
+		}
 		pair, err := tls.X509KeyPair(pems[0], pems[1])
 		if err != nil {
 			return nil, fmt.Errorf("%s and %s: %w", certFile, keyFile, err)

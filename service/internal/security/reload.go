@@ -7,15 +7,19 @@ import (
 	"sync/atomic"
 )
 
-// Reloaded is the last good parse of some files. It compares their contents, so it follows a rewrite, a
+// Reloaded is what some files last said. It compares their contents, so it follows a rewrite, a
 // rename and the swapped symlink of a Kubernetes secret alike.
 type Reloaded[T any] struct {
 	paths   []string
-	parse   func(contents [][]byte) (*T, error)
+	parse   parser[T]
 	current atomic.Pointer[T]
 
 	seen, tried reading
 }
+
+// parser is given the files, or the error from reading them. A value that it returns takes effect, even
+// beside an error. With nil, the old value stays.
+type parser[T any] func(contents [][]byte, unread error) (*T, error)
 
 type reading struct {
 	contents [][]byte
@@ -27,7 +31,7 @@ func (r reading) equal(other reading) bool {
 }
 
 // load reads and parses the files for the first time.
-func load[T any](parse func(contents [][]byte) (*T, error), paths ...string) (*Reloaded[T], error) {
+func load[T any](parse parser[T], paths ...string) (*Reloaded[T], error) {
 	v := &Reloaded[T]{paths: paths, parse: parse}
 	v.seen = v.read()
 	return v, v.apply()
@@ -37,7 +41,7 @@ func load[T any](parse func(contents [][]byte) (*T, error), paths ...string) (*R
 func (v *Reloaded[T]) Get() *T { return v.current.Load() }
 
 // Poll looks at the files once, and reports whether it tried new contents. It tries them only when
-// two polls in a row agree, so as not to catch a writer halfway. After an error the old value stays.
+// two polls in a row agree, so as not to catch a writer halfway.
 func (v *Reloaded[T]) Poll() (tried bool, err error) {
 	previous := v.seen
 	if v.seen = v.read(); !v.seen.equal(previous) || v.seen.equal(v.tried) {
@@ -58,11 +62,9 @@ func (v *Reloaded[T]) read() (r reading) {
 }
 
 func (v *Reloaded[T]) apply() error {
-	if v.tried = v.seen; v.seen.err != nil {
-		return v.seen.err
-	}
-	value, err := v.parse(v.seen.contents)
-	if err == nil {
+	v.tried = v.seen
+	value, err := v.parse(v.seen.contents, v.seen.err)
+	if value != nil {
 		v.current.Store(value)
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,8 +24,14 @@ type Tokens struct {
 
 // LoadTokens reads a file of lines of the form NAME TOKEN [MAX_STREAMS]. A caller with no cap of its
 // own may have all of serverStreams if it is the only one, and otherwise half.
+//
+// A fault at the start is an error. Later, only the sound lines count, and a file that cannot be read
+// has none, so that no fault keeps a withdrawn token alive.
 func LoadTokens(path string, serverStreams int) (*Reloaded[Tokens], error) {
-	tokens, err := load(func(contents [][]byte) (*Tokens, error) {
+	tokens, err := load(func(contents [][]byte, unread error) (*Tokens, error) {
+		if unread != nil {
+			return &Tokens{}, unread
+		}
 		return parseTokens(path, string(contents[0]), serverStreams)
 	}, path)
 	// Emptying the file later is how the last token is withdrawn, but at the start it is a mistake.
@@ -34,9 +41,20 @@ func LoadTokens(path string, serverStreams int) (*Reloaded[Tokens], error) {
 	return tokens, err
 }
 
+// mostFaults bounds the error for a file that is not a tokens file at all.
+const mostFaults = 20
+
+// A byte-order mark starts a later line when two files have been joined.
+var plainLines = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "")
+
+// parseTokens returns the tokens of the sound lines, and an error that numbers the others.
 func parseTokens(path, text string, serverStreams int) (*Tokens, error) {
 	t := &Tokens{names: map[digest]string{}, Caps: map[string]int{}}
-	for i, line := range strings.Split(text, "\n") {
+	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+		return t, fmt.Errorf("%s: it is UTF-16: save it as UTF-8", path)
+	}
+	var faults []error
+	for i, line := range strings.Split(plainLines.Replace(text), "\n") {
 		fields := strings.Fields(line)
 		if comment := slices.IndexFunc(fields, func(f string) bool { return f[0] == '#' }); comment >= 0 {
 			fields = fields[:comment]
@@ -44,11 +62,13 @@ func parseTokens(path, text string, serverStreams int) (*Tokens, error) {
 		if len(fields) == 0 {
 			continue
 		}
-		if err := t.add(fields); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
+		if err := t.add(fields); err != nil && len(faults) < mostFaults {
+			faults = append(faults, fmt.Errorf("%s:%d: %w", path, i+1, err))
 		}
 	}
-	if len(t.Caps) > 1 {
+	maps.DeleteFunc(t.names, func(_ digest, name string) bool { return name == disputed })
+	// A bad line may be another caller's, whose share must not pass to the one that is left.
+	if len(t.Caps) > 1 || len(faults) > 0 {
 		serverStreams = (serverStreams + 1) / 2
 	}
 	for name, most := range t.Caps {
@@ -56,14 +76,19 @@ func parseTokens(path, text string, serverStreams int) (*Tokens, error) {
 			t.Caps[name] = serverStreams
 		}
 	}
-	return t, nil
+	return t, errors.Join(faults...)
 }
+
+// disputed marks a token that the file gives to two names, and so to neither. It is no valid name.
+const disputed = "?"
 
 var (
 	validName  = regexp.MustCompile(`^[\pL\pN._@:/-]{1,64}$`)
 	validToken = regexp.MustCompile(`^[!-~]+$`)
 	// Names go into logs and open metrics, so a line with its fields swapped would publish the token.
 	likeAToken = regexp.MustCompile(`^[[:xdigit:]]{32,}$`)
+	// Deleting only the token from a line would otherwise make its MAX_STREAMS the token.
+	likeACap = regexp.MustCompile(`^\d{1,7}$`)
 )
 
 // add quotes nothing in its errors, since any field of a mistyped line could be a token.
@@ -80,8 +105,13 @@ func (t *Tokens) add(fields []string) error {
 		return errors.New("the name looks like a token: expected NAME TOKEN [MAX_STREAMS]")
 	case !validToken.MatchString(fields[1]):
 		return errors.New("a token must be printable ASCII, to fit in a header")
+	case likeACap.MatchString(fields[1]):
+		return errors.New("the token looks like MAX_STREAMS: expected NAME TOKEN [MAX_STREAMS]")
+	case t.names[token] == name:
+		return errors.New("an earlier line has the same name and token")
 	case t.names[token] != "":
-		return errors.New("an earlier line has the same token")
+		t.names[token] = disputed
+		return errors.New("an earlier line has the same token under another name, so neither counts")
 	case len(fields) == 3:
 		given, err := strconv.Atoi(fields[2])
 		if err != nil || given < 1 {
