@@ -1,5 +1,6 @@
 // Package tokens counts tokens exactly, as tiktoken does, at a small part of its cost. It cuts text
-// where the tokenizers' own patterns always split, and remembers the counts of the pieces.
+// where the tokenizers' own patterns always split, and remembers the counts of the pieces. Plain
+// words are merged here, and tiktoken counts the pieces that need its pattern.
 package tokens
 
 import (
@@ -83,7 +84,7 @@ func (c *Counter) countPiece(ctx context.Context, piece []byte) int {
 	case plain:
 		count = c.merge(piece)
 	default:
-		count = c.splitAndMerge(piece)
+		count = len(c.tokenizer.EncodeOrdinary(string(piece)))
 	}
 	c.pieces.put(key, count)
 	return count

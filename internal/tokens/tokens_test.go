@@ -83,10 +83,10 @@ func TestCountsEqualTiktokenOnRandomWordsAndSigns(t *testing.T) {
 // Text that is found in the memo is counted faster, so finding another's would show what they sent.
 func TestOneCounterFindsNothingThatAnotherCounted(t *testing.T) {
 	loaded := counters()["cl100k_base"].Vocabulary
-	shared, secret := &Vocabulary{ranks: loaded.ranks, pattern: loaded.pattern}, []byte("пароль")
+	shared, secret := &Vocabulary{ranks: loaded.ranks, tokenizer: loaded.tokenizer}, []byte("пароль")
 	counter := Counter{Vocabulary: shared}
 	counter.Count(t.Context(), secret)
-	shared.pattern = nil // from here on, counting anew panics
+	shared.tokenizer = nil // from here on, counting anew panics
 	counter.Count(t.Context(), secret)
 	defer func() {
 		if recover() == nil {
@@ -193,5 +193,25 @@ func TestEveryTokenHasTiktokensRank(t *testing.T) {
 				t.Fatalf("%s: %q has rank %d, want %d", name, token, got, rank)
 			}
 		}
+	}
+}
+
+type failingLoader struct{}
+
+func (failingLoader) LoadTiktokenBpe(string) (map[string]int, error) {
+	return nil, errors.New("this loader would download")
+}
+
+func TestLoadingDownloadsNothingAndBuildsNoTablesForDecoding(t *testing.T) {
+	tiktoken.SetBpeLoader(failingLoader{})
+	defer tiktoken.SetBpeLoader(loader.NewOfflineLoader())
+	allocations := testing.AllocsPerRun(1, func() {
+		v, err := readVocabulary("cl100k_base.tiktoken", `.+`)
+		if err != nil || len(v.tokenizer.EncodeOrdinary(" the")) != 1 {
+			t.Fatalf("tiktoken does not see the ranks (%v)", err)
+		}
+	})
+	if allocations > 5000 {
+		t.Errorf("%v allocations: the tokens are being copied one by one", allocations)
 	}
 }

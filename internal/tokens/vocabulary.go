@@ -4,19 +4,18 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
-	"hash/maphash"
 	"math"
 	"sync"
 
-	"github.com/dlclark/regexp2"
+	"github.com/pkoukk/tiktoken-go"
 	"github.com/pkoukk/tiktoken-go-loader/assets"
 )
 
 // Vocabulary is one tokenizer's tables. It is safe for concurrent use, and keeps no text.
 type Vocabulary struct {
-	ranks   map[uint64]int32 // by keyOf. With no pointers in it, the garbage collector passes it over
-	pattern *regexp2.Regexp
-	pieces  memo
+	ranks     map[string]int
+	tokenizer *tiktoken.Tiktoken // reads the same ranks
+	pieces    memo
 }
 
 // CL100K and O200K return the vocabularies, which are embedded, and load them on first use. The
@@ -35,16 +34,7 @@ const (
 
 func load(file, pattern string) func() (*Vocabulary, error) {
 	return sync.OnceValues(func() (*Vocabulary, error) {
-		text, err := assets.Assets.ReadFile(file)
-		v := &Vocabulary{ranks: make(map[uint64]int32, bytes.Count(text, []byte("\n"))), pattern: regexp2.MustCompile(pattern, regexp2.None)}
-		// Each line is a token in base64 and its rank, and the ranks rise.
-		var token []byte
-		for rank := int32(0); len(text) > 0 && err == nil; rank++ {
-			encoded, rest, _ := bytes.Cut(text, []byte(" "))
-			_, text, _ = bytes.Cut(rest, []byte("\n"))
-			token, err = base64.StdEncoding.AppendDecode(token[:0], encoded)
-			v.ranks[keyOf(token)] = rank
-		}
+		v, err := readVocabulary(file, pattern)
 		if err != nil {
 			return nil, fmt.Errorf("load %s: %w", file, err)
 		}
@@ -52,25 +42,40 @@ func load(file, pattern string) func() (*Vocabulary, error) {
 	})
 }
 
-var tokenSeed = maphash.MakeSeed()
-
-// keyOf is a short token itself, after its length, and otherwise a hash.
-func keyOf(token []byte) uint64 {
-	if len(token) > 7 {
-		return maphash.Bytes(tokenSeed, token) | 1<<63
+func readVocabulary(file, pattern string) (*Vocabulary, error) {
+	text, err := assets.Assets.ReadFile(file)
+	if err != nil {
+		return nil, err
 	}
-	key := uint64(len(token))
-	for _, c := range token {
-		key = key<<8 | uint64(c)
+	size := bytes.Count(text, []byte("\n"))
+	ranks := make(map[string]int, size)
+	// tiktoken keeps this map. Given it full, it would also build tables for decoding, which we never
+	// do, and they would triple the memory and the time to load.
+	core, err := tiktoken.NewCoreBPE(ranks, nil, pattern)
+	if err != nil {
+		return nil, err
 	}
-	return key
+	// Each line is a token in base64 and its rank, and the ranks rise. The tokens share one string.
+	tokens, starts := make([]byte, 0, len(text)/2), make([]int, 1, size+1)
+	for line := range bytes.Lines(text) {
+		encoded, _, _ := bytes.Cut(line, []byte(" "))
+		if tokens, err = base64.StdEncoding.AppendDecode(tokens, encoded); err != nil {
+			return nil, err
+		}
+		starts = append(starts, len(tokens))
+	}
+	all := string(tokens)
+	for rank, end := range starts[1:] {
+		ranks[all[starts[rank]:end]] = rank
+	}
+	return &Vocabulary{ranks: ranks, tokenizer: tiktoken.NewTiktoken(core, nil, nil)}, nil
 }
 
 const noRank = math.MaxInt32
 
 func (v *Vocabulary) rank(token []byte) int32 {
-	if rank, known := v.ranks[keyOf(token)]; known {
-		return rank
+	if rank, known := v.ranks[string(token)]; known {
+		return int32(rank)
 	}
 	return noRank
 }

@@ -27,19 +27,6 @@ func isPlain(piece []byte) bool {
 	return at == len(piece)
 }
 
-// splitAndMerge counts any piece. Its pattern match costs twenty times as much as the merging.
-func (v *Vocabulary) splitAndMerge(piece []byte) (count int) {
-	// Only a time limit can fail a match, and none is set.
-	for word, _ := v.pattern.FindStringMatch(string(piece)); word != nil; word, _ = v.pattern.FindNextMatch(word) {
-		if text := []byte(word.String()); v.rank(text) != noRank {
-			count++
-		} else {
-			count += v.merge(text)
-		}
-	}
-	return count
-}
-
 // merge joins a word's bytes, lowest rank first, and returns how many parts are left.
 func (v *Vocabulary) merge(word []byte) int {
 	type part struct{ start, rank int32 } // the rank of this part joined to the next
