@@ -21,19 +21,23 @@ func isRow(c *change) bool {
 	return c.action == edit && len(c.steps) == 0 && c.node.Kind == notation.Object && !c.node.IsGrid()
 }
 
+// hashSelector hashes a header up to its colon, so that no field to pick by is taken for a column.
 func hashSelector(s *selector) (hash uint64) {
-	for i := 0; s != nil && i < len(s.fields); i++ {
-		hash = notation.HashName(hash, s.fields[i].String())
+	if s == nil {
+		return 0
 	}
-	if s != nil && s.moves {
-		hash++
+	for _, field := range s.fields {
+		hash = notation.HashName(hash, field.String())
 	}
-	return hash
+	if s.moves {
+		hash = notation.HashName(hash, "(before)")
+	}
+	return notation.HashName(hash, ":")
 }
 
-// startsATableRow is false for a selector with no values, or with one that would read as a verb.
+// startsATableRow is false for a selector whose first value would read as the start of another line.
 func startsATableRow(s *selector) bool {
-	return s == nil || s.end == "" && !slices.Contains([]string{"added", "removed", "moved", "changed", "where"}, s.values[0])
+	return s == nil || !slices.Contains([]string{"added", "removed", "moved", "changed", "replaced", "where"}, s.values[0])
 }
 
 // hashColumns stands in for comparing names. Should two sets of columns ever collide, the composed

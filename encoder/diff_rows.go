@@ -21,7 +21,7 @@ func (d *differ) diffRows(c change, held, now *notation.Node) (_ change, ok bool
 	start := d.pending.mark()
 	for _, m := range changedRows {
 		inner := d.diff(&held.Members[m.held], &now.Members[m.now])
-		if inner.selector = before.pickOrEnd(m.held, inner.node); inner.selector == nil {
+		if inner.selector = before.pick(m.held, inner.node); inner.selector == nil {
 			ok = false
 			break
 		}
@@ -54,7 +54,7 @@ func (p *planner) planPicked(held, now *notation.Node, pairs []match, before *pi
 	old, rows := slices.Clone(held.Members), slices.Clone(now.Members)
 	for i := 0; i < len(old) && ok; i++ {
 		if p.heldFates[i] == unshared {
-			name(&old[i], before.pickOrEnd(i, nil))
+			name(&old[i], before.pick(i, nil))
 		}
 	}
 	after, start := &picker{rows: now.Members}, p.steps.mark()

@@ -212,7 +212,7 @@ func (p *planner) addInOrder(held, now *notation.Node) bool {
 	if runs < 2 || len(p.steady) < len(p.shared) {
 		return false
 	}
-	if order := notation.OrderOf(held.Members); order == nil || !order.Holds(now.Members) {
+	if order := notation.OrderOf(held.Members); order == nil || !order.Holds(now.Members) || !notation.OrderIsClear(held.Members, now.Members) {
 		return false
 	}
 	p.gather(added, now, p.nowFates)

@@ -80,6 +80,15 @@ func marshal(t testing.TB, state any) string {
 	return string(text)
 }
 
+func unmarshal(t testing.TB, text string) (state map[string]any) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(&state); err != nil {
+		t.Fatal(err)
+	}
+	return state
+}
+
 func TestRandomEditsComposeToTheKeyframe(t *testing.T) {
 	var text strings.Builder
 	deltas := map[encoder.Encoding]int{}
@@ -114,7 +123,7 @@ func TestRandomEditsComposeToTheKeyframe(t *testing.T) {
 	for _, form := range []string{
 		"added:", "added at start:", "added at end:", "added after ", "removed:", "removed at start:", "removed at end:",
 		"removed after ", "changed ", " to start\n", " to end\n", " to after ", "new order:", "no longer reported:", "replaced ", " (now ", "\n [",
-		"added in sorted order:", " where ", "[where ", " (before): ", "first row", "last row", "removed row where ", "added after row where ", "moved row where ",
+		"added in sorted order:", " where ", "[where ", " (before): ", "removed row where ", "added after row where ", "moved row where ",
 		" unnamed rows):\n", "\n>\"", ", CRLF", "added before \"", "\"... through ", " up to but not ", " below ", "first line", " through last line",
 	} {
 		if !strings.Contains(text.String(), form) {
@@ -134,6 +143,31 @@ func TestTableRowsThatLookLikeSomethingElse(t *testing.T) {
 		if frame := c.next(t, withBallast(t, "{"+strings.ReplaceAll(state, "@", "2")+"}")); frame.Reason != encoder.NoReason {
 			t.Errorf("%s gives a keyframe", state)
 		}
+	}
+}
+
+func TestTablesThatCouldBeMistaken(t *testing.T) {
+	for name, states := range map[string][2]string{
+		"one row's column is a field that picks another": {
+			`[{"a":9,"b":1,"c":1,@},{"a":6,"b":2,"c":3,@},{"a":6,"b":3,"c":[1],@},{"b":3,@}]`,
+			`[{"a":9,"b":7,"c":7,@},{"a":6,"b":2,"c":3,@},{"a":6,"b":3,"c":[],@},{"b":3,@}]`,
+		},
+		"a row starts as a note does": {
+			`{"came":{"a":1,"b":1},"back":{"a":1,"b":1}}`, `{"came":{"a":"and","b":"went:1"},"back":{"a":"as","b":"before:1"}}`,
+		},
+		"a row starts as an end does": {
+			`[{"k":"first","a":1,"b":1,@},{"k":"last","a":1,"b":1,@}]`, `[{"k":"first","a":"row:1","b":2,@},{"k":"last","a":"row:1","b":2,@}]`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newTalk(encoder.Wake{Encoding: encoder.Compact})
+			for i, state := range states {
+				state = strings.ReplaceAll(state, "@", `"words":"enough words for an edit to be shorter than the list"`)
+				if frame := c.next(t, withBallast(t, `{"r":`+state+`}`)); i > 0 && frame.Reason != encoder.NoReason {
+					t.Errorf("got %s", frame.Text)
+				}
+			}
+		})
 	}
 }
 

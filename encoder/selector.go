@@ -9,19 +9,15 @@ import (
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
-// selector picks out an unnamed row, by the values of one or two of its fields, or else as an end.
+// selector picks out an unnamed row, by the values of one or two of its fields.
 type selector struct {
 	fields []notation.Field
 	values []string
-	end    string // "first row" or "last row"
 	// moves says that the delta changes one of the fields.
 	moves bool
 }
 
 func (s *selector) String() string {
-	if s.end != "" {
-		return s.end
-	}
 	words := "where"
 	for i, field := range s.fields {
 		words += " " + field.String() + "=" + s.values[i]
@@ -31,7 +27,7 @@ func (s *selector) String() string {
 
 // clone shares no memory with any state.
 func (s *selector) clone() *selector {
-	copied := &selector{end: s.end}
+	copied := &selector{}
 	for i, field := range s.fields {
 		copied.fields = append(copied.fields, notation.Field{Object: strings.Clone(field.Object), Name: strings.Clone(field.Name)})
 		copied.values = append(copied.values, strings.Clone(s.values[i]))
@@ -40,12 +36,7 @@ func (s *selector) clone() *selector {
 }
 
 // asMember returns the words for the row in a line that adds, removes or moves rows.
-func (s *selector) asMember() string {
-	if s.end != "" {
-		return s.end
-	}
-	return "row " + s.String()
-}
+func (s *selector) asMember() string { return "row " + s.String() }
 
 // scalarFields returns so many of a row's fields that have a value to be known by, its own first.
 func scalarFields(row *notation.Node, most int) []notation.Field {
@@ -182,17 +173,4 @@ func (p *picker) column(fields [2]notation.Field) *column {
 	}
 	p.columns = append(p.columns, c)
 	return c
-}
-
-// pickOrEnd is pick for the list as the reader holds it, where the ends will do if no field does.
-func (p *picker) pickOrEnd(position int, now *notation.Node) *selector {
-	switch best := p.pick(position, now); {
-	case best != nil:
-		return best
-	case position == 0:
-		return &selector{end: "first row"}
-	case position == len(p.rows)-1:
-		return &selector{end: "last row"}
-	}
-	return nil
 }

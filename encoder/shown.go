@@ -141,16 +141,19 @@ func (s *shown) restate(c *change) {
 	for i := range c.within {
 		changed[keyOf(&c.within[i])] = i
 	}
-	var held, now notation.Index
+	var held, now, taken notation.Index
 	if len(s.came)+len(s.left)+len(s.moved) > 0 || c.node.Kind != notation.Object {
 		held.Reset(c.held.Members)
 		now.Reset(c.node.Members)
+	}
+	if c.node.Kind == notation.List {
+		taken.Reset(c.membersOf(func(s step) bool { return s.verb == removed }))
 	}
 	var back []notation.Node
 	for _, member := range s.within {
 		if i, is := changed[member.key()]; is {
 			member.restate(&c.within[i])
-		} else if inner, there := member.unchangedIn(c, &now); there {
+		} else if inner, there := member.unchangedIn(c, &now, &taken); there {
 			if member.whole && member.selector == nil && !isSmall(inner.node) {
 				back = append(back, notation.Node{Name: member.name})
 			} else if member.restate(&inner); inner.action != keep {
@@ -177,39 +180,48 @@ func isSmall(n *notation.Node) bool {
 	return n.Kind == notation.Scalar || weigh(n, mostRestated) < mostRestated
 }
 
-// unchangedIn returns an empty change of this member, if it is still in the container.
-func (s *shown) unchangedIn(c *change, index *notation.Index) (_ change, there bool) {
+// unchangedIn returns an empty change of this member, if it is still in the container. An unnamed row
+// that the delta takes out is not, even if another row now has its values.
+func (s *shown) unchangedIn(c *change, now, taken *notation.Index) (_ change, there bool) {
 	var member *notation.Node
 	if s.selector != nil {
-		if at := index.Find(&c.held.Members[s.position]); at >= 0 {
-			member = &c.node.Members[at]
+		if row := &c.held.Members[s.position]; taken.Find(row) < 0 {
+			member = row
 		}
 	} else if c.node.Kind == notation.Object {
 		member = c.node.Member(s.name)
-	} else if at := index.Find(&notation.Node{Name: s.name}); at >= 0 {
+	} else if at := now.Find(&notation.Node{Name: s.name}); at >= 0 {
 		member = &c.node.Members[at]
 	}
 	return change{node: member, held: member, selector: s.selector, position: s.position}, member != nil
 }
 
-func (s *shown) addNotes(c *change, unchanged []notation.Node, held, now *notation.Index) {
-	var spoken notation.Index
-	var members []notation.Node
-	hasOrder := false
+// membersOf returns the members that some of the steps bring or take from their place.
+func (c *change) membersOf(some func(step) bool) (members []notation.Node) {
 	for _, step := range c.steps {
-		came, left := step.cameAndLeft(c.node.Kind)
-		members, hasOrder = append(append(members, came...), left...), hasOrder || step.verb == reordered || step.verb == moved
+		if came, left := step.cameAndLeft(c.node.Kind); some(step) {
+			members = append(append(members, came...), left...)
+		}
 	}
 	for i := 0; c.node.Kind == notation.List && i < len(members); i++ {
-		members[i].Name = ""
+		members[i].Name = "" // it may be a selector
 	}
-	spoken.Reset(members)
+	return members
+}
+
+func (s *shown) addNotes(c *change, unchanged []notation.Node, held, now *notation.Index) {
+	var spoken notation.Index
+	spoken.Reset(c.membersOf(func(step) bool { return true }))
+	hasOrder := slices.ContainsFunc(c.steps, func(s step) bool { return s.verb == reordered || s.verb == moved })
 	gone := slices.DeleteFunc(slices.Clone(s.came), func(n notation.Node) bool { return now.Find(&n) >= 0 || held.Find(&n) >= 0 })
 	back := slices.Clone(s.left)
 	if !hasOrder && !s.reordered {
 		back = append(back, s.moved...)
 	}
-	back = slices.DeleteFunc(back, func(n notation.Node) bool { return now.Find(&n) < 0 || spoken.Find(&n) >= 0 })
+	back = slices.DeleteFunc(back, func(n notation.Node) bool {
+		was, is := held.Find(&n), now.Find(&n)
+		return was < 0 || is < 0 || spoken.Find(&n) >= 0 || !notation.Equal(&c.held.Members[was], &c.node.Members[is])
+	})
 	if s.reordered && !hasOrder {
 		c.steps = append(c.steps, step{verb: reordered, members: c.node.Members})
 	}
@@ -223,6 +235,11 @@ func (s *shown) addNotes(c *change, unchanged []notation.Node, held, now *notati
 		return
 	}
 	all := append(slices.Clip(c.node.Members), gone...)
+	for i := range c.held.Members { // the words must not fit what this delta removes or changes, either
+		if old := &c.held.Members[i]; now.Find(old) < 0 {
+			all = append(all, *old)
+		}
+	}
 	words := wordsFor(c.node.Kind, all)
 	note := func(verb verb, count int, position func(i int) int) {
 		said := step{verb: verb}

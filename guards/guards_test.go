@@ -165,3 +165,39 @@ func TestACopyIsStillForkedAfterItsEditionsRunOut(t *testing.T) {
 		t.Errorf("got %v and\n%s", err, complete(held.Kernel()))
 	}
 }
+
+// Earlier releases wrote such lines, so they are refused in a draft and still read in a saved frame.
+func TestAMisleadingLineIsRefusedThoughItComposes(t *testing.T) {
+	const state = `{"o":{"p":{"x":1},"q":2},"rows":[{"id":"a","x":1},{"id":"b","x":2}],"todos":[{"n":1,"s":0},{"n":2,"s":5},{"n":1,"s":0}],` +
+		`"plan":"x\ny","ids":[9007199254740992,9007199254740993,9007199254741010],"words":["a\tb","b","c"]}`
+	for _, edit := range []string{
+		"todos (now 2 rows):\n removed first row\n first row: s=0\n",
+		"todos (now 2 rows):\n where n=2: s=6\n removed row where n=2\n",
+		"rows (now 1 row):\n removed: a\n a.x=1\n",
+		"o: q=3\n removed: q\n",
+		"o: p.x=2\n back as before: p\n",
+		"o.p: x=2\n back as before: x\n",
+		"rows.a.x=3\nback as before: rows\n",
+		"o:\n added: r=1\n back as before: r\n",
+		"o:\n removed: q\n came and went: q\n",
+		"todos:\n where n=2: s=6\n back as before: row where n=2\n",
+		"todos:\n where n=2: s=6\n came and went: row where s=5\n",
+		"plan:\n changed \"y\" to:\n> z\n back as before: \"z\"\n",
+		"ids (now 5 items):\n added in sorted order: 1.5 1.25\n",
+		"words (now 4 items):\n added in sorted order: aa\n",
+	} {
+		var reader guards.Reader
+		saved := holding(t, state)
+		if err := reader.Read(saved, notation.DeltaLead+edit); err != nil {
+			t.Fatalf("%q is no longer read: %v", edit, err)
+		}
+		truth := guards.Truth{Kernel: saved.Kernel(), Complete: complete(saved.Kernel())}
+		err := reader.Check(holding(t, state), notation.DeltaLead+edit, truth)
+		if refusal, ok := errors.AsType[*guards.Error](err); !ok || refusal.Guard != guards.Composed || refusal.Line == 0 {
+			t.Errorf("%q: got %v, want a refusal of one line", edit, err)
+		}
+		if err := reader.Check(holding(t, state), string(truth.Complete), truth); err != nil {
+			t.Errorf("%q: the next frame is refused too: %v", edit, err)
+		}
+	}
+}

@@ -10,6 +10,16 @@ type level struct {
 	index   notation.Index
 	roster  roster
 	picker  picker
+	// edited has the positions of the members of parent that the delta has gone into, in that order.
+	parent *notation.Node
+	edited []int
+}
+
+func (l *level) enter(parent *notation.Node, position int) {
+	if l.parent != parent {
+		l.parent, l.edited = parent, l.edited[:0]
+	}
+	l.edited = append(l.edited, position)
 }
 
 func (r *Reader) level(depth int) *level {
@@ -21,7 +31,7 @@ func (r *Reader) level(depth int) *level {
 
 func (r *Reader) forgetIndexes() {
 	for _, level := range r.levels {
-		level.indexed = nil
+		level.indexed, level.parent = nil, nil
 	}
 }
 
@@ -62,11 +72,13 @@ func (r *Reader) find(parent *notation.Node, name string, depth int) *notation.N
 // the change goes to a throwaway node.
 func (r *Reader) mustFind(parent *notation.Node, name string, depth int) *notation.Node {
 	r.own(parent)
-	node := r.find(parent, name, depth)
-	if node == nil {
+	position := r.position(parent, name, depth)
+	if position < 0 {
 		r.fail("the delta changes an anchor that the reader does not hold")
 		return &notation.Node{}
 	}
+	r.level(depth).enter(parent, position)
+	node := &parent.Members[position]
 	r.spend(0, 1+len(name)/bytesPerStep+node.Touch())
 	return node
 }

@@ -164,6 +164,9 @@ func (r *Reader) merge(roster *roster, target *notation.Node, members []notation
 		r.fail("the members were not in sorted order")
 		return
 	}
+	if r.judges() && !notation.OrderIsClear(target.Members, members) {
+		r.doubt("readers could differ on the sorted order")
+	}
 	place := head
 	for i := range members {
 		for roster.after(place) != head && order(roster.member(target, roster.after(place)), &members[i]) < 0 {
@@ -256,6 +259,7 @@ func (r *Reader) reordered(roster *roster, target *notation.Node, _, indent int)
 // settle gives target the members that its roster has ended with.
 func (r *Reader) settle(target *notation.Node, depth int) {
 	roster := &r.level(depth).roster
+	r.judgeEdits(target, depth)
 	target.Members = roster.members(target)
 	switch {
 	case len(target.Members) == 0 && target.Kind != notation.Object:

@@ -2,15 +2,14 @@ package guards
 
 import (
 	"sort"
-	"strings"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // notes checks the lines that end a container's changes, if it has any. They change nothing, and say
-// that members which an earlier, vanished frame spoke of are not there, or are.
+// that members which an earlier, vanished frame spoke of are not there, or are as they were.
 func (r *Reader) notes(target *notation.Node, depth, indent int) {
-	var text notation.LineFinder
+	var text, oldText notation.LineFinder
 	for start := r.pos; r.line(indent); start = r.pos {
 		isThere := r.skip("back as before:")
 		if !isThere && !r.skip("came and went:") {
@@ -19,17 +18,33 @@ func (r *Reader) notes(target *notation.Node, depth, indent int) {
 		}
 		if target.Kind == notation.List {
 			r.level(depth).indexed = nil // its rows may have been changed in place
-		}
-		if target.Kind == notation.Lines && text.Words == nil {
-			r.spendOn(target.Members)
-			text = notation.NewLineFinder(target.Members)
+			r.level(depth + 1).picker = picker{}
 		}
 		for more := r.skip(" "); more; more = r.skip(", ") {
-			if r.has(target, &text, depth) != isThere {
+			words := r.pos
+			member, found := r.noted(target, &text, depth)
+			if found != isThere {
 				r.fail("a note on a member is not true")
+			}
+			if r.err == nil && r.judges() {
+				r.judgeNote(words, target, member, isThere, &oldText, depth)
 			}
 		}
 		r.expect("\n")
+	}
+}
+
+// judgeNote reads a note's words again, against the container as it was. They must fit an equal member
+// if it is said to be back, and otherwise none.
+func (r *Reader) judgeNote(words int, target, member *notation.Node, isThere bool, oldText *notation.LineFinder, depth int) {
+	var old *notation.Node
+	found := false
+	if was := r.asItWas(depth); was.Kind == target.Kind {
+		r.pos = words
+		old, found = r.noted(was, oldText, depth+1) // that level's memory is free
+	}
+	if found != isThere || isThere && (old == nil || member == nil || !notation.Equal(old, member)) {
+		r.doubt("a note on a member is not true of the kept frames")
 	}
 }
 
@@ -39,27 +54,41 @@ func (r *Reader) editLine(indent int) bool {
 	if !r.line(indent) {
 		return false
 	}
-	if rest := r.rest(); strings.HasPrefix(rest, "came and went:") || strings.HasPrefix(rest, "back as before:") {
+	if r.atLabel("came and went:") || r.atLabel("back as before:") {
 		r.pos = start
 		return false
 	}
 	return true
 }
 
-// has reads the words for a member, and reports whether target has one that they fit.
-func (r *Reader) has(target *notation.Node, text *notation.LineFinder, depth int) bool {
+// noted reads the words for a member, and returns one of target's that they fit. It is nil, though found,
+// if a selector fits several.
+func (r *Reader) noted(target *notation.Node, text *notation.LineFinder, depth int) (_ *notation.Node, found bool) {
+	position := -1
 	switch {
 	case target.Kind == notation.Lines:
+		if text.Words == nil {
+			r.spendOn(target.Members)
+			*text = notation.NewLineFinder(target.Members)
+		}
 		c := r.cue()
 		at := sort.Search(len(text.Sorted), func(i int) bool { return text.Words[text.Sorted[i]] >= c.words })
-		return at < len(text.Sorted) && c.fits(text.Words[text.Sorted[at]])
+		if at < len(text.Sorted) && c.fits(text.Words[text.Sorted[at]]) {
+			position = text.Sorted[at]
+		}
 	case target.Kind != notation.List:
-		return r.position(target, r.name(), depth) >= 0
+		position = r.position(target, r.name(), depth)
 	case r.skipBefore("row ", "where "):
 		fields, values := r.conditions()
-		_, found := r.rowsBy(target, depth, asBefore, fields)[values]
-		return found
+		if position, found = r.rowsBy(target, depth, asBefore, fields)[values]; !found || position == several {
+			return nil, found
+		}
+	default:
+		member := r.value(0)
+		position = r.index(target, depth).Find(&member)
 	}
-	member := r.value(0)
-	return r.index(target, depth).Find(&member) >= 0
+	if position < 0 {
+		return nil, false
+	}
+	return &target.Members[position], true
 }

@@ -49,8 +49,12 @@ func (r *Reader) readPanes(root *notation.Node) (shown []Pane) {
 	return shown
 }
 
-// comparePanes holds the panes that a frame shows to those of the request.
+// comparePanes holds the panes that a frame shows to those of the request. It is the last step of
+// Check, so it also gives the refusal that reading has put off.
 func (r *Reader) comparePanes(root *notation.Node, shown, asked []Pane) error {
+	if r.misleading != nil {
+		return r.misleading
+	}
 	if !slices.EqualFunc(shown, asked, func(s, a Pane) bool { return s.Title == a.Title && quotes(s.Body, a.Body) }) {
 		return &Error{Guard: Quoted, Problem: "the panes are not the ones asked for"}
 	}

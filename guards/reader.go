@@ -42,6 +42,9 @@ type Reader struct {
 	names   notation.Index
 	budget  *budget // nil unless it is reading a transcript
 	edition uint16  // of the containers that it may write to
+
+	earlier    notation.Node // the root as it was before the frame
+	misleading error         // see doubt
 }
 
 // Read applies one frame to held. After an error held is empty.
@@ -79,6 +82,7 @@ func (r *Reader) readInEdition(held *Copy, text string) error {
 func (r *Reader) read(held *Copy, text string) error {
 	r.scanner = scanner{text: text, pos: strings.IndexByte(text, '\n') + 1, guard: Composed}
 	r.pending, r.columns = r.pending[:0], r.columns[:0]
+	r.earlier, r.misleading = held.root, nil
 	r.forgetIndexes()
 	switch {
 	case IsKeyframe(text):
@@ -96,7 +100,7 @@ func (r *Reader) read(held *Copy, text string) error {
 	if r.rest() != "" && r.peek() != '\n' {
 		r.fail("a line is indented wrongly")
 	}
-	r.detach = false
+	r.detach, r.earlier = false, notation.Node{}
 	r.forgetIndexes()
 	r.panes = r.readPanes(&held.root)
 	return r.err

@@ -122,6 +122,12 @@ func (s *scanner) tooDeep(depth int) bool {
 	return s.err != nil
 }
 
+// atLabel reports whether words that end in a colon are next, and not a table's values that start so.
+func (s *scanner) atLabel(label string) bool {
+	rest, found := strings.CutPrefix(s.rest(), label)
+	return found && rest != "" && (rest[0] == ' ' || rest[0] == '\n')
+}
+
 // skipBefore moves past literal, if next follows it.
 func (s *scanner) skipBefore(literal, next string) bool {
 	rest, found := strings.CutPrefix(s.rest(), literal)

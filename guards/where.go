@@ -48,7 +48,7 @@ func (r *Reader) editUnnamedRow(list *notation.Node, depth, indent, table int) {
 		return
 	}
 	var row *notation.Node
-	if rest := r.rest(); strings.HasPrefix(rest, "where ") || strings.HasPrefix(rest, "first row:") || strings.HasPrefix(rest, "last row:") {
+	if strings.HasPrefix(r.rest(), "where ") || r.atLabel("first row:") || r.atLabel("last row:") {
 		row = r.detachRow(list, depth, r.pickRow(list, depth, asBefore))
 		r.expect(":")
 		r.setFields(row, depth+1)
@@ -66,7 +66,7 @@ func (r *Reader) editUnnamedRow(list *notation.Node, depth, indent, table int) {
 	r.edits(row, depth+1, indent+1)
 }
 
-// pickRow reads a selector, and returns the position of its row.
+// pickRow reads a selector, and returns the position of its row. Only earlier releases wrote the ends.
 func (r *Reader) pickRow(list *notation.Node, depth int, when moment) int {
 	switch {
 	case r.skip("first row"):
@@ -149,6 +149,7 @@ func (r *Reader) detachRow(list *notation.Node, depth, position int) *notation.N
 		p.before = list.Members
 		r.renew(list)
 	}
+	r.level(depth).enter(list, position)
 	row := &list.Members[position]
 	r.spend(0, row.Touch()+len(row.Members))
 	r.renew(row)

@@ -2,6 +2,7 @@ package notation
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -49,23 +50,28 @@ type Order func(a, b *Node) int
 // sortText is what a member is sorted by: its name, or else its value.
 func sortText(n *Node) string { return Unquote(cmp.Or(n.Name, n.Text)) }
 
-// isCount reports whether s is a whole number that a float holds exactly, and so need not be parsed.
-func isCount(s string) bool { return s != "" && len(s) < 16 && s[0] != '0' && digitRun(s) == len(s) }
+func isWhole(s string) bool { return s == "0" || s != "" && s[0] != '0' && digitRun(s) == len(s) }
 
-// orders are the ways in which a collection can be sorted.
+// isCount reports whether s is a whole number that a float holds exactly, and so need not be parsed.
+func isCount(s string) bool { return len(s) < 16 && isWhole(s) }
+
+// byValue compares as 64-bit floats. It finds a tie if either member is not a number.
+func byValue(a, b *Node) int {
+	left, right := sortText(a), sortText(b)
+	if isCount(left) && isCount(right) {
+		return cmp.Or(len(left)-len(right), strings.Compare(left, right))
+	}
+	x, xErr := strconv.ParseFloat(left, 64)
+	y, yErr := strconv.ParseFloat(right, 64)
+	if xErr != nil || yErr != nil {
+		return 0
+	}
+	return cmp.Compare(x, y)
+}
+
+// orders are the ways in which a collection can be sorted. Saved frames depend on them as they are.
 var orders = []Order{
-	func(a, b *Node) int {
-		left, right := sortText(a), sortText(b)
-		if isCount(left) && isCount(right) {
-			return cmp.Or(len(left)-len(right), strings.Compare(left, right))
-		}
-		x, xErr := strconv.ParseFloat(left, 64)
-		y, yErr := strconv.ParseFloat(right, 64)
-		if xErr != nil || yErr != nil {
-			return 0
-		}
-		return cmp.Compare(x, y)
-	},
+	byValue,
 	func(a, b *Node) int { return CompareNames(sortText(a), sortText(b)) },
 	func(a, b *Node) int { return strings.Compare(sortText(a), sortText(b)) },
 }
@@ -82,6 +88,26 @@ func OrderOf(members []Node) Order {
 		}
 	}
 	return nil
+}
+
+// OrderIsClear reports whether every reader would add members to a sorted collection where OrderOf
+// does: whether it compares numbers exactly or as floats, and text with its escapes or without.
+func OrderIsClear(held, added []Node) bool {
+	all := func(members []Node, is func(string) bool) bool {
+		return !slices.ContainsFunc(members, func(n Node) bool {
+			return strings.Contains(cmp.Or(n.Name, n.Text), `\`) || !is(sortText(&n))
+		})
+	}
+	both := func(is func(string) bool) bool { return all(held, is) && all(added, is) }
+	if both(isWhole) {
+		return true // they sort as names just as they do by value
+	}
+	for i := 1; i < len(held); i++ {
+		if byValue(&held[i-1], &held[i]) == 0 {
+			return !all(held, ReadsAsNumber) && both(func(string) bool { return true })
+		}
+	}
+	return both(ReadsAsNumber) // not "inf" or "0x1p4", which a float can be parsed from too
 }
 
 // Holds reports whether each member is a named row or a scalar, and comes strictly before the next.
