@@ -26,7 +26,6 @@ from quick_provider import TALK, quick_provider
 
 import kernelframe
 from kernelframe._kept import KEY, Kept
-from kernelframe.openai_agents import _packed
 
 sys.path.append(str(ROOT / "sdk/python/tests"))
 frameworks = import_module("frameworks")  # the agents that the tests drive
@@ -72,7 +71,7 @@ async def openai_agents(framework: Any, frames: list[str], has_adapter: bool) ->
     for text in frames:
         question, answer = {"role": "user", "content": TALK}, {"role": "assistant", "content": TALK}
         if has_adapter:
-            history += [question, {**answer, "provider_data": {KEY: _packed(kept(text))}}]
+            history += [question, {**answer, "provider_data": {KEY: kept(text)}}]
         else:
             history += [question, {"role": "user", "content": text}, answer]
 

@@ -111,3 +111,11 @@ def client(connect, server):
 def blocking_client(server):
     with kernelframe.Client(server.addr, timeout=PATIENCE) as client:
         yield client
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_secret(tmp_path_factory):
+    """Keeps the secret that the adapters make out of the developer's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield

@@ -1,6 +1,8 @@
-"""Messages that change during a call."""
+"""Messages that change during a call, and calls that are interrupted."""
 
 import asyncio
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -33,3 +35,20 @@ def test_a_tool_call_added_during_the_await_is_not_parted_from_its_result(server
             assert messages == [call]
 
     asyncio.run(run())
+
+
+def test_ctrl_c_as_the_lock_is_taken_leaves_the_conversation_usable(blocking_client):
+    conversation = blocking_client.conversation()
+
+    def interrupt(_, event, function):
+        if event == "c_return" and function == conversation._turn.acquire:
+            raise KeyboardInterrupt
+
+    sys.setprofile(interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            conversation.frame({"turn": 1}, [])
+    finally:
+        sys.setprofile(None)
+    with ThreadPoolExecutor(1) as other:
+        assert "turn=2" in other.submit(conversation.frame, {"turn": 2}, [], timeout=5).result().text

@@ -1,6 +1,7 @@
 """omit, redact and round hold on every stream, or the caller hears of it."""
 
 import json
+import random
 import re
 import traceback
 
@@ -29,6 +30,54 @@ def test_cuts_reach_every_stream_and_a_misspelt_one_warns_once(client, caplog):
         assert frame.unmatched == ("redact: tokne",)
     (warning,) = (record.getMessage() for record in caplog.records if record.name == "kernelframe")
     assert warning.endswith("redact: tokne")
+
+
+def test_no_eviction_changes_what_an_id_hides(connect, server):
+    client = connect(server.addr, pool_size=1)
+
+    def is_hidden_after_eviction():
+        client.conversation("bob").frame({}, [])
+        return "hunter2" not in client.conversation("alice").frame(STATE, []).text
+
+    before = client.conversation("alice")
+    client.conversation("alice", options=CUTS)
+    assert is_hidden_after_eviction()
+    client.conversation("bob")
+    before.frame(STATE, [])  # rejoins the pool, with the options that it had
+    assert "hunter2" not in client.conversation("alice").frame(STATE, []).text
+    client.conversation("alice", options=Options())
+    assert not is_hidden_after_eviction()
+
+
+def test_ids_with_equal_options_share_them(blocking_client):
+    for user in range(1000):
+        blocking_client.conversation(user, options=Options(redact=["token"]))
+    assert len(set(map(id, blocking_client._pool._hiding.values()))) == 1
+
+
+SHAPES = [
+    lambda name, secret: {name: secret},
+    lambda name, secret: {name: {"value": secret, "kind": "bearer"}},
+    lambda name, secret: {name: [secret, "other"]},
+    lambda name, secret: {"rows": [{"id": "a", name: secret}, {"id": "b"}]},
+    lambda name, secret: {"deep": {"er": {name: secret}}},
+]
+SPELLINGS = ["token"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_secret_is_in_no_frame_whatever_the_shapes_options_and_evictions(connect, server, seed):
+    chance, client = random.Random(seed), connect(server.addr, pool_size=2)
+    histories = {}
+    for turn in range(120):
+        id, options = chance.randrange(5), None
+        if id not in histories or chance.random() < 0.2:
+            policy = chance.choice([None, "checkpointed", "stateless_redraw"])
+            options = Options(redact=["**.token"], policy=policy, resume=chance.random() < 0.5)
+        state = {"turn": turn, "app": chance.choice(SHAPES)(chance.choice(SPELLINGS), f"hunter{chance.randrange(3)}")}
+        frame = client.conversation(id, options=options).append(state, histories.setdefault(id, []))
+        assert f"turn={turn}" in frame.text
+        assert "hunter" not in frame.text + frame.detail, state
 
 
 @pytest.mark.parametrize("kind", [LangChain, PydanticAI, OpenAIAgents, GoogleADK])

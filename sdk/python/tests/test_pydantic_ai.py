@@ -24,6 +24,11 @@ def prompts(messages):
     return [part.content for message in messages for part in message.parts if isinstance(part, UserPromptPart)]
 
 
+def frames_in(messages):
+    notes = (message.provider_details["kernelframe"] for message in messages if isinstance(message, ModelResponse))
+    return [note["text"] for note in notes if note]
+
+
 class Desk:
     """An agent whose model calls the tool after each "go", and keeps the texts of the requests."""
 
@@ -71,7 +76,7 @@ def test_deltas_within_a_run_and_across_runs(blocking_client, run):
     agent = Desk(blocking_client)
     stored = ModelMessagesTypeAdapter.dump_json(run(agent))
     history = run(agent, ModelMessagesTypeAdapter.validate_json(stored))
-    assert agent.newest_frames() == kinds(prompts(history)) == "KDDD"
+    assert agent.newest_frames() == kinds(frames_in(history)) == "KDDD"
     assert agent.streamed == (4 if run is Desk.run_stream else 0)
     assert agent.instructions == f"Rules.\n\n{blocking_client.legend().strip()}"
     assert_requests_compose(blocking_client, agent.requests)
@@ -133,8 +138,8 @@ def test_concurrent_runs_never_share_a_base(blocking_client):
     agent = Desk(blocking_client, state=state).agent
 
     async def run(owner):
-        texts = prompts((await agent.run("go", deps=owner)).all_messages())
-        return kinds(texts), f"owner={owner}\n" in texts[1]
+        texts = frames_in((await agent.run("go", deps=owner)).all_messages())
+        return kinds(texts), f"owner={owner}\n" in texts[0]
 
     async def run_all():
         return await asyncio.gather(*map(run, "abcdef"))
@@ -170,8 +175,8 @@ def test_a_request_trimmed_after_the_hooks_gets_a_keyframe_too(blocking_client):
             )
 
     agent = Desk(blocking_client, Trims())
-    assert kinds(prompts(agent.run())) == "KDK"
-    assert kinds(agent.requests[-1]) == "DK"
+    assert kinds(frames_in(agent.run())) == "KK"
+    assert kinds(agent.requests[-1]) == "K"
     assert_requests_compose(blocking_client, agent.requests)
 
 
@@ -182,22 +187,6 @@ def test_a_paused_turn_is_resumed_as_it_stands(blocking_client):
     assert agent.requests[2:] == [agent.requests[1]]
 
 
-def test_a_list_summarised_while_its_frame_is_made(blocking_client, monkeypatch):
-    make_frame = kernelframe.Conversation._adapter_frame
-
-    def frame_then_summarise(conversation, state, view, *rest):
-        frame = make_frame(conversation, state, view, *rest)
-        if frame.is_delta:
-            view._messages[:] = [ModelRequest([UserPromptPart("Summary.")])]
-        return frame
-
-    monkeypatch.setattr(kernelframe.Conversation, "_adapter_frame", frame_then_summarise)
-    agent = Desk(blocking_client)
-    agent.run()
-    assert "Summary." in agent.requests[1]
-    assert agent.newest_frames() == "KK"
-
-
 @HOW
 @pytest.mark.parametrize(
     ("policy", "sent", "stored"), [("stateless_redraw", "KKKK", ""), ("checkpointed", "KDDD", "K")]
@@ -206,7 +195,7 @@ def test_transient_frames_are_sent_and_never_stored(server, blocking_client, run
     agent = Desk(blocking_client, options=kernelframe.Options(policy=policy))
     *history, answer = run(agent, run(agent))
     assert agent.newest_frames() == sent
-    assert kinds(prompts(history)) == stored
+    assert kinds(frames_in(history)) == stored
     assert kinds(agent.requests[-1]) == stored + sent[-1]
     asyncio.run(agent.agent.run(message_history=[*history, replace(answer, state="suspended")]))
     assert len(agent.requests) == 5
@@ -218,11 +207,3 @@ def test_with_resume_another_agent_goes_on_with_deltas(server, blocking_client):
     second.run(first.run())
     assert second.newest_frames() == "DD"
     assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(second.requests)])
-
-
-def test_a_history_that_ends_in_the_current_frame_gets_no_second_one(blocking_client):
-    agent = Desk(blocking_client, state=lambda _: desk(0))
-    unanswered = agent.run()[:-1]
-    history = asyncio.run(agent.agent.run(message_history=unanswered)).all_messages()
-    assert agent.requests[2] == agent.requests[1]
-    assert kinds(prompts(history)) == "KD"

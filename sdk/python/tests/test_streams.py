@@ -16,13 +16,15 @@ import pytest
 import kernelframe
 from kernelframe.gen import frame_service_pb2 as pb
 from kernelframe.gen.frame_service_pb2_grpc import FrameServiceServicer, add_FrameServiceServicer_to_server
-from support import PATIENCE, desk, eventually
+from support import PATIENCE, Blocking, desk, eventually
 
 pytestmark = pytest.mark.usefixtures("either_transport")
 
 
 def is_in_flight(conversation):
-    return getattr(conversation, "target", conversation)._turn.locked()
+    if isinstance(conversation, Blocking):
+        return conversation.target._turn.locked()
+    return conversation._locked(lambda: True, 0) is None
 
 
 def test_a_server_that_is_down(connect, serve):

@@ -9,7 +9,8 @@ from kernelframe._frame import Frame
 from kernelframe._kept import Kept
 from kernelframe._legend import _with_legend
 from kernelframe._placing import Place
-from kernelframe._request import Options, Pane, snapshot, wire_options
+from kernelframe._request import Options, Pane, snapshot
+from kernelframe._sealing import Sealer
 from kernelframe._sync import Client
 from kernelframe._target import Provider, Target
 from kernelframe._turn import target_of
@@ -64,6 +65,7 @@ class Adapter(Generic[Context]):
         legend: bool = True,
         allow_system: bool = False,
         allow_stale: bool = False,
+        secret: str | None = None,
     ) -> None:
         """state and panes are called before each model call. In an async run state may be a coroutine function."""
         # One agent may be run on many threads and event loops, and only the blocking client serves them all.
@@ -75,11 +77,11 @@ class Adapter(Generic[Context]):
         self._state = state
         self._panes = panes
         self._options = options
-        self._wire_options = wire_options(options)
         self._adds_legend = legend
         self._allows_system = allow_system
         self._allows_stale = allow_stale
         self._scope = object()
+        self._sealer = Sealer(secret, client._advice.say_once)
 
     def _target(
         self, provider: Provider | None, model: str, settings: Mapping[str, Any], last_model: str = ""
@@ -104,7 +106,7 @@ class Adapter(Generic[Context]):
     ) -> Step:
         """Agents that share a client and an id still get a conversation each. With no id it lasts for this call."""
         scoped = None if id is None else (self._scope, id)
-        conversation = self._client._conversation(scoped, self._options, self._wire_options)
+        conversation = self._client._adapters_conversation(scoped, self._options)
         try:
             frame = conversation._adapter_frame(state, messages, panes, target)
         finally:

@@ -354,14 +354,17 @@ class BaseClient(ABC, Generic[C]):
 
     def conversation(self, id: Hashable | None = None, *, options: Options | None = None) -> C:
         """A new conversation or, given an id, the pool's. Options that differ from that one's start it afresh."""
-        return self._conversation(id, options, wire_options(options) if options else None)
-
-    def _conversation(self, id: Hashable | None, options: Options | None, wanted: pb.Options | None) -> C:
-        """wanted is the options' form on the wire, which an adapter works out only once."""
         _fork.notice()
         if id is None:
             return self._start(None, options)
-        return self._pool.get(id, lambda: self._start(id, options), lambda kept: not options or kept._options == wanted)
+        return self._pool.get_for_user(id, options, lambda chosen: self._start(id, chosen))
+
+    def _adapters_conversation(self, id: Hashable | None, options: Options | None) -> C:
+        """An adapter gives the same options at every call, so the pool need not remember them."""
+        _fork.notice()
+        if id is None:
+            return self._start(None, options)
+        return self._pool.get(id, lambda: self._start(id, options), lambda _: True)
 
     @abstractmethod
     def _prepare(self, connection: Connection) -> None: ...

@@ -25,11 +25,25 @@ Write = Callable[[Kept, M | None], Sequence[M]]
 """The frame as a framework's message. Given the message before the frame's place, it returns what replaces that."""
 
 
-def restored(history: Iterable[tuple[M, Kept | None]], write: Write[M]) -> list[M]:
-    """The messages as the model saw them. A frame whose answer has gone, by a summary or a retry, goes with it."""
+LOST = Kept(text="", form="", before=0, conversation="")
+"""Stands for a frame that an answer had, and that cannot be read."""
+
+
+def restored(
+    history: Iterable[tuple[M, Kept | None]], write: Write[M], unbind: Callable[[M], M] | None = None
+) -> list[M]:
+    """The messages as the model saw them. A frame whose answer has gone, by a summary or a retry, goes with it.
+
+    unbind takes the thinking out of a message, for a model that would refuse it without its frame.
+    """
     messages: list[M] = []
+    is_lost = False
     for message, kept in history:
-        if kept and messages and not kept["before"]:  # as insert does, for nearly every frame of a long history
+        if kept:
+            is_lost = kept is LOST
+        if is_lost:
+            message = unbind(message) if unbind else message
+        elif kept and messages and not kept["before"]:  # as insert does, for nearly every frame of a long history
             messages += write(kept, messages.pop())
         elif kept:
             insert(kept, messages, write)

@@ -4,10 +4,15 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Generic, Protocol, TypeVar
+from weakref import WeakValueDictionary
+
+from kernelframe._request import Options, wire_options
+from kernelframe.gen import frame_service_pb2 as pb
 
 
 class Member(Protocol):
     _was_evicted: bool
+    _options: pb.Options
 
     def _evict(self) -> bool:
         """Closes the stream. Reports False, and does nothing, while a call is in flight."""
@@ -25,10 +30,26 @@ class Pool(Generic[M]):
         self._lock = threading.RLock()
         self._by_id: dict[Hashable, M] = {}
         self._recent: OrderedDict[M, Hashable] = OrderedDict()
+        # The options that hide something outlive their conversations. Ids with equal options share one object.
+        self._hiding: dict[Hashable, Options] = {}
+        self._shared = WeakValueDictionary[bytes, Options]()
 
     def renew_lock(self) -> None:
         """For a forked child, which lacks any thread that held the lock."""
         self._lock = threading.RLock()
+
+    def get_for_user(self, id: Hashable, options: Options | None, start: Callable[[Options | None], M]) -> M:
+        """With no options, an id hides what it was last told to hide, however long ago."""
+        with self._lock:
+            options = options or self._hiding.get(id)
+            if options is None:
+                return self.get(id, lambda: start(None), lambda kept: not (kept._options.omit or kept._options.redact))
+            wanted = wire_options(options)
+            if options.omit or options.redact:
+                self._hiding[id] = self._shared.setdefault(wanted.SerializeToString(deterministic=True), options)
+            else:
+                self._hiding.pop(id, None)
+            return self.get(id, lambda: start(options), lambda kept: kept._options == wanted)
 
     def get(self, id: Hashable, start: Callable[[], M], fits: Callable[[M], bool]) -> M:
         with self._lock:

@@ -1,9 +1,9 @@
 """The blocking client."""
 
 import threading
-from collections.abc import Hashable, Mapping, MutableSequence, Reversible, Sequence
+from collections.abc import Callable, Hashable, Mapping, MutableSequence, Reversible, Sequence
 from contextlib import closing
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from kernelframe import _fork
 from kernelframe._base import BaseClient, BaseConversation, Call
@@ -14,6 +14,8 @@ from kernelframe._sync_link import Channels, Link
 from kernelframe._target import Provider, Target
 from kernelframe._turn import Turn, read_request
 
+T = TypeVar("T")
+
 
 class Conversation(BaseConversation):
     """The frames of one conversation with one model. Its calls run one at a time."""
@@ -22,7 +24,7 @@ class Conversation(BaseConversation):
         super().__init__(client, id, options)
         self._channels = client._channels
         self._link = Link(client._channels, self._options, self._idle_time)
-        self._turn = threading.Lock()
+        self._turn = threading.RLock()
 
     def frame(
         self,
@@ -104,9 +106,8 @@ class Conversation(BaseConversation):
 
     def _in_turn(self, call: Call, timeout: float | None) -> Frame:
         attempts = self._client._attempts(timeout)
-        if not self._turn.acquire(timeout=attempts.left()):
-            raise attempts.expired()
-        try:
+
+        def exchange() -> Frame:
             plan = self._plan(call)
             if plan.obstacle:
                 claim = self._comparison(call, plan)
@@ -117,22 +118,34 @@ class Conversation(BaseConversation):
             self._link.use(self._options_for(call, plan))
             claim = self._claim(call, plan)
             return self._finish(call, claim, plan, self._link.exchange(call.request, attempts, claim))
+
+        try:
+            if frame := self._locked(exchange, attempts.left()):
+                return frame
+            raise attempts.expired()
         finally:
-            self._turn.release()
             self._touch()
+
+    def _locked(self, work: Callable[[], T], patience: float) -> T | None:
+        """None if another call kept the lock for too long. Ctrl-C can strike as acquire returns, so try comes first."""
+        try:
+            return work() if self._turn.acquire(timeout=patience) else None
+        finally:
+            try:  # noqa: SIM105 - Ctrl-C could strike inside suppress, too
+                self._turn.release()
+            except RuntimeError:  # this thread never had the lock
+                pass
 
     def _after_fork(self) -> None:
         self._link.forget()
-        self._turn = threading.Lock()
+        self._turn = threading.RLock()
 
     def _evict(self) -> bool:
-        if not self._turn.acquire(blocking=False):
-            return False
-        try:
+        def close() -> bool:
             self._link.close()
-        finally:
-            self._turn.release()
-        return True
+            return True
+
+        return bool(self._locked(close, 0))
 
 
 class Client(BaseClient[Conversation]):

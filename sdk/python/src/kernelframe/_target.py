@@ -35,5 +35,10 @@ class Target:
         if self.provider is not None and self.provider not in HISTORY_KEYS:
             raise ValueError(f"provider must be one of {', '.join(HISTORY_KEYS)}, not {self.provider!r}")
 
+    @property
+    def refuses_unbound_thinking(self) -> bool:
+        """OpenAI's models that bind only drop such reasoning."""
+        return self.has("binds") and self.provider != "openai-responses"
+
     def has(self, trait: str) -> bool:
         return trait in traits_of(self.provider or "openai-chat", self.model)

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -62,12 +63,17 @@ class KernelframeAdapter(Adapter[CallbackContext]):
         target = replace(target, allow_system=False)  # ADK's messages have no system role
         id = (session.app_name, session.user_id, session.id, context.agent_name, context.branch)
 
-        contents = restored(_with_frames(request.contents, context), _write)
+        thread = json.dumps(id[:3])
+        history = (
+            (content, stored and self._sealer.open(stored.get("sealed", stored), thread))
+            for content, stored in _with_frames(request.contents, context)
+        )
+        contents = restored(history, _write, _without_thinking if target.refuses_unbound_thinking else None)
         step = await asyncio.to_thread(self._take_step, id, state, View(contents, _translate), panes, target)
         if entry := step.entry():
             index = insert(entry, contents, _write)
             if not step.is_transient:
-                context.state[_STATE_KEY] = {**entry, "id": uuid4().hex}
+                context.state[_STATE_KEY] = {"sealed": self._sealer.seal(entry, thread), "id": uuid4().hex}
             elif entry["form"] != "part":
                 request._transient_user_contents.append(contents[index])  # ADK sets its cache marker before these
         request.contents = contents
@@ -91,9 +97,9 @@ def _refuse_live_runs(callback_context: CallbackContext) -> None:
         )
 
 
-def _with_frames(contents: Sequence[Content], context: CallbackContext) -> Iterator[tuple[Content, Kept | None]]:
+def _with_frames(contents: Sequence[Content], context: CallbackContext) -> Iterator[tuple[Content, Any]]:
     """A request's contents have no ids. So answers that say the same are paired with their events from the newest."""
-    frames: defaultdict[Hashable, list[Kept | None]] = defaultdict(list)
+    frames: defaultdict[Hashable, list[Any]] = defaultdict(list)
     seen = None
     author, branch = context.agent_name, context.branch
     for event in _standing(context.session.events):
@@ -104,11 +110,11 @@ def _with_frames(contents: Sequence[Content], context: CallbackContext) -> Itera
             if gist := _gist(event.content):
                 frames[gist].append(kept if is_new else None)
                 seen = kept["id"] if kept else None
-    paired = []
+    paired: list[tuple[Content, Any]] = []
     for content in reversed(contents):
         same = frames.get(_gist(content)) if content.role == "model" else None
         paired.append((content, same.pop() if same else None))
-    return reversed(paired)
+    yield from reversed(paired)
 
 
 def _standing(events: Sequence[Event]) -> list[Event]:
@@ -140,6 +146,10 @@ def _write(kept: Kept, last: Content | None) -> list[Content]:
         return [last.model_copy(update={"parts": [*(last.parts or ()), part]})]
     frame = Content(role="user", parts=[part])
     return [frame] if last is None else [last, frame]
+
+
+def _without_thinking(content: Content) -> Content:
+    return content.model_copy(update={"parts": [part for part in content.parts or () if not part.thought]})
 
 
 def _translate(content: Content) -> list[object]:

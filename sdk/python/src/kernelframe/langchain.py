@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -15,15 +15,17 @@ from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStat
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.tracers.context import register_configure_hook
+from langgraph.channels import LastValue
 from langgraph.config import get_config
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.types import Command
 
 from kernelframe import Frame, Pane
 from kernelframe._adapting import Adapter, Step, View
-from kernelframe._kept import KEY, Kept, insert, restored
+from kernelframe._kept import KEY, LOST, Kept, insert, restored
 from kernelframe._marking import add_markers
-from kernelframe._shapes import parts_of
+from kernelframe._sealing import Sealer
+from kernelframe._shapes import fields_of, parts_of
 from kernelframe._target import Provider, Target
 from kernelframe._usage import Usage
 
@@ -31,6 +33,7 @@ __all__ = ["KernelframeMiddleware", "is_frame"]
 
 _ID_PREFIX = "kernelframe:"
 _LONGEST_REMEMBERED = 2000  # characters
+_THINKING = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
 _ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant"}
 _PROVIDERS: dict[str, Provider] = {
     "anthropic": "anthropic",
@@ -52,8 +55,30 @@ def is_frame(message: BaseMessage) -> bool:
     return (message.id or "").startswith(_ID_PREFIX)
 
 
+class _Hidden(dict[str, None]):
+    """LangGraph streams every state key, private or not. This keeps the frames where no serialiser looks."""
+
+    def __init__(self, shown: Iterable[str] = (), frames: Mapping[Any, Kept | None] | None = None) -> None:
+        super().__init__(dict.fromkeys(shown))
+        self.frames = frames or {}
+
+
+class _Frames(LastValue[Any]):
+    """Gives the frames to the checkpointer as plain data, and to everything else hidden."""
+
+    def get(self) -> _Hidden:
+        return _Hidden(frames=super().get())
+
+    def update(self, values: Sequence[Any]) -> bool:
+        for value in values:
+            # A write that is replayed after a crash has only the answer's id, so its frame counts as lost.
+            earlier = self.value if self.is_available() else {}
+            self.value = value.frames if isinstance(value, _Hidden) else {**earlier, **value}
+        return bool(values)
+
+
 class _State(AgentState[Any]):
-    kernelframe: NotRequired[Annotated[dict[str, Kept], PrivateStateAttr]]
+    kernelframe: NotRequired[Annotated[dict[str, Any], _Frames, PrivateStateAttr]]
     """Each frame, by the id of the answer that it was sent for."""
 
 
@@ -80,7 +105,7 @@ class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[_State, 
         call = self._prepare(request, state, self._panes(request))
         with _witnessed(call):
             response = handler(call.request)
-        return _finish(call, response)
+        return _finish(call, response, self._sealer)
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
@@ -91,19 +116,23 @@ class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[_State, 
         call = await asyncio.to_thread(self._prepare, request, state, self._panes(request))
         with _witnessed(call):
             response = await handler(call.request)
-        return _finish(call, response)
+        return _finish(call, response, self._sealer)
 
     def _prepare(self, request: ModelRequest[Any], state: object, panes: Sequence[Pane]) -> _Call:
-        stored = _stored(request)
+        stored, thread = _stored(request), _thread_id()
+
+        def frame_for(message: BaseMessage) -> Kept | None:
+            if message.id in stored:
+                return stored[message.id] or LOST
+            return self._sealer.open(sealed, thread) if (sealed := message.response_metadata.get(KEY)) else None
+
         target = self._target_of(request)
-        lineage = _lineage(request.state["messages"], stored)
+        lineage = _lineage(request.state["messages"], frame_for)
         # A stateless frame is not stored to carry the lineage, so each call would leave a conversation in the pool.
         is_stateless = self._options is not None and self._options.policy == "stateless_redraw"
         id = _thread() or (None if is_stateless else lineage)
-        history = (
-            (each, _frame_for(each, stored) if type(each) is not HumanMessage else None) for each in request.messages
-        )
-        messages = restored(history, _write)
+        history = ((each, frame_for(each) if type(each) is not HumanMessage else None) for each in request.messages)
+        messages = restored(history, _write, _without_thinking if target.refuses_unbound_thinking else None)
         step = self._take_step(id, state, View(messages, _translate), panes, target)
 
         system = request.system_message
@@ -148,7 +177,7 @@ def _may_use_responses(request: ModelRequest[Any], settings: Mapping[str, Any], 
     return needs_responses or "finish_reason" not in answer  # which only Chat Completions gives
 
 
-def _finish(call: _Call, response: ModelResponse[Any]) -> _Response:
+def _finish(call: _Call, response: ModelResponse[Any], sealer: Sealer) -> _Response:
     """A kept frame is stored with the answer, so a failed call leaves nothing behind."""
     answer = next((message for message in response.result if isinstance(message, AIMessage)), None)
     if answer is None:
@@ -158,12 +187,13 @@ def _finish(call: _Call, response: ModelResponse[Any]) -> _Response:
     if call.to_keep is None:
         return response
     if not _state_outlives_the_run():
-        answer.response_metadata = {**answer.response_metadata, KEY: call.to_keep}
+        answer.response_metadata = {**answer.response_metadata, KEY: sealer.seal(call.to_keep, _thread_id())}
         return response
     answer.id = answer.id or str(uuid4())
     ids = {message.id for message in call.request.state["messages"]}
     frames = {id: kept for id, kept in _stored(call.request).items() if id in ids}
-    return ExtendedModelResponse(response, Command(update={KEY: frames | {answer.id: call.to_keep}}))
+    update = _Hidden([answer.id], frames | {answer.id: call.to_keep})
+    return ExtendedModelResponse(response, Command(update={KEY: update}))
 
 
 def _state_outlives_the_run() -> bool:
@@ -172,13 +202,16 @@ def _state_outlives_the_run() -> bool:
     return bool(settings.get(CONFIG_KEY_CHECKPOINTER)) and "|" not in settings.get("checkpoint_ns", "")
 
 
-def _stored(request: ModelRequest[Any]) -> Mapping[Any, Kept]:
+def _stored(request: ModelRequest[Any]) -> Mapping[Any, Kept | None]:
     state: Mapping[str, Any] = request.state
-    return state.get(KEY) or {}
+    return getattr(state.get(KEY), "frames", {})
 
 
-def _frame_for(message: BaseMessage, stored: Mapping[Any, Kept]) -> Kept | None:
-    return stored.get(message.id) or message.response_metadata.get(KEY)
+def _without_thinking(message: AnyMessage) -> AnyMessage:
+    if not isinstance(message, AIMessage) or isinstance(message.content, str):
+        return message
+    blocks = [block for block in message.content if fields_of(_native(block)).get("type") not in _THINKING]
+    return message.model_copy(update={"content": blocks})
 
 
 def _write(kept: Kept, last: AnyMessage | None) -> list[AnyMessage]:
@@ -199,6 +232,10 @@ def _message(text: str, form: str, conversation: str) -> AnyMessage:
 _remembered = lru_cache(4096)(_message)
 
 
+def _thread_id() -> str:
+    return str(get_config().get("configurable", {}).get("thread_id", ""))
+
+
 def _thread() -> Hashable | None:
     """A subagent inherits its parent's thread id, but has a namespace of its own."""
     settings = get_config().get("configurable", {})
@@ -207,10 +244,10 @@ def _thread() -> Hashable | None:
     return thread_id, settings.get("checkpoint_ns", "").rpartition("|")[0]
 
 
-def _lineage(history: Sequence[BaseMessage], stored: Mapping[Any, Kept]) -> str:
+def _lineage(history: Sequence[BaseMessage], frame_for: Callable[[BaseMessage], Kept | None]) -> str:
     """An id for a history that has no thread id. Each frame keeps it for the next call to find."""
     for message in reversed(history):
-        if kept := _frame_for(message, stored):
+        if (kept := frame_for(message)) and kept is not LOST:
             return kept["conversation"]
         if is_frame(message):
             return str(message.id).split(":")[1]

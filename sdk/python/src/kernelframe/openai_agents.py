@@ -26,8 +26,9 @@ from agents.items import TResponseStreamEvent
 from openai.resources.responses import AsyncResponses
 
 from kernelframe._adapting import Adapter, Step
-from kernelframe._kept import KEY, Kept, insert, restored
+from kernelframe._kept import KEY, LOST, Kept, insert, restored
 from kernelframe._marking import add_markers
+from kernelframe._sealing import is_sealed
 from kernelframe._shapes import fields_of
 from kernelframe._target import Target
 from kernelframe._usage import Usage
@@ -40,12 +41,21 @@ A = TypeVar("A", bound=Agent[Any])
 class KernelframeAdapter(Adapter[RunContextWrapper[Any]]):
     """Each frame is stored in the provider_data of its answer, and so in a session, a RunState or to_input_list()."""
 
-    def attach(self, agent: A, *, model_provider: ModelProvider | None = None) -> A:
-        """Wraps the agent's model, instructions and hooks, in place. model_provider resolves a model given by name."""
+    def attach(
+        self,
+        agent: A,
+        *,
+        model_provider: ModelProvider | None = None,
+        thread: Callable[[RunContextWrapper[Any]], str] = lambda _: "",
+    ) -> A:
+        """Wraps the agent's model, instructions and hooks, in place. model_provider resolves a model given by name.
+
+        thread names the run's chat, which the SDK does not show a model. Stored frames open only under that name.
+        """
         if isinstance(agent.model, _FramedModel):
             raise UserError(f"kernelframe is attached to the agent {agent.name!r} already")
         original = copy(agent)
-        model = _FramedModel(self, agent.model, model_provider or MultiProvider())
+        model = _FramedModel(self, agent.model, model_provider or MultiProvider(), thread)
 
         async def instructions(context: RunContextWrapper[Any], current: Agent[Any]) -> str:
             asked = copy(current)
@@ -100,11 +110,18 @@ class _Call(NamedTuple):
     items: list[Any]
     settings: ModelSettings
     step: Step
-    to_keep: Kept | None
+    to_keep: str | None
 
 
 class _FramedModel(Model):
-    def __init__(self, adapter: KernelframeAdapter, model: Model | str | None, provider: ModelProvider) -> None:
+    def __init__(
+        self,
+        adapter: KernelframeAdapter,
+        model: Model | str | None,
+        provider: ModelProvider,
+        thread: Callable[[RunContextWrapper[Any]], str],
+    ) -> None:
+        self._thread = thread
         self.unframed = WeakSet[RunContextWrapper[Any]]()
         """The runs that have instructions for a call, and no frame for it yet."""
         self._adapter = adapter
@@ -163,8 +180,10 @@ class _FramedModel(Model):
             )
         adapter = self._adapter
         state, panes = await adapter._settle(adapter._state(context)), adapter._panes(context)
-        history = list(_with_frames(ItemHelpers.input_to_new_input_list(input) if isinstance(input, str) else input))
-        found = next((kept["conversation"] for _, kept in reversed(history) if kept), None)
+        given = ItemHelpers.input_to_new_input_list(input) if isinstance(input, str) else input
+        thread = self._thread(context)
+        history = list(_with_frames(given, lambda stored: adapter._sealer.open(stored, thread)))
+        found = next((kept["conversation"] for _, kept in reversed(history) if kept and kept is not LOST), None)
         lineage = self._lineages.setdefault(context, found or uuid4().hex)
         items = restored(history, _write)
         target = self._target(model, settings, server)
@@ -180,7 +199,8 @@ class _FramedModel(Model):
         if entry and step.is_transient:
             insert(entry, items, _write)
         self.unframed.discard(context)
-        return _Call(str(instructions) or None, items, settings, step, None if step.is_transient else entry)
+        to_keep = adapter._sealer.seal(entry, thread) if entry and not step.is_transient else None
+        return _Call(str(instructions) or None, items, settings, step, to_keep)
 
     def _target(self, model: Model, settings: ModelSettings, server: dict[str, Any]) -> Target:
         request = {
@@ -202,31 +222,27 @@ def _finish(call: _Call, output: Sequence[Any], usage: Any) -> None:
     # The SDK drops a reasoning item that has provider_data, so the frame goes on the first item of another kind.
     answer = next((item for item in output if item.type != "reasoning"), None)
     if call.to_keep and answer is not None:
-        answer.provider_data = {**(getattr(answer, "provider_data", None) or {}), KEY: _packed(call.to_keep)}
-
-
-def _packed(kept: Kept) -> str:
-    """The SDK copies each value of each item several times in a step, so one string is much quicker than a dict."""
-    return f"{kept['form']} {kept['before']} {kept['conversation']} {kept['text']}"
+        answer.provider_data = {**(getattr(answer, "provider_data", None) or {}), KEY: call.to_keep}
 
 
 def _unpacked(stored: str) -> Kept:
+    """The form that histories from before sealing have."""
     form, before, conversation, text = stored.split(" ", 3)
     return {"text": text, "form": form, "before": int(before), "conversation": conversation}
 
 
-def _with_frames(items: Sequence[Any]) -> Iterator[tuple[Any, Kept | None]]:
+def _with_frames(items: Sequence[Any], open: Callable[[Any], Any]) -> Iterator[tuple[Any, Kept | None]]:
     """Each item as it is sent, and the frame that goes before it."""
     reasoning = 0
     for item in items:
         data = item.get("provider_data") if isinstance(item, dict) else None
         if data and (stored := data.get(KEY)):
-            kept = _unpacked(stored) if isinstance(stored, str) else stored
+            kept = _unpacked(stored) if isinstance(stored, str) and not is_sealed(stored) else open(stored)
             bare = item.copy()
             del bare["provider_data"]
             if len(data) > 1:
                 bare["provider_data"] = {name: value for name, value in data.items() if name != KEY}
-            yield bare, kept | {"before": kept["before"] + reasoning} if reasoning else kept
+            yield bare, kept | {"before": kept["before"] + reasoning} if reasoning and kept is not LOST else kept
         else:
             yield item, None
         reasoning = reasoning + 1 if isinstance(item, dict) and item.get("type") == "reasoning" else 0
@@ -245,7 +261,7 @@ def _without_stored_frames(compact: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(compact)
     async def call(self: AsyncResponses, **request: Any) -> Any:
         if isinstance(items := request.get("input"), list):
-            request["input"] = [item for item, _ in _with_frames(items)]
+            request["input"] = [item for item, _ in _with_frames(items, lambda _: LOST)]
         return await compact(self, **request)
 
     return call

@@ -28,10 +28,12 @@ from pydantic_ai.models import Model, ModelRequestContext, ModelRequestParameter
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
+from pydantic_ai.usage import RequestUsage
 
 from kernelframe import NotHeldError, Pane
 from kernelframe._adapting import Adapter, Step, View
-from kernelframe._holding import CLEAR_AT
+from kernelframe._holding import CLEAR_AT, newest_frame
+from kernelframe._kept import KEY, Kept
 from kernelframe._placing import Place
 from kernelframe._target import Provider, Target
 from kernelframe._usage import Usage
@@ -54,19 +56,23 @@ _MESSAGE_CACHING = (
 )
 
 
-class _Wake(NamedTuple):
-    context: RunContext[Any]
+class _Turn(NamedTuple):
+    conversation: str | None
     state: object
     panes: Sequence[Pane]
-    target: Target
-    step: Step
 
 
 class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
-    """Each run works on its own copy, which remembers the latest wake."""
+    """Each run works on its own copy, which remembers the latest turn.
+
+    A frame is stored in its answer's provider_details, which a stored history keeps and no UI adapter sends.
+    """
 
     _has_clear_at = True
-    _wake: _Wake | None = None
+    _turn: _Turn | None = None
+    _step: Step | None = None
+    _planned = Target()
+    _frame: Kept | None = None  # of the latest request, with the form that Pydantic AI sends it in
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -87,25 +93,12 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        target = self._target_of(request_context.model, request_context.model_settings, request_context.messages)
-        is_paused = _is_paused(request_context.messages)
-        if is_paused and (self._wake is not None or not self._has_transient_frames() or target.has("binds")):
-            return request_context
-        state, panes = await self._settle(self._state(ctx)), self._panes(ctx)
-        if is_paused:  # in an earlier run, whose frame may have been transient
-            frame = await asyncio.to_thread(self._client.keyframe, state, panes=panes, options=self._options)
-            step = Step(
-                frame, Place("message", 0, target.provider or "openai-chat", False, False, None), True, lambda _: None
+        if not (self._turn and _is_paused(request_context.messages)):
+            self._turn = _Turn(ctx.conversation_id, await self._settle(self._state(ctx)), self._panes(ctx))
+            self._step = self._frame = None
+            self._planned = self._target_of(
+                request_context.model, request_context.model_settings, request_context.messages
             )
-            self._wake = _Wake(ctx, state, panes, target, step)
-            return request_context
-        step = await self._new_step(ctx, state, request_context.messages, panes, target)
-        if step.place and not _is_lent(step):
-            if isinstance(part := _part(step), UserPromptPart):
-                ctx.enqueue(step.frame.text)  # into this request, and into the history
-            else:  # enqueue warns against a system prompt, but the caller has allowed it
-                request = _store(part, ctx)
-                return replace(request_context, messages=[*request_context.messages, request])
         return request_context
 
     def get_wrapper_model(self, model: Model) -> Model:
@@ -118,8 +111,15 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
-        if self._wake is not None:
-            self._wake.step.observe(Usage(response.usage.input_tokens, response.usage.cache_read_tokens))
+        if self._step is not None:
+            self._step.observe(Usage(response.usage.input_tokens, response.usage.cache_read_tokens))
+        return response
+
+    def _noted(self, response: ModelResponse) -> ModelResponse:
+        """The error for a filtered answer quotes the whole of it, and a UI adapter shows that error."""
+        if self._turn is not None and response.finish_reason != "content_filter":
+            kept = None if self._step and _is_lent(self._step) else self._frame
+            response.provider_details = {**(response.provider_details or {}), KEY: kept}
         return response
 
     def _target_of(self, given: Model, asked: ModelSettings | None, messages: Sequence[ModelMessage]) -> Target:
@@ -143,36 +143,40 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
         )
         # For such a model, the first system message changes the system prompt, to which earlier thinking is bound.
         is_inline = len(models) == 1 and model.profile.get("supports_inline_system_prompts")
-        if target.has("binds") and target.provider != "openai-responses" and not is_inline:
+        if target.refuses_unbound_thinking and not is_inline:
             return replace(target, allow_system=False)
         return target
-
-    async def _new_step(
-        self, ctx: RunContext[Any], state: object, messages: list[ModelMessage], panes: Sequence[Pane], target: Target
-    ) -> Step:
-        view = View(messages, _translate)
-        step = await asyncio.to_thread(self._take_step, ctx.conversation_id, state, view, panes, target)
-        self._wake = _Wake(ctx, state, panes, target, step)
-        return step
 
     async def _outgoing(
         self, model: Model, messages: list[ModelMessage], settings: ModelSettings | None
     ) -> tuple[list[ModelMessage], ModelSettings | None]:
-        """Adds cache markers, a transient frame, and a new frame if the messages or the model have changed."""
-        if self._wake is None:
+        """Puts the stored frames back, and adds this turn's frame and the cache markers."""
+        if self._turn is None:
             return messages, _caching(model, settings, before_frame=False)
-        ctx, state, panes, planned, step = self._wake
-        is_fallback = (_provider_of(model), model.model_name) != (planned.provider, planned.model)
-        target = self._target_of(model, settings, messages) if is_fallback else planned
-        if not _is_paused(messages) and ((is_fallback and not _suits(step, target)) or not _holds(messages, step)):
-            step = await self._new_step(ctx, state, messages, panes, replace(target, allow_system=False))
-            if step.place and not _is_lent(step):
-                messages = [*messages, _store(_part(step), ctx)]
-        if _is_lent(step):
-            messages = _with_frame(_with_cache_points(messages, target), step)
+        is_planned = (_provider_of(model), model.model_name) == (self._planned.provider, self._planned.model)
+        target = self._planned if is_planned else self._target_of(model, settings, messages)
+        paused = messages[-1:] if _is_paused(messages) else []
+        messages = _restored(messages[: len(messages) - len(paused)], target)
+        id, state, panes = self._turn
+        step = self._step
+        if not paused:
+            if step is None or not _suits(step, target) or not _holds(messages, step):
+                view = View(messages, _translate)
+                self._step = step = await asyncio.to_thread(self._take_step, id, state, view, panes, target)
+                self._frame = _entry(step)
+        elif step is None:  # it paused in an earlier run
+            self._frame = (cast(ModelResponse, paused[0]).provider_details or {}).get(KEY)
+            if self._frame is None and self._has_transient_frames() and not target.has("binds"):
+                frame = await asyncio.to_thread(self._client.keyframe, state, panes=panes, options=self._options)
+                place = Place("message", 0, target.provider or "openai-chat", False, False, None)
+                self._step = step = Step(frame, place, True, lambda _: None)
+                self._frame = _entry(step)
+        is_lent = step is not None and _is_lent(step)
+        messages = _with_cache_points(messages, target) if is_lent else messages
+        messages = [*_with_frame(messages, self._frame), *paused]
         if target.has("alternates"):
             messages = _with_prompts_joined(messages)
-        return messages, _caching(model, settings, before_frame=_is_lent(step) and _has_markers(target))
+        return messages, _caching(model, settings, before_frame=is_lent and _has_markers(target))
 
 
 class _CheckedModel(WrapperModel):
@@ -187,7 +191,16 @@ class _CheckedModel(WrapperModel):
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
         messages, model_settings = await self._capability._outgoing(self.wrapped, messages, model_settings)
-        return await super().request(messages, model_settings, model_request_parameters)
+        return self._capability._noted(await super().request(messages, model_settings, model_request_parameters))
+
+    async def count_tokens(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> RequestUsage:
+        messages, model_settings = await self._capability._outgoing(self.wrapped, messages, model_settings)
+        return await super().count_tokens(messages, model_settings, model_request_parameters)
 
     @asynccontextmanager
     async def request_stream(
@@ -199,6 +212,9 @@ class _CheckedModel(WrapperModel):
     ) -> AsyncGenerator[StreamedResponse]:
         messages, model_settings = await self._capability._outgoing(self.wrapped, messages, model_settings)
         async with super().request_stream(messages, model_settings, model_request_parameters, run_context) as response:
+            # run_stream stores the answer before any hook sees it, and a model rewrites provider_details as it streams.
+            get = response.get
+            response.get = lambda: self._capability._noted(get())  # type: ignore[method-assign]
             yield response
 
 
@@ -228,36 +244,53 @@ def _is_lent(step: Step) -> bool:
     return step.is_transient and step.place is not None and step.place.form != "clear_at"
 
 
-def _part(step: Step) -> UserPromptPart | SystemPromptPart:
-    if step.is_transient and not _is_lent(step):
-        return SystemPromptPart(step.frame.text, scope="request")
-    return (
-        SystemPromptPart(step.frame.text)
-        if step.place and step.place.form == "system"
-        else UserPromptPart(step.frame.text)
-    )
+def _entry(step: Step) -> Kept | None:
+    if (entry := step.entry()) is None:
+        return None
+    return {**entry, "before": 0, "form": "clear_at" if step.is_transient and not _is_lent(step) else entry["form"]}
 
 
-def _store(part: UserPromptPart | SystemPromptPart, ctx: RunContext[Any]) -> ModelRequest:
-    request = ModelRequest([part], run_id=ctx.run_id, conversation_id=ctx.conversation_id)
-    ctx.messages.append(request)
-    return request
+def _restored(messages: Sequence[ModelMessage], target: Target) -> list[ModelMessage]:
+    """An answer with no note of ours has been through a UI, unless the history has its frames among the prompts."""
+    last_prompt = max((index for index, each in enumerate(messages) if _has_frame(each)), default=-2)
+    whole: list[ModelMessage] = []
+    for index, message in enumerate(messages):
+        if isinstance(message, ModelResponse):
+            if KEY in (details := message.provider_details or {}):
+                whole[-1:] = _with_frame(whole[-1:], details[KEY])
+            elif target.refuses_unbound_thinking and index > last_prompt + 1:
+                message = replace(message, parts=[part for part in message.parts if not isinstance(part, ThinkingPart)])
+        whole.append(message)
+    return whole
+
+
+def _has_frame(message: ModelMessage) -> bool:
+    return isinstance(message, ModelRequest) and any(map(newest_frame, _translate(message)))
 
 
 def _holds(messages: list[ModelMessage], step: Step) -> bool:
     if step.frame._is_stale:
         return True
     try:
-        step.frame.check(View(_with_frame(messages, step) if _is_lent(step) else messages, _translate))
+        step.frame.check(View(_with_frame(messages, _entry(step)), _translate))
     except NotHeldError:
         return False
     return True
 
 
-def _with_frame(messages: list[ModelMessage], step: Step) -> list[ModelMessage]:
-    """The frame goes last, but before a paused answer, which must end the request."""
-    end = len(messages) - _is_paused(messages)
-    return [*messages[:end], ModelRequest([_part(step)]), *messages[end:]]
+def _with_frame(messages: list[ModelMessage], kept: Kept | None) -> list[ModelMessage]:
+    if kept is None:
+        return messages
+    part: UserPromptPart | SystemPromptPart = UserPromptPart(kept["text"])
+    if kept["form"] in ("system", "clear_at"):
+        part = (
+            SystemPromptPart(kept["text"], scope="request")
+            if kept["form"] == "clear_at"
+            else SystemPromptPart(kept["text"])
+        )
+    if messages and isinstance(last := messages[-1], ModelRequest):
+        return [*messages[:-1], replace(last, parts=[*last.parts, part])]
+    return [*messages, ModelRequest([part])]
 
 
 def _with_prompts_joined(messages: list[ModelMessage]) -> list[ModelMessage]:
