@@ -17,7 +17,7 @@ EXE = $(if $(filter windows,$(GOOS)),.exe)
 
 BENCHFLAGS ?=
 
-.PHONY: dist examples compiled-examples test lint format generate check-generated bench server mock buf
+.PHONY: dist examples compiled-examples test test-runtimes lint format generate check-generated bench server mock buf
 
 dist: dist/index.js ## Write this machine's package to dist/, or with BINARIES=DIR GOOS=... GOARCH=... another platform's
 	rm -rf $(STAGE)
@@ -40,6 +40,9 @@ compiled-examples: $(EXAMPLES)/$(INSTALLED)
 
 test: examples dist compiled-examples ## Run the tests and the examples against the real server
 	node --expose-gc --test --test-reporter=spec test/*.test.mjs
+
+test-runtimes: dist ## Run the package in Bun and in Next.js, which are too large for `make test`
+	node --test --test-reporter=spec test/runtimes.mjs
 
 lint: dist/index.js $(EXAMPLES)/$(INSTALLED) ## Check types, lint and layout
 	$(BIN)/tsc --project $(EXAMPLES)

@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
 import { existsSync, rmdirSync, rmSync } from "node:fs";
-import { Socket } from "node:net";
+import type { Socket } from "node:net";
 import { dirname } from "node:path";
 import { createInterface } from "node:readline";
 
 import { InputError, UnavailableError } from "./errors.js";
-import { findProgram, HOW_TO_GET_PROGRAMS } from "./programs.js";
+import { findServer, HOW_TO_GET_PROGRAMS } from "./programs.js";
 
 const SCHEME = "unix:";
 const IS_WINDOWS = process.platform === "win32";
@@ -28,7 +28,7 @@ export class PrivateServer {
 
   /** Returns the process's one server, and starts it in the background if it is not running. */
   static shared(): PrivateServer {
-    shared ??= new PrivateServer(findServer());
+    shared ??= new PrivateServer(chooseProgram());
     // The first call reports a failure to start.
     shared.#running().catch(() => undefined);
     return shared;
@@ -53,13 +53,13 @@ export class PrivateServer {
   }
 }
 
-function findServer(): string {
-  const program = process.env.KERNELFRAME_SERVER || findProgram("frame-server");
+function chooseProgram(): string {
+  const program = process.env.KERNELFRAME_SERVER || findServer();
   if (program) return program;
   throw new InputError(
     "address",
     `is needed, since no frame-server was found in the kernelframe package. Pass one, or ${HOW_TO_GET_PROGRAMS}. ` +
-      "In a bundle, mark kernelframe as external, or set KERNELFRAME_SERVER to the program's path",
+      "In a bundle, mark kernelframe as external (serverExternalPackages in Next.js), or set KERNELFRAME_SERVER to the program's path",
   );
 }
 
@@ -76,7 +76,8 @@ function start(program: string): Promise<Child> {
     child.on("error", reject);
     if (child.pid === undefined) return;
     child.unref();
-    for (const pipe of [child.stdin, child.stdout]) if (pipe instanceof Socket) pipe.unref();
+    // In Node both pipes are sockets. In Bun neither is, and only the output has this method.
+    for (const pipe of [child.stdin, child.stdout] as Partial<Socket>[]) pipe.unref?.();
 
     let socket: string | undefined;
     let alive = true;

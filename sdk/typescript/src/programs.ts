@@ -4,18 +4,20 @@ import { join } from "node:path";
 
 export const HOW_TO_GET_PROGRAMS = "install it again with Go on the path, or install the tarball from `make dist`";
 
-/** Returns the path of a program that the package carries, if it does. */
-export function findProgram(name: "frame-server" | "framectl"): string | undefined {
-  const entry = findPackageEntry();
-  const path = entry && join(entry, "../../bin", process.platform === "win32" ? `${name}.exe` : name);
-  return path && existsSync(path) ? path : undefined;
+const SERVER = process.platform === "win32" ? "../bin/frame-server.exe" : "../bin/frame-server";
+
+/** Returns the path of the package's frame-server, if it has one. */
+export function findServer(): string | undefined {
+  // Next.js copies to its standalone output the files whose paths it can read off the source, as it can this one.
+  const beside = typeof __dirname === "string" ? join(__dirname, SERVER) : undefined;
+  return [beside, fromBundle()].find((path) => path && existsSync(path));
 }
 
-/** Asks Node where the package is, since a bundler moves this file and may leave it no `__filename`. */
-function findPackageEntry(): string | undefined {
+/** A bundler moves this file, so Node is asked where the package is. */
+function fromBundle(): string | undefined {
   for (const importer of [typeof __filename === "string" ? __filename : undefined, process.argv[1]]) {
     try {
-      if (importer) return createRequire(realpathSync(importer)).resolve("kernelframe");
+      if (importer) return join(createRequire(realpathSync(importer)).resolve("kernelframe"), "..", SERVER);
     } catch {
       // The package is not installed within that file's reach.
     }
