@@ -48,6 +48,8 @@ type Wake struct {
 	// Holds, without a transcript, is the digest of the last kept frame that the model has. Any other
 	// value gives a keyframe. With neither, the caller promises that the model has every kept frame.
 	Holds *string
+	// Plan is how package prompt decides what is sent and kept. Leave it nil to go by the options.
+	Plan *encoder.Plan
 }
 
 // Transcript is the texts of frames, oldest first. Those before the last keyframe are ignored.
@@ -140,6 +142,9 @@ func (s *Session) next(ctx context.Context, ws *workspace, wake Wake, options *c
 	s.counter.Vocabulary, job.Cells = options.vocabulary, ws.builder.Cells()
 	if options.Policy == Checkpointed {
 		job.Checkpoints = options.Prices
+	}
+	if plan := wake.Plan; plan != nil {
+		job.Plan, job.Resume, job.Checkpoints = plan, plan.Resume, plan.Prices
 	}
 	made, err := s.conversation.Next(ctx, &ws.encoder, job)
 	if err != nil {

@@ -49,17 +49,22 @@ func (h history) left() float64 {
 // It costs a cache write, and a read at each later wake. But only the parts that will be overwritten
 // count, since a later kept frame would hold the rest anyway. Their share is taken to be what this
 // delta overwrites of the last kept one.
-func (c *checkpoint) worthKeeping(changes *change, kept *checkpoint, h history, prices *Prices) bool {
-	w := weighing{last: c.parts, kept: kept.parts, parts: make(map[uint64]part, len(c.parts)), left: h.left()}
+func (c *checkpoint) worthKeeping(changes *change, kept *checkpoint, left float64, unseen int, prices *Prices) bool {
+	w := weighing{last: c.parts, kept: kept.parts, parts: make(map[uint64]part, len(c.parts)), left: left}
 	w.change(changes, 0)
 	c.parts, c.size = w.parts, w.size
 	overwritten := 0.5
 	if kept.size > 0 {
 		overwritten = min(1, float64(w.again)/float64(kept.size))
 	}
+	if c.unknown { // so many turns went unseen, and a part is taken to have stood for some of them
+		w.repeats = float64(w.size) * min(unseenAge*float64(unseen), left)
+	}
 	wasted := leadCost + max(overwritten*float64(w.size), float64(w.again))
 	return w.repeats > (prices.Write-1+prices.Read*w.left)*wasted
 }
+
+const unseenAge = 0.3
 
 type weighing struct {
 	last, kept, parts map[uint64]part

@@ -90,6 +90,9 @@ func (c *Conversation) Next(ctx context.Context, ws *Workspace, wake Wake) (Fram
 	if err := ctx.Err(); err != nil {
 		return Frame{}, err
 	}
+	if wake.Plan != nil {
+		c.choose(ws, wake.Plan, &frame)
+	}
 	if err := c.check(ws, &wake, &frame); err != nil {
 		if frame.Transient = false; frame.Reason == NoReason {
 			frame.Reason = GuardTripped
@@ -199,13 +202,17 @@ func (c *Conversation) draftCheckpointed(ws *Workspace, wake *Wake, frame *Frame
 	if frame.Reason, frame.Detail = ws.draftDelta(&changes, wake.Encoding); frame.Reason != NoReason && frame.Reason != NotSmaller {
 		return
 	}
-	keep := point.worthKeeping(&changes, &c.keptPoint, c.history, wake.Checkpoints) || point.bytes > mostShown(len(frame.Complete))
-	if point.unknown {
+	left, unseen := c.history.left(), 0
+	if wake.Plan != nil {
+		left, unseen = wake.Plan.TurnsLeft, wake.Plan.TurnsSinceKept
+	}
+	keep := point.worthKeeping(&changes, &c.keptPoint, left, unseen, wake.Checkpoints) || point.bytes > mostShown(len(frame.Complete))
+	if point.unknown && wake.Plan == nil {
 		// There is no telling how long the deltas have been repeating themselves. Keeping one in eight,
 		// by the digest, bounds that without any memory.
-		keep, point.unknown = frame.Digest[0] < '2' && len(ws.draft.Buf) > 2*len(notation.DeltaLead), false
+		keep = frame.Digest[0] < '2' && len(ws.draft.Buf) > 2*len(notation.DeltaLead)
 	}
-	frame.Transient = !keep
+	frame.Transient, point.unknown = !keep, false
 }
 
 // mostShown bounds the memory for what was shown, beside a kernel of so many bytes.

@@ -74,6 +74,8 @@ type Wake struct {
 	Limits kernel.Limits
 	// Checkpoints, if it is not nil, makes frames transient until they are worth keeping.
 	Checkpoints *Prices
+	// Plan, if it is not nil, has the last word on what is sent and kept.
+	Plan *Plan
 	// RefreshAfter is the most kept deltas in a row, if it is above 0.
 	RefreshAfter int
 	// MaxBytes bounds the complete kernel together with the panes.

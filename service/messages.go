@@ -21,7 +21,9 @@ func optionsOf(given *pb.Options) kernelframe.Options {
 		Redact:    given.GetRedact(),
 		Round:     map[string]int{},
 		Resume:    given.GetResume(),
-		Prices:    new(kernelframe.DefaultPrices()),
+	}
+	if given.CacheReadPrice != nil || given.CacheWritePrice != nil { // otherwise prepare plans with the model's own
+		options.Prices = new(kernelframe.DefaultPrices())
 	}
 	for pattern, decimals := range given.GetRound() {
 		options.Round[pattern] = int(decimals)

@@ -79,7 +79,7 @@ func NewServer(config Config) (*Server, error) {
 
 func (s *Server) options() []grpc.ServerOption {
 	timeouts := s.config.Timeouts
-	options := append(s.gate.ServerOptions(pb.FrameService_FrameStream_FullMethodName),
+	options := append(s.gate.ServerOptions(pb.FrameService_FrameStream_FullMethodName, pb.FrameService_PromptStream_FullMethodName),
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingPeriod, PermitWithoutStream: true}),
 		// An old connection takes no new streams, but has no deadline for those that it has.

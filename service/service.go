@@ -1,4 +1,4 @@
-// Package service serves frames over gRPC. It is an adapter: each stream is one kernelframe.Session.
+// Package service serves frames over gRPC. It is an adapter: each stream is one kernelframe.Session or prompt.Conversation.
 // NewServer gives a whole server, and Register adds the service to one of your own.
 package service
 
@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/kernelframe/kernelframe"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
@@ -45,40 +46,62 @@ func newFrameService(config Config) *frameService {
 	return s
 }
 
-// conversation is all that the server knows of one stream.
-type conversation struct {
-	kernelframe.Session
+// stream is what the server knows of one stream, of either kind.
+type stream struct {
 	seq    uint64
 	caller string
 	usage  metrics.Usage
 }
 
-func (s *frameService) newConversation(caller string) *conversation {
-	return &conversation{Session: kernelframe.Session{Limits: s.limits}, caller: caller, usage: s.metrics.NewUsage(caller)}
+func (s *frameService) newStream(caller string) stream {
+	return stream{caller: caller, usage: s.metrics.NewUsage(caller)}
 }
 
-func (s *frameService) FrameStream(stream pb.FrameService_FrameStreamServer) error {
-	ctx := stream.Context()
-	c := s.newConversation(callerOf(ctx).Name)
-	defer func() { logging.AddFields(ctx, c.usage.LogFields()) }()
-	call := admission.CallOf(ctx) // nil on a server that is not ours
+// conversation is a FrameStream.
+type conversation struct {
+	kernelframe.Session
+	stream
+}
+
+func (s *frameService) newConversation(caller string) *conversation {
+	return &conversation{kernelframe.Session{Limits: s.limits}, s.newStream(caller)}
+}
+
+func (s *frameService) FrameStream(call pb.FrameService_FrameStreamServer) error {
+	c := s.newConversation(callerOf(call.Context()).Name)
+	return serve(s, call, &c.stream, c, &c.Limits, func(ctx context.Context, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
+		return s.respond(ctx, c, request)
+	})
+}
+
+// serve answers each request of a stream in turn.
+func serve[Request, Response any](s *frameService, call grpc.BidiStreamingServer[Request, Response], known *stream,
+	kept admission.Keeper, limits *kernelframe.Limits, respond func(context.Context, *Request) (*Response, error),
+) error {
+	ctx := call.Context()
+	defer func() { logging.AddFields(ctx, known.usage.LogFields()) }()
+	accounts := admission.CallOf(ctx) // nil on a server that is not ours
 	for {
-		var response *pb.FrameStreamResponse
-		respond := func(request *pb.FrameStreamRequest) (err error) {
-			response, err = s.respond(ctx, c, request)
+		var response *Response
+		request := new(Request)
+		job := func() (err error) {
+			response, err = respond(ctx, request)
 			return err
 		}
 		var err error
-		if call != nil {
-			err = call.Handle(&c.Session, respond)
-		} else {
-			err = s.handleUnaccounted(stream, respond)
+		if accounts != nil {
+			err = accounts.Handle(any(request).(proto.Message), kept, limits, job)
+		} else if err = call.RecvMsg(request); err == nil {
+			err = job()
+			if _, isStatus := status.FromError(err); !isStatus {
+				err = s.refuse("", err).Err()
+			}
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err == nil {
-			err = stream.Send(response)
+			err = call.Send(response)
 		}
 		if err != nil {
 			return err // admission's interceptor makes a status of it
@@ -86,27 +109,22 @@ func (s *frameService) FrameStream(stream pb.FrameService_FrameStreamServer) err
 	}
 }
 
-func (s *frameService) handleUnaccounted(stream pb.FrameService_FrameStreamServer, respond func(*pb.FrameStreamRequest) error) error {
-	request, err := stream.Recv()
-	if err != nil {
-		return err
+func (s *frameService) respond(ctx context.Context, c *conversation, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
+	if given := request.GetOptions(); given != nil {
+		c.Options = optionsOf(given)
 	}
-	err = respond(request)
-	if _, isStatus := status.FromError(err); !isStatus {
-		return s.refuse("", err).Err()
-	}
-	return err
+	return s.makeFrame(ctx, &c.stream, request, func(wake kernelframe.Wake) (kernelframe.Frame, error) { return c.Next(ctx, wake) })
 }
 
-func (s *frameService) respond(ctx context.Context, c *conversation, request *pb.FrameStreamRequest) (_ *pb.FrameStreamResponse, err error) {
+// makeFrame has next make the frame for a request, and counts and traces it.
+func (s *frameService) makeFrame(ctx context.Context, c *stream, request *pb.FrameStreamRequest,
+	next func(kernelframe.Wake) (kernelframe.Frame, error),
+) (_ *pb.FrameStreamResponse, err error) {
 	start := time.Now()
 	var frame kernelframe.Frame
 	if s.tracer != nil {
 		span := startSpan(ctx, s.tracer, request)
 		defer func() { endSpan(span, c.caller, &frame, err) }()
-	}
-	if given := request.GetOptions(); given != nil {
-		c.Options = optionsOf(given)
 	}
 	wake, err := wakeOf(request)
 	if err != nil {
@@ -116,7 +134,7 @@ func (s *frameService) respond(ctx context.Context, c *conversation, request *pb
 	if err != nil {
 		return nil, err
 	}
-	frame, err = c.Next(ctx, wake)
+	frame, err = next(wake)
 	for _, trip := range frame.Trips {
 		s.metrics.CountTrip(trip)
 		s.log.Error("a guard refused a frame", "error", trip)
@@ -130,7 +148,7 @@ func (s *frameService) respond(ctx context.Context, c *conversation, request *pb
 	c.seq++
 	response := responseOf(&frame, c.seq)
 	response.LandsAt = landsAt
-	c.usage.Count(request, &frame, &c.Options)
+	c.usage.Count(request, &frame)
 	s.metrics.CountFrame(&frame, time.Since(start))
 	return response, nil
 }

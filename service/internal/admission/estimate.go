@@ -4,8 +4,9 @@ import (
 	"errors"
 	"unsafe"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/kernelframe/kernelframe"
-	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/kernel"
 )
@@ -33,29 +34,31 @@ func (r requestSize) workBytes(kept int) int {
 	return workPerByte*r.bytes + r.decoded + workPerCell*r.cells + workPerTranscriptCell*r.transcriptCells + workPerText*r.textBytes() + 3*kept
 }
 
+// Keeper is whatever a stream keeps between frames.
+type Keeper interface{ Footprint() kernelframe.Footprint }
+
 // keptBytes adds an eighth to the nodes, since the allocator rounds sizes up.
-func keptBytes(session *kernelframe.Session) int {
+func keptBytes(session Keeper) int {
 	kept := session.Footprint()
 	return nodeBytes*kept.Cells*9/8 + kept.Bytes
 }
 
-// Handle waits for the next request, and has respond make its frame from session, with the memory for
-// that charged to the call. It returns io.EOF after the last request.
-func (c *Call) Handle(session *kernelframe.Session, respond func(*pb.FrameStreamRequest) error) error {
+// Handle reads the next request, and has respond make its frame from session, whose limits these are, with the
+// memory for that charged to the call. It returns io.EOF after the last request.
+func (c *Call) Handle(request proto.Message, session Keeper, limits *kernelframe.Limits, respond func() error) error {
 	encoded, err := c.receive()
 	if err != nil {
 		return err
 	}
 	defer encoded.Free()
 	wire := encoded.ReadOnlyData()
-	size, err := measure(wire, session.Limits)
+	size, err := measure(wire, request, *limits)
 	if err != nil {
 		return err
 	}
 	return c.work(size.workBytes(keptBytes(session)), func() (kept int, err error) {
-		request, err := decode(wire, session.Limits)
-		if err == nil {
-			err = withinText(session, size.textBytes(), c.grow, func() error { return respond(request) })
+		if err = decode(wire, request, *limits); err == nil {
+			err = withinText(limits, size.textBytes(), c.grow, respond)
 		}
 		return keptBytes(session), err
 	})
@@ -63,11 +66,11 @@ func (c *Call) Handle(session *kernelframe.Session, respond func(*pb.FrameStream
 
 // withinText runs job with the session limited to so much text. Each time that is too little, it
 // charges for more and tries again, up to the session's own limit.
-func withinText(session *kernelframe.Session, text int, grow func(bytes int) error, job func() error) error {
-	limit := session.Limits.RenderedBytes
-	defer func() { session.Limits.RenderedBytes = limit }()
+func withinText(limits *kernelframe.Limits, text int, grow func(bytes int) error, job func() error) error {
+	limit := limits.RenderedBytes
+	defer func() { limits.RenderedBytes = limit }()
 	for {
-		session.Limits.RenderedBytes = min(text, limit)
+		limits.RenderedBytes = min(text, limit)
 		err := job()
 		if over, is := errors.AsType[*kernel.LimitError](err); !is || over.Limit != kernel.LimitRendered || text >= limit {
 			return err

@@ -67,15 +67,16 @@ func TestTheAccountsCoverTheHeap(t *testing.T) {
 		}
 		before, session := heap.Live(), &kernelframe.Session{Limits: limits}
 		for _, wire := range wires {
-			size, _ := measure(wire, limits)
+			size, _ := measure(wire, &pb.FrameStreamRequest{}, limits)
 			charged := keptBytes(session) + size.workBytes(keptBytes(session))
-			request, _ := decode(wire, limits)
+			request := &pb.FrameStreamRequest{}
+			_ = decode(wire, request, limits)
 			wake, peak := kernelframe.Wake{State: request.GetStateJson()}, &atTheEnd{Context: t.Context()}
 			if request.GetKernel() != nil {
 				wake.Source = typed.Kernel{Kernel: request.GetKernel()}
 			}
 			grow := func(more int) error { charged += more; return nil }
-			if err := withinText(session, size.textBytes(), grow, func() error { _, err := session.Next(peak, wake); return err }); err != nil {
+			if err := withinText(&session.Limits, size.textBytes(), grow, func() error { _, err := session.Next(peak, wake); return err }); err != nil {
 				t.Fatal(err)
 			}
 			runtime.KeepAlive(request)
@@ -132,7 +133,7 @@ func TestTheAccountsCoverATranscript(t *testing.T) {
 		for wake := range 2 {
 			frames := []string{notation.KeyframeLead + body + fmt.Sprintf("z=%d\n", wake)}
 			wire, _ := proto.Marshal(&pb.FrameStreamRequest{Transcript: &pb.Transcript{Frames: frames}})
-			size, _ := measure(wire, limits)
+			size, _ := measure(wire, &pb.FrameStreamRequest{}, limits)
 			charged, peak := keptBytes(session)+size.workBytes(keptBytes(session)), &atTheEnd{Context: t.Context()}
 			if _, err := session.Next(peak, kernelframe.Wake{State: `{"z":5}`, Transcript: &kernelframe.Transcript{Frames: frames}}); err != nil {
 				t.Fatal(err)

@@ -3,6 +3,7 @@ package admission
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc"
@@ -22,8 +23,8 @@ const (
 )
 
 // ServerOptions returns the transport settings that the accounts rest on. Calls to any method but
-// frameMethod are side calls. The server also needs Listener and both interceptors.
-func (g *Gate) ServerOptions(frameMethod string) []grpc.ServerOption {
+// frameMethods are side calls. The server also needs Listener and both interceptors.
+func (g *Gate) ServerOptions(frameMethods ...string) []grpc.ServerOption {
 	return []grpc.ServerOption{
 		grpc.StaticStreamWindowSize(window),
 		grpc.StaticConnWindowSize(16 * window), // it holds no memory: gRPC reopens it as data arrives
@@ -34,7 +35,7 @@ func (g *Gate) ServerOptions(frameMethod string) []grpc.ServerOption {
 		grpc.ForceServerCodecV2(newCodec()),
 		experimental.BufferPool(buffers),
 		grpc.InTapHandle(func(ctx context.Context, info *tap.Info) (context.Context, error) {
-			if info.FullMethodName == frameMethod {
+			if slices.Contains(frameMethods, info.FullMethodName) {
 				return ctx, nil
 			}
 			return g.openSide(ctx, info)

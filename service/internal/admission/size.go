@@ -10,7 +10,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/kernelframe/kernelframe"
-	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/guards"
 	"github.com/kernelframe/kernelframe/kernel"
 )
@@ -25,8 +24,6 @@ const (
 	maxEntries = kernelframe.MaxSections + 4*kernelframe.MaxPatterns + kernelframe.MaxPanes + kernelframe.MaxRestates
 )
 
-var requestType = (*pb.FrameStreamRequest)(nil).ProtoReflect().Descriptor()
-
 // requestSize bounds what a request will turn into.
 type requestSize struct {
 	bytes int
@@ -38,20 +35,19 @@ type requestSize struct {
 
 // measure sizes a request before it is decoded, and refuses one that is plainly past a limit: 4 MiB
 // of empty rows would decode to hundreds of megabytes before the builder saw any.
-func measure(wire []byte, limits kernelframe.Limits) (requestSize, error) {
+func measure(wire []byte, request proto.Message, limits kernelframe.Limits) (requestSize, error) {
 	if len(wire) <= smallRequest {
 		return requestSize{bytes: len(wire), cells: len(wire), decoded: len(wire) / 2 * messageBytes}, nil
 	}
-	return survey(wire, limits)
+	return survey(wire, request, limits)
 }
 
-func decode(wire []byte, limits kernelframe.Limits) (*pb.FrameStreamRequest, error) {
-	request := &pb.FrameStreamRequest{}
+func decode(wire []byte, request proto.Message, limits kernelframe.Limits) error {
 	if (proto.UnmarshalOptions{RecursionLimit: messageDepth(limits)}).Unmarshal(wire, request) != nil {
-		_, err := survey(wire, limits) // protobuf's own error names no place
-		return nil, cmp.Or(err, undecodable(requestType))
+		_, err := survey(wire, request, limits) // protobuf's own error names no place
+		return cmp.Or(err, undecodable(request.ProtoReflect().Descriptor()))
 	}
-	return request, nil
+	return nil
 }
 
 // messageDepth leaves the exact limit to the builder. A level of a Struct is three messages deep.
@@ -69,9 +65,9 @@ type surveyor struct {
 	members, entries int // of lists and maps: in the typed kernel, and outside it
 }
 
-func survey(wire []byte, limits kernelframe.Limits) (requestSize, error) {
+func survey(wire []byte, request proto.Message, limits kernelframe.Limits) (requestSize, error) {
 	s := surveyor{requestSize: requestSize{bytes: len(wire)}, limits: limits}
-	err := s.message(wire, requestType, "", 0)
+	err := s.message(wire, request.ProtoReflect().Descriptor(), "", 0)
 	s.cells, s.transcriptCells = min(s.cells, limits.Cells), guards.MostNodes(s.transcript, limits.Cells)
 	return s.requestSize, err
 }
@@ -99,7 +95,10 @@ func (s *surveyor) message(wire []byte, of protoreflect.MessageDescriptor, top p
 }
 
 func (s *surveyor) field(value []byte, field protoreflect.FieldDescriptor, top protoreflect.Name, depth int) error {
-	if field.Cardinality() == protoreflect.Repeated && top != "transcript" {
+	if top == "turn" { // a FrameStreamRequest inside another
+		return s.message(value, field.Message(), "", depth)
+	}
+	if field.Cardinality() == protoreflect.Repeated && top != "transcript" && top != "messages" {
 		if err := s.member(field, top); err != nil {
 			return err
 		}
@@ -115,6 +114,13 @@ func (s *surveyor) field(value []byte, field protoreflect.FieldDescriptor, top p
 	if top == "transcript" {
 		s.transcript += len(value) + 1
 		s.decoded += 2 * fieldBytes // the slice grows, and is copied
+	}
+	if top == "messages" || field.Name() == "request_json" || field.Name() == "response_json" {
+		// Each value may be decoded and read as a message, and any text may be frames to compose.
+		s.decoded += 4*messageBytes + messageBytes*(bytes.Count(value, []byte(","))+3*bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")))
+		if bytes.Contains(value, []byte("KERNEL")) {
+			s.transcript += len(value)
+		}
 	}
 	if top == "kernel" {
 		s.cells += 2 * bytes.Count(value, []byte("\n")) // each line of a string is a cell

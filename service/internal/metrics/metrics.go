@@ -32,6 +32,7 @@ type Metrics struct {
 	trips, rejections      *prometheus.CounterVec
 	ReloadFailing          *prometheus.GaugeVec
 	Callers                *Callers
+	bills                  bills
 	RPCs                   *grpcprom.ServerMetrics
 
 	Registry *prometheus.Registry
@@ -49,10 +50,12 @@ func New(causes []string) *Metrics {
 	frames := counters("frames_total", "Frames made, by kind and by the reason for a keyframe.", "kind", "reason")
 	tokens := counters("kernel_tokens_total", "Tokens of kernel blocks, as sent and as they would be in full.", "form")
 	m := &Metrics{
-		Registry:   registry,
-		Register:   register,
-		RPCs:       rpcs,
-		Callers:    newCallers(causes, newUsageVectors(counters)),
+		Registry: registry,
+		Register: register,
+		RPCs:     rpcs,
+		Callers:  newCallers(causes, newUsageVectors(counters)),
+		bills: bills{models: map[string]bool{}, tokens: counters("caller_billed_tokens_total",
+			"Price-weighted input tokens of observed turns: as billed, and with the state as JSON.", "caller", "model", "form")},
 		tokensSent: tokens.WithLabelValues("sent"),
 		tokensFull: tokens.WithLabelValues("full"),
 		trips:      counters("guard_trips_total", "Drafts that a guard refused.", "guard"),

@@ -18,8 +18,6 @@ const (
 	transient // frames that are not kept
 	sentTokens
 	wastedTokens
-	billed   // an estimate of what the frames add to the caller's bill, in input tokens
-	baseline // the same for a complete kernel sent last and not stored
 	missNoKeyframe
 	missFrameMissing
 	missForeignFrame
@@ -32,7 +30,6 @@ var series = [tallies]struct{ metric, value string }{
 	wasted: {"frame_traits_total", "wasted"}, unproven: {"frame_traits_total", "unproven"},
 	resumed: {"frame_traits_total", "resumed"}, transient: {"frame_traits_total", "transient"},
 	sentTokens: {"tokens_total", "sent"}, wastedTokens: {"tokens_total", "wasted"},
-	billed: {"billed_tokens_total", "frames"}, baseline: {"billed_tokens_total", "baseline"},
 	missNoKeyframe: {"misses_total", "no_keyframe"}, missFrameMissing: {"misses_total", "frame_missing"}, missForeignFrame: {"misses_total", "foreign_frame"},
 }
 
@@ -42,7 +39,6 @@ func newUsageVectors(counters func(name, help string, labels ...string) *prometh
 		{"frames_total", "kind", "A caller's frames."},
 		{"frame_traits_total", "trait", "A caller's frames that were wasted keyframes, unproven deltas, resumed or transient."},
 		{"tokens_total", "form", "A caller's kernel tokens: all that were sent, and those in wasted keyframes."},
-		{"billed_tokens_total", "form", "An estimate of a caller's bill for its frames, and for complete kernels that are not stored."},
 		{"misses_total", "miss", "Why a caller's client found that the model did not hold its frames."},
 	} {
 		vectors[v[0]] = counters("caller_"+v[0], v[2], "caller", v[1])
@@ -54,7 +50,7 @@ func newUsageVectors(counters func(name, help string, labels ...string) *prometh
 type Usage struct {
 	counters *[tallies]prometheus.Counter
 	totals   [tallies]float64
-	history  float64 // the tokens of kept frames that the model is taken to read again
+	full     float64 // the tokens of its complete kernels
 }
 
 // NewUsage starts counting a stream.
@@ -72,7 +68,7 @@ func (u *Usage) addIf(holds bool, tally int) {
 }
 
 // Count adds the frame that answered a request.
-func (u *Usage) Count(request *pb.FrameStreamRequest, frame *kernelframe.Frame, options *kernelframe.Options) {
+func (u *Usage) Count(request *pb.FrameStreamRequest, frame *kernelframe.Frame) {
 	sent, miss := float64(frame.Tokens.KernelSent), request.GetMiss()
 	u.addIf(frame.IsDelta(), deltas)
 	u.addIf(!frame.IsDelta(), keyframes)
@@ -81,6 +77,7 @@ func (u *Usage) Count(request *pb.FrameStreamRequest, frame *kernelframe.Frame, 
 	u.addIf(frame.Transient, transient)
 	u.addIf(pb.Miss_MISS_NO_KEYFRAME <= miss && miss <= pb.Miss_MISS_FOREIGN_FRAME, missNoKeyframe+int(miss-pb.Miss_MISS_NO_KEYFRAME))
 	u.add(sentTokens, sent)
+	u.full += float64(frame.Tokens.KernelFull)
 
 	// A stream's first keyframe is waste only if the messages had frames that it could not use.
 	othersFrames := miss == pb.Miss_MISS_FRAME_MISSING || miss == pb.Miss_MISS_FOREIGN_FRAME || len(request.GetTranscript().GetFrames()) > 0
@@ -88,33 +85,6 @@ func (u *Usage) Count(request *pb.FrameStreamRequest, frame *kernelframe.Frame, 
 		u.add(wasted, 1)
 		u.add(wastedTokens, sent)
 	}
-	if frame.Reason == encoder.NotHeld && !othersFrames {
-		u.history = 0 // it was compacted
-	}
-	u.bill(request, frame, options)
-}
-
-func (u *Usage) bill(request *pb.FrameStreamRequest, frame *kernelframe.Frame, options *kernelframe.Options) {
-	const bytesPerToken = 2 // fewer than most state takes, so that a saving is not overstated
-	prices, inTranscript := kernelframe.DefaultPrices(), 0
-	if options.Policy == kernelframe.Conversation {
-		prices = kernelframe.Prices{Read: 1, Write: 1}
-	} else if options.Prices != nil {
-		prices = *options.Prices
-	}
-	for _, text := range request.GetTranscript().GetFrames() {
-		inTranscript += len(text)
-	}
-	if frame.Resumed || frame.Reason == encoder.Open {
-		u.history = max(u.history, float64(inTranscript/bytesPerToken))
-	}
-	sent := float64(frame.Tokens.KernelSent)
-	cost := prices.Read*u.history + sent
-	if !frame.Transient {
-		cost, u.history = prices.Read*u.history+prices.Write*sent, u.history+sent
-	}
-	u.add(billed, cost)
-	u.add(baseline, float64(frame.Tokens.KernelFull))
 }
 
 // LogFields returns the stream's totals, as keys and values.
@@ -122,6 +92,6 @@ func (u *Usage) LogFields() []any {
 	total := func(tally int) int { return int(u.totals[tally]) }
 	return []any{
 		"keyframes", total(keyframes), "deltas", total(deltas), "wasted_keyframes", total(wasted), "unproven_deltas", total(unproven),
-		"resumed", total(resumed), "transient", total(transient), "tokens_sent", total(sentTokens), "tokens_full", total(baseline),
+		"resumed", total(resumed), "transient", total(transient), "tokens_sent", total(sentTokens), "tokens_full", int(u.full),
 	}
 }

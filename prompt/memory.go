@@ -1,0 +1,126 @@
+package prompt
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/kernelframe/kernelframe/kernel"
+)
+
+// Memory is what a conversation has learnt. It holds no state and no message. Its fields are exported only so that
+// it can be encoded, and may change in any release: an old one that no longer fits is a dearer turn at worst.
+type Memory struct {
+	Turns int
+	At    time.Time     // of the last turn
+	Gap   time.Duration // before it
+	Asked uint64        // the hash of the model's name, to which Seen belongs
+	Seen  seen
+
+	Recent, Overall pace
+	Moves           float64 // the share of turns at which the start of the prompt changed
+	Unread          float64 // the share at which a warm cache gave none of the history
+	SystemUnread    float64 // likewise, of the system prompt
+	Lasts           time.Duration
+	Run, LastRun    int // turns with a warm cache
+	Start           uint64
+	StartLength     int // the replies that Start covers
+	Lifetime        lifetime
+	WasReusable     bool // the last request's history was offered to the cache, and has not moved
+	Wrote           bool // the provider bills for writing to its cache
+
+	Load      float64
+	RedrawFor int
+	LeftOut   bool // the last request had none of the stored frames
+
+	Sent, Answered chain
+	Keyframe       uint64 // the hash of the last one that was kept
+	Misses         int
+	Appended       uint64 // the hash of the transient frame that Append left in the messages
+	AppendedOn     int    // how many kept frames it followed
+
+	JSONBytes, JSONTokens int // of a recent state
+	MeanJSON              float64
+	Quote                 quote
+}
+
+// seen is what responses have shown of the model.
+type seen struct {
+	Model, Host       string
+	Claude, Truncates bool
+}
+
+// chain is the frames that a provider keeps under a response's id. Sizes are in tokens.
+type chain struct {
+	ID, Digest                                    string
+	Deltas, DeltaTokens, FrameTokens, PromptsJSON int
+}
+
+var memoryFormat = json.JoinOptions(json.OmitZeroStructFields(true), jsonv1.FormatDurationAsNano(true))
+
+// Encode returns the memory as opaque bytes.
+func (m *Memory) Encode() []byte {
+	data, _ := json.Marshal(m, memoryFormat) // only a figure that is not finite fails, and then the memory is better lost
+	return data
+}
+
+// DecodeMemory takes what Encode gave, or nothing.
+func DecodeMemory(data []byte) (m Memory, err error) {
+	const most = 8 << 10
+	if len(data) > most || len(data) > 0 && json.Unmarshal(data, &m, memoryFormat) != nil {
+		return Memory{}, &kernel.InputError{Place: "memory", Problem: "is not what a response gave"}
+	}
+	return m, nil
+}
+
+// remember notes what this turn's request holds, for Observe and for the next turn.
+func (w *work) remember(how outcome, isPassing bool) {
+	m, h, frame := &w.memory, w.history, w.Frame
+	sent := 0
+	if how == asUser || how == asSystem {
+		sent = frame.Tokens.KernelSent
+	}
+	q := quote{
+		Model: w.model.family, Prices: w.model.prices(w.c.Options), Least: w.model.least,
+		IsHourly: w.outlook.lifetime == anHour, IsWarm: !w.outlook.isCold && m.Turns > 1, IsOpaque: h.isOpaque,
+		IsExact: w.model.marker != "" && !w.call.NoMarkers,
+		System:  h.system, Reusable: h.system + h.words - h.fresh, JSON: w.tokensAsJSON(),
+	}
+	if !w.call.NoLegend {
+		q.Legend = legendTokens
+	}
+	if q.Old = h.frames; w.replacesFrames {
+		q.Old, q.Rewritten = 0, w.rewritten()
+		q.Reusable -= q.Rewritten
+	}
+	if q.Kept = sent; isPassing {
+		q.Kept, q.Passing = 0, sent
+	}
+	q.Reusable += q.Old
+	q.Whole = h.system + h.words + q.Old + sent
+	m.MeanJSON += (float64(q.JSON) - m.MeanJSON) / float64(max(1, min(m.Turns, h.replies+1)))
+	isAppended := w.model.binds || w.model.mayBind && !w.canLeaveOut && !w.clearAt
+	if q.IsAppended = isAppended && !w.clearAt || w.settings.keepsAll; q.IsAppended {
+		q.OldJSON = int(m.MeanJSON * float64(h.replies))
+	}
+
+	next := chain{Deltas: w.deltasHeld(), DeltaTokens: w.held.deltaTokens + w.chain.DeltaTokens, FrameTokens: q.Old + sent, PromptsJSON: q.OldJSON + q.JSON}
+	if q.IsUnseen = w.settings.isContinued; q.IsUnseen {
+		q.Old, q.OldJSON = q.Old+m.Sent.FrameTokens, m.Sent.PromptsJSON
+		next.FrameTokens, next.PromptsJSON = q.Old+sent, q.OldJSON+q.JSON
+	}
+	if sent > 0 && frame.IsDelta() {
+		next.Deltas, next.DeltaTokens = next.Deltas+1, next.DeltaTokens+sent
+	} else if sent > 0 {
+		next.Deltas, next.DeltaTokens = 0, 0
+	}
+	if how != stale {
+		next.Digest = frame.Digest
+	}
+	m.Sent, m.Quote, m.Lifetime = next, q, w.outlook.lifetime
+	// What is not tried cannot be observed, so doubts fade until it is tried again.
+	if m.Lifetime == unmarked {
+		m.Unread, m.SystemUnread = m.Unread*0.97, m.SystemUnread*0.98
+	}
+}

@@ -1,0 +1,188 @@
+package prompt
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kernelframe/kernelframe/internal/tokens"
+	"github.com/kernelframe/kernelframe/kernel"
+)
+
+// MaxMessages bounds a conversation's list.
+const MaxMessages = 100_000
+
+// lenient takes whatever JSON the providers do, such as half of a surrogate pair.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// Read takes the conversation's messages: the first so many as they were last given, and then the rest as JSON.
+func (c *Conversation) Read(unchanged int, rest [][]byte) error {
+	if unchanged < 0 || unchanged > len(c.messages) {
+		return &kernel.InputError{Place: "unchanged", Problem: fmt.Sprintf("is %d, but the last list had %d messages", unchanged, len(c.messages))}
+	} else if unchanged+len(rest) > MaxMessages {
+		return &kernel.LimitError{Limit: kernel.LimitEntries, Max: MaxMessages, Place: "messages"}
+	}
+	before := map[uint64]*message{}
+	for _, m := range c.messages[unchanged:] {
+		if !slices.ContainsFunc(m.marks, func(k mark) bool { return k.miss == "" && k.block == "" }) {
+			before[m.source] = m
+		}
+	}
+	messages := c.messages[:unchanged]
+	defer func() { c.messages = messages }()
+	for _, text := range rest {
+		source := xxhash.Sum64(text)
+		m := before[source]
+		if m == nil {
+			var value any
+			if err := json.Unmarshal(text, &value, lenient); err != nil {
+				return notJSON(fmt.Sprintf("messages[%d]", len(messages)), err)
+			}
+			m = c.reader.readMessage(value)
+			m.source = source
+		}
+		messages = append(messages, m)
+	}
+	forgetOldBlocks(messages)
+	return nil
+}
+
+// notJSON leaves out the library's message, which can quote the text.
+func notJSON(place string, err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return &kernel.InputError{Place: place, Problem: fmt.Sprint("is not valid JSON, at byte ", syntax.ByteOffset)}
+	}
+	return &kernel.InputError{Place: place, Problem: "is not valid JSON"}
+}
+
+// forgetOldBlocks frees the frames before the last keyframe but two. A fork from before that costs a keyframe.
+func forgetOldBlocks(messages []*message) {
+	keyframes := 0
+	for i, m := range slices.Backward(messages) {
+		if keyframes >= 3 && slices.ContainsFunc(m.marks, func(k mark) bool { return k.block != "" }) {
+			old := *m // it may stand later in the list too
+			old.marks = slices.Clone(m.marks)
+			for j := range old.marks {
+				old.bytes, old.marks[j].block = old.bytes-len(old.marks[j].block), ""
+			}
+			messages[i] = &old
+		} else if slices.ContainsFunc(m.marks, func(k mark) bool { return k.isKeyframe }) {
+			keyframes++
+		}
+	}
+}
+
+// member is one of an object's, or with no name one of a list's.
+type member struct {
+	name  string
+	value []byte
+}
+
+// membersOf splits a JSON object or list. The values share its memory.
+func membersOf(text []byte) (members []member, err error) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), lenient)
+	open, err := decoder.ReadToken()
+	for kind := open.Kind(); err == nil && decoder.PeekKind() != '}' && decoder.PeekKind() != ']'; {
+		var next member
+		if kind == '{' {
+			name, err := decoder.ReadToken()
+			if err != nil {
+				return nil, err
+			}
+			next.name = name.String()
+		}
+		var value jsontext.Value
+		if value, err = decoder.ReadValue(); err == nil {
+			end := int(decoder.InputOffset())
+			next.value = text[end-len(value) : end]
+			members = append(members, next)
+		}
+	}
+	return members, err
+}
+
+// reader weighs text, by a sample where it is long.
+type reader struct{ counter tokens.Counter }
+
+func (r *reader) count(text []byte) int {
+	if r.counter.Vocabulary == nil {
+		var err error
+		if r.counter.Vocabulary, err = tokens.CL100K(); err != nil {
+			panic(err) // it is embedded, and tested
+		}
+	}
+	count, _ := r.counter.Count(context.Background(), text)
+	return count
+}
+
+func (r *reader) estimate(text string) int {
+	const samples, sample = 8, 256
+	if len(text) <= samples*sample {
+		return r.count([]byte(text))
+	}
+	count := 0
+	for i := range samples {
+		start := i * (len(text) - sample) / (samples - 1)
+		count += r.count([]byte(strings.ToValidUTF8(text[start:start+sample], ""))) - 1 // a word is cut at each end
+	}
+	return max(1, count*len(text)/(samples*sample))
+}
+
+// weight is what some of a request comes to.
+type weight struct {
+	tokens   int
+	hash     uint64 // of its texts, in any order, and apart from its markers
+	markers  int
+	hourly   int  // those of them that last an hour
+	isOpaque bool // it has tokens that cannot be counted here, such as an image's
+}
+
+// weigh adds a JSON value, and reports whether it has text that a model could take for a frame.
+func (r *reader) weigh(w *weight, name string, value any) (hasLookalike bool) {
+	switch name {
+	case cacheControl, cachePoint, breakpoint, "cacheControl":
+		w.countMarkers(object{name: value})
+		return false
+	case "source", "image", "image_url", "document", "video", "file", "file_id", "input_audio", "inlineData", "inline_data",
+		"fileData", "file_data", "signature", "encrypted_content":
+		w.isOpaque = w.isOpaque || value != nil
+	}
+	switch value := value.(type) {
+	case string:
+		if name != "type" && name != "role" && value != "" {
+			if w.hash += hashOf(value); !strings.HasSuffix(strings.ToLower(name), "signature") && !strings.HasSuffix(name, "id") {
+				w.tokens += r.estimate(value)
+			}
+		}
+		return looksLikeFrame(value)
+	case []any:
+		for _, inner := range value {
+			hasLookalike = r.weigh(w, "", inner) || hasLookalike
+		}
+	case object:
+		for name, inner := range value {
+			hasLookalike = r.weigh(w, name, inner) || hasLookalike
+		}
+	}
+	return hasLookalike
+}
+
+func (w *weight) countMarkers(fields object) {
+	for _, name := range []string{cacheControl, cachePoint, "cacheControl"} {
+		if marker, ok := fields[name].(object); ok {
+			if w.markers++; marker["ttl"] == "1h" {
+				w.hourly++
+			}
+		}
+	}
+}
+
+// hashOf is the same in every process, since a Memory may travel.
+func hashOf(text string) uint64 { return xxhash.Sum64String(text) }

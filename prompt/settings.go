@@ -1,0 +1,160 @@
+package prompt
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// settings is all that matters about a request, apart from its messages. It has none of its text.
+type settings struct {
+	source uint64
+	bytes  int
+	model  string
+	tools  weight
+	system *message // where it is a field of its own, with the legend in it
+	legend []Edit   // that put the legend there
+
+	hasServerTool bool
+	showsClaude   bool // only Claude takes these fields
+	prefill       bool
+
+	previous    string // the response that this request goes on from
+	keepsAll    bool   // the provider keeps the frames that it is sent
+	isContinued bool   // it has earlier messages, which are not in the list
+	isThread    bool   // Anthropic's, whose settings may not change
+	truncates   bool   // the provider may drop messages, and leave no marker in the list
+
+	keepsReasoning, dropsReasoning bool     // whatever the model's habit
+	reasoningAt, templateAt        []string // where the switches for that go
+	cacheOptionsAt                 []string
+	automatic                      jsontext.Value // the top-level cache_control
+	automaticAt                    []string
+}
+
+// readRequest reads the settings, unless they are as before, and the messages if the request has them.
+func (c *Conversation) readRequest(call *Call) error {
+	text := bytes.TrimSpace(bytes.TrimPrefix(call.Request, byteOrderMark))
+	if !bytes.HasPrefix(text, []byte("{")) {
+		return refuse("the request must be a JSON object")
+	}
+	members, err := membersOf(text)
+	if err != nil {
+		return notJSON("request", err)
+	}
+	hash := xxhash.New()
+	_, _ = fmt.Fprint(hash, call.Provider, call.PythonSDK, call.NoLegend)
+	var history []member
+	members = slices.DeleteFunc(members, func(m member) bool {
+		if m.name == call.Provider.History() {
+			history = []member{m}
+			return true
+		}
+		_, _ = hash.WriteString(m.name)
+		_, _ = hash.Write(m.value)
+		return false
+	})
+	if history != nil {
+		if err := c.readList(history[0]); err != nil {
+			return err
+		}
+	}
+	if c.settings != nil && c.settings.source == hash.Sum64() {
+		return nil
+	}
+	fields := object{}
+	for _, m := range members {
+		var value any
+		if err := json.Unmarshal(m.value, &value, lenient); err != nil {
+			return notJSON("request", err)
+		}
+		fields[m.name] = value
+	}
+	c.settings = c.reader.readSettings(call, fields)
+	c.settings.source = hash.Sum64()
+	return nil
+}
+
+var byteOrderMark = []byte("\ufeff")
+
+func (c *Conversation) readList(history member) error {
+	if history.value[0] != '[' {
+		return refuse("the request's %q must be a list, where frames can be kept", history.name)
+	}
+	members, err := membersOf(history.value)
+	if err != nil {
+		return notJSON(history.name, err)
+	}
+	messages := make([][]byte, len(members))
+	for i, m := range members {
+		messages[i] = m.value
+	}
+	return c.Read(0, messages)
+}
+
+func (r *reader) readSettings(call *Call, fields object) *settings {
+	// find returns a field, which the SDKs also take in extra_body, and its path.
+	find := func(name string) (any, []string) {
+		if value := field(fields, "extra_body", name); value != nil {
+			return value, []string{"extra_body", name}
+		}
+		return fields[name], []string{name}
+	}
+	get := func(name string, names ...string) any {
+		value, _ := find(name)
+		return field(value, names...)
+	}
+	text := func(name string, names ...string) string {
+		value, _ := get(name, names...).(string)
+		return value
+	}
+	s := &settings{model: cmp.Or(text("model"), text("modelId")), prefill: get("continue_final_message") == true}
+	for _, tools := range []any{get("tools"), get("toolConfig", "tools"), get("config", "tools")} {
+		r.weigh(&s.tools, "", tools)
+		members, _ := tools.([]any)
+		s.hasServerTool = s.hasServerTool || call.Provider == Anthropic && slices.ContainsFunc(members, isServerTool)
+	}
+	s.hasServerTool = s.hasServerTool || first(get("mcp_servers")) != nil
+	s.showsClaude = get("additionalModelRequestFields", "thinking") != nil || get("additionalModelRequestFields", "anthropic_beta") != nil
+
+	s.previous, s.isThread = cmp.Or(text("previous_response_id"), text("thread", "previous_message_id")), get("thread") != nil
+	s.isContinued = s.previous != "" || get("conversation") != nil
+	s.keepsAll = s.isContinued || s.isThread
+	s.truncates = text("truncation") == "auto" || s.isContinued && first(get("context_management")) != nil
+
+	context := text("reasoning", "context")
+	s.dropsReasoning = context == "current_turn"
+	s.keepsReasoning = context == "all_turns" || get("preserve_thinking") == true || get("clear_thinking") == false || text("thinking", "keep") == "all"
+	for _, name := range []string{"chat_template_kwargs", "thinking"} {
+		s.keepsReasoning = s.keepsReasoning || get(name, "preserve_thinking") == true || get(name, "clear_thinking") == false
+	}
+	edits, _ := get("context_management", "edits").([]any)
+	s.keepsReasoning = s.keepsReasoning || slices.ContainsFunc(edits, func(edit any) bool {
+		return field(edit, "keep") == "all" || field(edit, "keep", "type") == "all"
+	})
+	_, s.reasoningAt = find("reasoning")
+	if template, at := find("chat_template_kwargs"); template != nil && field(template, "preserve_thinking") == nil && field(template, "clear_thinking") == nil {
+		s.templateAt = at
+	}
+	_, s.cacheOptionsAt = find("prompt_cache_options")
+	if automatic, at := find(cacheControl); automatic != nil {
+		s.automatic, s.automaticAt = encode(automatic), at
+	}
+	r.readSystem(s, call, fields)
+	s.bytes = 1024 + len(s.model) + len(s.previous) + len(s.automatic) + s.system.bytes + 2*len(trimmedLegend)
+	return s
+}
+
+// isServerTool knows the tools that Anthropic runs itself, whose turn can be left pending.
+func isServerTool(tool any) bool {
+	kind, _ := field(tool, "type").(string)
+	return kind != "" && !slices.ContainsFunc([]string{"custom", "function", "bash", "text_editor", "computer", "memory"}, func(own string) bool {
+		return strings.HasPrefix(kind, own)
+	})
+}

@@ -1,0 +1,147 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/kernelframe/kernelframe"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/prompt"
+)
+
+// prompts is a PromptStream.
+type prompts struct {
+	prompt.Conversation
+	stream
+	hasLegend bool
+}
+
+var misses = map[prompt.Miss]pb.Miss{
+	prompt.NoKeyframe: pb.Miss_MISS_NO_KEYFRAME, prompt.FrameMissing: pb.Miss_MISS_FRAME_MISSING, prompt.ForeignFrame: pb.Miss_MISS_FOREIGN_FRAME,
+}
+
+func (s *frameService) PromptStream(call pb.FrameService_PromptStreamServer) error {
+	c := &prompts{Conversation: prompt.Conversation{Limits: s.limits}, stream: s.newStream(callerOf(call.Context()).Name)}
+	return serve(s, call, &c.stream, c, &c.Limits, func(ctx context.Context, request *pb.PromptStreamRequest) (*pb.PromptStreamResponse, error) {
+		return s.answer(ctx, c, request)
+	})
+}
+
+func (s *frameService) answer(ctx context.Context, c *prompts, request *pb.PromptStreamRequest) (_ *pb.PromptStreamResponse, err error) {
+	messages := make([][]byte, len(request.GetMessages()))
+	for i, message := range request.GetMessages() {
+		messages[i] = []byte(message)
+	}
+	if err := c.Read(int(request.GetUnchanged()), messages); err != nil {
+		return nil, err
+	}
+	if given := request.GetTurn().GetOptions(); given != nil {
+		c.Options = optionsOf(given)
+	}
+	response := &pb.PromptStreamResponse{}
+	switch action := request.GetAction(); action {
+	case pb.Action_ACTION_UNSPECIFIED, pb.Action_ACTION_PREPARE:
+		err = s.takeTurn(ctx, c, request, response, c.Prepare)
+	case pb.Action_ACTION_APPEND:
+		err = s.takeTurn(ctx, c, request, response, c.Append)
+	case pb.Action_ACTION_FRAME:
+		err = s.takeTurn(ctx, c, request, response, c.Frame)
+	case pb.Action_ACTION_CHECK:
+		response.Miss = misses[c.Check(ctx, request.GetDigest())]
+	case pb.Action_ACTION_READ:
+	default:
+		err = invalid("action", fmt.Sprint("unknown value ", int32(action)))
+	}
+	if refusal, ok := errors.AsType[*prompt.Refusal](err); ok {
+		response = &pb.PromptStreamResponse{Refusal: &pb.Refusal{Reason: string(refusal.Hazard), Message: refusal.Message}}
+	} else if err != nil {
+		return nil, err
+	}
+	if !c.hasLegend {
+		c.hasLegend, response.Legend = true, kernelframe.Legend
+	}
+	response.Savings = s.price(c.caller, request.GetObservations())
+	return response, nil
+}
+
+// price passes over an observation that it cannot read, since that must not cost another conversation its turn.
+func (s *frameService) price(caller string, observations []*pb.Observation) *pb.Savings {
+	var total prompt.Savings
+	for _, observed := range observations {
+		if memory, err := prompt.DecodeMemory(observed.GetMemory()); err == nil {
+			savings := memory.Observe([]byte(observed.GetResponseJson()))
+			s.metrics.CountSavings(caller, memory.Model(), savings)
+			total.Add(savings)
+		}
+	}
+	return &pb.Savings{Billed: total.Billed, Baseline: total.Baseline, Turns: uint32(total.Turns)}
+}
+
+func (s *frameService) takeTurn(ctx context.Context, c *prompts, request *pb.PromptStreamRequest, response *pb.PromptStreamResponse,
+	act func(context.Context, prompt.Call) (*prompt.Turn, error),
+) (err error) {
+	if c.Memory, err = prompt.DecodeMemory(request.GetMemory()); err != nil {
+		return err
+	}
+	if answer := request.GetResponseJson(); answer != "" {
+		c.Observe([]byte(answer))
+	}
+	call, given := callOf(request), request.GetTurn()
+	if given == nil {
+		given = &pb.FrameStreamRequest{}
+	}
+	var turn *prompt.Turn
+	response.Frame, err = s.makeFrame(ctx, &c.stream, given, func(wake kernelframe.Wake) (_ kernelframe.Frame, err error) {
+		call.Wake = wake
+		if turn, err = act(ctx, call); turn == nil {
+			return kernelframe.Frame{}, err
+		}
+		given.Holds, given.Transcript, given.Miss = new(""), nil, misses[turn.Miss] // as they are counted
+		return turn.Frame, err
+	})
+	if err != nil {
+		return err
+	}
+	response.Frame.Legend = ""
+	response.Betas, response.Stale, response.Miss, response.Memory = turn.Betas, turn.Stale, misses[turn.Miss], c.Memory.Encode()
+	response.Holding = convert[uint32](turn.Holding)
+	for _, w := range turn.Warnings {
+		response.Warnings = append(response.Warnings, &pb.Warning{Cause: w.Cause, Message: w.Message, After: uint32(w.After)})
+	}
+	if request.GetApply() {
+		send, keep, err := turn.Apply(call.Request)
+		response.SendJson, response.KeepJson = string(send), string(keep)
+		return err
+	}
+	response.Keep, response.LeaveOut, response.Send = editsOf(turn.Keep), convert[uint32](turn.LeaveOut), editsOf(turn.Send)
+	return nil
+}
+
+func callOf(request *pb.PromptStreamRequest) prompt.Call {
+	p := request.GetPlacing()
+	call := prompt.Call{Provider: prompt.Provider(request.GetProvider()), Request: []byte(request.GetRequestJson()), Placing: prompt.Placing{
+		Model: p.GetModel(), Prefill: p.GetPrefill(), AllowSystem: p.GetAllowSystem(), AllowStale: p.GetAllowStale(),
+		NoMarkers: p.GetNoMarkers(), NoLegend: p.GetNoLegend(), NoResume: p.GetNoResume(), NoClearAt: p.GetNoClearAt(),
+		PythonSDK: p.GetPythonSdk(), Unbound: convert[int](p.GetUnbound()),
+	}}
+	if vantage := request.GetTurn().GetClock().GetVantage(); vantage != nil {
+		call.Time = vantage.AsTime()
+	}
+	return call
+}
+
+func editsOf(edits []prompt.Edit) (given []*pb.Edit) {
+	for _, edit := range edits {
+		given = append(given, &pb.Edit{Operation: pb.Operation(edit.Operation), Path: edit.Path, ValueJson: string(edit.Value), Purpose: pb.Purpose(edit.Purpose)})
+	}
+	return given
+}
+
+func convert[To, From int | uint32](indexes []From) []To {
+	converted := make([]To, len(indexes))
+	for i, index := range indexes {
+		converted[i] = To(index)
+	}
+	return converted
+}
