@@ -1,16 +1,18 @@
-// Package client gets frames from a kernelframe service, and works out from the messages about to be
-// sent whether the model still holds what a delta would build on.
+// Package client puts an agent's state in its requests to a model, as frames from a kernelframe service.
 //
 //	frames, err := client.New("127.0.0.1:50051") // or local.New(), with no server to run
 //	conversation := frames.Conversation()
 //	// Before each model call:
 //	turn, err := client.Prepare(ctx, conversation, state, &request, client.Anthropic)
+//	// Send turn.Request, and then:
+//	turn.Observe(response)
 //
 // A Client and its Conversations are safe for concurrent use.
 package client
 
 import (
 	"context"
+	"reflect"
 	"sync/atomic"
 	"time"
 
@@ -26,6 +28,7 @@ type Client struct {
 	timeout  time.Duration
 	warnings *warnings
 	pool     *pool
+	account  account
 	legend   atomic.Pointer[string]
 
 	alive context.Context // the parent of every stream
@@ -44,7 +47,7 @@ func New(addr string, options ...Option) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{conn: conn, service: pb.NewFrameServiceClient(conn), timeout: config.timeout, pool: newPool(config.poolSize)}
-	c.warnings = &warnings{log: config.log, misses: map[cause]int{}}
+	c.warnings = &warnings{log: config.log, seen: map[string]uint32{}}
 	c.alive, c.end = context.WithCancel(context.Background())
 	go c.pool.closeIdleStreams(c.alive, config.poolIdle)
 	return c, nil
@@ -56,7 +59,7 @@ func (c *Client) Conversation(options ...StreamOption) *Conversation {
 }
 
 func (c *Client) start(options *pb.Options) *Conversation {
-	return &Conversation{link: link{client: c}, lock: make(chan struct{}, 1), options: options, inEffect: options}
+	return &Conversation{link: link{client: c}, lock: make(chan struct{}, 1), options: options}
 }
 
 // ConversationFor returns the pool's conversation for id, and starts it with options if there is none.
@@ -73,24 +76,31 @@ func (c *Client) ConversationFor(id string, options ...StreamOption) *Conversati
 // Keyframe returns one complete frame, for a caller that keeps no frames in its history.
 // It is transient, whatever Policy says: send it last, and do not store it.
 func (c *Client) Keyframe(ctx context.Context, state any, options ...KeyframeOption) (*Frame, error) {
-	request, err := newRequest(state, options, nil)
+	request := newRequest(pb.Action_ACTION_FRAME, options)
+	request.Turn.Options.Policy = pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW
+	if err := setState(request.Turn, state); err != nil {
+		return nil, err
+	}
+	response, err := c.once(ctx, c.deadline(ctx), request)
 	if err != nil {
 		return nil, err
 	}
-	Policy(redraw).addTo(request)
-	once := link{client: c}
-	defer func() { once.detach().close(ctx) }()
-	response, err := once.exchange(ctx, c.deadline(ctx), request, request.GetOptions(), &claim{})
-	if err != nil {
-		return nil, err
-	}
-	return newFrame(response, ""), nil
+	frame := newFrame(response)
+	frame.Miss = ""
+	return frame, nil
+}
+
+// once sends a request with no messages, on a stream of its own.
+func (c *Client) once(ctx context.Context, deadline time.Time, request *pb.PromptStreamRequest) (*pb.PromptStreamResponse, error) {
+	own := link{client: c}
+	defer func() { own.detach().close(ctx) }()
+	return own.exchange(ctx, deadline, request, reflect.ValueOf([]any{}))
 }
 
 // Legend returns the note on the notation that belongs in the system prompt.
 func (c *Client) Legend(ctx context.Context) (string, error) {
 	if c.legend.Load() == nil {
-		if _, err := c.Keyframe(ctx, "{}"); err != nil {
+		if _, err := c.once(ctx, c.deadline(ctx), &pb.PromptStreamRequest{Action: pb.Action_ACTION_READ}); err != nil {
 			return "", err
 		}
 	}
@@ -98,7 +108,11 @@ func (c *Client) Legend(ctx context.Context) (string, error) {
 }
 
 // Close ends every stream and the connections. Calls in flight, and later ones, return ErrClosed.
+// It first gives the server a moment to count the turns that were observed last.
 func (c *Client) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	_, _ = c.Savings(ctx)
 	c.end()
 	_ = c.conn.Close() // it fails only when called twice
 }

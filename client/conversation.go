@@ -3,39 +3,22 @@ package client
 import (
 	"context"
 	"fmt"
-	"sync"
+	"reflect"
 	"sync/atomic"
 	"time"
 
-	"github.com/kernelframe/kernelframe/client/internal/history"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
 // Conversation gives the frames of one conversation with one model. Its calls run one at a time.
 type Conversation struct {
 	options *pb.Options
-	pooled  *poolEntry  // nil unless it came from the pool
-	gaveUp  atomic.Bool // a call gave up waiting for the lock, so the newest frame may be stale
+	pooled  *poolEntry                     // nil unless it came from the pool
+	memory  atomic.Pointer[pb.Observation] // what the server's plan has learnt, and the provider's response since
+	digest  atomic.Pointer[string]         // nil unless the latest call gave a frame, and had a place for it
 
-	truncated atomic.Bool  // usage has shown that the provider cuts prompts short
-	uncached  atomic.Int32 // long prompts in a row of which the cache gave nothing
-	window    window
-
-	lock       chan struct{} // guards the fields below; a channel, so that waiting for it can time out
-	link       link
-	inEffect   *pb.Options // options, with the policy that the latest call needed
-	ledger     history.Ledger
-	keptState  string // the digest of the state that the ledger's frames give, if it is known
-	keptTokens int    // in those frames, as far as is known
-	bound      bool   // signed thinking follows a frame that Append would have taken out, so it keeps them all
-	stale      bool   // the latest frame had no safe place
-	digest     string // of the newest kept frame; empty if the stream's is not known
-	transient  string // the latest frame, if it is transient
-	appended   string // the transient frame that Append last left in the messages
-	current    bool   // the latest call gave a frame
-	evicted    bool   // the pool has closed the stream since the latest frame, to make room
-	misses     int    // in a row, all for missCause
-	missCause  cause
+	lock chan struct{} // guards link; a channel, so that waiting for it can time out
+	link link
 }
 
 // Frame returns the frame for state. The caller must append it to messages or, if it is Transient,
@@ -46,37 +29,55 @@ type Conversation struct {
 // The frame is a delta only if they hold every kept frame since the last keyframe or, with Resume,
 // any frames that compose.
 func (c *Conversation) Frame(ctx context.Context, state, messages any, options ...FrameOption) (*Frame, error) {
-	return c.withLock(ctx, func(deadline time.Time) (*Frame, error) {
-		list, err := history.ListOf(messages)
+	return c.turn(ctx, func(deadline time.Time) (*pb.PromptStreamResponse, error) {
+		list, err := listOf(messages)
 		if err != nil {
-			return nil, because(ErrMessages, err)
+			return nil, err
 		}
-		c.setPolicy(c.policyFor(false, false))
-		frame, err := c.frame(ctx, deadline, state, list, options)
-		if err == nil {
-			c.record(frame)
-		}
-		return frame, err
+		return c.ask(ctx, deadline, newRequest(pb.Action_ACTION_FRAME, options), state, list)
 	})
 }
 
-// Check returns ErrNotHeld unless the latest call gave a frame, and messages hold every kept frame since
-// the last keyframe and then the latest, if it is transient. Call it on the final request, after anything
-// that trims or rewrites history.
+// Append gets the frame for state and adds it to the slice that messages points to, where the provider
+// accepts it: as a string after strings, and otherwise in a user message of the slice's own type.
+// It takes out the transient frame that it added last time, and refuses to come between a tool call and
+// its result. After an error the slice is unchanged.
+func (c *Conversation) Append(ctx context.Context, state, messages any, options ...FrameOption) (*Frame, error) {
+	return c.turn(ctx, func(deadline time.Time) (*pb.PromptStreamResponse, error) {
+		list, err := listOf(messages)
+		if err != nil || !list.CanSet() {
+			return nil, because(ErrMessages, fmt.Errorf("want a pointer to a slice of messages, got %T", messages))
+		}
+		response, err := c.ask(ctx, deadline, newRequest(pb.Action_ACTION_APPEND, options), state, list)
+		if err != nil {
+			return nil, err
+		}
+		kept, err := applyKeep(list, response)
+		list.Set(kept)
+		return response, err
+	})
+}
+
+// Check returns ErrNotHeld unless the latest call gave a frame, and the frames in messages give that frame's
+// state. Call it on the final request, after anything that trims or rewrites history. It asks the server.
 func (c *Conversation) Check(messages any) error {
-	list, err := history.ListOf(messages)
+	list, err := listOf(messages)
 	if err != nil {
-		return because(ErrMessages, err)
+		return err
 	}
-	c.lock <- struct{}{}
-	defer c.unlock()
-	if miss := c.ledger.ScanWith(list, c.transient); miss != "" {
-		return fmt.Errorf("%w: %s", ErrNotHeld, miss)
-	}
-	if !c.current || c.gaveUp.Load() {
-		return fmt.Errorf("%w: the latest call gave no frame", ErrNotHeld)
-	}
-	return nil
+	ctx := context.Background()
+	return c.withLock(ctx, func(deadline time.Time) error {
+		digest := c.digest.Load()
+		if digest == nil {
+			return fmt.Errorf("%w: the latest call gave no frame", ErrNotHeld)
+		}
+		request := &pb.PromptStreamRequest{Action: pb.Action_ACTION_CHECK, Digest: *digest, Turn: &pb.FrameStreamRequest{Options: c.options}}
+		response, err := c.link.exchange(ctx, deadline, request, list)
+		if miss := missOf(response); miss != "" {
+			return fmt.Errorf("%w: %s", ErrNotHeld, miss)
+		}
+		return err
+	})
 }
 
 // Close ends the stream, once any call in flight is over. A later call opens another.
@@ -87,7 +88,40 @@ func (c *Conversation) Close() {
 	open.close(context.Background())
 }
 
-func (c *Conversation) withLock(ctx context.Context, call func(deadline time.Time) (*Frame, error)) (*Frame, error) {
+// turn runs a call that gives a frame, and notes for Check how it went.
+func (c *Conversation) turn(ctx context.Context, call func(deadline time.Time) (*pb.PromptStreamResponse, error)) (frame *Frame, err error) {
+	err = c.withLock(ctx, func(deadline time.Time) error {
+		c.digest.Store(nil)
+		response, err := call(deadline)
+		if err != nil {
+			return err
+		}
+		if frame = newFrame(response); !response.GetStale() {
+			c.digest.Store(new(frame.Digest))
+		}
+		return nil
+	})
+	if err != nil { // it may not have got the lock
+		c.digest.Store(nil)
+	}
+	return frame, err
+}
+
+func (c *Conversation) ask(ctx context.Context, deadline time.Time, request *pb.PromptStreamRequest, state any, list reflect.Value) (*pb.PromptStreamResponse, error) {
+	request.Turn.Options = c.options
+	if err := setState(request.Turn, state); err != nil {
+		return nil, err
+	}
+	remembered := c.memory.Load()
+	request.Memory, request.ResponseJson = remembered.GetMemory(), remembered.GetResponseJson()
+	response, err := c.link.exchange(ctx, deadline, request, list)
+	if len(response.GetMemory()) > 0 {
+		c.memory.Store(&pb.Observation{Memory: response.GetMemory()})
+	}
+	return response, err
+}
+
+func (c *Conversation) withLock(ctx context.Context, call func(deadline time.Time) error) error {
 	client := c.link.client
 	deadline := client.deadline(ctx)
 	if c.pooled != nil {
@@ -96,65 +130,11 @@ func (c *Conversation) withLock(ctx context.Context, call func(deadline time.Tim
 	}
 	for !c.tryLock() && !c.waitForLock(ctx, deadline) {
 		if err := client.interruption(ctx, time.Until(deadline), nil); err != nil {
-			c.gaveUp.Store(true)
-			return nil, err
+			return err
 		}
 	}
 	defer c.unlock()
-	c.gaveUp.Store(false)
-	c.stale = false
-	frame, err := call(deadline)
-	c.current = err == nil && !c.stale
-	return frame, err
-}
-
-// frame gets a frame from the server, and leaves it to the caller to record.
-func (c *Conversation) frame(ctx context.Context, deadline time.Time, state any, messages history.List, options []FrameOption) (*Frame, error) {
-	request, err := newRequest(state, options, c.options)
-	if err != nil {
-		return nil, err
-	}
-	renews := c.window.wantsKeyframe()
-	held := &claim{
-		resume:     c.options.GetResume() && !c.redraws() && !renews,
-		transcript: sync.OnceValue(func() history.Transcript { return c.ledger.Transcript(messages) }),
-	}
-	miss := c.ledger.Scan(messages)
-	if miss == "" && !renews {
-		held.digest = c.digest
-	}
-	request.Miss = c.missToReport(miss, held.transcript)
-	response, err := c.link.exchange(ctx, deadline, request, c.inEffect, held)
-	if err != nil {
-		return nil, err
-	}
-	if resumed(request, response) {
-		c.ledger.Adopt(held.transcript())
-		miss, c.keptState, c.keptTokens = "", "", 0
-	}
-	if !c.redraws() {
-		c.countMiss(miss, held.transcript)
-	}
-	c.transient = ""
-	if !response.GetTransient() {
-		c.digest = response.GetDigest()
-	} else if request.GetHolds() == "" || response.GetSeq() == 1 {
-		c.digest = "" // a transient frame does not give the digest of what it was built on
-	}
-	return newFrame(response, miss), nil
-}
-
-func (c *Conversation) record(frame *Frame) {
-	if frame.Transient {
-		c.transient = frame.Text
-		return
-	}
-	if !frame.IsDelta {
-		c.keptTokens = 0
-		c.window.renewed()
-	}
-	c.ledger.Issue(frame.Text)
-	c.keptState, c.keptTokens = frame.Digest, c.keptTokens+frame.Tokens.KernelSent
+	return call(deadline)
 }
 
 func (c *Conversation) tryLock() bool {

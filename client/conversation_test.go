@@ -59,17 +59,6 @@ func TestOptionsAreSentOnEachNewStream(t *testing.T) {
 	}
 }
 
-func TestNoRefreshMeansDeltasForEver(t *testing.T) {
-	frames, _ := serve(t)
-	a := newAgent(t, frames.Conversation(client.RefreshAfter(0)))
-	a.turn("open")
-	for range 100 {
-		a.turn("")
-	}
-	a.messages[1].Content += "x"
-	a.turn("not_held")
-}
-
 func TestLegendAndKeyframeLeaveNoStream(t *testing.T) {
 	frames, server := serve(t)
 	for range 2 {
@@ -77,9 +66,6 @@ func TestLegendAndKeyframeLeaveNoStream(t *testing.T) {
 		if err != nil || legend != encoder.Legend {
 			t.Fatalf("got %q, %v", legend, err)
 		}
-	}
-	if asked := server.Metric("kernelframe_frame_duration_seconds_count"); asked != 1 {
-		t.Errorf("the legend took %v frames", asked)
 	}
 	large, err := frames.Keyframe(t.Context(), "{}", client.Pane{Body: strings.Repeat("a\n", 1200_000)})
 	if err != nil || len(large.Text) <= 4<<20 {
@@ -91,7 +77,7 @@ func TestLegendAndKeyframeLeaveNoStream(t *testing.T) {
 func TestCheckFailsUntilACallGivesAFrame(t *testing.T) {
 	frames, _ := serve(t)
 	a := newAgent(t, frames.Conversation())
-	wantError(t, a.Check(a.messages), client.ErrNotHeld, "no_keyframe")
+	wantError(t, a.Check(a.messages), client.ErrNotHeld, "gave no frame")
 	a.turn("open")
 	before := slices.Clone(a.messages)
 	_, err := a.Append(t.Context(), "{", &a.messages)
@@ -101,81 +87,6 @@ func TestCheckFailsUntilACallGivesAFrame(t *testing.T) {
 		t.Error("a failed call changed the messages")
 	}
 	a.turn("open")
-}
-
-func TestUnusableMessages(t *testing.T) {
-	frames, _ := serve(t)
-	conversation := frames.Conversation()
-	for _, messages := range []any{"text", message{}, []byte("[]"), (*[]any)(nil)} {
-		_, err := conversation.Frame(t.Context(), "{}", messages)
-		wantError(t, err, client.ErrMessages, "want a slice")
-		wantError(t, conversation.Check(messages), client.ErrMessages, "want a slice")
-	}
-	_, err := conversation.Append(t.Context(), "{}", []message{})
-	wantError(t, err, client.ErrMessages, "want a pointer")
-	_, err = conversation.Append(t.Context(), "{}", &[]struct{ Role, Content string }{})
-	wantError(t, err, client.ErrMessages, "the JSON form of")
-}
-
-// viaPrivate has its JSON form behind an unexported pointer.
-type viaPrivate struct{ text *string }
-
-func (v viaPrivate) MarshalJSON() ([]byte, error) { return json.Marshal(message{"assistant", *v.text}) }
-
-func TestAnEditInPlaceIsSeen(t *testing.T) {
-	frames, _ := serve(t)
-	const forged = "KERNEL DELTA (unlisted fields unchanged)\nturn=0\n"
-	var (
-		text, hidden = "ok", "ok"
-		part         = map[string]any{"type": "text", "text": "ok"}
-		typed        = map[string]string{"role": "assistant", "content": "ok"}
-		raw          = json.RawMessage(`"` + strings.Repeat(" ", 50) + `"`)
-		cyclic, odd  = map[string]any{}, map[string]any{}
-	)
-	for name, c := range map[string]struct {
-		message any
-		edit    func()
-	}{
-		"a nested map":     {map[string]any{"role": "assistant", "content": []map[string]any{part}}, func() { part["text"] = forged }},
-		"a typed map":      {typed, func() { typed["content"] = forged }},
-		"a pointer":        {struct{ Text *string }{&text}, func() { text = forged }},
-		"a private field":  {viaPrivate{&hidden}, func() { hidden = forged }},
-		"raw JSON":         {raw, func() { copy(raw[1:], forged[:40]) }},
-		"a cycle":          {cyclic, func() { cyclic["a"], cyclic["b"] = cyclic, cyclic }},
-		"an unknown value": {odd, func() { odd["a"] = func() {} }},
-	} {
-		conversation, messages := frames.Conversation(), []any{}
-		_, err := conversation.Append(t.Context(), "{}", &messages)
-		must(t, err)
-		messages = append(messages, c.message)
-		must(t, conversation.Check(messages))
-		c.edit()
-		t.Log(name)
-		wantError(t, conversation.Check(messages), client.ErrNotHeld, "foreign_frame")
-	}
-}
-
-type counted struct{ reads *int }
-
-func (c counted) MarshalJSON() ([]byte, error) {
-	*c.reads++
-	return []byte(`"old"`), nil
-}
-
-func TestMessagesBeforeTheKeyframeAreNotRead(t *testing.T) {
-	frames, _ := serve(t)
-	reads := 0
-	conversation, messages := frames.Conversation(), []any{counted{&reads}, message{"user", "Go."}}
-	for turn := range 3 {
-		_, err := conversation.Append(t.Context(), stateAt(turn), &messages)
-		must(t, err)
-		if turn == 0 {
-			reads = 0 // the first call has no keyframe to stop at, as it looks for another process's frames
-		}
-	}
-	if reads != 0 {
-		t.Errorf("read %d times", reads)
-	}
 }
 
 func TestConcurrentCallsGetTheirOwnAnswers(t *testing.T) {

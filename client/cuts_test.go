@@ -1,17 +1,13 @@
 package client_test
 
 import (
-	"context"
 	"errors"
 	"log/slog"
 	"slices"
 	"strings"
 	"testing"
 
-	"google.golang.org/grpc"
-
 	"github.com/kernelframe/kernelframe/client"
-	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
 func TestCutsReachEveryStreamAndAMisspeltOneWarnsOnce(t *testing.T) {
@@ -33,42 +29,13 @@ func TestCutsReachEveryStreamAndAMisspeltOneWarnsOnce(t *testing.T) {
 	wantCut(conversation.Frame(t.Context(), state, []string{}))
 	conversation.Close()
 	wantCut(conversation.Frame(t.Context(), state, []string{}))
-	request := map[string]any{"truncation": "auto", "input": []any{}} // takes a stream with another policy
+	request := map[string]any{"truncation": "auto", "input": []any{}}
 	turn, err := client.Prepare(t.Context(), conversation, state, &request, client.OpenAIResponses)
 	must(t, err)
 	wantCut(turn.Frame, nil)
 	if strings.Count(log.String(), "\n") != 1 || !strings.Contains(log.String(), "redact: tokne") {
 		t.Errorf("logged %q", log.String())
 	}
-}
-
-// unversioned makes the real server's answers look like those of one from before format 2.
-type unversioned struct{ grpc.ClientStream }
-
-func (s unversioned) RecvMsg(response any) error {
-	err := s.ClientStream.RecvMsg(response)
-	response.(*pb.FrameStreamResponse).FormatVersion = 0
-	return err
-}
-
-func TestAServerTooOldForCutsGivesNoFrame(t *testing.T) {
-	frames, _ := serve(t, client.WithDialOptions(grpc.WithChainStreamInterceptor(
-		func(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
-			stream, err := open(ctx, desc, conn, method, options...)
-			return unversioned{stream}, err
-		})))
-	for _, cut := range []client.StreamOption{client.Omit("rules"), client.Redact("rules")} {
-		_, err := frames.Keyframe(t.Context(), stateAt(1), cut)
-		wantError(t, err, client.ErrRefused, "too old")
-		var messages []string
-		_, err = frames.Conversation(cut).Append(t.Context(), stateAt(1), &messages)
-		wantError(t, err, client.ErrRefused, "too old")
-		if len(messages) > 0 {
-			t.Errorf("appended %q", messages)
-		}
-	}
-	_, err := frames.Keyframe(t.Context(), stateAt(1), client.Round(map[string]uint32{"turn": 0}))
-	must(t, err)
 }
 
 var errQuotesValue = errors.New("bad token hunter2")

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/kernelframe/kernelframe/client/internal/history"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
 // The kinds of failure, for errors.Is. Where the server gave a status, status.Code finds it too.
@@ -27,36 +27,25 @@ var (
 	ErrClosed = errors.New("kernelframe: the client is closed")
 )
 
-// NoSafePlaceError means that the provider would refuse the frame here, or the model lose reasoning by it.
-// It is also ErrMessages.
+// NoSafePlaceError means that the provider would refuse a frame here. It is also ErrMessages.
 type NoSafePlaceError struct {
-	Reason      string // "server_tool", "system_frame", "tool_result" or "reasoning"
-	takesSystem bool
-	noModel     bool
+	Reason  string // "server_tool", "system_frame" or "tool_result"
+	message string
 }
 
-var hazards = map[history.Hazard]string{
-	history.ServerTool:  "a server tool call is pending, and the provider refuses user text until it has its result",
-	history.SystemFrame: "the messages end in a system message with a frame, which a user message may not follow",
-	history.ToolResult:  "this model refuses user text after a tool result",
-	history.Reasoning:   "a user message inside this tool loop would erase the model's reasoning",
-}
-
-func (e *NoSafePlaceError) Error() string {
-	cures := "pass client.AllowStale() to go on with whatever older state the messages hold, or put the news in a tool result"
-	if e.takesSystem {
-		cures += "; or pass client.AllowSystem(), if the state holds no untrusted text"
-	}
-	if e.Reason == string(history.Reasoning) {
-		cures += `; or have the request keep reasoning, as preserve_thinking does or, from gpt-5.4 on, reasoning.context "all_turns"`
-		if e.noModel {
-			cures += "; or pass client.Model, since only some models lose it"
-		}
-	}
-	return "kernelframe: no safe place for the frame: " + hazards[history.Hazard(e.Reason)] + ". To go on, " + cures
-}
+func (e *NoSafePlaceError) Error() string { return "kernelframe: " + e.message }
 
 func (e *NoSafePlaceError) Unwrap() error { return ErrMessages }
+
+func refusalError(refusal *pb.Refusal) error {
+	switch {
+	case refusal == nil:
+		return nil
+	case refusal.GetReason() != "":
+		return &NoSafePlaceError{refusal.GetReason(), refusal.GetMessage()}
+	}
+	return because(ErrMessages, errors.New(refusal.GetMessage()))
+}
 
 func because(kind, cause error) error { return fmt.Errorf("%w: %w", kind, cause) }
 
@@ -70,11 +59,6 @@ func worthRetrying(err error) bool {
 		return true // a proxy reports a lost replica as any of these
 	}
 	return false
-}
-
-// mayBeTooLarge reports whether a smaller request might succeed where one was refused with err.
-func mayBeTooLarge(err error) bool {
-	return status.Code(err) == codes.ResourceExhausted && (!worthRetrying(err) || errorInfo(err).GetReason() == "MEMORY")
 }
 
 // errorInfo returns the server's account of a refusal, or nil if err came from elsewhere.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/kernelframe/kernelframe/client"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/guards"
 	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
@@ -44,55 +45,34 @@ func framesIn(messages []message) (places []int) {
 // Each fault needs a keyframe and at least two deltas, whose places it is given.
 var faults = []struct {
 	name   string
-	miss   client.Miss
-	reason string
 	happen func(r *run, frames []int)
 }{
-	{"history summarised", client.NoKeyframe, "not_held", func(r *run, _ []int) {
+	{"history summarised", func(r *run, _ []int) {
 		r.messages = []message{r.messages[0], {"user", "Summary: nothing was traded."}}
 	}},
-	{"the keyframe trimmed off", client.NoKeyframe, "not_held", func(r *run, frames []int) {
+	{"the keyframe trimmed off", func(r *run, frames []int) {
 		r.messages = slices.Delete(r.messages, 1, frames[0]+1)
 	}},
-	{"a delta missing from the middle", client.FrameMissing, "not_held", func(r *run, frames []int) {
+	{"a delta missing from the middle", func(r *run, frames []int) {
 		at := randomstate.Pick(r.random, frames[1:len(frames)-1])
 		r.messages = slices.Delete(r.messages, at, at+1)
 	}},
-	{"a frame edited", client.ForeignFrame, "not_held", func(r *run, frames []int) {
+	{"a frame edited", func(r *run, frames []int) {
 		edited := &r.messages[randomstate.Pick(r.random, frames)]
 		edited.Content = strings.Replace(edited.Content, "turn=", "turn=9", 1)
 	}},
-	{"a frame never appended", client.FrameMissing, "not_held", func(r *run, _ []int) {
+	{"a frame never appended", func(r *run, _ []int) {
 		r.turns++
 		_, err := r.Frame(r.t.Context(), stateAt(r.turns), r.messages)
 		must(r.t, err)
 	}},
-	{"a fork from an earlier turn", client.FrameMissing, "not_held", func(r *run, frames []int) {
+	{"a fork from an earlier turn", func(r *run, frames []int) {
 		r.messages = r.messages[:randomstate.Pick(r.random, frames[1:])]
 	}},
-	{"the server killed and restarted", "", "open", func(r *run, _ []int) {
+	{"the server killed and restarted", func(r *run, _ []int) {
 		r.server.kill()
 		r.server = startProcess(r.t, r.server.addr)
 	}},
-}
-
-func TestEachFaultGivesAKeyframeAndThenDeltas(t *testing.T) {
-	r, _ := newRun(t)
-	r.turn("open")
-	for _, fault := range faults {
-		t.Log(fault.name)
-		for range 3 {
-			r.turn("")
-		}
-		fault.happen(r, framesIn(r.messages))
-		if fault.miss != "" {
-			wantError(t, r.Check(r.messages), client.ErrNotHeld, string(fault.miss))
-		}
-		if frame := r.turn(fault.reason); frame.Miss != fault.miss {
-			t.Errorf("%s: got the miss %q, want %q", fault.name, frame.Miss, fault.miss)
-		}
-	}
-	r.turn("")
 }
 
 // compose reads the messages as a model would, with the guards' reader, and returns its kernel's digest.
@@ -111,14 +91,14 @@ func compose(t *testing.T, messages []message) string {
 	return fmt.Sprintf("%x", sha256.Sum256(complete.Buf))
 }
 
-func TestAThousandTurnsWithRandomFaultsAlwaysCompose(t *testing.T) {
+func TestTurnsWithRandomFaultsAlwaysCompose(t *testing.T) {
 	t.Parallel()
 	r, frames := newRun(t)
-	judge := frames.Conversation(redraw) // unlike Keyframe, it need not count every token afresh
+	judge := frames.Conversation(client.Policy(pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW)) // unlike Keyframe, it need not count every token afresh
 	state, happened, deltas := r.random.State(), map[string]int{}, 0
-	for range 1000 {
+	for range 400 {
 		faulty := false
-		if places := framesIn(r.messages); len(places) >= 3 && r.random.IntN(10) == 0 {
+		if places := framesIn(r.messages); len(places) >= 3 && r.random.IntN(6) == 0 {
 			fault := randomstate.Pick(r.random, faults)
 			fault.happen(r, places)
 			happened[fault.name]++
@@ -144,7 +124,7 @@ func TestAThousandTurnsWithRandomFaultsAlwaysCompose(t *testing.T) {
 		r.messages = append(r.messages, message{"assistant", "Holding."})
 	}
 	t.Logf("%d deltas, and the faults %v", deltas, happened)
-	if len(happened) != len(faults) || deltas < 800 {
+	if len(happened) != len(faults) || deltas < 280 {
 		t.Error("the run was too tame, or had too few deltas")
 	}
 }

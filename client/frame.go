@@ -4,7 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kernelframe/kernelframe/client/internal/history"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
@@ -14,7 +13,7 @@ type Frame struct {
 	IsDelta   bool
 	Transient bool   // send it last, in this request only, and do not store it
 	Reason    string // why the server sent a keyframe, such as "not_held"; empty for a delta
-	Miss      Miss   // why the client did not claim that the model holds the kernel; empty if it did, or resumed
+	Miss      Miss   // why the frames in the messages could not be built on; empty if they could
 	Detail    string // the anchor that caused a keyframe, if one did
 	Digest    string // hex SHA-256 of the complete kernel
 	Tokens    Tokens
@@ -22,7 +21,7 @@ type Frame struct {
 	Seq       uint64    // the frame's number in its stream, from 1
 
 	FormatVersion int      // of the notation that Text is in
-	Unmatched     []string // the patterns that have matched nothing on the stream so far, as in "redact: env.*.vaule"
+	Unmatched     []string // the patterns that have matched nothing so far, or no longer match, as in "redact: env.*.vaule"
 }
 
 // Tokens are counts in the conversation's tokenizer.
@@ -34,28 +33,36 @@ type Tokens struct {
 }
 
 // Miss is what was wrong with the frames in the messages.
-type Miss = history.Miss
+type Miss string
 
 // The misses.
 const (
-	NoKeyframe   = history.NoKeyframe   // none was issued yet, or history was summarised or trimmed
-	FrameMissing = history.FrameMissing // an issued frame is not there, in order
-	ForeignFrame = history.ForeignFrame // other text looks like a frame: an edited, misplaced or forged one
+	NoKeyframe   Miss = "no_keyframe"   // none was issued yet, or history was summarised or trimmed
+	FrameMissing Miss = "frame_missing" // an issued frame is not there, in order
+	ForeignFrame Miss = "foreign_frame" // other text looks like a frame: an edited, misplaced or forged one
 )
 
-func newFrame(response *pb.FrameStreamResponse, miss Miss) *Frame {
+func missOf(answer *pb.PromptStreamResponse) Miss {
+	if answer.GetMiss() == pb.Miss_MISS_UNSPECIFIED {
+		return ""
+	}
+	return Miss(strings.ToLower(strings.TrimPrefix(answer.GetMiss().String(), "MISS_")))
+}
+
+func newFrame(answer *pb.PromptStreamResponse) *Frame {
+	response := answer.GetFrame()
 	counts := response.GetTokens()
 	frame := &Frame{
 		Text:      response.GetText(),
 		IsDelta:   response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA,
 		Transient: response.GetTransient(),
-		Miss:      miss,
+		Miss:      missOf(answer),
 		Detail:    response.GetDetail(),
 		Digest:    response.GetDigest(),
 		Tokens:    Tokens{int(counts.GetKernelSent()), int(counts.GetKernelFull()), int(counts.GetText()), counts.GetApproximate()},
 		Seq:       response.GetSeq(),
 
-		FormatVersion: max(int(response.GetFormatVersion()), 1), // a server that does not say writes format 1
+		FormatVersion: int(response.GetFormatVersion()),
 		Unmatched:     response.GetUnmatched(),
 	}
 	if !frame.IsDelta {

@@ -5,7 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"time"
+
+	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
@@ -15,10 +19,9 @@ const (
 	maxBackoff     = 500 * time.Millisecond
 	minAttemptTime = 2 * time.Second
 
-	firstFormatWithCuts = 2
+	// partBytes leaves room under the server's default limit for a request.
+	partBytes = 2 << 20
 )
-
-var errOldServer = errors.New("the server is too old to know omit and redact, and would show what they hide: upgrade it")
 
 // link is a stream that replaces itself when it fails. It serves one call at a time.
 type link struct {
@@ -27,26 +30,41 @@ type link struct {
 	silent string  // the replica that last let a request go unanswered
 }
 
-// exchange gets the answer to request, on new streams if need be. Each new stream is sent options.
-func (l *link) exchange(ctx context.Context, deadline time.Time, request *pb.FrameStreamRequest, options *pb.Options, held *claim) (*pb.FrameStreamResponse, error) {
-	request.Traceparent = traceparent(ctx)
+// exchange gets the answer to request, on new streams if need be. With a refusal it returns the response too.
+func (l *link) exchange(ctx context.Context, deadline time.Time, request *pb.PromptStreamRequest, list reflect.Value) (*pb.PromptStreamResponse, error) {
+	if request.Turn == nil {
+		request.Turn = &pb.FrameStreamRequest{}
+	}
+	request.Turn.Traceparent, request.Observations = traceparent(ctx), l.client.account.take()
+	response, err := l.retry(ctx, deadline, request, list)
+	if err != nil {
+		l.client.account.enqueue(request.Observations...)
+		return nil, err
+	}
+	l.client.account.add(response.GetSavings())
+	l.client.warnings.report(response)
+	return response, refusalError(response.GetRefusal())
+}
+
+func (l *link) retry(ctx context.Context, deadline time.Time, request *pb.PromptStreamRequest, list reflect.Value) (*pb.PromptStreamResponse, error) {
 	var last error
+	options := request.Turn.Options
 	for backoff := time.Duration(0); ; backoff = min(max(2*backoff, firstBackoff), maxBackoff) {
 		left := time.Until(deadline)
 		if err := l.client.interruption(ctx, left, last); err != nil {
 			return nil, err
 		}
-		// A replica that hangs gets half of the time, so that another can have the rest.
-		response, err := l.try(ctx, min(left, max(left/2, minAttemptTime)), request, options, held)
+		if l.stream == nil {
+			l.stream = newStream(l.client, l.silent, options)
+		}
+		unchanged, rest, err := l.stream.sent.update(list)
+		if err != nil {
+			return nil, err
+		}
+		response, err := l.sendInParts(ctx, deadline, request, unchanged, rest)
 		switch {
-		case err == nil && ignoresCuts(options, response):
-			l.detach().cancel()
-			return nil, because(ErrRefused, errOldServer)
 		case err == nil:
-			l.client.warnings.unmatched(response.GetUnmatched())
 			return response, nil
-		case hasTranscript(request) && mayBeTooLarge(err):
-			held.tooLarge, last = true, err
 		case !worthRetrying(err):
 			return nil, because(ErrRefused, err)
 		case last == nil || ctx.Err() == nil && time.Now().Before(deadline):
@@ -58,13 +76,36 @@ func (l *link) exchange(ctx context.Context, deadline time.Time, request *pb.Fra
 	}
 }
 
-func (l *link) try(ctx context.Context, timeout time.Duration, request *pb.FrameStreamRequest, options *pb.Options, held *claim) (*pb.FrameStreamResponse, error) {
-	isNew := l.stream == nil
-	if isNew {
-		l.stream, request.Options = newStream(l.client, l.silent), options
+// sendInParts sends ahead the messages that would make the request too large.
+func (l *link) sendInParts(ctx context.Context, deadline time.Time, request *pb.PromptStreamRequest, unchanged int, rest []string) (*pb.PromptStreamResponse, error) {
+	request.Messages = nil
+	for room := partBytes - proto.Size(request); fitting(rest, room) < len(rest); {
+		count := max(fitting(rest, partBytes), 1)
+		part := &pb.PromptStreamRequest{Action: pb.Action_ACTION_READ, Turn: &pb.FrameStreamRequest{}, Unchanged: uint32(unchanged), Messages: rest[:count]}
+		if response, err := l.send(ctx, deadline, part); err != nil || response.GetRefusal() != nil {
+			return response, err
+		}
+		unchanged, rest = unchanged+count, rest[count:]
 	}
-	held.addTo(request, isNew)
-	response, err := l.stream.ask(ctx, timeout, request)
+	request.Unchanged, request.Messages = uint32(unchanged), rest
+	return l.send(ctx, deadline, request)
+}
+
+// fitting returns how many of the messages fit in so many bytes.
+func fitting(messages []string, room int) int {
+	const framing = 5
+	for i, message := range messages {
+		if room -= len(message) + framing; room < 0 {
+			return i
+		}
+	}
+	return len(messages)
+}
+
+func (l *link) send(ctx context.Context, deadline time.Time, request *pb.PromptStreamRequest) (*pb.PromptStreamResponse, error) {
+	// A replica that hangs gets half of the time, so that another can have the rest.
+	left := time.Until(deadline)
+	response, err := l.stream.ask(ctx, min(left, max(left/2, minAttemptTime)), request)
 	if err != nil {
 		if errors.Is(err, errSilent) {
 			l.silent = l.stream.replica
@@ -75,16 +116,20 @@ func (l *link) try(ctx context.Context, timeout time.Duration, request *pb.Frame
 		}
 		return nil, err
 	}
-	if response.GetSeq() == 1 {
+	if legend := response.GetLegend(); legend != "" {
 		l.silent = ""
-		l.client.legend.Store(new(response.GetLegend()))
+		l.client.legend.Store(&legend)
 	}
 	return response, nil
 }
 
-// ignoresCuts reports whether the server is from before Omit and Redact, and so has shown what they hide.
-func ignoresCuts(options *pb.Options, response *pb.FrameStreamResponse) bool {
-	return len(options.GetOmit())+len(options.GetRedact()) > 0 && response.GetFormatVersion() < firstFormatWithCuts
+// traceparent returns the current OpenTelemetry span in the W3C's form, or "" if there is none.
+func traceparent(ctx context.Context) string {
+	span := trace.SpanContextFromContext(ctx)
+	if !span.IsValid() {
+		return ""
+	}
+	return "00-" + span.TraceID().String() + "-" + span.SpanID().String() + "-" + (span.TraceFlags() & trace.FlagsSampled).String()
 }
 
 // detach hands over the open stream, if there is one, for closing.

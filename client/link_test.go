@@ -21,18 +21,18 @@ import (
 
 type watchedStream struct {
 	grpc.ClientStream
-	see func(*pb.FrameStreamResponse)
+	see func(*pb.PromptStreamResponse)
 }
 
 func (s watchedStream) RecvMsg(m any) error {
 	err := s.ClientStream.RecvMsg(m)
 	if err == nil {
-		s.see(m.(*pb.FrameStreamResponse))
+		s.see(m.(*pb.PromptStreamResponse))
 	}
 	return err
 }
 
-func onResponse(see func(*pb.FrameStreamResponse)) client.Option {
+func onResponse(see func(*pb.PromptStreamResponse)) client.Option {
 	return client.WithDialOptions(grpc.WithStreamInterceptor(
 		func(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
 			stream, err := open(ctx, desc, conn, method, options...)
@@ -149,22 +149,17 @@ func TestAHungReplicaLeavesTimeForAnother(t *testing.T) {
 }
 
 func TestAWrongAnswerIsNeverReturned(t *testing.T) {
-	for name, spoil := range map[string]func(*pb.FrameStreamResponse){
-		"empty":     func(r *pb.FrameStreamResponse) { r.Text = "" },
-		"stale":     func(r *pb.FrameStreamResponse) { r.Seq-- },
-		"no digest": func(r *pb.FrameStreamResponse) { r.Digest = "" },
-		"no base": func(r *pb.FrameStreamResponse) {
-			r.Kind, r.Text = pb.FrameKind_FRAME_KIND_DELTA, "KERNEL DELTA (unlisted fields unchanged)\n"
-		},
+	for name, spoil := range map[string]func(*pb.PromptStreamResponse){
+		"empty":    func(r *pb.PromptStreamResponse) { r.Frame.Text = "" },
+		"no frame": func(r *pb.PromptStreamResponse) { r.Frame = nil },
 	} {
 		answers := 0
-		frames, _ := serve(t, onResponse(func(r *pb.FrameStreamResponse) {
+		frames, _ := serve(t, onResponse(func(r *pb.PromptStreamResponse) {
 			if answers++; answers == 1 {
 				spoil(r)
 			}
 		}))
-		newAgent(t, frames.Conversation()).turn("open")
-		if answers != 2 {
+		if frame, err := frames.Keyframe(t.Context(), "{}"); err != nil || frame.Text == "" || answers != 2 {
 			t.Errorf("%s: %d answers", name, answers)
 		}
 	}

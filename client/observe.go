@@ -1,38 +1,53 @@
 package client
 
 import (
-	"github.com/kernelframe/kernelframe/client/internal/outgoing"
+	"encoding/json"
+
 	"github.com/kernelframe/kernelframe/client/internal/wire"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
-const (
-	cacheableTokens       = 4096 // every provider caches a prompt of this length
-	uncachedBeforeWarning = 4    // the first of them had nothing to read
-)
-
-// Observe takes the usage of the response to this turn, as the provider's SDK gives it or as decoded JSON.
-// If the provider cuts prompts short, or may be about to, keyframes follow. If its cache is not being
-// hit, a warning says why that may be. A usage with no prompt tokens in it is ignored.
-func (t *Turn[R]) Observe(usage any) {
-	prompt, cached := outgoing.ReadUsage(string(t.provider), wire.Of(usage))
-	if prompt == 0 {
+// Observe takes the provider's response to this turn, or only its usage, as the SDK gives it or as JSON.
+// The next turn is planned from it, and Client.Savings counts it. It sends nothing, and only its first call counts.
+func (t *Turn[R]) Observe(response any) {
+	text, ok := observedJSON(response)
+	if !ok || t.observed.Swap(true) {
 		return
 	}
-	c := t.conversation
-	warnings := c.link.client.warnings
-	if 2*prompt < t.frameTokens {
-		c.truncated.Store(true)
-		warnings.once("short_prompt", "the provider read far fewer tokens than the frames alone have, so it drops messages unseen; "+
-			"every frame is now a keyframe. Raise the model's context length (num_ctx in Ollama), or shorten the history")
+	observed := &pb.Observation{Memory: t.memory.GetMemory(), ResponseJson: text}
+	t.conversation.memory.CompareAndSwap(t.memory, observed) // unless a later turn has been prepared
+	t.conversation.link.client.account.enqueue(observed)
+}
+
+// observedJSON leaves the reply's content out. It reports false for a value that is no JSON object.
+func observedJSON(response any) (string, bool) {
+	switch text := response.(type) {
+	case []byte:
+		response = json.RawMessage(text)
+	case string:
+		response = json.RawMessage(text)
 	}
-	if t.provider == OpenAIChat {
-		c.window.observe(t.isDelta, t.messages, prompt, cached)
+	whole, picked := wire.Of(response).Resolved(), map[string]json.RawMessage{}
+	for _, name := range []string{"id", "model", "modelVersion", "system_fingerprint", "usage", "usageMetadata"} {
+		if field := whole.Get(name); field.IsSet() {
+			picked[name] = receivedJSON(field)
+		}
 	}
-	if cached > 0 || prompt < cacheableTokens {
-		c.uncached.Store(0)
-	} else if c.uncached.Add(1) == uncachedBeforeWarning {
-		warnings.once("cache_missed", "several long prompts in a row read nothing from the provider's cache. Likely reasons: "+
-			"the system prompt, the tools or earlier messages change between turns; turns are further apart than the cache lasts; "+
-			"the request sent is not turn.Request; or this model or gateway has no cache, or does not report it")
+	text, err := json.Marshal(picked)
+	if picked["usage"] == nil && picked["usageMetadata"] == nil {
+		text = receivedJSON(wire.Of(response))
 	}
+	return string(text), err == nil && len(text) > 0 && text[0] == '{' && len(text) <= maxObservedBytes
+}
+
+// maxObservedBytes is far more than any usage takes.
+const maxObservedBytes = 4 << 10
+
+// receivedJSON prefers the text that an SDK was sent, which has the fields that gateways add.
+func receivedJSON(value wire.Value) json.RawMessage {
+	if received, ok := value.Resolved().Interface().(interface{ RawJSON() string }); ok && received.RawJSON() != "" {
+		value = wire.Of(json.RawMessage(received.RawJSON()))
+	}
+	text, _ := value.JSON() // empty, if there is no such form
+	return json.RawMessage(text)
 }

@@ -5,7 +5,6 @@ import (
 	"container/list"
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -15,8 +14,7 @@ import (
 
 // pool keeps the most recently used conversations. It exceeds its size only by calls in flight.
 type pool struct {
-	size       int
-	overflowed atomic.Bool // it has had to evict for want of room
+	size int
 
 	mu     sync.Mutex
 	byID   map[string]*poolEntry
@@ -92,14 +90,13 @@ func (p *pool) touch(entry *poolEntry) {
 	for element := p.recent.Back(); p.recent.Len() > p.size && element != entry.element; {
 		oldest := element.Value.(*poolEntry)
 		element = element.Prev()
-		p.overflowed.Store(true)
 		p.evict(oldest)
 	}
 }
 
 // evict does nothing to a conversation that is in use.
 func (p *pool) evict(entry *poolEntry) {
-	if !entry.closeStream(true) {
+	if !entry.closeStream() {
 		return
 	}
 	p.recent.Remove(entry.element)
@@ -109,7 +106,7 @@ func (p *pool) evict(entry *poolEntry) {
 	}
 }
 
-// closeIdleStreams runs until ctx ends. The conversations stay, so that Check still knows their frames.
+// closeIdleStreams runs until ctx ends. The conversations stay, with what their plans have learnt.
 func (p *pool) closeIdleStreams(ctx context.Context, idle time.Duration) {
 	for ticks := time.Tick(max(idle/4, time.Millisecond)); ; {
 		select {
@@ -118,7 +115,7 @@ func (p *pool) closeIdleStreams(ctx context.Context, idle time.Duration) {
 		case now := <-ticks:
 			p.mu.Lock()
 			for element := p.recent.Back(); element != nil && now.Sub(element.Value.(*poolEntry).used) >= idle; element = element.Prev() {
-				element.Value.(*poolEntry).closeStream(false)
+				element.Value.(*poolEntry).closeStream()
 			}
 			p.mu.Unlock()
 		}
@@ -126,13 +123,12 @@ func (p *pool) closeIdleStreams(ctx context.Context, idle time.Duration) {
 }
 
 // closeStream reports false, and does nothing, if the conversation is in use.
-func (entry *poolEntry) closeStream(evicting bool) bool {
+func (entry *poolEntry) closeStream() bool {
 	if entry.calls > 0 || !entry.conversation.tryLock() {
 		return false
 	}
 	defer entry.conversation.unlock()
 	if open := entry.conversation.link.detach(); open != nil {
-		entry.conversation.evicted = evicting
 		go open.close(context.Background())
 	}
 	return true

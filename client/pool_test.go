@@ -42,8 +42,8 @@ func TestPoolClosesIdleStreams(t *testing.T) {
 
 func TestPoolNeverEvictsACallInFlight(t *testing.T) {
 	answered, release := make(chan struct{}), make(chan struct{})
-	frames, server := serve(t, client.WithPool(1, time.Hour), onResponse(func(response *pb.FrameStreamResponse) {
-		if response.GetSeq() == 2 {
+	frames, server := serve(t, client.WithPool(1, time.Hour), onResponse(func(response *pb.PromptStreamResponse) {
+		if response.GetFrame().GetSeq() == 2 {
 			close(answered)
 			<-release
 		}

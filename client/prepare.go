@@ -1,19 +1,21 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"reflect"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
-	"github.com/kernelframe/kernelframe/client/internal/history"
-	"github.com/kernelframe/kernelframe/client/internal/models"
-	"github.com/kernelframe/kernelframe/client/internal/outgoing"
 	"github.com/kernelframe/kernelframe/client/internal/wire"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
+
+const betaHeader = "anthropic-beta"
 
 // Turn is one call of the model, ready to send.
 type Turn[R any] struct {
@@ -23,10 +25,8 @@ type Turn[R any] struct {
 	Header  http.Header // what Request needs, if you send it yourself; an SDK's request carries it already
 
 	conversation *Conversation
-	provider     Provider
-	frameTokens  int  // of the frames in Request
-	messages     int  // in the history
-	isDelta      bool // Request has no new keyframe
+	memory       *pb.Observation // what the conversation remembered after this turn
+	observed     atomic.Bool
 }
 
 // Prepare gets the frame for state, and returns the request to send. request points to the provider SDK's own
@@ -34,136 +34,114 @@ type Turn[R any] struct {
 // it changes. After an error it is unchanged. Prepare is a function because a method cannot have a type parameter.
 func Prepare[R any](ctx context.Context, c *Conversation, state any, request *R, provider Provider, options ...FrameOption) (*Turn[R], error) {
 	turn := &Turn[R]{conversation: c}
-	_, err := c.withLock(ctx, func(deadline time.Time) (*Frame, error) {
-		if request == nil || reflect.TypeFor[R]().Kind() == reflect.Pointer {
-			return nil, because(ErrMessages, fmt.Errorf("want a pointer to a request's struct or map, got %T, or nil", request))
-		}
-		p, err := c.startPreparing(wire.Of(*request), provider, options)
+	frame, err := c.turn(ctx, func(deadline time.Time) (*pb.PromptStreamResponse, error) {
+		call := newRequest(pb.Action_ACTION_PREPARE, append([]FrameOption{provider}, options...))
+		history, list, err := describe(request, call)
 		if err != nil {
-			return nil, err
-		}
-		frame, result, err := c.frameFor(ctx, deadline, state, p.place, p.keep, p.allowed, options)
-		if err != nil {
-			return nil, err
-		}
-		kept, sent, err := p.build(frame, result, *c.link.client.legend.Load(), c.redraws() || c.inEffect.GetPolicy() == checkpointed)
-		if err == nil && sent.AddBeta() {
-			turn.Header = http.Header{}
-			turn.Header.Set(outgoing.BetaHeader, outgoing.ClearAtBeta)
-		}
-		if err == nil {
-			err = assign(&turn.Request, sent.Body)
-		}
-		if err == nil {
-			err = storeHistory(request, sent.HistoryField(), kept)
-		}
-		if err != nil {
-			c.discard(frame)
 			return nil, because(ErrMessages, err)
 		}
-		c.settle(frame, result)
-		turn.Frame, turn.Stale, turn.provider = frame, result == stale, p.allowed.provider
-		turn.messages, turn.isDelta = kept.Len(), frame.IsDelta || result == needless || result == stale
-		if frame.Miss == "" || result == added && !frame.Transient {
-			turn.frameTokens = c.keptTokens
+		response, err := c.ask(ctx, deadline, call, state, list)
+		if err != nil {
+			return nil, err
 		}
-		if result == added && frame.Transient {
-			turn.frameTokens += frame.Tokens.KernelSent
+		turn.Stale, turn.memory = response.GetStale(), c.memory.Load()
+		if betas := response.GetBetas(); len(betas) > 0 {
+			turn.Header = http.Header{}
+			turn.Header.Set(betaHeader, strings.Join(betas, ","))
 		}
-		return frame, nil
+		kept, err := applyKeep(list, response)
+		if err != nil {
+			return nil, err
+		}
+		if err := applySend(&turn.Request, wire.Of(*request), history, kept, response); errors.Is(err, wire.ErrNoAdapter) {
+			return nil, because(ErrMessages, err)
+		} else if err != nil {
+			return nil, because(ErrMessages, fmt.Errorf("the request needs the legend and its cache markers, but %w; use the SDK's own type, or a map", err))
+		}
+		if fields, ok := any(*request).(wire.Object); ok { // in place, since the caller may hold the map under another name too
+			fields[history] = kept.Interface()
+			return response, nil
+		}
+		return response, assign(request, wire.Of(*request).With(history, kept))
 	})
 	if err != nil {
 		return nil, err
 	}
+	turn.Frame = frame
 	return turn, nil
 }
 
-// preparing is what Prepare knows before it has the frame.
-type preparing struct {
-	request outgoing.Request
-	allowed placing
-	rules   history.Rules
-	place   history.Place
-	keep    bool // no frame may vanish
-}
-
-func (c *Conversation) startPreparing(body wire.Value, provider Provider, options []FrameOption) (*preparing, error) {
-	allowed, err := placingOf(provider, options)
-	if err != nil {
-		return nil, err
-	} else if allowed.provider == "" {
-		return nil, because(ErrMessages, errors.New("no provider is given"))
+// describe tells call about the request, and returns the name of its list of messages, and the list.
+func describe[R any](request *R, call *pb.PromptStreamRequest) (history string, list reflect.Value, err error) {
+	if request == nil || reflect.TypeFor[R]().Kind() == reflect.Pointer {
+		return "", list, fmt.Errorf("want a pointer to a request's struct or map, got %T, or nil", request)
 	}
-	request := outgoing.Request{Provider: string(allowed.provider), Body: body}
-	list, ok := history.ListIn(request.Messages())
-	if !ok {
-		return nil, because(ErrMessages, fmt.Errorf("a request for %s needs a list in %q, where frames can be kept", allowed.provider, request.HistoryField()))
-	}
-	allowed.model = cmp.Or(allowed.model, request.Model())
-	rules := allowed.rules()
-	binds := rules.Traits.Has(models.Binds)
-	rules.DropsReasoning = request.DropsReasoning(rules.Traits)
-	rules.Prefill = rules.Prefill || request.ContinuesLastMessage()
-	rules.Unseen, rules.AlwaysOpens = request.HasUnseenHistory(), true
-	rules.ClearAt = binds && allowed.allowSystem && allowed.provider == Anthropic && rules.Traits.Has(models.ClearAt) && list.TakesClearAt()
-	place, err := c.ledger.PlaceIn(c.ledger.WithoutUnanswered(list), rules)
-	if err != nil {
-		return nil, because(ErrMessages, err)
-	}
-	keep := binds && !rules.ClearAt
-	c.setPolicy(c.policyFor(keep, rules.Unseen || request.MayBeTruncated()))
-	return &preparing{request, allowed, rules, place, keep}, nil
-}
-
-// build returns the messages to keep, and the request to send.
-func (p *preparing) build(frame *Frame, result outcome, legend string, policyHasTransients bool) (kept history.List, sent *outgoing.Request, err error) {
-	place, transient := p.place, result == added && frame.Transient
-	if result != added {
-		place.At = place.End
-	} else if transient {
-		place, err = place.Open()
-	}
-	stored := result == added && (!transient || p.rules.ClearAt)
-	if stored && err == nil {
-		place, err = place.Add(frame.Text, transient)
-	}
-	if err != nil {
-		return kept, nil, err
-	}
-	kept, sent = place.Messages, &p.request
-	sent.SetMessages(kept.Value().Splice(0, 0)) // a copy, so that appending to either list leaves the other alone
-	if err := sent.AddLegend(legend); err != nil {
-		return kept, nil, err
-	}
-	shift := sent.Messages().Slice().Len() - kept.Len() // the legend may be a message of its own
-	place.At, place.End = place.At+shift, place.End+shift
-	sent.Mark(p.rules.Traits, place.At, transient, policyHasTransients)
-	if transient && !stored {
-		place.Messages, _ = history.ListIn(sent.Messages())
-		if place, err = place.Add(frame.Text, true); err != nil {
-			return kept, nil, err
+	body := wire.Of(*request)
+	for _, history := range []string{"messages", "input", "contents"} {
+		if list := body.Get(history).Slice(); list.IsValid() {
+			call.Placing.NoClearAt = call.Placing.AllowSystem && !wire.TakesClearAt(list)
+			call.RequestJson, err = settingsJSON(body, history)
+			return history, list, err
 		}
-		sent.SetMessages(place.Messages.Value())
 	}
-	return kept, sent, nil
+	return "", list, errors.New(`the request needs a list in "messages", "input" or "contents", where frames can be kept`)
+}
+
+// settingsJSON returns the request without its messages, and without the places where SDKs keep credentials.
+func settingsJSON(body wire.Value, history string) (string, error) {
+	if config := body.Get("config"); config.Get("httpOptions").IsSet() {
+		body = body.With("config", config.With("httpOptions", nil))
+	}
+	fields, err := body.With(history, nil).Fields()
+	if err != nil {
+		return "", fmt.Errorf("the request has no JSON form: %w", err)
+	}
+	for _, name := range []string{history, "extra_headers", "extra_query", "headers", "api_key", "apiKey"} {
+		delete(fields, name)
+	}
+	return wire.Of(fields).JSON()
+}
+
+// applyKeep returns the list that the caller is to keep. It never writes to the old one.
+func applyKeep(list reflect.Value, response *pb.PromptStreamResponse) (reflect.Value, error) {
+	kept := wire.Messages{List: list}
+	for _, edit := range response.GetKeep() {
+		if err := kept.Apply(edit, edit.GetPath()); err != nil {
+			return list, because(ErrMessages, err)
+		}
+	}
+	fitted, err := wire.Of(kept.List).As(list.Type())
+	if err != nil {
+		return list, because(ErrMessages, fmt.Errorf("the frame has to be one more part of a message, but %w", err))
+	}
+	return fitted, nil
+}
+
+func applySend[R any](target *R, body wire.Value, history string, kept reflect.Value, response *pb.PromptStreamResponse) (err error) {
+	sent := wire.Messages{List: kept}
+	sent.Own(response.GetLeaveOut())
+	for _, edit := range response.GetSend() {
+		if path := edit.GetPath(); len(path) > 1 && path[0] == history {
+			err = sent.Apply(edit, path[1:])
+		} else {
+			body, err = body.Apply(edit, path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, beta := range response.GetBetas() {
+		if betas := body.Get(betaHeader); betas.IsList() && !slices.ContainsFunc(betas.Items(), func(own wire.Value) bool { return own.Text() == beta }) {
+			body = body.With(betaHeader, betas.Splice(betas.Slice().Len(), betas.Slice().Len(), beta))
+		}
+	}
+	return assign(target, body.With(history, sent.List))
 }
 
 func assign[R any](target *R, value wire.Value) error {
 	fitted, err := value.As(reflect.TypeFor[R]())
-	if errors.Is(err, wire.ErrNoAdapter) {
-		return err
-	} else if err != nil {
-		return fmt.Errorf("the request needs the legend and its cache markers, but %w; use the SDK's own type, or a map", err)
+	if err == nil {
+		reflect.ValueOf(target).Elem().Set(fitted)
 	}
-	reflect.ValueOf(target).Elem().Set(fitted)
-	return nil
-}
-
-// storeHistory writes to a map in place, since the caller may hold it under another name too.
-func storeHistory[R any](request *R, field string, kept history.List) error {
-	if body, ok := any(*request).(wire.Object); ok {
-		body[field] = kept.Value().Interface()
-		return nil
-	}
-	return assign(request, wire.Of(*request).With(field, kept.Value()))
+	return err
 }

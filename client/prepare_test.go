@@ -1,7 +1,6 @@
 package client_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"log/slog"
@@ -9,163 +8,122 @@ import (
 	"testing"
 
 	"github.com/kernelframe/kernelframe/client"
-	"github.com/kernelframe/kernelframe/client/internal/outgoing"
-	"github.com/kernelframe/kernelframe/client/internal/turncases"
-	"github.com/kernelframe/kernelframe/client/internal/wire"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
 type object = map[string]any
 
-func TestPlacingVectors(t *testing.T) {
-	frames, _ := serve(t, client.WithLogger(slog.New(slog.DiscardHandler)))
-	for _, c := range turncases.Load(t, "../sdk/vectors.json").Placing {
-		t.Run(c.Name, func(t *testing.T) { turncases.Append[any](t, frames, c) })
-		t.Run(c.Name+" as text", func(t *testing.T) { turncases.Append[json.RawMessage](t, frames, c) })
-	}
+var instructions = strings.Repeat("Trade with care. ", 400) // long enough to be cached
+
+func jsonOf(t *testing.T, value any) string {
+	t.Helper()
+	text, err := json.Marshal(value)
+	must(t, err)
+	return string(text)
 }
 
-func TestPrepareVectors(t *testing.T) {
-	frames, _ := serve(t, client.WithLogger(slog.New(slog.DiscardHandler)))
-	for _, c := range turncases.Load(t, "../sdk/vectors.json").Prepare {
-		t.Run(c.Name, func(t *testing.T) { turncases.Prepare[object](t, frames, c) })
-	}
-}
-
-func TestUsageVectors(t *testing.T) {
-	for _, c := range turncases.Load(t, "../sdk/vectors.json").Usage {
-		if prompt, cached := outgoing.ReadUsage(c.Provider, wire.Of(c.Usage)); prompt != c.Prompt || cached != c.Cached {
-			t.Errorf("%s: got %d and %d, want %d and %d", c.Usage, prompt, cached, c.Prompt, c.Cached)
-		}
-	}
-}
-
-func TestNoDeltaBuildsOnAFrameThatWasNotPlaced(t *testing.T) {
-	frames, _ := serve(t, client.WithLogger(slog.New(slog.DiscardHandler)))
-	for _, resume := range [][]client.StreamOption{nil, {client.Resume()}} {
-		for _, allowed := range [][]client.FrameOption{nil, {client.AllowStale()}} {
-			conversation, messages := frames.Conversation(resume...), []any{}
-			_, err := conversation.Append(t.Context(), stateAt(1), &messages)
-			must(t, err)
-			messages = append(messages, object{"role": "assistant", "content": []any{object{"type": "server_tool_use", "id": "s1"}}})
-			if _, err = conversation.Append(t.Context(), stateAt(2), &messages, allowed...); allowed == nil {
-				wantError(t, err, client.ErrMessages, "AllowStale")
-			}
-			wantError(t, conversation.Check(messages), client.ErrNotHeld, "")
-			messages = append(messages, object{"role": "assistant", "content": []any{object{"type": "web_search_tool_result", "tool_use_id": "s1"}}})
-			frame, err := conversation.Append(t.Context(), stateAt(2), &messages)
-			must(t, err)
-			if !strings.Contains(frame.Text, "turn=2") || frame.IsDelta != (resume != nil) {
-				t.Errorf("got %+v", frame)
-			}
-		}
-	}
-}
-
-func TestARefreshInALoopNeedsNoPlace(t *testing.T) {
-	frames, _ := serve(t)
-	conversation, messages := frames.Conversation(client.RefreshAfter(1)), []any{}
-	for turn := range 2 {
-		_, err := conversation.Append(t.Context(), stateAt(turn), &messages)
-		must(t, err)
-	}
-	messages = append(messages, object{"role": "assistant", "content": []any{object{"type": "server_tool_use", "id": "s1"}}})
-	for range 3 {
-		_, err := conversation.Append(t.Context(), stateAt(1), &messages)
-		must(t, errors.Join(err, conversation.Check(messages)))
-	}
-}
-
-func TestObserve(t *testing.T) {
-	var log bytes.Buffer
-	frames, _ := serve(t, client.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
-	conversation, request, turns := frames.Conversation(), object{"model": "llama3.3", "messages": []message{}}, 0
-	take := func(prompt, cached int) *client.Frame {
-		turns++
-		turn, err := client.Prepare(t.Context(), conversation, stateAt(turns), &request, client.OpenAIChat)
-		must(t, err)
-		turn.Observe(object{"prompt_tokens": prompt, "prompt_tokens_details": object{"cached_tokens": cached}})
-		return turn.Frame
-	}
-	for _, cached := range []int{0, 0, 0, 4000, 0, 0, 0} {
-		take(5000, cached)
-	}
-	if take(0, 0); log.Len() > 0 {
-		t.Fatalf("warned too soon: %s", &log)
-	}
-	take(5000, 0)
-	take(5000, 0)
-	if before, after := take(5, 0), take(5, 0); !before.IsDelta || after.IsDelta || !after.Transient {
-		t.Errorf("around a short prompt, got %+v and %+v", before, after)
-	}
-	if strings.Count(log.String(), "cause=cache_missed") != 1 || strings.Count(log.String(), "cause=short_prompt") != 1 {
-		t.Errorf("want each warning once, got %s", &log)
-	}
-}
-
-func TestPrepareKeepsTheBytesOfAMarkedMessage(t *testing.T) {
+func TestNoSafePlaceLeavesTheMessagesUnlessStaleIsAllowed(t *testing.T) {
 	frames, _ := serve(t, client.WithLogger(slog.New(slog.DiscardHandler)))
 	const input = `{"z":12345678901234567890,"a":1}`
-	request := object{"messages": []json.RawMessage{[]byte(`{"role":"assistant","content":[{"type":"server_tool_use","id":"s1","input":` + input + `}]}`)}}
-	turn, err := client.Prepare(t.Context(), frames.Conversation(), stateAt(1), &request, client.Anthropic, client.AllowStale())
+	conversation, request := frames.Conversation(), object{"model": "claude-sonnet-4-6", "system": instructions, "messages": []json.RawMessage{
+		[]byte(`{"role":"user","content":"News?"}`),
+		[]byte(`{"role":"assistant","content":[{"type":"server_tool_use","id":"s1","input":` + input + `}]}`),
+	}}
+	before := jsonOf(t, request)
+	_, err := client.Prepare(t.Context(), conversation, stateAt(1), &request, client.Anthropic)
+	if refusal, ok := errors.AsType[*client.NoSafePlaceError](err); !ok || refusal.Reason != "server_tool" || !errors.Is(err, client.ErrMessages) {
+		t.Fatalf("got %v", err)
+	}
+	turn, err := client.Prepare(t.Context(), conversation, stateAt(1), &request, client.Anthropic, client.AllowStale())
 	must(t, err)
-	sent, err := json.Marshal(turn.Request["messages"])
-	must(t, err)
-	if !bytes.Contains(sent, []byte(input)) || !bytes.Contains(sent, []byte("cache_control")) {
+	wantError(t, conversation.Check(turn.Request["messages"]), client.ErrNotHeld, "gave no frame")
+	// A marker changes nothing else in its message: neither digits nor the order of keys.
+	if sent := jsonOf(t, turn.Request["messages"]); !turn.Stale || !strings.Contains(sent, input) || !strings.Contains(sent, "cache_control") || jsonOf(t, request) != before {
 		t.Errorf("got %s", sent)
 	}
 }
 
 func TestPrepareWithTheCallersOwnTypes(t *testing.T) {
 	frames, _ := serve(t)
-	request := object{"messages": []message{{"user", "hi"}}}
-	turn, err := client.Prepare(t.Context(), frames.Conversation(), stateAt(1), &request, client.Anthropic)
-	must(t, err)
-	sent, err := json.Marshal(turn.Request["messages"])
-	must(t, err)
-	if kept := request["messages"].([]message); len(kept) != 2 || !bytes.Contains(sent, []byte("cache_control")) {
-		t.Errorf("kept %v and sent %s", kept, sent)
+	for markers, options := range map[bool][]client.FrameOption{true: nil, false: {client.NoMarkers()}} {
+		request := object{"model": "claude-sonnet-4-6", "system": instructions, "messages": []message{{"user", "hi"}}}
+		turn, err := client.Prepare(t.Context(), frames.Conversation(), stateAt(1), &request, client.Anthropic, options...)
+		must(t, err)
+		kept, sent := request["messages"].([]message), jsonOf(t, turn.Request["messages"])
+		if len(kept) != 2 || kept[0].Content != turn.Frame.Text || strings.Contains(sent, "cache_control") != markers {
+			t.Errorf("kept %v and sent %s", kept, sent)
+		}
 	}
 
 	narrow := struct {
 		Messages []message `json:"messages"`
 	}{}
-	_, err = client.Prepare(t.Context(), frames.Conversation(), stateAt(1), &narrow, client.Anthropic)
+	_, err := client.Prepare(t.Context(), frames.Conversation(), stateAt(1), &narrow, client.Anthropic)
 	if wantError(t, err, client.ErrMessages, "cache markers"); len(narrow.Messages) > 0 {
 		t.Errorf("a failed call left %v", narrow.Messages)
 	}
 	_, err = client.Prepare(t.Context(), frames.Conversation(), stateAt(1), &object{"input": "hi"}, client.OpenAIResponses)
-	wantError(t, err, client.ErrMessages, `a list in "input"`)
-	_, err = client.Prepare(t.Context(), frames.Conversation(), stateAt(1), &request, "openai")
-	wantError(t, err, client.ErrMessages, "unknown provider")
+	wantError(t, err, client.ErrMessages, "needs a list")
+	_, err = client.Prepare(t.Context(), frames.Conversation(), stateAt(1), &narrow, "openai")
+	wantError(t, err, client.ErrMessages, "provider")
 }
 
-func TestPrepareAGeminiRESTBody(t *testing.T) {
-	frames, _ := serve(t)
-	turn, err := client.Prepare(t.Context(), frames.Conversation(), stateAt(1), &object{"contents": []any{}}, client.Gemini)
+func TestCredentialsInARequestNeverReachTheServer(t *testing.T) {
+	var seen strings.Builder
+	frames, _ := serve(t, onRequest(func(r *pb.PromptStreamRequest) { seen.WriteString(r.GetRequestJson()) }))
+	request := object{"model": "gemini-2.5-pro", "contents": []any{}, "api_key": "hunter2", "config": object{"http_options": object{"headers": object{"a": "hunter2"}}}}
+	turn, err := client.Prepare(t.Context(), frames.Conversation(), stateAt(1), &request, client.Gemini)
 	must(t, err)
-	if parts := wire.Of(turn.Request).Get("systemInstruction").Get("parts").Items(); len(parts) != 1 || len(turn.Request) != 2 {
-		t.Errorf("got %v", turn.Request)
+	if strings.Contains(seen.String(), "hunter2") || !strings.Contains(seen.String(), "gemini") || strings.Count(jsonOf(t, turn.Request), "hunter2") != 2 {
+		t.Errorf("the server saw %s", &seen)
 	}
 }
 
-func TestACallThatIsListedTwiceNeedsOneResult(t *testing.T) {
-	frames, _ := serve(t)
-	messages := []any{object{"role": "assistant", "tool_calls": []any{object{"id": "t1"}}, "content": []any{object{"type": "tool_use", "id": "t1"}}}}
-	_, err := frames.Conversation().Append(t.Context(), stateAt(1), &messages)
-	wantError(t, err, client.ErrMessages, "no result yet")
-	messages = append(messages, object{"role": "tool", "tool_call_id": "t1", "content": "4.83"})
-	_, err = frames.Conversation().Append(t.Context(), stateAt(1), &messages)
-	must(t, err)
+func TestEachTurnIsObservedOnceAndWithoutItsContent(t *testing.T) {
+	var planned, priced []string
+	frames, _ := serve(t, onRequest(func(r *pb.PromptStreamRequest) {
+		if r.GetAction() == pb.Action_ACTION_PREPARE {
+			planned = append(planned, r.GetResponseJson())
+		}
+		for _, observation := range r.GetObservations() {
+			priced = append(priced, observation.GetResponseJson())
+		}
+	}))
+	if none, err := frames.Savings(t.Context()); err != nil || !strings.HasPrefix(none.String(), "No turn") {
+		t.Errorf("got %v, %v", none, err)
+	}
+	conversation, request := frames.Conversation(), object{"model": "gpt-4o", "messages": []any{}}
+	prepare := func() *client.Turn[object] {
+		turn, err := client.Prepare(t.Context(), conversation, stateAt(len(planned)), &request, client.OpenAIChat)
+		must(t, err)
+		return turn
+	}
+	first := prepare()
+	first.Observe(nil)
+	first.Observe(object{"id": "a", "choices": "private", "usage": object{"prompt_tokens": 1000}})
+	first.Observe(object{"prompt_tokens": 1})
+	late, third := prepare(), prepare()
+	late.Observe(`{"prompt_tokens":2000}`)
+	last := prepare()
+	third.Observe(object{"prompt_tokens": 3000})
+	if savings, err := frames.Savings(t.Context()); err != nil || savings.Turns != 3 || savings.Billed != 6000 {
+		t.Errorf("got %#v, %v", savings, err)
+	}
+	last.Observe(object{"prompt_tokens": 4000})
+	frames.Close()
+	const response = `{"id":"a","usage":{"prompt_tokens":1000}}`
+	if strings.Join(planned, "|") != "|"+response+"||" || len(priced) != 4 || priced[0] != response {
+		t.Errorf("planned from %q, and priced %q", planned, priced)
+	}
 }
 
-func TestReasoningInALoopNeedsTheModelsName(t *testing.T) {
-	frames, _ := serve(t)
-	messages := []any{
-		object{"role": "assistant", "tool_calls": []any{object{"id": "t1"}}, "reasoning_content": "Hm."},
-		object{"role": "tool", "tool_call_id": "t1", "content": "4.83"},
+func TestSavingsPrintAsASentence(t *testing.T) {
+	for want, savings := range map[string]client.Savings{
+		"Over 120 turns the input cost 41% less than with the state as JSON (182,340 against 309,100 price-weighted tokens).": {182340.2, 309100, 120},
+		"Over 1 turn the input cost 10% more than with the state as JSON (110 against 100 price-weighted tokens).":            {110, 100, 1},
+	} {
+		if savings.String() != want {
+			t.Errorf("got %s", savings)
+		}
 	}
-	_, err := frames.Conversation().Append(t.Context(), stateAt(1), &messages)
-	wantError(t, err, client.ErrMessages, "client.Model")
-	_, err = frames.Conversation().Append(t.Context(), stateAt(1), &messages, client.Model("deepseek-v4"))
-	must(t, err)
 }

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 )
 
 // KeyframeOption is a StreamOption or a FrameOption.
-type KeyframeOption interface{ addTo(*pb.FrameStreamRequest) }
+type KeyframeOption interface{ addTo(*pb.PromptStreamRequest) }
 
 // FrameOption applies to one frame: a Pane, a Clock or, for Append and Prepare, an option about its place.
 type FrameOption interface {
@@ -30,12 +29,12 @@ type Pane struct {
 
 func (Pane) forOneFrame() {}
 
-func (p Pane) addTo(request *pb.FrameStreamRequest) {
+func (p Pane) addTo(request *pb.PromptStreamRequest) {
 	pane := &pb.Pane{Title: statejson.EscapeInvalid(p.Title), Body: statejson.EscapeInvalid(p.Body)}
 	for _, anchor := range p.Restates {
 		pane.Restates = append(pane.Restates, statejson.EscapeInvalid(anchor))
 	}
-	request.Panes = append(request.Panes, pane)
+	request.Turn.Panes = append(request.Turn.Panes, pane)
 }
 
 // Clock asks for Frame.LandsAt, which is the sum of its fields.
@@ -47,22 +46,17 @@ type Clock struct {
 
 func (Clock) forOneFrame() {}
 
-func (c Clock) addTo(request *pb.FrameStreamRequest) {
-	request.Clock = &pb.Clock{Measured: durationpb.New(c.Measured), Buffer: durationpb.New(c.Buffer)}
+func (c Clock) addTo(request *pb.PromptStreamRequest) {
+	request.Turn.Clock = &pb.Clock{Measured: durationpb.New(c.Measured), Buffer: durationpb.New(c.Buffer)}
 	if !c.Vantage.IsZero() { // the server refuses a missing vantage, but would accept the zero time as year 1
-		request.Clock.Vantage = timestamppb.New(c.Vantage)
+		request.Turn.Clock.Vantage = timestamppb.New(c.Vantage)
 	}
 }
 
 // StreamOption says how a conversation's frames are made. It is sent again on each new stream.
 type StreamOption func(*pb.Options)
 
-func (o StreamOption) addTo(request *pb.FrameStreamRequest) {
-	if request.Options == nil {
-		request.Options = &pb.Options{}
-	}
-	o(request.Options)
-}
+func (o StreamOption) addTo(request *pb.PromptStreamRequest) { o(request.Turn.Options) }
 
 func wireOptions(options []StreamOption) *pb.Options {
 	wire := &pb.Options{}
@@ -72,10 +66,11 @@ func wireOptions(options []StreamOption) *pb.Options {
 	return wire
 }
 
-// Policy says whether the model keeps earlier frames.
+// Policy says whether the model keeps earlier frames. Without it, Prepare does what is cheapest at each turn.
 func Policy(policy pb.CachePolicy) StreamOption { return func(o *pb.Options) { o.Policy = policy } }
 
 // Resume takes deltas from the frames in the messages, whichever process or replica wrote them.
+// Prepare always does.
 func Resume() StreamOption { return func(o *pb.Options) { o.Resume = true } }
 
 // CacheReadPrice tells the checkpointed policy the price of a token read from the provider's cache,
@@ -147,25 +142,28 @@ func appendPatterns(list, patterns []string) []string {
 	return list
 }
 
-// newRequest takes the options of the stream too, unless they are among options.
-func newRequest[O KeyframeOption](state any, options []O, stream *pb.Options) (*pb.FrameStreamRequest, error) {
-	request := &pb.FrameStreamRequest{}
+func newRequest[O KeyframeOption](action pb.Action, options []O) *pb.PromptStreamRequest {
+	request := &pb.PromptStreamRequest{Action: action, Turn: &pb.FrameStreamRequest{Options: &pb.Options{}}, Placing: &pb.Placing{}}
 	for _, option := range options {
 		option.addTo(request)
 	}
-	stream = cmp.Or(stream, request.GetOptions())
+	return request
+}
+
+// setState needs the turn's options, so that its errors name nothing that they hide.
+func setState(turn *pb.FrameStreamRequest, state any) error {
 	if kernel, ok := state.(*pb.Kernel); ok && kernel != nil {
 		kernel, err := withValidText(kernel)
 		if err != nil {
-			return nil, because(ErrState, err)
+			return because(ErrState, err)
 		}
-		request.State = &pb.FrameStreamRequest_Kernel{Kernel: kernel}
-	} else {
-		text, err := statejson.Marshal(state, slices.Concat(stream.GetRedact(), stream.GetOmit())...)
-		if err != nil {
-			return nil, because(ErrState, err)
-		}
-		request.State = &pb.FrameStreamRequest_StateJson{StateJson: text}
+		turn.State = &pb.FrameStreamRequest_Kernel{Kernel: kernel}
+		return nil
 	}
-	return request, nil
+	text, err := statejson.Marshal(state, slices.Concat(turn.GetOptions().GetRedact(), turn.GetOptions().GetOmit())...)
+	if err != nil {
+		return because(ErrState, err)
+	}
+	turn.State = &pb.FrameStreamRequest_StateJson{StateJson: text}
+	return nil
 }

@@ -3,14 +3,12 @@ package client
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
-	"github.com/kernelframe/kernelframe/client/internal/history"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
@@ -27,18 +25,19 @@ var (
 // stream is one gRPC stream, used in lock step. After any error it must be cancelled, never reused.
 type stream struct {
 	service  pb.FrameServiceClient
-	avoid    string                            // the address of a replica that hung, if any
-	rpc      pb.FrameService_FrameStreamClient // nil until the first request
+	avoid    string                             // the address of a replica that hung, if any
+	rpc      pb.FrameService_PromptStreamClient // nil until the first request
 	ctx      context.Context
 	cancel   context.CancelFunc
 	abandon  context.CancelFunc // ends rpc but not ctx, so that open can try again
 	watchdog *time.Timer        // cancels the stream; one timer serves all of its calls
-	seq      uint64
+	options  *pb.Options        // for the first request
+	sent     snapshot
 	replica  string // the address that it reached
 }
 
-func newStream(client *Client, avoid string) *stream {
-	s := &stream{service: client.service, avoid: avoid}
+func newStream(client *Client, avoid string, options *pb.Options) *stream {
+	s := &stream{service: client.service, avoid: avoid, options: options}
 	s.ctx, s.cancel = context.WithCancel(client.alive)
 	s.watchdog = time.AfterFunc(time.Hour, s.cancel)
 	return s
@@ -49,7 +48,7 @@ func (s *stream) open() (err error) {
 	for attempt := 1; ; attempt++ {
 		var ctx context.Context
 		ctx, s.abandon = context.WithCancel(s.ctx)
-		if s.rpc, err = s.service.FrameStream(ctx); err != nil {
+		if s.rpc, err = s.service.PromptStream(ctx); err != nil {
 			return err
 		}
 		if reached, ok := peer.FromContext(s.rpc.Context()); ok {
@@ -63,7 +62,7 @@ func (s *stream) open() (err error) {
 }
 
 // ask waits for the answer to request, until ctx ends or timeout has passed.
-func (s *stream) ask(ctx context.Context, timeout time.Duration, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
+func (s *stream) ask(ctx context.Context, timeout time.Duration, request *pb.PromptStreamRequest) (*pb.PromptStreamResponse, error) {
 	if ctx.Done() != nil {
 		defer context.AfterFunc(ctx, s.cancel)()
 	}
@@ -75,8 +74,9 @@ func (s *stream) ask(ctx context.Context, timeout time.Duration, request *pb.Fra
 	return response, err
 }
 
-func (s *stream) roundTrip(request *pb.FrameStreamRequest) (response *pb.FrameStreamResponse, err error) {
-	if s.rpc == nil {
+func (s *stream) roundTrip(request *pb.PromptStreamRequest) (response *pb.PromptStreamResponse, err error) {
+	if request.Turn.Options = nil; s.rpc == nil {
+		request.Turn.Options = s.options
 		if err := s.open(); err != nil {
 			return nil, err
 		}
@@ -88,22 +88,17 @@ func (s *stream) roundTrip(request *pb.FrameStreamRequest) (response *pb.FrameSt
 	if response, err = s.rpc.Recv(); err != nil {
 		return nil, err
 	}
-	if s.seq++; !s.isAnswer(request, response) {
+	if !isAnswer(request, response) {
 		return nil, errMalformed
 	}
 	return response, nil
 }
 
-// isAnswer keeps a faulty server or proxy from passing off an empty or stale frame, or a delta with no base.
-func (s *stream) isAnswer(request *pb.FrameStreamRequest, response *pb.FrameStreamResponse) bool {
-	lead := history.KeyframeLead + "\n"
-	if response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
-		if !hasTranscript(request) && (s.seq == 1 || request.GetHolds() == "") {
-			return false
-		}
-		lead = history.DeltaLead + "\n"
-	}
-	return response.GetSeq() == s.seq && response.GetDigest() != "" && strings.HasPrefix(response.GetText(), lead)
+// isAnswer keeps a faulty server or proxy from passing off an empty frame.
+func isAnswer(request *pb.PromptStreamRequest, response *pb.PromptStreamResponse) bool {
+	action, frame := request.GetAction(), response.GetFrame()
+	return action == pb.Action_ACTION_READ || action == pb.Action_ACTION_CHECK || response.GetRefusal() != nil ||
+		frame.GetDigest() != "" && frame.GetText() != ""
 }
 
 // close lets the server see a normal end, if it is quick about it. A nil stream is closed already.
@@ -115,6 +110,8 @@ func (s *stream) close(ctx context.Context) {
 	defer context.AfterFunc(ctx, s.cancel)()
 	s.watchdog.Reset(closeTimeout)
 	defer s.watchdog.Stop()
-	_ = s.rpc.CloseSend()
-	_, _ = s.rpc.Recv()
+	if s.rpc != nil {
+		_ = s.rpc.CloseSend()
+		_, _ = s.rpc.Recv()
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"slices"
 	"testing"
 
 	"github.com/anthropics/anthropic-sdk-go"
@@ -33,30 +32,23 @@ type sdk[R, M any] struct {
 	request  R
 	messages func(*R) *[]M
 	say      func(text string) M
-	send     func(R) (reply []M, calls []call, usage any)
+	send     func(R) (reply []M, calls []call, response any)
 	results  func([]call) []M
-
-	// These stand in for what the mock cannot write.
-	serverTool     func(reply []M) []M // adds a server tool's call and result
-	serverApproval []M                 // a request to call an MCP server, and its answer
 
 	// encode and decode are for messages that encoding/json cannot read back.
 	encode func(M) any
 	decode func(json.RawMessage) M
 }
 
-// call is a call of the tool quote, which the user may deny.
-type call struct {
-	ID     string
-	Denied bool
-}
+// call is a call of the tool quote.
+type call struct{ ID string }
 
-func (c call) result() string {
-	if c.Denied {
-		return "The user said no."
-	}
-	return "4.83"
-}
+func (call) result() string { return "4.83" }
+
+type (
+	chatMessage = openai.ChatCompletionMessageParamUnion
+	inputItem   = responses.ResponseInputItemUnionParam
+)
 
 func each[From, To any](items []From, convert func(From) To) (converted []To) {
 	for _, item := range items {
@@ -89,11 +81,11 @@ func anthropicSDK(t testing.TB, url, model string) sdk[anthropic.MessageNewParam
 					calls = append(calls, call{ID: block.ID})
 				}
 			}
-			return []anthropic.MessageParam{response.ToParam()}, calls, response.Usage
+			return []anthropic.MessageParam{response.ToParam()}, calls, response
 		},
 		results: func(calls []call) []anthropic.MessageParam {
 			return []anthropic.MessageParam{anthropic.NewUserMessage(each(calls, func(c call) anthropic.ContentBlockParamUnion {
-				return anthropic.NewToolResultBlock(c.ID, c.result(), c.Denied)
+				return anthropic.NewToolResultBlock(c.ID, c.result(), false)
 			})...)}
 		},
 	}
@@ -119,11 +111,11 @@ func anthropicBetaSDK(t testing.TB, url, model string) sdk[anthropic.BetaMessage
 					calls = append(calls, call{ID: block.ID})
 				}
 			}
-			return []anthropic.BetaMessageParam{response.ToParam()}, calls, response.Usage
+			return []anthropic.BetaMessageParam{response.ToParam()}, calls, response
 		},
 		results: func(calls []call) []anthropic.BetaMessageParam {
 			return []anthropic.BetaMessageParam{anthropic.NewBetaUserMessage(each(calls, func(c call) anthropic.BetaContentBlockParamUnion {
-				return anthropic.NewBetaToolResultBlock(c.ID, c.result(), c.Denied)
+				return anthropic.NewBetaToolResultBlock(c.ID, c.result(), false)
 			})...)}
 		},
 	}
@@ -134,8 +126,9 @@ func chatSDK(t testing.TB, url, model string) sdk[openai.ChatCompletionNewParams
 	return sdk[openai.ChatCompletionNewParams, chatMessage]{
 		provider: client.OpenAIChat,
 		request: openai.ChatCompletionNewParams{
-			Model: model, Messages: []chatMessage{openai.SystemMessage(instructions)},
-			Tools: []openai.ChatCompletionToolUnionParam{openai.ChatCompletionFunctionTool(openai.FunctionDefinitionParam{Name: "quote", Parameters: schema})},
+			Model: model, ReasoningEffort: map[string]openai.ReasoningEffort{"gpt-5.6": "none"}[model], // or it takes no tools on this API
+			Messages: []chatMessage{openai.SystemMessage(instructions)},
+			Tools:    []openai.ChatCompletionToolUnionParam{openai.ChatCompletionFunctionTool(openai.FunctionDefinitionParam{Name: "quote", Parameters: schema})},
 		},
 		messages: func(r *openai.ChatCompletionNewParams) *[]chatMessage { return &r.Messages },
 		say:      openai.UserMessage[string],
@@ -150,7 +143,7 @@ func chatSDK(t testing.TB, url, model string) sdk[openai.ChatCompletionNewParams
 			for _, c := range message.ToolCalls {
 				calls = append(calls, call{ID: c.ID})
 			}
-			return []chatMessage{reply}, calls, response.Usage
+			return []chatMessage{reply}, calls, response
 		},
 		results: func(calls []call) []chatMessage {
 			return each(calls, func(c call) chatMessage { return openai.ToolMessage(c.result(), c.ID) })
@@ -179,13 +172,11 @@ func responsesSDK(t testing.TB, url, model string) sdk[responses.ResponseNewPara
 				case "function_call":
 					reply = append(reply, inputItem{OfFunctionCall: new(item.AsFunctionCall().ToParam())})
 					calls = append(calls, call{ID: item.AsFunctionCall().CallID})
-				case "web_search_call":
-					reply = append(reply, inputItem{OfWebSearchCall: new(item.AsWebSearchCall().ToParam())})
 				default:
 					reply = append(reply, inputItem{OfOutputMessage: new(item.AsMessage().ToParam())})
 				}
 			}
-			return reply, calls, response.Usage
+			return reply, calls, response
 		},
 		results: func(calls []call) []inputItem {
 			return each(calls, func(c call) inputItem {
@@ -194,10 +185,6 @@ func responsesSDK(t testing.TB, url, model string) sdk[responses.ResponseNewPara
 					Output: responses.ResponseInputItemFunctionCallOutputOutputUnionParam{OfString: openai.String(c.result())},
 				}}
 			})
-		},
-		serverApproval: []inputItem{
-			{OfMcpApprovalRequest: &responses.ResponseInputItemMcpApprovalRequestParam{ID: "mcpr_1", Name: "sell", ServerLabel: "broker", Arguments: "{}"}},
-			responses.ResponseInputItemParamOfMcpApprovalResponse("mcpr_1", true),
 		},
 		decode: func(text json.RawMessage) inputItem { return param.Override[inputItem](text) }, // Unmarshal refuses a message with no type
 	}
@@ -220,7 +207,7 @@ func geminiSDK(t testing.TB, url, model string) sdk[genai.InlinedRequest, *genai
 			response, err := service.Models.GenerateContent(t.Context(), r.Model, r.Contents, r.Config)
 			must(t, err)
 			calls := each(response.FunctionCalls(), func(c *genai.FunctionCall) call { return call{ID: c.ID} })
-			return []*genai.Content{response.Candidates[0].Content}, calls, response.UsageMetadata
+			return []*genai.Content{response.Candidates[0].Content}, calls, response
 		},
 		results: func(calls []call) []*genai.Content {
 			return []*genai.Content{genai.NewContentFromParts(each(calls, func(c call) *genai.Part {
@@ -258,14 +245,10 @@ func bedrockSDK(t testing.TB, url, model string) sdk[bedrockruntime.ConverseInpu
 					calls = append(calls, call{ID: *use.Value.ToolUseId})
 				}
 			}
-			return []types.Message{reply}, calls, response.Usage
+			return []types.Message{reply}, calls, response
 		},
 		results: func(calls []call) []types.Message {
 			return []types.Message{{Role: "user", Content: each(calls, bedrockResult)}}
-		},
-		serverTool: func(reply []types.Message) []types.Message {
-			reply[0].Content = slices.Insert(reply[0].Content, len(reply[0].Content)-1, bedrockCall("s1", types.ToolUseTypeServerToolUse), bedrockResult(call{ID: "s1"}))
-			return reply
 		},
 		encode: encodeBedrock,
 		decode: func(text json.RawMessage) types.Message { return decodeBedrock(t, text) },

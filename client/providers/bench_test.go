@@ -2,65 +2,52 @@ package providers
 
 import (
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
-	"time"
+
+	"github.com/anthropics/anthropic-sdk-go"
+	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/types"
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/responses"
+	"google.golang.org/genai"
 
 	"github.com/kernelframe/kernelframe/client"
 )
 
-// BenchmarkTurnPrepare prints what Prepare takes beyond Frame, beside the SDK's own time to send the request to a
-// server that answers at once.
-func BenchmarkTurnPrepare(b *testing.B) {
-	timePrepare(b, anthropicSDK, "claude-sonnet-4-6", `{"role":"assistant","content":[{"type":"text","text":"TEXT"}]}`)
-	timePrepare(b, chatSDK, "gpt-5.6", `{"choices":[{"message":{"role":"assistant","content":"TEXT"}}]}`)
-	timePrepare(b, responsesSDK, "gpt-5.6", `{"output":[{"type":"message","id":"m","role":"assistant","content":[{"type":"output_text","text":"TEXT"}]}]}`)
-	timePrepare(b, geminiSDK, "gemini-3-pro", `{"candidates":[{"content":{"role":"model","parts":[{"text":"TEXT"}]}}]}`)
-	timePrepare(b, bedrockSDK, "us.anthropic.claude-sonnet-4-6", `{"output":{"message":{"role":"assistant","content":[{"text":"TEXT"}]}}}`)
+// BenchmarkTurn times Prepare on a lasting conversation, server included, with short and long histories.
+func BenchmarkTurn(b *testing.B) {
+	text := strings.Repeat("Holding. ", 45)
+	timePrepare(b, anthropicSDK, "claude-sonnet-4-6", func() anthropic.MessageParam { return anthropic.NewAssistantMessage(anthropic.NewTextBlock(text)) })
+	timePrepare(b, chatSDK, "gpt-4o", func() chatMessage { return openai.AssistantMessage(text) })
+	timePrepare(b, responsesSDK, "gpt-5.6", func() inputItem { return responses.ResponseInputItemParamOfMessage(text, "assistant") })
+	timePrepare(b, geminiSDK, "gemini-2.5-pro", func() *genai.Content { return genai.NewContentFromText(text, genai.RoleModel) })
+	timePrepare(b, bedrockSDK, "us.anthropic.claude-sonnet-4-6", func() types.Message {
+		return types.Message{Role: "assistant", Content: []types.ContentBlock{&types.ContentBlockMemberText{Value: text}}}
+	})
 }
 
-func timePrepare[R, M any](b *testing.B, connect func(testing.TB, string, string) sdk[R, M], model, response string) {
-	text := strings.Repeat("Holding. ", 45)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, strings.Replace(response, "TEXT", text, 1))
-	}))
-	defer server.Close()
+func timePrepare[R, M any](b *testing.B, connect func(testing.TB, string, string) sdk[R, M], model string, reply func() M) {
 	for _, length := range []int{20, 2000} {
-		b.Run(fmt.Sprintf("%s/%d", connect(b, server.URL, model).provider, length), func(b *testing.B) {
-			frames, agent := serve(b), connect(b, server.URL, model)
-			conversation, bare := frames.Conversation(client.RefreshAfter(8)), frames.Conversation(client.RefreshAfter(8))
-			messages, bareFrames := agent.messages(&agent.request), []string{}
-			*messages = []M{agent.say(text)}
-			reply, _, _ := agent.send(agent.request)
-			*messages = slices.Repeat(append(*messages, reply...), length/2)
-			var added, own []time.Duration
-			for i := 0; b.Loop(); i++ {
-				start := time.Now()
-				frame, err := bare.Frame(b.Context(), stateAt(i), bareFrames)
-				must(b, err)
-				framed := time.Now()
-				turn, err := client.Prepare(b.Context(), conversation, stateAt(i), &agent.request, agent.provider)
-				must(b, err)
-				prepared := time.Now()
-				reply, _, _ := agent.send(turn.Request)
-				added, own = append(added, prepared.Sub(framed)-framed.Sub(start)), append(own, time.Since(prepared))
-				*messages, bareFrames = append((*messages)[2:], reply...), append(bareFrames, frame.Text)
+		agent := connect(b, "http://127.0.0.1:1", model) // nothing is sent
+		b.Run(fmt.Sprintf("%s/%d", agent.provider, length), func(b *testing.B) {
+			conversation, messages := serve(b).Conversation(), agent.messages(&agent.request)
+			for len(*messages) < length {
+				*messages = append(*messages, agent.say("Go on."), reply())
 			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(added), "added-µs")
-			b.ReportMetric(median(own), "sdk-µs")
-			b.ReportMetric(median(added)/median(own), "ratio")
+			start, turns := len(*messages), 0
+			take := func() {
+				if turns++; turns%10 == 0 { // so that the history stays near its length
+					*messages = slices.Delete(*messages, start, len(*messages))
+				}
+				*messages = append(*messages, agent.say("Go on."))
+				_, err := client.Prepare(b.Context(), conversation, stateAt(turns), &agent.request, agent.provider)
+				must(b, err)
+				*messages = append(*messages, reply())
+			}
+			for take(); b.Loop(); {
+				take()
+			}
 		})
 	}
-}
-
-func median(times []time.Duration) float64 {
-	slices.Sort(times)
-	return times[len(times)/2].Seconds() * 1e6
 }

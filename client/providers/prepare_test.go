@@ -1,7 +1,7 @@
 package providers
 
 import (
-	"math/rand/v2"
+	"errors"
 	"strings"
 	"testing"
 
@@ -11,16 +11,11 @@ import (
 	"google.golang.org/genai"
 
 	"github.com/kernelframe/kernelframe/client"
-	"github.com/kernelframe/kernelframe/client/internal/outgoing"
-	"github.com/kernelframe/kernelframe/client/internal/turncases"
-	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
 )
 
 // instructions are long enough to be cached on the routes that check the cache.
 var instructions = strings.Repeat("Trade with care. ", 300)
-
-var policies = []pb.CachePolicy{pb.CachePolicy_CACHE_POLICY_UNSPECIFIED, pb.CachePolicy_CACHE_POLICY_CHECKPOINTED, pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW}
 
 func stateAt(turn int) any {
 	return map[string]any{"turn": turn, "rules": strings.Repeat("careful ", 40)}
@@ -51,11 +46,11 @@ func TestPrepareKeepsWhatIsNotInTheBody(t *testing.T) {
 	agent := anthropicBetaSDK(t, mock.URL, "claude-opus-5-5")
 	agent.request.Betas = []anthropic.AnthropicBeta{"own-beta"}
 	agent.request.SetExtraFields(map[string]any{"service_tier": "auto"})
-	turn, err := client.Prepare(t.Context(), serve(t).Conversation(client.Policy(policies[2])), stateAt(0), &agent.request, client.Anthropic, client.AllowSystem())
+	turn, err := client.Prepare(t.Context(), serve(t).Conversation(redraw), stateAt(0), &agent.request, client.Anthropic, client.AllowSystem())
 	must(t, err)
 	agent.send(turn.Request)
 	entry := wantSound(t, latest(mock), turn.Frame.Digest)
-	if entry.Betas != "own-beta,"+outgoing.ClearAtBeta || !strings.Contains(string(entry.Body), "service_tier") || len(agent.request.Betas) != 1 {
+	if entry.Betas != "own-beta,"+turn.Header.Get("anthropic-beta") || !strings.Contains(string(entry.Body), "service_tier") || len(agent.request.Betas) != 1 {
 		t.Errorf("sent the betas %q, and left %q", entry.Betas, agent.request.Betas)
 	}
 }
@@ -75,49 +70,41 @@ func TestPrepareSeesTheCallersMarkersInBedrocksTypes(t *testing.T) {
 	}
 }
 
-func TestAppendWithGenai(t *testing.T) {
-	frames, vectors := serve(t), turncases.Load(t, "../../sdk/vectors.json")
-	for _, c := range vectors.Placing {
-		if strings.HasPrefix(c.Name, "gemini:") {
-			t.Run(c.Name, func(t *testing.T) { turncases.Append[*genai.Content](t, frames, c) })
-		}
+func TestGeminisLegendNeedsNoConfig(t *testing.T) {
+	request := struct {
+		Model    string
+		Contents []*genai.Content
+		Config   *genai.GenerateContentConfig
+	}{Model: "gemini-2.5-pro"}
+	turn, err := client.Prepare(t.Context(), serve(t).Conversation(), stateAt(0), &request, client.Gemini)
+	must(t, err)
+	if !strings.Contains(turn.Request.Config.SystemInstruction.Parts[0].Text, "KERNEL") || request.Config != nil || len(request.Contents) != 1 {
+		t.Errorf("sent %+v, and left %+v", turn.Request, request)
+	}
+}
+
+func TestAnEditThatAnSDKKeepsInAPrivateFieldIsSeen(t *testing.T) {
+	conversation, messages := serve(t).Conversation(), []chatMessage{}
+	_, err := conversation.Append(t.Context(), stateAt(0), &messages)
+	must(t, err)
+	extra := map[string]any{"name": "desk"}
+	messages[0].OfUser.SetExtraFields(extra)
+	must(t, conversation.Check(messages))
+	if extra["content"] = "gone"; !errors.Is(conversation.Check(messages), client.ErrNotHeld) {
+		t.Error("the frame counts, although the SDK would send other content")
 	}
 }
 
 func TestLangChainsCacheMarkersHideNothing(t *testing.T) {
-	l := newLoop[llms.MessageContent](t)
-	l.appendFrame(client.NoKeyframe)
-	l.messages = append(l.messages,
-		llms.MessageContent{Role: llms.ChatMessageTypeAI, Parts: []llms.ContentPart{llms.ToolCall{ID: "c1", FunctionCall: &llms.FunctionCall{Name: "quote"}}}},
-		llms.MessageContent{Role: llms.ChatMessageTypeTool, Parts: []llms.ContentPart{llms.ToolCallResponse{ToolCallID: "c1", Content: "4.83"}}})
-	for _, message := range l.messages {
-		message.Parts[0] = llms.WithCacheControl(message.Parts[0], &llms.CacheControl{Type: "ephemeral"})
-	}
-	l.appendFrame("")
-}
-
-func TestOllamaNeverLosesTheKeyframe(t *testing.T) {
-	frames := serve(t)
-	for _, options := range [][]client.StreamOption{nil, {client.Resume()}, {client.Policy(policies[1])}} {
-		for _, context := range []int{2048, 4096} {
-			mock, conversation := startMock(t), frames.Conversation(options...)
-			mock.SetContextTokens(context)
-			agent, random, deltas := chatSDK(t, mock.URL, "llama3.2:3b"), rand.New(rand.NewPCG(1, uint64(context))), 0
-			agent.request.Messages = nil
-			for i := range 40 {
-				mock.Script(mockprovider.Reply{TextTokens: 50 + random.IntN(300)})
-				turn, err := client.Prepare(t.Context(), conversation, stateAt(i), &agent.request, agent.provider)
-				must(t, err)
-				reply, _, usage := agent.send(turn.Request)
-				turn.Observe(usage)
-				agent.request.Messages = append(agent.request.Messages, reply...)
-				if wantSound(t, latest(mock), turn.Frame.Digest); turn.Frame.IsDelta {
-					deltas++
-				}
-			}
-			if latest(mock).Truncated == 0 || deltas < 20 {
-				t.Errorf("%d messages did not fit, and %d frames were deltas", latest(mock).Truncated, deltas)
-			}
+	conversation, messages := serve(t).Conversation(), []llms.MessageContent{llms.TextParts(llms.ChatMessageTypeHuman, "Go.")}
+	for turn := range 2 {
+		// Roles must alternate for this model, so the frame is one more part of the user's message.
+		frame, err := conversation.Append(t.Context(), stateAt(turn), &messages, client.OpenAIChat, client.Model("gemma-3-27b"))
+		if err != nil || frame.IsDelta != (turn == 1) || len(messages) != 1 {
+			t.Fatalf("got %+v, %v, and %v", frame, err, messages)
 		}
+		parts := messages[0].Parts
+		parts[len(parts)-1] = llms.WithCacheControl(parts[len(parts)-1], &llms.CacheControl{Type: "ephemeral"})
+		must(t, conversation.Check(messages))
 	}
 }

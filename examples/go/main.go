@@ -71,8 +71,7 @@ func run(ctx context.Context, addr string, timeout time.Duration, file string) e
 		return err
 	}
 	defer frames.Close()
-	// With Resume, deltas go on from the frames that an earlier run left in the history.
-	a := &agent{claude: anthropic.NewClient(), conversation: frames.Conversation(client.Resume()), input: bufio.NewScanner(os.Stdin)}
+	a := &agent{claude: anthropic.NewClient(), conversation: frames.Conversation(), input: bufio.NewScanner(os.Stdin)}
 	defer a.conversation.Close()
 	if err := a.load(file); err != nil {
 		return err
@@ -89,7 +88,11 @@ func run(ctx context.Context, addr string, timeout time.Duration, file string) e
 			return err
 		}
 	}
-	return a.input.Err()
+	savings, err := frames.Savings(ctx)
+	if err == nil {
+		fmt.Println(savings)
+	}
+	return errors.Join(err, a.input.Err())
 }
 
 func (a *agent) takeTurn(ctx context.Context, line string) error {
@@ -110,7 +113,7 @@ func (a *agent) takeTurn(ctx context.Context, line string) error {
 		// While a web search is open, only a system message can carry a frame. With no pane, ours holds no stranger's text.
 		reply, err = a.callModel(ctx, client.AllowSystem())
 	}
-	if err == nil && line == "/summarise" { // The client notices that the frames are gone, and asks for a keyframe.
+	if err == nil && line == "/summarise" { // The frames go too, so the next one will be a keyframe.
 		a.Messages, a.Asked = nil, 1
 		a.say("Summary: " + textOf(reply))
 	}
@@ -135,7 +138,7 @@ func (a *agent) callModel(ctx context.Context, options ...client.FrameOption) (*
 	if err != nil {
 		return nil, err
 	}
-	turn.Observe(reply.Usage)
+	turn.Observe(reply)
 	fmt.Println("model:", textOf(reply))
 	// Send turn.Request, but keep the messages of request: they have the frame, and no cache markers.
 	a.Messages, a.Asked = append(request.Messages, reply.ToParam()), len(request.Messages)

@@ -33,10 +33,10 @@ type document interface{ MarshalSmithyDocument() ([]byte, error) }
 func bedrockForm(v reflect.Value) (form any, err error) {
 	if lazy, ok := v.Interface().(document); ok {
 		text, err := lazy.MarshalSmithyDocument()
-		if err == nil && len(text) > 0 {
-			err = json.Unmarshal(text, &form)
+		if len(text) == 0 {
+			return nil, err
 		}
-		return form, err
+		return json.RawMessage(text), err
 	}
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Interface:
@@ -47,7 +47,10 @@ func bedrockForm(v reflect.Value) (form any, err error) {
 	case reflect.String:
 		return v.String(), nil
 	case reflect.Slice:
-		items := []any{} // bytes are left out: they hold no text, and may be large
+		if v.Type().Elem().Kind() == reflect.Uint8 {
+			return "", nil // bytes hold no text, and may be large
+		}
+		items := []any{}
 		for _, item := range (Value{v}).Items() {
 			if form, err = bedrockForm(item.v); err != nil {
 				return nil, err
@@ -68,11 +71,7 @@ func bedrockForm(v reflect.Value) (form any, err error) {
 		}
 		return object, err
 	}
-	text, err := marshal(v)
-	if err == nil {
-		err = json.Unmarshal(text, &form)
-	}
-	return form, err
+	return v.Interface(), nil
 }
 
 // fitBedrock makes one of Bedrock's structs, or a member of one of its unions.

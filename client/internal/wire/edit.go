@@ -42,11 +42,11 @@ func withTyped(object reflect.Value, name string, value Value) (reflect.Value, b
 		if !value.v.IsValid() {
 			fitted = reflect.Value{}
 		}
-		edited.SetMapIndex(reflect.ValueOf(name).Convert(object.Type().Key()), fitted)
+		edited.SetMapIndex(keyIn(object, name), fitted)
 		return edited, true
 	case reflect.Struct:
 		layout, edited := layoutOf(object.Type()), copyOf(object)
-		i, isField := layout.fields[name]
+		i, isField := layout.field(name)
 		if extras := layout.extras(object); extras[name] != nil { // it takes the place of the field
 			extras, _ = Of(maps.Clone(extras)).With(name, value).v.Interface().(Object)
 			edited.Addr().Interface().(interface{ SetExtraFields(map[string]any) }).SetExtraFields(extras)
@@ -80,12 +80,6 @@ func (v Value) Splice(from, to int, items ...any) Value {
 		}
 		return edited
 	})}
-}
-
-// Plus returns the list with item at its end.
-func (v Value) Plus(item any) Value {
-	end := len(v.Items())
-	return v.Splice(end, end, item)
 }
 
 // rewrite applies edit to what v resolves to, and puts the result back inside v's pointers and unions.
@@ -159,8 +153,12 @@ func (v Value) As(t reflect.Type) (reflect.Value, error) {
 		}
 	}
 	made := reflect.New(t)
-	text, err := marshal(from)
-	if err != nil || json.Unmarshal(text, made.Interface()) != nil || !covers(Value{made.Elem()}.Form(), v.Form()) {
+	text, err := v.marshal()
+	if err != nil || json.Unmarshal(text, made.Interface()) != nil {
+		return reflect.Value{}, cannotHold(t)
+	}
+	want, _ := v.decode()
+	if got, _ := (Value{made.Elem()}).decode(); !covers(got, want) {
 		return reflect.Value{}, cannotHold(t)
 	}
 	return made.Elem(), nil
@@ -193,8 +191,6 @@ func covers(got, want any) bool {
 	case []any:
 		items, ok := got.([]any)
 		return ok && slices.EqualFunc(items, want, covers)
-	case int:
-		return got == float64(want) || got == want
 	}
 	return got == want
 }

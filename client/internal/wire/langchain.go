@@ -2,8 +2,9 @@ package wire
 
 import "reflect"
 
-// IsLangChain reports whether t is one of langchaingo's types.
-func IsLangChain(t reflect.Type) bool { return t.PkgPath() == "github.com/tmc/langchaingo/llms" }
+func isLangChain(t reflect.Type) bool { return t.PkgPath() == "github.com/tmc/langchaingo/llms" }
+
+var langChainRoles = map[string]string{"user": "human", "developer": "system"}
 
 // langChainForm stands in for a message's own JSON, which has another shape for a lone text,
 // nests a part that has a cache marker, and gives thinking no type.
@@ -13,7 +14,7 @@ func langChainForm(message Value) (any, error) {
 		if cached := part.Get("contentPart"); cached.IsSet() {
 			part = cached
 		}
-		form, err := part.Decode()
+		form, err := part.decode()
 		if err != nil {
 			return nil, err
 		}

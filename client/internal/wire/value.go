@@ -5,10 +5,9 @@ package wire
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
-	"slices"
 	"strings"
-	"sync"
 )
 
 // Object is a JSON object.
@@ -28,24 +27,53 @@ func Of(value any) Value {
 	return Value{reflect.ValueOf(value)}
 }
 
-// Get returns a field of an object.
+// Get returns a field of an object. Failing the exact name, letter case and underscores do not count.
 func (v Value) Get(name string) Value {
 	switch object, layout := resolveStruct(v.v); object.Kind() {
 	case reflect.Map:
-		if fields, ok := reflect.TypeAssert[Object](object); ok {
-			return Value{reflect.ValueOf(fields[name])}
-		} else if key := object.Type().Key(); key.Kind() == reflect.String {
-			return Value{object.MapIndex(reflect.ValueOf(name).Convert(key))}
+		if object.Type().Key().Kind() == reflect.String {
+			return Value{object.MapIndex(keyIn(object, name))}
 		}
 	case reflect.Struct:
 		if extra, ok := layout.extras(object)[name]; ok {
 			return Of(extra)
 		}
-		if i, ok := layout.fields[name]; ok {
+		if i, ok := layout.field(name); ok {
 			return Value{object.Field(i)}
 		}
 	}
 	return Value{}
+}
+
+func fold(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+
+// keyIn returns a name as a map spells it.
+func keyIn(object reflect.Value, name string) reflect.Value {
+	exact := reflect.ValueOf(name).Convert(object.Type().Key())
+	if !object.MapIndex(exact).IsValid() {
+		for key := range object.Seq() {
+			if fold(key.String()) == fold(name) {
+				return key
+			}
+		}
+	}
+	return exact
+}
+
+// Fields returns the JSON of each field of an object. A struct's field with no tag gets its name on the wire.
+func (v Value) Fields() (map[string]json.RawMessage, error) {
+	var fields map[string]json.RawMessage
+	text, err := v.marshal()
+	if err == nil {
+		err = json.Unmarshal(text, &fields)
+	}
+	for name, field := range maps.Clone(fields) {
+		if name != "" && resolve(v.v).Kind() == reflect.Struct {
+			delete(fields, name)
+			fields[lowerFirst(name)] = field
+		}
+	}
+	return fields, err
 }
 
 // IsSet reports whether the value is there, and is neither null nor a struct's zero field.
@@ -83,13 +111,10 @@ func (v Value) Items() []Value {
 // Text returns the string that the value is, or "".
 func (v Value) Text() string {
 	switch text := resolve(v.v); {
-	case text.Kind() == reflect.String && text.Len() > 0:
+	case text.Kind() == reflect.String:
 		return text.String()
 	case text.IsValid() && isOptionalString(text.Type()):
 		return text.FieldByName("Value").String()
-	case text.Kind() == reflect.String: // an SDK's constant is empty until it is marshalled
-		form, _ := Value{text}.Form().(string)
-		return form
 	}
 	return ""
 }
@@ -136,7 +161,7 @@ func resolveStruct(v reflect.Value) (reflect.Value, *layout) {
 
 // open decodes one level of a value's JSON. Deeper levels stay text, and so keep their digits and key order.
 func open(v reflect.Value) reflect.Value {
-	text, err := marshal(v)
+	text, err := Value{v}.marshal()
 	if err != nil {
 		return reflect.Value{}
 	}
@@ -159,91 +184,6 @@ func open(v reflect.Value) reflect.Value {
 	}
 	return reflect.Value{}
 }
-
-// layout is how a struct type appears on the wire.
-type layout struct {
-	fields   map[string]int
-	variants []int  // the fields of a union of Anthropic's or OpenAI's SDK, of which one is set
-	metadata int    // the embedded field in which those SDKs keep extra fields and overrides, or -1
-	member   string // the name of a member of one of Bedrock's unions
-}
-
-var layouts sync.Map // reflect.Type to *layout
-
-func layoutOf(t reflect.Type) *layout {
-	if known, ok := layouts.Load(t); ok {
-		return known.(*layout)
-	}
-	l := &layout{fields: map[string]int{}, metadata: -1}
-	if _, member, ok := strings.Cut(t.Name(), "Member"); ok && isBedrock(t) {
-		l.member = lowerFirst(member)
-	}
-	for i := range t.NumField() {
-		field := t.Field(i)
-		tag := strings.Split(field.Tag.Get("json"), ",")
-		switch {
-		case field.Anonymous && field.Type.Implements(reflect.TypeFor[extensible]()):
-			l.metadata = i
-		case !field.IsExported():
-		case l.member != "":
-			l.fields[l.member] = i
-		case field.Tag.Get("header") != "":
-			header, _, _ := strings.Cut(field.Tag.Get("header"), ",")
-			l.fields[header] = i
-		case tag[0] == "" && slices.Contains(tag, "inline"):
-			l.variants = append(l.variants, i)
-		case tag[0] == "":
-			l.fields[lowerFirst(field.Name)] = i
-		case tag[0] != "-":
-			l.fields[tag[0]] = i
-		}
-	}
-	layouts.Store(t, l)
-	return l
-}
-
-// variant returns the field of a union that is set, or else its list, which is then empty, or else -1.
-func (l *layout) variant(union reflect.Value) int {
-	list := -1
-	for _, i := range l.variants {
-		if field := union.Field(i); !field.IsZero() {
-			return i
-		} else if field.Kind() == reflect.Slice {
-			list = i
-		}
-	}
-	return list
-}
-
-// extensible is a request struct of Anthropic's or OpenAI's SDK.
-type extensible interface {
-	ExtraFields() map[string]any
-	Overrides() (any, bool)
-}
-
-func (l *layout) extensions(v reflect.Value) (extensible, bool) {
-	if l.metadata < 0 || v.Field(l.metadata).IsZero() {
-		return nil, false
-	}
-	return reflect.TypeAssert[extensible](v)
-}
-
-func (l *layout) extras(v reflect.Value) Object {
-	if e, ok := l.extensions(v); ok {
-		return e.ExtraFields()
-	}
-	return nil
-}
-
-func (l *layout) isOverridden(v reflect.Value) bool {
-	e, ok := l.extensions(v)
-	if ok {
-		_, ok = e.Overrides()
-	}
-	return ok
-}
-
-func lowerFirst(name string) string { return strings.ToLower(name[:1]) + name[1:] }
 
 // Interface returns the Go value.
 func (v Value) Interface() any {
