@@ -103,7 +103,6 @@ bench-commands: build
 	go -C bench run ./frames commands --server ../bin/frame-server --framectl ../bin/framectl $(abspath $(TRACES))
 
 bench-clients:
-	go test ./client -run '^$$' -bench Turn
 	go -C client/providers test -run '^$$' -bench Turn
 	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) bench &&) true
 

@@ -15,7 +15,7 @@ type Conversation struct {
 	options *pb.Options
 	pooled  *poolEntry                     // nil unless it came from the pool
 	memory  atomic.Pointer[pb.Observation] // what the server's plan has learnt, and the provider's response since
-	digest  atomic.Pointer[string]         // nil unless the latest call gave a frame, and had a place for it
+	digest  atomic.Pointer[string]         // of the latest call's frame; nil or empty if it gave none, or had no place for it
 
 	lock chan struct{} // guards link; a channel, so that waiting for it can time out
 	link link
@@ -68,7 +68,7 @@ func (c *Conversation) Check(messages any) error {
 	ctx := context.Background()
 	return c.withLock(ctx, func(deadline time.Time) error {
 		digest := c.digest.Load()
-		if digest == nil {
+		if digest == nil || *digest == "" {
 			return fmt.Errorf("%w: the latest call gave no frame", ErrNotHeld)
 		}
 		request := &pb.PromptStreamRequest{Action: pb.Action_ACTION_CHECK, Digest: *digest, Turn: &pb.FrameStreamRequest{Options: c.options}}
@@ -91,17 +91,18 @@ func (c *Conversation) Close() {
 // turn runs a call that gives a frame, and notes for Check how it went.
 func (c *Conversation) turn(ctx context.Context, call func(deadline time.Time) (*pb.PromptStreamResponse, error)) (frame *Frame, err error) {
 	err = c.withLock(ctx, func(deadline time.Time) error {
-		c.digest.Store(nil)
+		pending := new("")
+		c.digest.Store(pending)
 		response, err := call(deadline)
 		if err != nil {
 			return err
 		}
 		if frame = newFrame(response); !response.GetStale() {
-			c.digest.Store(new(frame.Digest))
+			c.digest.CompareAndSwap(pending, new(frame.Digest)) // unless a later call has given up waiting for the lock
 		}
 		return nil
 	})
-	if err != nil { // it may not have got the lock
+	if err != nil {
 		c.digest.Store(nil)
 	}
 	return frame, err

@@ -96,6 +96,9 @@ func settingsJSON(body wire.Value, history string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the request has no JSON form: %w", err)
 	}
+	if fields["config"] == nil && body.Get("config").Interface() != nil {
+		fields["config"] = []byte("null") // a struct has a place for it, although its JSON leaves it out
+	}
 	for _, name := range []string{history, "extra_headers", "extra_query", "headers", "api_key", "apiKey"} {
 		delete(fields, name)
 	}
@@ -118,8 +121,10 @@ func applyKeep(list reflect.Value, response *pb.PromptStreamResponse) (reflect.V
 }
 
 func applySend[R any](target *R, body wire.Value, history string, kept reflect.Value, response *pb.PromptStreamResponse) (err error) {
-	sent := wire.Messages{List: kept}
-	sent.Own(response.GetLeaveOut())
+	sent := wire.Messages{List: kept.Slice3(0, kept.Len(), kept.Len())} // so that appending to either list leaves the other alone
+	if len(response.GetLeaveOut()) > 0 {
+		sent.Own(response.GetLeaveOut())
+	}
 	for _, edit := range response.GetSend() {
 		if path := edit.GetPath(); len(path) > 1 && path[0] == history {
 			err = sent.Apply(edit, path[1:])

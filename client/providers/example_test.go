@@ -30,16 +30,16 @@ func TestExample(t *testing.T) {
 		}
 		return string(output)
 	}
-	// Each input goes to a new process: tools with approvals, a paused search, another reply, and a summary.
+	// Each input goes to a new process: tools with approvals, another reply, a paused search, and a summary.
 	mock, thread := startMock(t), filepath.Join(t.TempDir(), "thread.json")
-	mock.Script(thoughtCalls, thoughtWords, mockprovider.Reply{ServerTool: "paused"}, words, words, words, words)
-	for _, input := range []string{"Buy two.\ny\nn\n", "News?\n/again\n", "/summarise\n\n"} {
+	mock.Script(thoughtCalls, thoughtWords, words, mockprovider.Reply{ServerTool: "paused"}, words, words, words)
+	for _, input := range []string{"Buy two.\ny\nn\n", "/again\nNews?\n", "/summarise\n\n"} {
 		if output := run(t, mock, input, "-thread", thread); !strings.Contains(output, "price-weighted tokens") {
 			t.Errorf("no savings in\n%s", output)
 		}
 	}
 	frames, log := serve(t), mock.Log()
-	for i, turnAndShares := range [][]any{{1, 0}, {1, 1}, {2, 1}, {2, 1}, {3, 1}, {4, 1}, {5, 1}} {
+	for i, turnAndShares := range [][]any{{1, 0}, {1, 1}, {2, 1}, {3, 1}, {3, 1}, {4, 1}, {5, 1}} {
 		want, err := frames.Keyframe(t.Context(), fmt.Sprintf(exampleState, turnAndShares...))
 		must(t, err)
 		wantSound(t, log[i], want.Digest)

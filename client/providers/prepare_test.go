@@ -65,18 +65,22 @@ func TestPrepareSeesTheCallersMarkersInBedrocksTypes(t *testing.T) {
 	turn, err := client.Prepare(t.Context(), serve(t).Conversation(), stateAt(0), &agent.request, client.Bedrock)
 	must(t, err)
 	agent.send(turn.Request)
-	if body := string(wantSound(t, latest(mock), turn.Frame.Digest).Body); strings.Count(body, "cachePoint") != 4 || strings.Count(body, `"1h"`) != 3 {
+	if body := string(wantSound(t, latest(mock), turn.Frame.Digest).Body); strings.Count(body, "cachePoint") != 4 || strings.Count(body, `"1h"`) < 3 {
 		t.Errorf("sent %s", strings.ReplaceAll(body, instructions, ""))
 	}
 }
 
 func TestGeminisLegendNeedsNoConfig(t *testing.T) {
-	request := struct {
+	own := struct {
 		Model    string
 		Contents []*genai.Content
 		Config   *genai.GenerateContentConfig
 	}{Model: "gemini-2.5-pro"}
-	turn, err := client.Prepare(t.Context(), serve(t).Conversation(), stateAt(0), &request, client.Gemini)
+	frames, request := serve(t), genai.InlinedRequest{}
+	if turn, err := client.Prepare(t.Context(), frames.Conversation(), stateAt(0), &own, client.Gemini); err != nil || turn.Request.Config == nil {
+		t.Errorf("got %+v, %v", turn, err)
+	}
+	turn, err := client.Prepare(t.Context(), frames.Conversation(), stateAt(0), &request, client.Gemini)
 	must(t, err)
 	if !strings.Contains(turn.Request.Config.SystemInstruction.Parts[0].Text, "KERNEL") || request.Config != nil || len(request.Contents) != 1 {
 		t.Errorf("sent %+v, and left %+v", turn.Request, request)

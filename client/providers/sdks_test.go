@@ -66,7 +66,7 @@ func TestEachSDKsTypesTakeTheEdits(t *testing.T) {
 	converse(t, frames, chatSDK, route{model: "gpt-5.6", caches: true})
 	converse(t, frames, chatSDK, route{model: "anthropic/claude-sonnet-4.6", caches: true})
 	converse(t, frames, chatSDK, route{model: "gemma-3-27b"})
-	converse(t, frames, chatSDK, route{model: "glm-4.7", thinks: true})
+	converse(t, frames, chatSDK, route{model: "glm-4.7", options: system, thinks: true})
 	converse(t, frames, responsesSDK, route{model: "gpt-5.6", thinks: true, caches: true})
 	converse(t, frames, responsesSDK, route{model: "gpt-5.5", thinks: true})
 	converse(t, frames, geminiSDK, route{model: "gemini-3.1-pro-preview", thinks: true})

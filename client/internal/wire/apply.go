@@ -34,6 +34,9 @@ func (v Value) apply(operation pb.Operation, path []string, value any) (Value, e
 	if len(path) == 0 {
 		switch operation {
 		case pb.Operation_OPERATION_WRAP:
+			if v.IsList() { // a new message, whose type has no string for its content
+				return v, nil
+			}
 			return Of([]any{Of(value).With("text", v.Text()).Interface()}), nil
 		case pb.Operation_OPERATION_EXTEND:
 			return Of(v.Text() + Of(value).Text()), nil
@@ -123,9 +126,13 @@ func newMessage(element reflect.Type, text string) (reflect.Value, error) {
 	for _, part := range append(message.Get("content").Items(), message.Get("parts").Items()...) {
 		words += part.Get("text").Text()
 	}
+	var content any = words
+	if parts := message.Get("content"); parts.IsList() {
+		content = parts.Interface()
+	}
 	typed, untyped := []any{Object{"type": "text", "text": words}}, []any{Object{"text": words}}
 	forms := []any{
-		given, Object{"role": role, "content": typed}, Object{"type": "message", "role": role, "content": words},
+		given, Object{"type": "message", "role": role, "content": content}, Object{"role": role, "content": typed},
 		Object{"role": role, "content": words}, Object{"role": role, "parts": untyped}, Object{"role": role, "content": untyped}, words,
 	}
 	if message.Get("clear_at").IsSet() {

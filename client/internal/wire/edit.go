@@ -3,7 +3,6 @@ package wire
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 )
@@ -47,8 +46,9 @@ func withTyped(object reflect.Value, name string, value Value) (reflect.Value, b
 	case reflect.Struct:
 		layout, edited := layoutOf(object.Type()), copyOf(object)
 		i, isField := layout.field(name)
-		if extras := layout.extras(object); extras[name] != nil { // it takes the place of the field
-			extras, _ = Of(maps.Clone(extras)).With(name, value).v.Interface().(Object)
+		// Anthropic's and OpenAI's SDKs send an extra field in place of their own, and as one that they do not know.
+		if extras := layout.extras(object); extras[name] != nil || !isField && layout.metadata >= 0 {
+			extras, _ = Of(extras).With(name, value).v.Interface().(Object)
 			edited.Addr().Interface().(interface{ SetExtraFields(map[string]any) }).SetExtraFields(extras)
 			return edited, true
 		} else if !isField {
