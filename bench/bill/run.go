@@ -1,0 +1,139 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kernelframe/kernelframe"
+	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
+	"github.com/kernelframe/kernelframe/prompt"
+)
+
+// run is one conversation with the mock.
+type run struct {
+	condition
+	api
+	mock    *mockprovider.Server
+	session *mockprovider.Session
+	now     time.Time
+	cost    float64
+}
+
+// turn sends the history, which ends in the question. It returns the response, and the history to keep.
+type turn func(state string, history []any, previous string) (response []byte, kept []any)
+
+func newRun(c condition, a api) *run {
+	r := &run{condition: c, api: a, mock: mockprovider.New(), now: time.Unix(1_800_000_000, 0)}
+	r.session = r.mock.Session("run")
+	r.session.Configure(mockprovider.Settings{SharedSystem: true, NoCache: c.noCache, LeanLog: true})
+	return r
+}
+
+func (r *run) post(request []byte) []byte {
+	r.session.Script(mockprovider.Reply{TextTokens: cmp.Or(r.replyTokens, 300), Thinking: &r.appends})
+	recorder := httptest.NewRecorder()
+	r.mock.ServeHTTP(recorder, httptest.NewRequestWithContext(context.Background(), http.MethodPost, "/run"+r.path(), bytes.NewReader(request)))
+	if recorder.Code != http.StatusOK {
+		panic(fmt.Sprintf("%s, %s: %s", r.name, r.model, recorder.Body))
+	}
+	r.cost += r.session.Last().Bill.Cost
+	return recorder.Body.Bytes()
+}
+
+func (r *run) question(turn int) string {
+	return fmt.Sprintf("Turn %d.", turn) + strings.Repeat(" word", r.questionWords)
+}
+
+// play returns the bill of the whole conversation.
+func (r *run) play(states []string, take turn) float64 {
+	var history []any
+	var ends []int // of each turn in the history
+	previous := ""
+	for i, state := range states {
+		gap := 10 * time.Second
+		if r.gap != nil {
+			gap = r.gap(i)
+		}
+		r.session.Advance(gap)
+		if r.now = r.now.Add(gap); i%50 == 0 && !r.neverEmptied {
+			history, ends, previous = nil, nil, ""
+		}
+		response, kept := take(state, append(history, r.user(r.question(i), nil)), previous)
+		id, reply := r.reply(response)
+		if history, ends = append(kept, reply...), append(ends, len(kept)+len(reply)-len(history)); r.chains {
+			history, previous = nil, id
+		} else if r.window > 0 && len(ends) > r.window {
+			history, ends = history[ends[0]:], ends[1:]
+		}
+	}
+	return r.cost
+}
+
+// byHand returns the bill with the best way of marking, with the states as JSON or with none.
+func byHand(c condition, a api, states []string, withJSON bool) float64 {
+	best := math.Inf(1)
+	for _, marker := range a.markings() {
+		r, onSystem := newRun(c, a), marker
+		if marker == nil && a.marker != "" {
+			onSystem = a.markings()[1]
+		}
+		best = min(best, r.play(states, func(state string, history []any, previous string) ([]byte, []any) {
+			text := a.user("The current state is this JSON:\n"+state, nil)
+			if withJSON && a.appends {
+				history = append(history, text)
+			}
+			sent := slices.Clone(history)
+			for i, marked := len(sent)-1, 0; i >= 0 && marked < 2 && marker != nil; i-- { // this request's end, and the last one's
+				if m, _ := sent[i].(object); m["role"] == "user" && (i == len(sent)-1 || sent[i+1].(object)["role"] == "assistant") {
+					sent[i], marked = a.user(m["content"].(string), marker), marked+1
+				}
+			}
+			if withJSON && !a.appends {
+				sent = append(sent, text)
+			}
+			return r.post(a.request(append(a.start(onSystem), sent...), onSystem, previous)), history
+		}))
+	}
+	return best
+}
+
+// withPrepare returns the bill with no option set, and what the product says of it.
+func withPrepare(c condition, a api, states []string) (cost float64, said prompt.Savings) {
+	r, conversation := newRun(c, a), &prompt.Conversation{}
+	return r.play(states, func(state string, history []any, previous string) ([]byte, []any) {
+		if c.forgets {
+			conversation = &prompt.Conversation{}
+		}
+		start := a.start(nil)
+		request := a.request(append(start, history...), nil, previous)
+		call := prompt.Call{Wake: kernelframe.Wake{State: state}, Provider: a.provider, Request: request, Time: r.now}
+		if a.provider == prompt.Gemini {
+			call.Model = a.model
+		}
+		prepared := must(conversation.Prepare(context.Background(), call))
+		send, keep, err := prepared.Apply(request)
+		response := r.post(must(send, err))
+		if entry := r.session.Last(); entry.Digest != prepared.Frame.Digest || entry.DroppedReasoning > 0 {
+			panic(fmt.Sprintf("%s, %s: a request did not show its state, or lost reasoning: %s", c.name, a.model, entry.KernelError))
+		}
+		said.Add(conversation.Observe(response))
+		var messages []jsontext.Value
+		must(0, json.Unmarshal(keep, &messages))
+		kept := make([]any, len(messages)-len(start))
+		for i := range kept {
+			kept[i] = messages[len(start)+i]
+		}
+		return response, kept
+	}), said
+}
