@@ -105,7 +105,7 @@ func turnsLeft(m *Memory, h history) float64 {
 	case m.LastRun > 0:
 		return float64(min(m.Run, usualRun))
 	}
-	return float64(max(usualRun, h.replies/2))
+	return max(usualRun-0.5*float64(h.replies), 0.4*float64(h.replies))
 }
 
 // hasMoved reports whether the start of the prompt differs from the last request's. It compares half of what had

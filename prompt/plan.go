@@ -7,6 +7,8 @@ const (
 	redrawTurns = 24
 	// loadRate is how quickly Memory.Load follows the latest turn.
 	loadRate = 0.35
+	// Rewriting the cache is a sure loss for a gain that is only expected, so it must promise this many times as much.
+	margin = 1.5
 )
 
 // chooseCheapest is the policy auto. It weighs the draft against a keyframe that replaces all stored frames.
@@ -48,12 +50,12 @@ func (w *work) chooseCheapest(draft encoder.Draft) encoder.Choice {
 	case o.isCold:
 		w.replacesFrames = isKeyframe || excess+sent > whole/20
 	case isKeyframe && choice.Keep:
-		w.replacesFrames = o.Read*stored*o.turnsLeft > lost
+		w.replacesFrames = o.Read*stored*o.turnsLeft > margin*lost
 	case !draft.IsEmpty:
 		// It must pay within the life of the cache. And as a new keyframe costs the same whenever it is sent, it waits
 		// until reading the excess has cost as much.
 		newKeyframe := o.Write*whole - sent
-		w.replacesFrames = o.Read*excess*o.turnsLeft > lost+newKeyframe && o.Read*excess*float64(w.held.sinceKeyframe)/2 > newKeyframe
+		w.replacesFrames = o.Read*excess*o.turnsLeft > margin*lost+newKeyframe && o.Read*excess*float64(w.held.sinceKeyframe)/2 > newKeyframe
 	}
 	if w.replacesFrames && draft.Reason == encoder.NoReason {
 		choice.Keyframe = encoder.Refresh

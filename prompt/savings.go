@@ -123,7 +123,7 @@ func (q quote) price(r response) Savings {
 	}
 	baseline := billed + scale*(alternative-state-(write-read)*float64(q.Rewritten))
 	// With less state before it, the same history may be too short to be cached.
-	if cached := r.read + scale*(alternativeRead+float64(q.Rewritten)-stateRead); cached > 0 && cached < float64(q.Least) {
+	if cached := r.read + scale*(alternativeRead+float64(q.Rewritten)-stateRead); cached > 0 && cached < float64(q.Least) && q.Model != "" {
 		baseline += (1 - read) * cached
 	}
 	if !(billed > 0 && baseline > 0) || math.IsInf(billed+baseline, 0) { // a Memory comes from the caller
