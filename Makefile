@@ -17,7 +17,7 @@ SDKS := sdk/python sdk/typescript
 GO_MODULES := . bench client/providers examples/go
 
 .PHONY: demo build dist release test test-go test-sdks race lint lint-go generate check-generated fuzz load soak \
-	bench bench-tokens bench-frames bench-core bench-commands bench-clients
+	bench bench-bill bench-tokens bench-frames bench-core bench-commands bench-clients
 
 demo: build ## Replay a trace through the real server
 	bin/framectl replay examples/traces/pat.jsonl
@@ -86,7 +86,10 @@ load: ## Send multi-wake streams with ghz
 soak: ## Hold the server to its memory figures, at full length
 	go test -v -count=1 -timeout 30m ./internal/testing/soak -long
 
-bench: bench-tokens bench-frames bench-core bench-commands bench-clients ## Measure all of docs/performance.md
+bench: bench-bill bench-tokens bench-frames bench-core bench-commands bench-clients ## Measure all of docs/performance.md
+
+bench-bill: ## Price prepare against JSON, in each condition
+	go -C bench run ./bill $(abspath $(filter-out %/pat.jsonl,$(TRACES)))
 
 bench-tokens:
 	go -C bench run ./tokens $(abspath $(TRACES))

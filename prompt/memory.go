@@ -30,9 +30,9 @@ type Memory struct {
 	WasReusable     bool // the last request's history was offered to the cache, and has not moved
 	Wrote           bool // the provider bills for writing to its cache
 
-	Load      float64
-	RedrawFor int
-	LeftOut   bool // the last request had none of the stored frames
+	Churned            int  // turns in a row at which a keyframe alone would have been cheaper
+	RedrawFor, Redrawn int  // turns of keyframes alone: still to come, and in all
+	LeftOut            bool // the last request had none of the stored frames
 
 	Sent, Answered chain
 	Keyframe       uint64 // the hash of the last one that was kept
@@ -42,6 +42,7 @@ type Memory struct {
 
 	JSONBytes, JSONTokens int // of a recent state
 	MeanJSON              float64
+	ByHand                [anHour + 1]float64 // what the history would have cost so far, had it always been marked in one way
 	Quote                 quote
 }
 
@@ -85,11 +86,16 @@ func (w *work) remember(how outcome, isPassing bool) {
 		Model: w.model.family, Prices: w.model.prices(w.c.Options), Least: w.model.least,
 		IsHourly: w.outlook.lifetime == anHour, IsWarm: !w.outlook.isCold && m.Turns > 1, IsOpaque: h.isOpaque,
 		IsExact: w.model.marker != "" && !w.call.NoMarkers,
-		System:  h.system, Reusable: h.system + h.words - h.fresh, JSON: w.tokensAsJSON(),
+		System:  h.system, Reusable: h.system + h.words - h.fresh, JSON: w.tokensAsJSON(), Hindsight: w.outlook.hindsight,
 	}
 	if !w.call.NoLegend {
 		q.Legend = legendTokens
 	}
+	if w.shortenLegend(w.Send) {
+		const saved = legendTokens - briefLegendTokens
+		h.system, q.System, q.Reusable, q.Legend = h.system-saved, q.System-saved, q.Reusable-saved, briefLegendTokens
+	}
+	m.WasReusable = m.WasReusable && q.Legend == m.Quote.Legend
 	if q.Old = h.frames; w.replacesFrames {
 		q.Old, q.Rewritten = 0, w.rewritten()
 		q.Reusable -= q.Rewritten

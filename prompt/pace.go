@@ -26,6 +26,7 @@ type outlook struct {
 	isCold             bool     // nothing of the history will be read from it at this turn
 	turnsLeft          float64  // until it is cold again
 	lifetime           lifetime // to ask for
+	hindsight          float64  // see compareWithFixedMarkers
 	framesPay          bool     // stored frames are cheaper than a keyframe at each turn
 }
 
@@ -58,12 +59,14 @@ func (w *work) foresee() {
 	}
 	hasMoved := w.hasMoved()
 	o := outlook{lifetime: usual}
+	var isWarm [anHour + 1]bool
 	if m.Turns > 0 {
 		m.Gap = max(w.call.Time.Sub(m.At), 0)
 		isLate, isVeryLate := m.Gap > lasts, m.Gap > max(lasts, time.Hour)
 		m.Recent.add(max(quickRate, 1/(float64(m.Turns)+0.15)), isLate, isVeryLate)
 		m.Overall.add(max(slowRate, 1/(float64(m.Turns)+2)), isLate, isVeryLate)
 		follow(&m.Moves, quickRate, hasMoved)
+		isWarm[usual], isWarm[anHour] = !hasMoved && !isLate, !hasMoved && !isVeryLate
 		m.WasReusable = !hasMoved && m.Lifetime != unmarked
 		o.isCold = !m.WasReusable || isVeryLate || isLate && m.Lifetime == usual
 	}
@@ -85,7 +88,9 @@ func (w *work) foresee() {
 		o.lifetime = unmarked
 	}
 	o.Prices, o.framesPay, o.turnsLeft = prices, expected < 0.8, turnsLeft(m, h)
-	w.outlook = o
+	if w.outlook = o; isOurs && m.Turns > 1 && !short && !long && m.Unread < 0.5 && !w.settings.isContinued {
+		w.compareWithFixedMarkers(isWarm)
+	}
 	if !o.framesPay && m.Turns > 4 && h.system+h.words >= w.model.least {
 		w.warnOfCache(lasts)
 	}

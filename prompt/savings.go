@@ -3,6 +3,7 @@ package prompt
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,6 +52,8 @@ type quote struct {
 	Old, Kept, Passing    int // frames: stored earlier, stored now, and for this request only
 	JSON, OldJSON         int // the alternative: this turn's, and all that would be stored
 
+	Hindsight float64
+
 	IsHourly   bool
 	IsWarm     bool // the cache was expected to have the reusable start
 	IsExact    bool // its lifetime is known
@@ -74,6 +77,28 @@ func (w *work) tokensAsJSON() int {
 		m.JSONBytes, m.JSONTokens = len(state), w.c.reader.count(minified)
 	}
 	return jsonLabelTokens + len(state)*m.JSONTokens/max(m.JSONBytes, 1)
+}
+
+// compareWithFixedMarkers finds what the history costs at this turn under the one way of marking that has been best
+// so far, less what it costs with our markers. The baseline gets that, so it neither shares our wrong guesses at the
+// pace nor is credited with our right ones.
+func (w *work) compareWithFixedMarkers(isWarm [anHour + 1]bool) {
+	prices, h, totals := w.model.prices(w.c.Options), w.history, w.memory.ByHand[:]
+	cost := func(asked lifetime, isWarm bool) float64 {
+		write := [...]float64{unmarked: 1, usual: prices.Write, anHour: hourlyWrite}[asked]
+		if isWarm && asked != unmarked {
+			return prices.Read*float64(h.words-h.fresh) + write*float64(h.fresh)
+		}
+		return write * float64(h.words)
+	}
+	if !w.model.hourly {
+		totals = totals[:anHour]
+	}
+	before := slices.Min(totals)
+	for asked := range totals {
+		totals[asked] += cost(lifetime(asked), isWarm[asked])
+	}
+	w.outlook.hindsight = slices.Min(totals) - before - cost(w.outlook.lifetime, !w.outlook.isCold && w.memory.Turns > 1)
 }
 
 // scale is the provider's tokens for one of ours.
@@ -121,7 +146,7 @@ func (q quote) price(r response) Savings {
 		alternativeRead = share * float64(q.OldJSON)
 		alternative = read*alternativeRead + write*(float64(q.OldJSON+q.JSON)-alternativeRead)
 	}
-	baseline := billed + scale*(alternative-state-(write-read)*float64(q.Rewritten))
+	baseline := billed + scale*(q.Hindsight+alternative-state-(write-read)*float64(q.Rewritten))
 	// With less state before it, the same history may be too short to be cached.
 	if cached := r.read + scale*(alternativeRead+float64(q.Rewritten)-stateRead); cached > 0 && cached < float64(q.Least) && q.Model != "" {
 		baseline += (1 - read) * cached

@@ -108,7 +108,7 @@ func (m *Memory) learn(r response) {
 		return
 	}
 	m.Wrote = m.Wrote || r.written > 0
-	if q.System >= q.Least && (r.read > 0 || r.written > 0) {
+	if !q.IsExact || q.System >= q.Least && r.read+r.written > 0 {
 		follow(&m.SystemUnread, quickRate, r.read == 0)
 	}
 	// The sizes are estimates, so a history that is short beside the system prompt shows nothing.
