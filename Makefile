@@ -74,7 +74,6 @@ check-generated: bin/buf bin/protoc-gen-go bin/protoc-gen-go-grpc
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	go test ./kernel -run '^$$' -fuzz FuzzFromJSON -fuzztime $(FUZZTIME)
-	go test ./kernel -run '^$$' -fuzz FuzzReread -fuzztime $(FUZZTIME)
 	go test ./guards -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME)
 	go test . -run '^$$' -fuzz FuzzTranscript -fuzztime $(FUZZTIME)
 	go test ./encoder -run '^$$' -fuzz FuzzDelta -fuzztime $(FUZZTIME)

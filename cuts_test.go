@@ -71,13 +71,13 @@ func TestRoundingIsDecimalAndNeverGivesZero(t *testing.T) {
 	}
 }
 
-func TestAPatternIsReportedUntilItMatches(t *testing.T) {
+func TestAPatternIsReportedWheneverItMatchesNothing(t *testing.T) {
 	session := &kernelframe.Session{Options: options{
 		Omit: []string{"a"}, Redact: []string{"a.b", "pasword"}, Round: map[string]int{"late": 2}, Keys: map[string]string{"empty": "k", "rowz": "k"},
 	}}
 	for _, wake := range [][2]string{
 		{`{"a":{"b":1},"password":1,"empty":[]}`, "redact: pasword, round: late, keys: rowz"},
-		{`{"late":1}`, "redact: pasword, keys: rowz"},
+		{`{"late":1,"empty":[]}`, "omit: a, redact: a.b, redact: pasword, keys: rowz"},
 	} {
 		if got := strings.Join(next(t, session, kernelframe.Wake{State: wake[0]}).Unmatched, ", "); got != wake[1] {
 			t.Errorf("got %q, want %q", got, wake[1])

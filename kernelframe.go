@@ -29,9 +29,6 @@ type Session struct {
 	conversation encoder.Conversation
 	applied      *checkedOptions // those of the last frame
 	counter      tokens.Counter
-	unmatched    []string       // by pattern; empty once it has matched
-	outline      kernel.Outline // of the last kept state
-	outlined     string         // that state's digest. The outline is used only while the kept kernel has it too
 }
 
 // Wake is one turn of the agent.
@@ -74,7 +71,7 @@ type Frame struct {
 	// Resumed says that the frame goes on from a transcript that this session did not write.
 	Resumed bool
 	Tokens  Tokens
-	// Unmatched has the patterns of the options that have matched nothing in any state so far, as in
+	// Unmatched has the patterns of the options that match nothing in this state, as in
 	// "redact: env.*.vaule". A misspelt one hides nothing, so do not ignore them.
 	Unmatched []string
 	// Trips are the guards' refusals of drafts of this frame. Each is a bug in kernelframe to report.
@@ -106,7 +103,7 @@ type Footprint struct {
 // Footprint returns what the session keeps now.
 func (s *Session) Footprint() (kept Footprint) {
 	if kept.Cells, kept.Bytes = s.conversation.Size(); s.applied != nil {
-		kept.Bytes += s.applied.bytes + s.outline.Bytes() + s.counter.Bytes()
+		kept.Bytes += s.applied.bytes + s.counter.Bytes()
 	}
 	return kept
 }
@@ -137,7 +134,10 @@ func (s *Session) next(ctx context.Context, ws *workspace, wake Wake, options *c
 	if err != nil {
 		return Frame{}, err
 	}
-	s.counter.Vocabulary, job.Cells = options.vocabulary, ws.builder.Cells()
+	s.counter.Vocabulary, job.Cells, job.Secrets = options.vocabulary, ws.builder.Cells(), ws.builder.Secrets()
+	if root := job.Kernel; len(options.Omit) > 0 {
+		job.MayOmit = func(anchor notation.Anchor) bool { return options.shape.MayOmit(root, anchor) }
+	}
 	if options.Policy == Checkpointed {
 		job.Checkpoints = options.Prices
 	}
@@ -151,26 +151,13 @@ func (s *Session) next(ctx context.Context, ws *workspace, wake Wake, options *c
 		s.conversation = encoder.Conversation{} // the model will not get this frame
 		return Frame{}, ctx.Err()
 	}
-	if _, kept := s.conversation.Kept(); kept == frame.Digest {
-		s.outlined = kept
-		ws.builder.CopyOutline(&s.outline)
-	}
-	if options != s.applied {
-		s.applied, s.unmatched = options, options.shape.Patterns()
-	}
-	for i, matched := range ws.builder.Matched() {
-		if matched {
-			s.unmatched[i] = ""
-		} else if s.unmatched[i] != "" {
-			frame.Unmatched = append(frame.Unmatched, s.unmatched[i])
-		}
-	}
+	s.applied, frame.Unmatched = options, ws.builder.Unmatched()
 	return frame, nil
 }
 
 func (s *Session) read(builder *kernel.Builder, wake Wake, options *checkedOptions) (job encoder.Wake, err error) {
 	job = encoder.Wake{
-		MayOmit:        options.mayOmit,
+		Hides:          options.hides,
 		Holds:          wake.Holds,
 		Transcript:     wake.Transcript,
 		Resume:         options.Resume,
@@ -189,11 +176,7 @@ func (s *Session) read(builder *kernel.Builder, wake Wake, options *checkedOptio
 		job.Kernel, err = wake.Source.Build(builder, options.shape, s.Limits.kernel())
 		return job, within("kernel", err)
 	}
-	kept, digest := s.conversation.Kept()
-	if digest != s.outlined {
-		kept = nil
-	}
-	job.Kernel, err = builder.FromJSONAfter(&s.outline, kept, wake.State, options.shape, s.Limits.kernel())
+	job.Kernel, err = builder.FromJSON(wake.State, options.shape, s.Limits.kernel())
 	return job, within("state_json", err)
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/kernelframe/kernelframe/encoder"
 	"github.com/kernelframe/kernelframe/internal/notation"
@@ -102,7 +103,7 @@ const (
 type checkedOptions struct {
 	Options
 	shape      *kernel.Shape
-	mayOmit    func(notation.Anchor) bool
+	hides      func(*notation.Node) bool
 	vocabulary *tokens.Vocabulary
 	bytes      int // an upper bound on their memory
 }
@@ -143,7 +144,7 @@ func (o Options) check(last *checkedOptions) (*checkedOptions, error) {
 	vocabulary, err := load()
 	o.Sections, o.Keys, o.Prices = slices.Clone(o.Sections), maps.Clone(o.Keys), new(prices)
 	o.Omit, o.Redact, o.Round = slices.Clone(o.Omit), slices.Clone(o.Redact), maps.Clone(o.Round)
-	return &checkedOptions{o, shape, shape.MayOmit, vocabulary, o.bytes()}, err
+	return &checkedOptions{o, shape, shape.Hides, vocabulary, o.bytes()}, err
 }
 
 func (o *Options) equal(other *Options) bool {
@@ -152,16 +153,16 @@ func (o *Options) equal(other *Options) bool {
 		slices.Equal(o.Omit, other.Omit) && slices.Equal(o.Redact, other.Redact) && maps.Equal(o.Round, other.Round)
 }
 
-// bytes counts each name twice, as given and as written. A parsed anchor takes up to 14 times its text, in all.
+// bytes counts each name twice, as given and as written. Each name of a pattern is a step in a trie too.
 func (o *Options) bytes() (total int) {
 	for _, section := range o.Sections {
 		total += 2*len(section) + 96
 	}
-	for list, field := range o.Keys {
-		total += 14*len(list) + 2*len(field) + 256
+	for _, field := range o.Keys {
+		total += 2 * len(field)
 	}
-	for _, pattern := range slices.Concat(o.Omit, o.Redact, slices.Collect(maps.Keys(o.Round))) {
-		total += 14*len(pattern) + 256
+	for _, pattern := range slices.Concat(o.Omit, o.Redact, slices.Collect(maps.Keys(o.Round)), slices.Collect(maps.Keys(o.Keys))) {
+		total += 4*len(pattern) + 256*strings.Count(pattern, ".") + 512
 	}
 	return total
 }

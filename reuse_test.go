@@ -10,10 +10,10 @@ import (
 	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
 )
 
-// A session takes much of each frame from its last one: nodes, rendered text and token counts. A new
-// session has nothing to take, so the two must agree.
-func TestWorkTakenFromTheLastFrameIsAsIfDoneAgain(t *testing.T) {
-	for seed := range uint64(60) {
+// Nothing of a frame's state, digest or counts may depend on the frames before it: not on a member's last
+// byte, on where rows stood, or on a transient frame.
+func TestALastingSessionAgreesWithANewOne(t *testing.T) {
+	for seed := range uint64(12) {
 		random := randomstate.New(seed)
 		options := randomstate.Pick(random, []kernelframe.Options{{}, {Policy: kernelframe.Checkpointed}, {Omit: []string{"**.b"}, Round: map[string]int{"**": 1}}})
 		session, state, rows := kernelframe.Session{Options: options}, random.State(), []map[string]any{}
@@ -31,7 +31,7 @@ func TestWorkTakenFromTheLastFrameIsAsIfDoneAgain(t *testing.T) {
 			rows = append(rows, newRow())
 		}
 		for wake := range 25 {
-			state["table"] = rows
+			state["table"], state["status"] = rows, map[string]any{"restartCount": wake / 3 % 2}
 			text, _ := json.Marshal(state)
 			got, err := session.Next(t.Context(), kernelframe.Wake{State: string(text)})
 			want, wantErr := (&kernelframe.Session{Options: options}).Next(t.Context(), kernelframe.Wake{State: string(text)})
@@ -39,6 +39,7 @@ func TestWorkTakenFromTheLastFrameIsAsIfDoneAgain(t *testing.T) {
 				t.Fatalf("seed %d, wake %d: got %+v (%v), want %+v (%v)", seed, wake, got, err, want, wantErr)
 			}
 			delete(state, "table")
+			delete(state, "status")
 			random.Edit(state, true)
 			switch at := random.IntN(len(rows) - 12); random.IntN(5) {
 			case 0:

@@ -22,7 +22,7 @@ type Frame struct {
 	Seq       uint64    // the frame's number in its stream, from 1
 
 	FormatVersion int      // of the notation that Text is in
-	Unmatched     []string // the patterns that have matched nothing on the stream so far, as in "redact: env.*.vaule"
+	Unmatched     []string // the patterns that match nothing in this state, as in "redact: env.*.vaule"
 }
 
 // Tokens are counts in the conversation's tokenizer.

@@ -21,10 +21,6 @@ type Conversation struct {
 	// keyframeBytes is the size of the kept keyframe, which the copy's names and values point into.
 	keyframeBytes int
 	kept          size
-	// page is the last complete rendering. It keeps alive the old form of anything that the last delta
-	// wrote again unchanged, and stale is the size of that.
-	page  notation.Page
-	stale size
 
 	history    history
 	checkpoint checkpoint
@@ -39,15 +35,7 @@ type size struct{ nodes, bytes int }
 
 // Size returns the nodes that the conversation keeps between frames, and its other bytes.
 func (c *Conversation) Size() (nodes, bytes int) {
-	return c.kept.nodes + c.stale.nodes, c.keyframeBytes + c.kept.bytes + c.stale.bytes + c.page.Bytes() + c.checkpoint.memory() + c.keptPoint.memory()
-}
-
-// Kept returns the last kept kernel and its digest, or nil if the reader's frames came from a transcript.
-func (c *Conversation) Kept() (_ *notation.Node, digest string) {
-	if c.digest == "" {
-		return nil, ""
-	}
-	return c.held.Kernel(), c.digest
+	return c.kept.nodes, c.keyframeBytes + c.kept.bytes + c.checkpoint.memory() + c.keptPoint.memory()
 }
 
 // chain stands for the kept frames: a keyframe's block and its deltas'.
@@ -71,11 +59,7 @@ func (c chain) then(block string) chain {
 // Next makes the conversation's next frame. The caller must deliver it, or say at the next wake what
 // the reader holds.
 func (c *Conversation) Next(ctx context.Context, ws *Workspace, wake Wake) (Frame, error) {
-	page := &c.page
-	if c.kept.bytes < notation.LeastPage {
-		page = nil
-	}
-	if err := ws.render(ctx, wake, page); err != nil {
+	if err := ws.render(ctx, wake); err != nil {
 		return Frame{}, err
 	}
 	frame := Frame{Complete: ws.complete.Buf, Digest: digestOf(ws.complete.Buf)}
@@ -85,9 +69,10 @@ func (c *Conversation) Next(ctx context.Context, ws *Workspace, wake Wake) (Fram
 		c.draftCheckpointed(ws, &wake, &frame)
 	} else {
 		changes := ws.differ.diffRoot(c.held.Kernel(), wake.Kernel, wake.Encoding)
-		frame.Reason, frame.Detail = ws.draftDelta(&changes, wake.Encoding)
+		frame.Reason, frame.Detail = ws.draftDelta(&changes, &wake)
 	}
 	if err := ctx.Err(); err != nil {
+		*c = Conversation{} // the copy may be a transcript's, and not yet judged
 		return Frame{}, err
 	}
 	if err := c.check(ws, &wake, &frame); err != nil {
@@ -103,7 +88,6 @@ func (c *Conversation) Next(ctx context.Context, ws *Workspace, wake Wake) (Fram
 		c.keep(&frame)
 		c.kept = size{wake.Cells, len(frame.Complete)}
 	}
-	c.keepPage(ws, &wake, &frame)
 	frame.Transient = frame.Transient || wake.Stateless
 	return frame, nil
 }
@@ -122,19 +106,14 @@ func (c *Conversation) keep(frame *Frame) {
 	}
 }
 
-func (c *Conversation) keepPage(ws *Workspace, wake *Wake, frame *Frame) {
-	if c.stale = (size{}); frame.Reason != NoReason || frame.Resumed {
-		c.page = notation.Page{} // its nodes are no longer the copy's
-	} else if ws.complete.CopyPage(&c.page); c.page.Bytes() > 0 && !frame.Transient {
-		c.stale = size{notation.SharedApart(wake.Kernel, c.held.Kernel()), len(frame.Block)}
-	}
-}
-
 // findBase makes c.held the kernel that the reader holds, or says why there can be no delta.
 func (c *Conversation) findBase(ctx context.Context, ws *Workspace, wake *Wake, frame *Frame) Reason {
 	isHeld := c.held.Kernel() != nil && (wake.Holds == nil || *wake.Holds != "" && *wake.Holds == c.digest)
 	if wake.Transcript != nil && !wake.Stateless && (!c.opened || !wake.OptionsChanged) {
 		isHeld, frame.Resumed = c.follow(ctx, ws, wake)
+	}
+	if wake.OptionsChanged {
+		c.checkpoint = checkpoint{unknown: c.checkpoint.unknown} // what was shown may now be hidden
 	}
 	switch {
 	case !c.opened && !frame.Resumed:
@@ -143,6 +122,8 @@ func (c *Conversation) findBase(ctx context.Context, ws *Workspace, wake *Wake, 
 		return StatelessRedraw
 	case c.opened && wake.OptionsChanged:
 		return OptionsChanged
+	case frame.Resumed && wake.Hides != nil && wake.Hides(c.held.Kernel()):
+		return OptionsChanged // a delta would point at rows by their old values
 	case !isHeld:
 		c.history.restart()
 		return NotHeld
@@ -196,7 +177,7 @@ func (c *Conversation) draftCheckpointed(ws *Workspace, wake *Wake, frame *Frame
 		point.bytes += point.shown.record(&changes)
 		point.shown.restate(&changes)
 	}
-	if frame.Reason, frame.Detail = ws.draftDelta(&changes, wake.Encoding); frame.Reason != NoReason && frame.Reason != NotSmaller {
+	if frame.Reason, frame.Detail = ws.draftDelta(&changes, wake); frame.Reason != NoReason && frame.Reason != NotSmaller {
 		return
 	}
 	keep := point.worthKeeping(&changes, &c.keptPoint, c.history, wake.Checkpoints) || point.bytes > mostShown(len(frame.Complete))
@@ -221,7 +202,7 @@ func (c *Conversation) check(ws *Workspace, wake *Wake, frame *Frame) error {
 	}
 	text, held := string(ws.draft.Buf), &c.held
 	if frame.Transient {
-		held = new(c.held)
+		held = c.held.Fork()
 	}
 	if err := ws.reader.Check(held, text, guards.Truth{Kernel: wake.Kernel, Complete: ws.complete.Buf, Panes: wake.Panes}); err != nil {
 		frame.Trips = append(frame.Trips, err)

@@ -75,7 +75,7 @@ func (d *differ) diff(held, now *notation.Node) change {
 }
 
 func (d *differ) diffMember(parent, held, now *notation.Node) {
-	if now.Kind == held.Kind && now.Text == held.Text && (now.Kind == notation.Scalar || notation.SameMemory(held, now)) {
+	if now.Kind == notation.Scalar && held.Kind == notation.Scalar && now.Text == held.Text {
 		return
 	}
 	c := d.diff(held, now)

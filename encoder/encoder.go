@@ -60,7 +60,11 @@ type Wake struct {
 	Cells  int // in Kernel
 	Panes  []guards.Pane
 	// MayOmit, if it is not nil, reports whether an anchor that Kernel lacks could have been left out.
-	MayOmit  func(notation.Anchor) bool
+	MayOmit func(notation.Anchor) bool
+	// Hides, if it is not nil, reports whether a transcript's kernel shows what is now omitted or redacted.
+	Hides func(*notation.Node) bool
+	// Secrets are the values that were redacted in Kernel. No delta quotes one.
+	Secrets  []string
 	Encoding Encoding
 	// Stateless says that the reader keeps no frame.
 	Stateless      bool
@@ -115,12 +119,12 @@ type Workspace struct {
 var sabotage func(draft []byte) []byte
 
 // render writes the parts that do not depend on what the reader holds.
-func (ws *Workspace) render(ctx context.Context, wake Wake, earlier *notation.Page) error {
+func (ws *Workspace) render(ctx context.Context, wake Wake) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	ws.complete.Reset(wake.MaxBytes)
-	ws.complete.KeyframeAfter(earlier, wake.Kernel)
+	ws.complete.Keyframe(wake.Kernel)
 	if ws.complete.Overflowed() {
 		return &kernel.LimitError{Limit: kernel.LimitRendered, Max: wake.MaxBytes, Place: "the kernel"}
 	}
@@ -141,19 +145,22 @@ func (ws *Workspace) render(ctx context.Context, wake Wake, earlier *notation.Pa
 func (ws *Workspace) draftKeyframe() { ws.draft.Buf = append(ws.draft.Buf[:0], ws.complete.Buf...) }
 
 // draftDelta writes a delta of the changes. If there can be none, it writes a keyframe and says why.
-func (ws *Workspace) draftDelta(changes *change, encoding Encoding) (reason Reason, detail string) {
+func (ws *Workspace) draftDelta(changes *change, wake *Wake) (reason Reason, detail string) {
 	ws.draft.Reset(len(ws.complete.Buf) - 1)
 	ws.draft.Text(notation.DeltaLead)
 	switch {
 	case changes.action == replace:
 		reason, detail = StructuralChange, firstUnlikeSection(changes.held, changes.node)
-	case encoding == Compact:
+	case wake.Encoding == Compact:
 		ws.compact.write(&ws.draft, changes)
 	default:
 		reason, detail = writeFields(&ws.draft, changes)
 	}
 	if reason == NoReason && ws.draft.Overflowed() {
 		reason = NotSmaller
+	}
+	if reason == NoReason && quotesSecret(ws.draft.Buf, ws.complete.Buf, wake.Secrets) {
+		reason = StructuralChange
 	}
 	if reason != NoReason {
 		ws.draftKeyframe()

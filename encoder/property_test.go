@@ -26,7 +26,6 @@ type talk struct {
 	conversation encoder.Conversation
 	builder      kernel.Builder
 	shape        kernel.Shape
-	outline      kernel.Outline
 	workspace    encoder.Workspace
 	reader       guards.Reader
 	held         guards.Copy
@@ -38,11 +37,9 @@ func newTalk(wake encoder.Wake) *talk {
 }
 
 func (c *talk) encode(state string) (frame encoder.Frame, err error) {
-	kept, _ := c.conversation.Kept()
-	if c.wake.Kernel, err = c.builder.FromJSONAfter(&c.outline, kept, state, &c.shape, kernel.DefaultLimits); err != nil {
+	if c.wake.Kernel, err = c.builder.FromJSON(state, &c.shape, kernel.DefaultLimits); err != nil {
 		return frame, err
 	}
-	c.builder.CopyOutline(&c.outline)
 	return c.conversation.Next(context.Background(), &c.workspace, c.wake)
 }
 

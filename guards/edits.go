@@ -78,7 +78,7 @@ func (r *Reader) restyle(node, now *notation.Node) {
 	case now.Kind == notation.Rows && node.Kind == notation.List:
 		*node = notation.Clone(node) // naming writes to the rows
 		field := notation.ParseField(now.Text)
-		if _, problem := r.namer.Check(node, field, nil); problem != "" {
+		if _, problem := r.namer.Check(node, field); problem != "" {
 			r.fail("the rows cannot be named by that field")
 		} else {
 			r.namer.Take(node, field)

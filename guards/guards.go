@@ -4,7 +4,9 @@
 package guards
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -19,7 +21,7 @@ const (
 	Lead Guard = "lead"
 	// Sections holds that a keyframe reads back as the kernel, with every section in order.
 	Sections Guard = "sections"
-	// Composed holds that the copy plus a delta is the kernel, and so renders as it does, byte for byte.
+	// Composed holds that the copy plus a delta is the kernel, and renders to the same bytes.
 	Composed Guard = "composed"
 	// Restated holds that a restated fact is byte-identical to the kernel's.
 	Restated Guard = "restated"
@@ -64,17 +66,37 @@ func (r *Reader) Check(held *Copy, text string, truth Truth) error {
 	return err
 }
 
+// compare needs both the trees and the bytes: a fault in the renderer would be in both texts, and the
+// encoder compares trees with the same code.
 func (r *Reader) compare(held *Copy, text string, truth Truth) error {
-	if IsKeyframe(text) {
-		if Block(text) != string(truth.Complete) || !notation.Equal(held.Kernel(), truth.Kernel) {
-			return &Error{Guard: Sections, Problem: "the keyframe does not read back as the kernel"}
-		}
-	} else if !notation.Equal(held.Kernel(), truth.Kernel) {
-		// Equal trees render to the same bytes. Comparing the bytes would be weaker: a fault in the
-		// renderer would be in both texts.
+	same := notation.Equal(held.Kernel(), truth.Kernel)
+	r.rendered.Reset(len(truth.Complete))
+	r.rendered.Keyframe(held.Kernel())
+	same = same && bytes.Equal(r.rendered.Buf, truth.Complete)
+	switch {
+	case IsKeyframe(text) && (!same || Block(text) != string(truth.Complete)):
+		return &Error{Guard: Sections, Problem: "the keyframe does not read back as the kernel"}
+	case !same:
 		return &Error{Guard: Composed, Problem: "the delta does not compose to the complete kernel"}
 	}
 	return r.comparePanes(held.Kernel(), r.panes, truth.Panes)
+}
+
+// Fork returns a copy that shares no node with c, so that no fault in reading a frame into it can alter c.
+func (c *Copy) Fork() *Copy {
+	fork := *c
+	fork.root = forked(c.root)
+	return &fork
+}
+
+func forked(n notation.Node) notation.Node {
+	n.Members = slices.Clone(n.Members)
+	for i := range n.Members {
+		if len(n.Members[i].Members) > 0 {
+			n.Members[i] = forked(n.Members[i])
+		}
+	}
+	return n
 }
 
 // IsKeyframe reports whether a frame begins with the keyframe's lead line.

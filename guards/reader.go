@@ -11,7 +11,7 @@ import (
 // Copy is the kernel that a reader holds. The zero Copy holds nothing.
 //
 // A frame never alters the nodes beneath the root: it copies the containers on the way to each
-// change, and shares the rest. So assigning a Copy forks it, and another tree can share its nodes.
+// change, and shares the rest. So assigning a Copy forks it.
 type Copy struct {
 	root    notation.Node
 	held    bool
@@ -43,8 +43,9 @@ type Reader struct {
 	budget  *budget // nil unless it is reading a transcript
 	edition uint16  // of the containers that it may write to
 
-	earlier    notation.Node // the root as it was before the frame
-	misleading error         // see doubt
+	earlier    notation.Node   // the root as it was before the frame
+	misleading error           // see doubt
+	rendered   notation.Writer // the copy, to be compared with the complete kernel
 }
 
 // Read applies one frame to held. After an error held is empty.

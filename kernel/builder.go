@@ -40,28 +40,18 @@ type Builder struct {
 	sorter  notation.Sorter
 	namer   notation.Namer
 
-	text     []byte       // the JSON state
-	input    bytes.Buffer // the part of it that decoder reads
-	base     int          // where that part starts
-	decoder  jsontext.Decoder
-	outline  Outline // of this state
-	earlier  Outline
-	farBytes int // that may still be compared with members further on
-	merger   merger
-	shared   int // members so far, with the earlier kernel
-	// earlierLists has the list that a new one shares parts with, by the address of the new one's
-	// first member. Cutting a list compacts it in place, and so keeps that address.
-	earlierLists map[*notation.Node]*notation.Node
+	hid     bool // something was omitted or redacted
+	secrets []string
+
+	text    []byte // the JSON state
+	input   bytes.Buffer
+	decoder jsontext.Decoder
 }
 
 type container struct {
 	name  string
 	kind  notation.Kind
 	start int // of its members in pending
-	// Of an object that is read beside an earlier one: that one's members, and its own first span.
-	// The members that it shares do not wait in pending.
-	earlier   []notation.Node
-	firstSpan int
 }
 
 // Start begins a kernel that is to be arranged as shape says. What is added next are its sections.
@@ -69,8 +59,7 @@ func (b *Builder) Start(shape *Shape, limits Limits) {
 	b.shape, b.matched = shape, buffers.Zeroed(b.matched, len(shape.rules))
 	b.limits, b.cells, b.hasRows, b.err = limits, 0, false, nil
 	b.pending, b.slab = b.pending[:0], b.slab[:0]
-	clear(b.earlierLists)
-	b.outline = Outline{shape: shape, limits: limits, spans: b.outline.spans[:0]}
+	b.hid, b.secrets = false, b.secrets[:0]
 	b.open = append(b.open[:0], container{kind: notation.Object})
 }
 
@@ -140,12 +129,12 @@ func (b *Builder) Finish() (*notation.Node, error) {
 	}
 	has := b.shape.has
 	if b.err == nil && (has[omits] || has[redacts] || has[rounds]) {
-		b.cutIn(&b.root, b.matcher.start(b.shape.rules), -1, notation.Field{})
+		b.cutIn(&b.root, b.matcher.start(&b.shape.trie), -1, notation.Field{})
 	}
 	if b.err == nil && has[names] {
-		b.err = b.nameRowsIn(&b.root, b.matcher.start(b.shape.rules))
+		b.err = b.nameRowsIn(&b.root, b.matcher.start(&b.shape.trie))
 	} else if b.err == nil && b.hasRows {
-		b.err = b.nameRowsIn(&b.root, b.matcher.start(nil))
+		b.err = b.nameRowsIn(&b.root, b.matcher.start(&trie{}))
 	}
 	if b.err == nil && len(b.shape.sections) > 0 {
 		b.err = b.arrangeSections()
@@ -157,8 +146,15 @@ func (b *Builder) Finish() (*notation.Node, error) {
 	return &b.root, nil
 }
 
-// Matched reports, for each of the shape's patterns, whether it matched anything in the last kernel.
-func (b *Builder) Matched() []bool { return b.matched }
+// Unmatched returns the patterns that matched nothing in the last kernel, as in "redact: env.*.value".
+func (b *Builder) Unmatched() (patterns []string) {
+	for i, matched := range b.matched {
+		if r := &b.shape.rules[i]; !matched {
+			patterns = append(patterns, optionNames[r.effect]+": "+r.given)
+		}
+	}
+	return patterns
+}
 
 // Cells returns the number of values in the last kernel.
 func (b *Builder) Cells() int { return b.cells }
@@ -173,27 +169,17 @@ func (b *Builder) admit(name string) bool {
 // seal moves the innermost container's members to the slab.
 func (b *Builder) seal() notation.Node {
 	last := &b.open[len(b.open)-1]
-	members := b.pending[last.start:]
-	if last.earlier != nil {
-		members = b.merge(members, last.earlier, last.firstSpan)
-	} else {
-		members = b.keep(last.kind, members)
-	}
+	members := b.keep(last.kind, b.pending[last.start:])
 	b.open, b.pending = b.open[:len(b.open)-1], b.pending[:last.start]
 	return notation.Node{Name: last.name, Kind: last.kind, Members: members}
 }
 
-// reserve makes room in the slab, and returns where it starts.
-func (b *Builder) reserve(nodes int) int {
-	if cap(b.slab)-len(b.slab) < nodes {
+func (b *Builder) keep(kind notation.Kind, members []notation.Node) []notation.Node {
+	if cap(b.slab)-len(b.slab) < len(members) {
 		// The nodes so far stay where they are. The new slab is for the rest, and for later kernels.
 		b.slab = make([]notation.Node, 0, max(2*cap(b.slab), b.cells))
 	}
-	return len(b.slab)
-}
-
-func (b *Builder) keep(kind notation.Kind, members []notation.Node) []notation.Node {
-	start, repeated := b.reserve(len(members)), ""
+	start, repeated := len(b.slab), ""
 	if kind != notation.Object {
 		b.slab = append(b.slab, members...)
 	} else if b.slab, repeated = b.sorter.Append(b.slab, members); repeated != "" {
@@ -207,7 +193,7 @@ func (b *Builder) keep(kind notation.Kind, members []notation.Node) []notation.N
 func (b *Builder) place(name string) string {
 	var place strings.Builder
 	var m matcher
-	at := m.start(b.shape.rules)
+	at := m.start(&b.shape.trie)
 	for i, parent := range b.open {
 		member := container{name: name, start: len(b.pending)}
 		if i+1 < len(b.open) {
@@ -218,7 +204,11 @@ func (b *Builder) place(name string) string {
 		} else if member.name != "" {
 			place.WriteString("." + member.name)
 		}
-		at = m.enter(at, func(_ *rule, wanted string) bool { return parent.kind == notation.List || wanted == member.name })
+		if parent.kind == notation.List || loosely(member.name) == "value" {
+			at = m.enterAny(at)
+		} else {
+			at = m.enterNamed(at, member.name)
+		}
 		if m.matched(at, redacts, nil) != nil {
 			break
 		}

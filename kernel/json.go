@@ -17,53 +17,29 @@ const arraySection = "items"
 
 // FromJSON builds the kernel of one JSON object or array. The kernel shares memory with state.
 func (b *Builder) FromJSON(state string, shape *Shape, limits Limits) (*notation.Node, error) {
-	return b.FromJSONAfter(&Outline{}, nil, state, shape, limits)
-}
-
-// FromJSONAfter returns what FromJSON does, but reads only the members whose text is not in an earlier
-// state. The others are shared with kernel, which must equal that state's and is never written to.
-func (b *Builder) FromJSONAfter(earlier *Outline, kernel *notation.Node, state string, shape *Shape, limits Limits) (*notation.Node, error) {
 	state, err := notation.EscapeBrokenBytes(strings.TrimPrefix(state, "\ufeff"))
 	if err != nil {
 		return nil, &InputError{Problem: err.Error()}
 	}
 	b.text = append(b.text[:0], state...)
-	if kernel != nil && earlier.canGuide(state, shape, limits) {
-		b.earlier = *earlier
-		root, err := b.readState(state, kernel, shape, limits)
-		// Whatever the error, it is for a reading of the whole state to confirm and to word.
-		if b.earlier = (Outline{}); err == nil {
-			return root, nil
-		}
-	}
-	return b.readState(state, nil, shape, limits)
-}
-
-func (b *Builder) readState(state string, earlier *notation.Node, shape *Shape, limits Limits) (*notation.Node, error) {
+	b.input = *bytes.NewBuffer(b.text)
+	b.decoder.Reset(&b.input, decoding...)
 	b.Start(shape, limits)
-	b.outline.state = state
-	b.seek(0)
-	kind, whole := b.decoder.PeekKind(), b.beginSpan(skipSpace(state, 0))
-	end := 0
-	switch {
-	case earlier != nil:
-		end = b.rereadState(earlier, kind)
-	case kind == '{':
+	kind := b.decoder.PeekKind()
+	switch kind {
+	case '{':
 		b.readMembers(state, '}')
-	case kind == '[':
+	case '[':
 		b.readValue(state, arraySection)
 	default:
 		b.readLiteral(state, "")
 		b.Fail("", "the state must be a JSON object or array")
 	}
-	if earlier == nil {
-		end = b.offset()
-	}
-	if b.err == nil && skipSpace(state, end) < len(state) {
+	if end := b.offset(); b.err == nil && strings.TrimLeft(state[end:], " \n\r\t") != "" {
 		b.Fail("", fmt.Sprintf("broken JSON: more text follows the state, which ends at byte %d", end))
 	}
 	root, err := b.Finish()
-	if b.endSpan(whole, end); err == nil && kind == '[' {
+	if err == nil && kind == '[' {
 		root.Text = notation.WholeList + root.Text
 	}
 	return root, err
@@ -73,20 +49,7 @@ func (b *Builder) readState(state string, earlier *notation.Node, shape *Shape, 
 // text left is an escape for half of a surrogate pair, which is kept.
 var decoding = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
-// seek makes the decoder read the value at an offset.
-func (b *Builder) seek(offset int) {
-	b.base, b.input = offset, *bytes.NewBuffer(b.text[offset:])
-	b.decoder.Reset(&b.input, decoding...)
-}
-
-func (b *Builder) offset() int { return b.base + int(b.decoder.InputOffset()) }
-
-func skipSpace(state string, at int) int {
-	for at < len(state) && (state[at] == ' ' || state[at] == '\n' || state[at] == '\r' || state[at] == '\t') {
-		at++
-	}
-	return at
-}
+func (b *Builder) offset() int { return int(b.decoder.InputOffset()) }
 
 func (b *Builder) readValue(state, name string) {
 	switch b.decoder.PeekKind() {
@@ -112,16 +75,11 @@ func (b *Builder) readValue(state, name string) {
 func (b *Builder) readMembers(state string, closer jsontext.Kind) {
 	b.readDelimiter()
 	for b.err == nil && b.decoder.PeekKind() != closer {
-		start := skipSpace(state, b.offset())
-		if start < len(state) && state[start] == ',' {
-			start = skipSpace(state, start+1)
-		}
-		member, name := b.beginSpan(start), ""
+		name := ""
 		if closer == '}' {
 			name = notation.NameOfJSON(b.readLiteral(state, ""))
 		}
 		b.readValue(state, name)
-		b.endSpan(member, b.offset())
 	}
 	b.readDelimiter()
 }

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -36,38 +37,44 @@ var (
 	ownObjects = []string{"metadata", "attributes", "properties"}
 )
 
-// isVague reports whether the id of a list with this name depends on the name above it.
-func isVague(name string) bool { return slices.Contains(vagueNames, folded(name)) }
-
 // ownID returns the field that is plainly the id of a row, in the list at an anchor.
 func ownID(row *notation.Node, list notation.Anchor) (field notation.Field, found bool) {
 	if row.Member("id") != nil {
 		return notation.Field{Name: "id"}, true
 	}
+	best := math.MaxInt
+	eachID(row, list, func(other notation.Field, rank int) {
+		if rank < best {
+			field, best = other, rank
+		}
+	})
+	return field, best != math.MaxInt
+}
+
+// eachID visits each field that could be the id of a row. The plainest has the lowest rank.
+func eachID(row *notation.Node, list notation.Anchor, visit func(field notation.Field, rank int)) {
 	things := folded(list[len(list)-1])
 	if len(list) > 1 && slices.Contains(vagueNames, things) {
 		things = folded(list[len(list)-2])
 	}
-	best := notAnID
-	consider := func(holder *notation.Node, object string, worst int) {
+	consider := func(holder *notation.Node, object string, worst, behind int) {
 		for i := range holder.Members {
 			if member := &holder.Members[i]; member.Kind == notation.Scalar {
-				if rank := rankAsID(folded(member.Name), things); rank < best && rank <= worst {
-					field, best = notation.Field{Object: object, Name: member.Name}, rank
+				if rank := rankAsID(folded(member.Name), things); rank <= worst {
+					visit(notation.Field{Object: object, Name: member.Name}, behind+rank)
 				}
 			}
 		}
 	}
-	consider(row, "", thingName)
-	if name := (notation.Field{Object: "metadata", Name: "name"}); best == notAnID && name.In(row) != nil {
-		return name, true // Kubernetes, whose events have their own names too
+	consider(row, "", thingName, 0)
+	if name := (notation.Field{Object: "metadata", Name: "name"}); name.In(row) != nil {
+		visit(name, notAnID) // Kubernetes, whose events have their own names too
 	}
-	for i := 0; i < len(ownObjects) && best == notAnID; i++ {
-		if holder := row.Member(ownObjects[i]); holder != nil && holder.Kind == notation.Object {
-			consider(holder, ownObjects[i], uniqueID)
+	for i, object := range ownObjects {
+		if holder := row.Member(object); holder != nil && holder.Kind == notation.Object {
+			consider(holder, object, uniqueID, (i+1)*notAnID)
 		}
 	}
-	return field, best != notAnID
 }
 
 func rankAsID(field, things string) int {
@@ -110,6 +117,6 @@ func folded(name string) string {
 		if r == '_' || r == '-' || r == ' ' || r == '"' {
 			return -1
 		}
-		return unicode.ToLower(r)
+		return unicode.ToLower(unicode.ToUpper(r))
 	}, name)
 }

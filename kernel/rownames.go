@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
@@ -11,7 +12,7 @@ import (
 func (b *Builder) nameRowsIn(parent *notation.Node, at []progress) error {
 	for i := range parent.Members {
 		node := &parent.Members[i]
-		if node.Shared || len(at) == 0 && (node.Kind == notation.Scalar || node.Kind == notation.Lines) {
+		if len(at) == 0 && (node.Kind == notation.Scalar || node.Kind == notation.Lines) {
 			continue
 		}
 		here := b.matcher.enterNamed(at, node.Name)
@@ -34,26 +35,18 @@ func (b *Builder) nameRowsIn(parent *notation.Node, at []progress) error {
 }
 
 func (b *Builder) nameRows(list *notation.Node, declared *rule, at []progress) error {
-	first, earlier := &list.Members[0], b.earlierLists[&list.Members[0]]
-	if first.Name != "" { // a shared row, whose id has to be put back for it to be judged
-		first = &notation.Unnamed(&notation.Node{Kind: notation.Rows, Text: earlier.Text, Members: list.Members[:1]}).Members[0]
-	}
-	holdsRows, field, named := list.HoldsRows(), notation.Field{}, declared != nil
+	first, field, named := &list.Members[0], notation.Field{}, declared != nil
 	if named {
 		field = declared.key.fieldOf(first)
-	} else if holdsRows {
+	} else if list.HoldsRows() {
 		// If that field fails, no other is tried: it would only happen to be unique.
 		field, named = ownID(first, b.path)
 	}
 	if named {
-		row, problem := b.namer.Check(list, field, earlier)
-		if named = problem == ""; !named && declared != nil && !b.mayBeCut(at, declared.key) {
+		row, problem := b.namer.Check(list, field)
+		if named = problem == ""; !named && declared != nil && !b.mayBeCut(list, at, declared.key) {
 			return &InputError{fmt.Sprintf("%s[%d].%s", b.path, row, field), problem}
 		}
-	}
-	// What a list shares with an earlier one was built for that list's form, so the form must be the same.
-	if earlier != nil && (holdsRows != earlier.HoldsRows() || named != (earlier.Kind == notation.Rows) || named && field.String() != earlier.Text) {
-		return errUnlike
 	}
 	if named {
 		b.namer.Take(list, field)
@@ -63,14 +56,22 @@ func (b *Builder) nameRows(list *notation.Node, declared *rule, at []progress) e
 
 // mayBeCut reports whether a row of a list may have lost its id to omit or redact. The rows are then
 // left unnamed.
-func (b *Builder) mayBeCut(list []progress, key rowKey) bool {
-	m := matcher{rules: b.matcher.rules}
-	row := m.enter(list, func(*rule, string) bool { return true })
+func (b *Builder) mayBeCut(rows *notation.Node, list []progress, key rowKey) bool {
+	if hasRedacted(rows, 3) {
+		return true
+	}
+	m, held := &b.matcher, len(b.matcher.stack)
+	defer func() { m.stack = m.stack[:held] }()
+	row := m.enterAny(list)
 	holder := m.enterNamed(row, key.nested.Object)
 	for _, at := range [][]progress{row, m.enterNamed(row, key.literal.Name), holder, m.enterNamed(holder, key.nested.Name)} {
-		if m.matched(at, omits, nil) != nil || m.matched(at, redacts, nil) != nil {
+		if m.matched(at, omits, nil) != nil {
 			return true
 		}
 	}
 	return false
+}
+
+func hasRedacted(n *notation.Node, depth int) bool {
+	return n.Text == notation.Redacted || depth > 0 && slices.ContainsFunc(n.Members, func(member notation.Node) bool { return hasRedacted(&member, depth-1) })
 }

@@ -22,7 +22,7 @@ type Declaration struct {
 type Shape struct {
 	sections []string
 	declared map[string]bool
-	rules    []rule // the most exact first
+	trie     // of the rules, the most exact first
 	has      [len(optionNames)]bool
 	remarks  string // a keyframe's lines on what is left out and rounded
 }
@@ -69,6 +69,7 @@ func NewShape(d Declaration) (*Shape, error) {
 	}
 	shape.remarks = shape.remark("left out", omits) + shape.remark("rounded", rounds)
 	slices.SortStableFunc(shape.rules, func(a, b rule) int { return a.vagueness() - b.vagueness() })
+	shape.trie = newTrie(shape.rules)
 	return shape, nil
 }
 
@@ -80,8 +81,8 @@ func (s *Shape) add(option int, given string, d Declaration) (err error) {
 	switch r.pattern, err = notation.ParsePattern(given); {
 	case err != nil:
 		return err
-	case len(r.pattern) > mostNames && slices.Contains(r.pattern, notation.AnyDepth):
-		return fmt.Errorf("a pattern with ** may have at most %d names", mostNames)
+	case len(r.pattern) > mostNames:
+		return fmt.Errorf("a pattern may have at most %d names", mostNames)
 	case r.effect == rounds && (r.decimals < 0 || r.decimals > 100):
 		return errors.New("the decimals must be from 0 to 100")
 	case r.effect >= rounds && slices.ContainsFunc(s.rules, func(other rule) bool { return other.effect == r.effect && other.written == r.pattern.String() }):
@@ -119,27 +120,6 @@ func (s *Shape) WithSections(fixed *Shape) *Shape {
 	both := *s
 	both.sections, both.declared, both.has[names] = fixed.sections, fixed.declared, false
 	return &both
-}
-
-// Patterns returns each pattern with its option, as in "redact: env.*.value", in the order of Builder.Matched.
-func (s *Shape) Patterns() []string {
-	patterns := make([]string, len(s.rules))
-	for i, r := range s.rules {
-		patterns[i] = optionNames[r.effect] + ": " + r.given
-	}
-	return patterns
-}
-
-// MayOmit reports whether what an anchor leads to could have been left out.
-func (s *Shape) MayOmit(anchor notation.Anchor) bool {
-	var m matcher
-	at := m.start(s.rules)
-	for _, name := range anchor {
-		if at = m.enterNamed(at, name); m.matched(at, omits, nil) != nil {
-			return true
-		}
-	}
-	return false
 }
 
 func (b *Builder) arrangeSections() error {

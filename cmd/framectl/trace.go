@@ -44,6 +44,9 @@ func (f *traceFlags) with(encoding, policy string, use func(*replay.PatternWatch
 	for option, pattern := range watched.Unmatched {
 		warn([]string{"the " + option + " pattern " + pattern + " matched nothing in the trace, so it had no effect"})
 	}
+	for option, pattern := range watched.Lapsed {
+		warn([]string{"the " + option + " pattern " + pattern + " stopped matching in the trace: check that what it hid has not moved"})
+	}
 	return nil
 }
 

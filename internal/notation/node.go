@@ -35,26 +35,15 @@ type Node struct {
 	Text    string
 	Members []Node
 	Kind    Kind
-	// Shared says that a builder took the node from an earlier kernel. What is beneath it is that
-	// kernel's memory, in which only the remembered hashes may be written.
-	Shared bool
 	// Edition is for package guards to note which frame last copied Members.
 	Edition uint16
 	hash    uint32 // or 0 if it is not known
-}
-
-// SameMemory reports whether two containers have the very same members.
-func SameMemory(a, b *Node) bool {
-	return len(a.Members) == len(b.Members) && len(a.Members) > 0 && &a.Members[0] == &b.Members[0]
 }
 
 // Equal reports whether two nodes hold the same value, whatever their own names.
 func Equal(a, b *Node) bool {
 	if a.Kind != b.Kind || a.Text != b.Text || len(a.Members) != len(b.Members) {
 		return false
-	}
-	if SameMemory(a, b) {
-		return true
 	}
 	for i := range a.Members {
 		x, y := &a.Members[i], &b.Members[i]

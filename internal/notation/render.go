@@ -1,7 +1,5 @@
 package notation
 
-import "cmp"
-
 // The lines of a keyframe whose state is not an object with members.
 const (
 	WholeList  = "(the state is this one list)\n" // it begins the root's Text
@@ -89,36 +87,29 @@ func (w *Writer) rows(members []Node, nameColumn string, depth int, skip func(*W
 		}
 		return i
 	}
-	var table *Node                    // a row of the current table
-	var thisTable, earlierTable uint64 // its number, and that of a table in the earlier page with its columns
-	strays := 0                        // rows since its last
-	header := 0                        // the number of the header's line
+	var table *Node // a row of the current table
+	strays := 0     // rows since its last
+	header := 0     // the number of the header's line
 	for i := next(-1); i < len(members); i = next(i) {
 		row := &members[i]
-		made := entry{id: w.idOf(row), depth: uint16(depth)}
-		earlier, rowsEarlierTable := w.findEntry(made.id), uint64(0)
-		if len(earlier) > 0 {
-			rowsEarlierTable = earlier[0].table
-		}
-		inTable := table != nil && (rowsEarlierTable != 0 && rowsEarlierTable == earlierTable || w.sameColumns(table, row, row.Name != "") && w.startsWell(row))
+		inTable := table != nil && w.sameColumns(table, row, row.Name != "") && w.startsWell(row)
 		starts := false
 		if j := next(i); !inTable && j < len(members) {
 			starts = w.sameColumns(row, &members[j], row.Name != "") && w.hasColumns(row) && w.startsWell(row)
 		}
 		if starts {
-			w.tables++
-			table, thisTable, earlierTable = row, w.tables, 0
+			table = row
 		}
 		if starts || inTable && w.lines-header >= HeaderEvery && !w.format1 {
 			inTable, header = true, w.lines
 			w.header(table, nameColumn, depth)
 		}
 		if strays++; inTable {
-			made.table, earlierTable, strays = thisTable, cmp.Or(rowsEarlierTable, earlierTable), 0
+			strays = 0
 		} else if strays > maxStrays {
 			table = nil
 		}
-		w.row(row, made, earlier)
+		w.writeRow(row, depth, inTable)
 	}
 }
 

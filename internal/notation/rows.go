@@ -44,7 +44,7 @@ func (f Field) In(row *Node) *Node {
 // Namer turns lists into Rows. The zero Namer is ready to use.
 type Namer struct {
 	index Index
-	ids   []rowID // of the rows that had no name
+	ids   []rowID
 }
 
 type rowID struct {
@@ -53,8 +53,8 @@ type rowID struct {
 }
 
 // Check reports whether a field can name the rows of a list. If not, it says which row stands in the
-// way. A row may have its name already. Earlier, if it is not nil, is a list that may have had these names.
-func (n *Namer) Check(list *Node, field Field, earlier *Node) (row int, problem string) {
+// way.
+func (n *Namer) Check(list *Node, field Field) (row int, problem string) {
 	rows := list.Members
 	n.ids = n.ids[:0]
 	defer func() {
@@ -63,18 +63,12 @@ func (n *Namer) Check(list *Node, field Field, earlier *Node) (row int, problem 
 		}
 	}()
 	for i := range rows {
-		if rows[i].Name != "" {
-			continue
-		}
 		id := field.In(&rows[i])
 		if id == nil || !canName(id) {
 			return i, "a row needs a string or a number as its id"
 		}
 		rows[i].Name = Name(Unquote(id.Text))
 		n.ids = buffers.Push(n.ids, rowID{i, rows[i].Name})
-	}
-	if earlier != nil && SameNames(list, earlier) {
-		return 0, ""
 	}
 	n.index.Reset(rows)
 	for i := 0; n.index.HasRepeats; i++ {

@@ -16,7 +16,6 @@ type Writer struct {
 	path    Anchor
 	lines   int // entries and lines of text so far
 	format1 bool
-	copier
 }
 
 // Reset empties the buffer.

@@ -10,9 +10,10 @@ import (
 
 func main() {
 	var session kernelframe.Session
-	for _, pnl := range []string{"5", "-5"} {
+	for _, turn := range [][2]string{{"5", "up"}, {"-5", "down"}} {
 		frame, _ := session.Next(context.Background(), kernelframe.Wake{
-			State: `{"pnl":` + pnl + `,"orders":[{"id":"a","qty":1},{"id":"b","qty":2}]}`,
+			State: `{"pnl":` + turn[0] + `,"log":"started\n` + turn[1] + `","note":"two words","orders":[{"id":"a","qty":1},{"id":"b","qty":2}],` +
+				`"fills":[{"id":1,"qty":1},{"id":1,"qty":2}],"limits":{}}`,
 			Panes: []kernelframe.Pane{{Title: "news", Body: "rates\nheld", Restates: []string{"orders.b.qty"}}},
 		})
 		if len(frame.Trips) > 0 {

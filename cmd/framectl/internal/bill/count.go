@@ -41,8 +41,9 @@ func (c *counter) json(ctx context.Context, request *pb.FrameStreamRequest) (_ i
 			return 0, err
 		}
 	}
+	// Keys that differ only in half of a surrogate pair would be taken for duplicates.
 	value := jsontext.Value(state)
-	if err := value.Format(jsontext.AllowInvalidUTF8(true)); err != nil {
+	if err := value.Format(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)); err != nil {
 		return 0, err
 	}
 	return labelTokens + c.text(ctx, value), nil

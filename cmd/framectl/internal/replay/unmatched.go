@@ -12,17 +12,18 @@ import (
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
-// PatternWatch is a service that notes which patterns have matched nothing on any of its streams.
-// One stream cannot tell, as it may see only some of the wakes.
+// PatternWatch is a service that notes which patterns have matched nothing on any of its streams, and
+// which have stopped matching. One stream cannot tell, as it may see only some of the wakes.
 type PatternWatch struct {
 	pb.FrameServiceClient
 	lock    sync.Mutex
 	matched map[string]bool // by a pattern as a response spells it
+	lapsed  map[string]bool // it matched on a stream, and later did not
 }
 
 // WatchPatterns wraps a service.
 func WatchPatterns(service pb.FrameServiceClient) *PatternWatch {
-	return &PatternWatch{FrameServiceClient: service, matched: map[string]bool{}}
+	return &PatternWatch{FrameServiceClient: service, matched: map[string]bool{}, lapsed: map[string]bool{}}
 }
 
 // FrameStream opens a stream that is watched.
@@ -43,21 +44,30 @@ func (w *PatternWatch) Unmatched(yield func(option, pattern string) bool) {
 	}
 }
 
+// Lapsed yields the option and the text of each omit or redact pattern that matched, and at a later wake did not.
+func (w *PatternWatch) Lapsed(yield func(option, pattern string) bool) {
+	for _, spelled := range slices.Sorted(maps.Keys(w.lapsed)) {
+		if option, pattern, _ := strings.Cut(spelled, ": "); (option == "omit" || option == "redact") && !yield(option, pattern) {
+			return
+		}
+	}
+}
+
 type watchedStream struct {
 	pb.FrameService_FrameStreamClient
 	watch   *PatternWatch
-	waiting []string // the patterns that have not matched on this stream
+	matched map[string]bool // for each pattern in force, whether it has matched on this stream
 }
 
 func (s *watchedStream) Send(request *pb.FrameStreamRequest) error {
 	if options := request.GetOptions(); options != nil {
-		s.waiting = nil
+		s.matched = map[string]bool{}
 		for option, patterns := range map[string][]string{
 			"omit": options.GetOmit(), "redact": options.GetRedact(),
 			"round": slices.Collect(maps.Keys(options.GetRound())), "keys": slices.Collect(maps.Keys(options.GetKeys())),
 		} {
 			for _, pattern := range patterns {
-				s.waiting = append(s.waiting, option+": "+pattern)
+				s.matched[option+": "+pattern] = false
 			}
 		}
 	}
@@ -71,9 +81,11 @@ func (s *watchedStream) Recv() (*pb.FrameStreamResponse, error) {
 	}
 	s.watch.lock.Lock()
 	defer s.watch.lock.Unlock()
-	for _, pattern := range s.waiting {
-		s.watch.matched[pattern] = s.watch.matched[pattern] || !slices.Contains(response.GetUnmatched(), pattern)
+	for pattern, before := range s.matched {
+		now := !slices.Contains(response.GetUnmatched(), pattern)
+		if s.matched[pattern], s.watch.matched[pattern] = before || now, s.watch.matched[pattern] || now; before && !now {
+			s.watch.lapsed[pattern] = true
+		}
 	}
-	s.waiting = response.GetUnmatched()
 	return response, nil
 }
