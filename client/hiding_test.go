@@ -50,14 +50,26 @@ func TestRememberedOptionsCostLittleMemory(t *testing.T) {
 var secretShapes = []func(auth, token, secret string) any{
 	func(auth, token, secret string) any { return object{auth: object{token: secret}} },
 	func(auth, token, secret string) any { return object{auth: object{token: []any{secret, 1}}} },
-	func(auth, token, secret string) any { return object{auth: object{token: object{secret: secret}}} },
+	func(auth, token, secret string) any { return object{auth: object{token: object{"current": secret}}} },
+	func(auth, token, secret string) any { return object{auth: []any{object{token: secret}}} },
+	func(auth, token, secret string) any {
+		return object{auth: []any{object{"id": "a", token: secret}, object{"id": "b", token: secret}}}
+	},
+	func(auth, token, secret string) any {
+		return object{auth: []any{[]any{"accept", "json"}, []any{token, secret}}}
+	},
+	func(auth, token, secret string) any { return object{auth: []any{"--verbose", "--" + token, secret}} },
+	func(auth, token, secret string) any {
+		return object{auth: []any{object{"name": token, "value": secret}}}
+	},
+	func(auth, token, secret string) any { return object{auth: `{"` + token + `":"` + secret + `"}`} },
 }
 
 func TestNoFrameFromThePoolHoldsASecret(t *testing.T) {
 	frames, _ := serve(t, client.WithPool(2, time.Hour), client.WithLogger(slog.New(slog.DiscardHandler)))
 	random := rand.New(rand.NewPCG(1, 2))
 	anyCase := func(name string) string {
-		return name
+		return []string{name, strings.ToUpper(name), strings.ToUpper(name[:1]) + name[1:]}[random.IntN(3)]
 	}
 	type thread struct {
 		messages []string
@@ -74,7 +86,7 @@ func TestNoFrameFromThePoolHoldsASecret(t *testing.T) {
 				options = append(options, client.Resume())
 			}
 			if thread.hidden = random.IntN(4) > 0; thread.hidden {
-				options = append(options, client.Redact([]string{"auth.token", "**.token", "auth.token.**"}[random.IntN(2)]))
+				options = append(options, client.Redact([]string{"auth.token", "**.token", "auth.token.**"}[random.IntN(3)]))
 			}
 		}
 		secret := "hunter" + strconv.Itoa(turn)
