@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
@@ -113,10 +114,20 @@ func isListOf(things, thing string) bool {
 
 // folded returns a name in lower case, without quotes or what parts its words.
 func folded(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || r == ' ' || r == '"' {
-			return -1
+	var room [64]byte
+	return string(appendFolded(room[:0], name))
+}
+
+func appendFolded(dst []byte, name string) []byte {
+	for _, r := range name {
+		switch {
+		case r >= utf8.RuneSelf:
+			dst = utf8.AppendRune(dst, unicode.ToLower(unicode.ToUpper(r)))
+		case 'A' <= r && r <= 'Z':
+			dst = append(dst, byte(r)+'a'-'A')
+		case r != '_' && r != '-' && r != ' ' && r != '"':
+			dst = append(dst, byte(r))
 		}
-		return unicode.ToLower(unicode.ToUpper(r))
-	}, name)
+	}
+	return dst
 }

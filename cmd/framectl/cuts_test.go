@@ -28,6 +28,17 @@ func TestAPatternThatMatchedNothingIsReported(t *testing.T) {
 	framectl(t, "", "replay", trace, "--options", `{"redact":["a"]}`, "--options", `{"omit":["b"]}`).expect(t, 0, "a=<redacted>", "(left out: b)")
 }
 
+func TestAPatternThatStoppedMatchingIsReported(t *testing.T) {
+	got := framectl(t, `{"db":{"password":1}} {"store":{"password":1}}`, "replay", "-", "--redact", "db.password")
+	if got.exit != 0 || !strings.Contains(got.stderr, "the redact pattern db.password stopped matching") {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestKeysThatDifferInHalfASurrogatePairAreReplayed(t *testing.T) {
+	framectl(t, `{"\ud83d":1,"\ud83e":2}`, "replay", "-").expect(t, 0, `"\ud83e"=2`)
+}
+
 func TestVerifyFramesThatWereCut(t *testing.T) {
 	for trace, cuts := range map[string][]string{
 		"cluster":      {"--omit", "**.managedFields", "--redact", "**.env.DATABASE_URL.value", "--redact", "**.containerStatuses.*.name"},

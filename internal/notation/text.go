@@ -60,6 +60,8 @@ func StringOfJSON(literal string) string {
 func NameOfJSON(literal string) string {
 	if content := literal[1 : len(literal)-1]; isBareName(content) {
 		return content
+	} else if !strings.Contains(content, `\`) && !hasHidden(content) {
+		return literal
 	}
 	return Name(Unquote(literal))
 }
