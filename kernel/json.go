@@ -51,8 +51,19 @@ var decoding = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.A
 
 func (b *Builder) offset() int { return int(b.decoder.InputOffset()) }
 
+// peek returns the first byte of the next token. It is quicker than PeekKind, and the decoder still
+// judges the signs that it passes.
+func (b *Builder) peek(state string) byte {
+	for at := b.offset(); at < len(state); at++ {
+		if c := state[at]; c > ' ' && c != ',' && c != ':' {
+			return c
+		}
+	}
+	return 0
+}
+
 func (b *Builder) readValue(state, name string) {
-	switch b.decoder.PeekKind() {
+	switch b.peek(state) {
 	case '{':
 		b.Open(name, notation.Object)
 		b.readMembers(state, '}')
@@ -72,9 +83,9 @@ func (b *Builder) readValue(state, name string) {
 	}
 }
 
-func (b *Builder) readMembers(state string, closer jsontext.Kind) {
+func (b *Builder) readMembers(state string, closer byte) {
 	b.readDelimiter()
-	for b.err == nil && b.decoder.PeekKind() != closer {
+	for b.err == nil && b.peek(state) != closer {
 		name := ""
 		if closer == '}' {
 			name = notation.NameOfJSON(b.readLiteral(state, ""))
