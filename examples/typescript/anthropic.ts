@@ -2,13 +2,13 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { Client, type Conversation } from "kernelframe";
 
-import { address, Desk, isMain, task } from "./desk.js";
+import { address, Desk, task } from "./desk.js";
 import { startMockApi } from "./mock-api.js";
 
 const tools: Anthropic.Tool[] = [{ name: "buy", description: "Buys one lot.", input_schema: { type: "object" } }];
 
 /** Calls the model and runs its tools until it answers. All that is said is added to `messages`. */
-export async function answer(
+async function answer(
   anthropic: Anthropic,
   conversation: Conversation,
   desk: Desk,
@@ -19,8 +19,9 @@ export async function answer(
     const turn = await conversation.prepare(desk.state, request, { provider: "anthropic" });
     desk.show(turn.frame);
 
-    const { content, usage, stop_reason } = await anthropic.messages.create(turn.request, turn.options);
-    turn.observe(usage);
+    const response = await anthropic.messages.create(turn.request, turn.options);
+    turn.observe(response);
+    const { content, stop_reason } = response;
     messages.push({ role: "assistant", content });
     if (stop_reason === "pause_turn") continue;
     const calls = content.filter((block) => block.type === "tool_use");
@@ -32,9 +33,9 @@ export async function answer(
   }
 }
 
-if (isMain(import.meta.url)) {
-  // For the real API, drop these options.
-  const anthropic = new Anthropic({ baseURL: await startMockApi(), apiKey: "mock", authToken: null });
-  const conversation = new Client(address).conversation();
-  console.log(await answer(anthropic, conversation, new Desk(), [{ role: "user", content: task }]));
-}
+// For the real API, drop these options.
+const anthropic = new Anthropic({ baseURL: await startMockApi(), apiKey: "mock", authToken: null });
+const client = new Client(address);
+const conversation = client.conversation();
+console.log(await answer(anthropic, conversation, new Desk(), [{ role: "user", content: task }]));
+console.log(await client.savings());

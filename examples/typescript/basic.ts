@@ -1,4 +1,4 @@
-// Three wakes of an agent: a keyframe, a delta, and a keyframe again once the history is summarised.
+// Three turns of an agent that places its own frames: a keyframe, a delta, and a keyframe again once the history is summarised.
 import { anchor, Client, type FrameMessage, UNKNOWN } from "kernelframe";
 
 const client = new Client(process.env.KERNELFRAME_ADDR);
@@ -14,7 +14,7 @@ let messages: (FrameMessage | { role: "system" | "assistant"; content: string })
   { role: "system", content: await client.legend() },
 ];
 
-async function wake(): Promise<void> {
+async function takeTurn(): Promise<void> {
   const panes = [{ title: "News", body: "Fed holds rates.", restates: [anchor("positions", "BRK.B", "qty")] }];
   const frame = await conversation.frame(state, messages, { panes });
   messages.push({ role: "user", content: frame.text });
@@ -25,7 +25,7 @@ async function wake(): Promise<void> {
   state.budget.wakesLeft--;
 }
 
-await wake();
-await wake();
+await takeTurn();
+await takeTurn();
 messages = [...messages.slice(0, 1), { role: "user", content: "Summary: the agent has held its position." }];
-await wake();
+await takeTurn();

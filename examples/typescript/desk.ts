@@ -1,7 +1,4 @@
 // The state and the tool that the tool-use examples share.
-import { realpathSync } from "node:fs";
-import { fileURLToPath } from "node:url";
-
 import type { Frame } from "kernelframe";
 
 export const address = process.env.KERNELFRAME_ADDR;
@@ -23,9 +20,4 @@ export class Desk {
   readonly show = (frame: Frame): void => {
     console.log(`--- ${frame.isDelta ? "delta" : `keyframe (${frame.reason})`}\n${frame.text}`);
   };
-}
-
-/** Reports whether a module is being run, and not imported, as it is by the tests. */
-export function isMain(url: string): boolean {
-  return realpathSync(process.argv[1]) === fileURLToPath(url);
 }

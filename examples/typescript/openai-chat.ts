@@ -2,7 +2,7 @@
 import { Client, type Conversation } from "kernelframe";
 import OpenAI from "openai";
 
-import { address, Desk, isMain, task } from "./desk.js";
+import { address, Desk, task } from "./desk.js";
 import { startMockApi } from "./mock-api.js";
 
 const tools: OpenAI.ChatCompletionTool[] = [
@@ -10,29 +10,30 @@ const tools: OpenAI.ChatCompletionTool[] = [
 ];
 
 /** Calls the model and runs its tools until it answers. All that is said is added to `messages`. */
-export async function answer(
+async function answer(
   openai: OpenAI,
   conversation: Conversation,
   desk: Desk,
   messages: OpenAI.ChatCompletionMessageParam[],
 ) {
-  const request = { model: "gpt-5.6", tools, messages };
+  // On this API, the model takes tools only with its reasoning off.
+  const request = { model: "gpt-5.6", reasoning_effort: "none" as const, tools, messages };
   for (;;) {
     const turn = await conversation.prepare(desk.state, request, { provider: "openai-chat" });
     desk.show(turn.frame);
 
-    const { choices, usage } = await openai.chat.completions.create(turn.request);
-    turn.observe(usage);
-    const { message } = choices[0];
+    const response = await openai.chat.completions.create(turn.request);
+    turn.observe(response);
+    const { message } = response.choices[0];
     messages.push(message);
     if (!message.tool_calls) return message.content;
     for (const { id } of message.tool_calls) messages.push({ role: "tool", tool_call_id: id, content: desk.buy() });
   }
 }
 
-if (isMain(import.meta.url)) {
-  // For the real API, drop these options.
-  const openai = new OpenAI({ baseURL: `${await startMockApi()}/v1`, apiKey: "mock" });
-  const conversation = new Client(address).conversation();
-  console.log(await answer(openai, conversation, new Desk(), [{ role: "user", content: task }]));
-}
+// For the real API, drop these options.
+const openai = new OpenAI({ baseURL: `${await startMockApi()}/v1`, apiKey: "mock" });
+const client = new Client(address);
+const conversation = client.conversation();
+console.log(await answer(openai, conversation, new Desk(), [{ role: "user", content: task }]));
+console.log(await client.savings());

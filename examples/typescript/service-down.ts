@@ -1,4 +1,4 @@
-// Without a frame the model would act on old state. So skip the wake, do what is safe without the
+// Without a frame the model would act on old state. So skip the turn, do what is safe without the
 // model, and try again at the next one: the client reconnects by itself, and starts with a keyframe.
 import { Client, UnavailableError } from "kernelframe";
 
@@ -12,6 +12,6 @@ try {
 } catch (error) {
   // Any other error is a fault in the request, which waiting will not mend.
   if (!(error instanceof UnavailableError)) throw error;
-  console.log(`Skipping this wake (${error.message}).`);
+  console.log(`Skipping this turn (${error.message}).`);
   for (const order of state.orders) console.log(`Cancelling ${order.id}, which nobody is watching.`);
 }

@@ -5,11 +5,11 @@ import { Client, type Conversation } from "kernelframe";
 import { prepareFrames } from "kernelframe/ai";
 import { z } from "zod";
 
-import { address, Desk, isMain, task } from "./desk.js";
+import { address, Desk, task } from "./desk.js";
 import { startMockApi } from "./mock-api.js";
 
 /** Calls the model and runs its tools until it answers. All that is said is added to `messages`. */
-export async function answer(
+async function answer(
   agent: { model: LanguageModel; tools: ToolSet },
   conversation: Conversation,
   desk: Desk,
@@ -28,15 +28,15 @@ export async function answer(
   return result.text;
 }
 
-if (isMain(import.meta.url)) {
-  // For the real API, drop these options.
-  const model = createAnthropic({ baseURL: `${await startMockApi()}/v1`, apiKey: "mock" })("claude-opus-5-5");
-  const desk = new Desk();
-  const tools = { buy: tool({ description: "Buys one lot.", inputSchema: z.object({}), execute: () => desk.buy() }) };
-  const conversation = new Client(address).conversation("desk-1");
-  const messages: ModelMessage[] = [];
-  for (const content of [task, "What have you done?"]) {
-    messages.push({ role: "user", content });
-    console.log(await answer({ model, tools }, conversation, desk, messages));
-  }
+// For the real API, drop these options.
+const model = createAnthropic({ baseURL: `${await startMockApi()}/v1`, apiKey: "mock" })("claude-opus-5-5");
+const desk = new Desk();
+const tools = { buy: tool({ description: "Buys one lot.", inputSchema: z.object({}), execute: () => desk.buy() }) };
+const client = new Client(address);
+const conversation = client.conversation("desk-1");
+const messages: ModelMessage[] = [];
+for (const content of [task, "What have you done?"]) {
+  messages.push({ role: "user", content });
+  console.log(await answer({ model, tools }, conversation, desk, messages));
 }
+console.log(await client.savings());

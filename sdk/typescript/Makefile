@@ -4,8 +4,6 @@ BIN := $(CURDIR)/node_modules/.bin
 INSTALLED := node_modules/.package-lock.json
 NPM_CI := npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 PRETTIER := $(BIN)/prettier --print-width 120 --log-level warn src test bench *.mjs '!src/gen' $(EXAMPLES)/*.ts
-LOOKALIKE := node -p 'JSON.stringify(require("$(ROOT)/sdk/vectors.json").lookalike, (key, value) => ["caught", "ignored"].includes(key) ? undefined : value, 2)'
-MODELS := node -p 'JSON.stringify(require("$(ROOT)/sdk/vectors.json").models, null, 2)'
 STAGE := $(ROOT)/build/npm
 
 # npm's names for the platform that a package is for.
@@ -15,9 +13,7 @@ NPM_OS = $(GOOS:windows=win32)
 NPM_CPU = $(GOARCH:amd64=x64)
 EXE = $(if $(filter windows,$(GOOS)),.exe)
 
-BENCHFLAGS ?=
-
-.PHONY: dist examples compiled-examples test test-runtimes lint format generate check-generated bench server mock buf
+.PHONY: dist examples test test-runtimes lint format generate check-generated bench server mock buf
 
 dist: dist/index.js ## Write this machine's package to dist/, or with BINARIES=DIR GOOS=... GOARCH=... another platform's
 	rm -rf $(STAGE)
@@ -34,11 +30,7 @@ endif
 
 examples: server mock dist/index.js $(EXAMPLES)/$(INSTALLED) ## Build and install what the examples need
 
-compiled-examples: $(EXAMPLES)/$(INSTALLED)
-	$(EXAMPLES)/node_modules/.bin/esbuild $(EXAMPLES)/*.ts --bundle --packages=external --platform=node --format=esm \
-		--log-level=warning --out-extension:.js=.mjs --outdir=build/examples
-
-test: examples dist compiled-examples ## Run the tests and the examples against the real server
+test: examples dist ## Run the tests and the examples against the real server
 	node --expose-gc --test --test-reporter=spec test/*.test.mjs
 
 test-runtimes: dist ## Run the package in Bun and in Next.js, which are too large for `make test`
@@ -52,19 +44,14 @@ lint: dist/index.js $(EXAMPLES)/$(INSTALLED) ## Check types, lint and layout
 format: $(INSTALLED)
 	$(PRETTIER) --write
 
-generate: buf $(INSTALLED) ## Write src/gen/ from proto/ and sdk/vectors.json
+generate: buf $(INSTALLED) ## Write src/gen/ from proto/
 	$(ROOT)/bin/buf generate
-	$(LOOKALIKE) > src/gen/lookalike.json
-	$(MODELS) > src/gen/models.json
 
 check-generated: buf $(INSTALLED)
 	$(ROOT)/bin/buf generate --output $(ROOT)/build/generated-typescript
-	$(LOOKALIKE) > $(ROOT)/build/generated-typescript/src/gen/lookalike.json
-	$(MODELS) > $(ROOT)/build/generated-typescript/src/gen/models.json
 	diff -r src/gen $(ROOT)/build/generated-typescript/src/gen
 
-bench: server dist/index.js ## Time a turn against a bare gRPC stub, and prepare and the adapter against the SDKs
-	node bench/turn.mjs $(BENCHFLAGS)
+bench: server dist/index.js ## Time a turn of prepare and of the adapter, at 20 and at 2,000 messages
 	node --no-warnings bench/prepare.mjs
 
 server:

@@ -1,36 +1,22 @@
-import { randomInt } from "node:crypto";
-
 import type { LanguageModel, ModelMessage } from "ai" with { "resolution-mode": "import" };
 
-import type { Conversation, FrameOptions, Placement } from "./conversation.js";
+import type { Conversation } from "./conversation.js";
 import type { CallOptions } from "./deadline.js";
 import type { Frame } from "./frame.js";
-import { findPlace, needsOpener, OPENER, type PlacingOptions, type Target } from "./placing.js";
+import { Action, Purpose } from "./gen/kernelframe/v1/frame_service_pb.js";
 import type { State, Wake } from "./request.js";
-import { framesNewestFirst, without } from "./transient.js";
-import { asModel, wrap } from "./vercel/model.js";
-import {
-  areAlike,
-  asksToKeepReasoning,
-  guessTarget,
-  readSettings,
-  type Settings,
-  targetOfModel,
-  UNSEEN_SETTINGS,
-} from "./vercel/provider.js";
-import { finish } from "./vercel/request.js";
-import { noteResults } from "./vercel/results.js";
-import { type Batch, Sealer, stamper } from "./vercel/stamp.js";
-import {
-  asMessage,
-  forStep,
-  insertFrames,
-  type Memory,
-  type Message,
-  VIEWS,
-  weave,
-  type Woven,
-} from "./vercel/weave.js";
+import type { PlacingOptions } from "./turn.js";
+import { Draft } from "./vercel/draft.js";
+import type { Call, Message } from "./vercel/message.js";
+import { asModel, type Attempt, type Model, wrap } from "./vercel/model.js";
+import { guessProvider, providerOf, toSettings, withSettings } from "./vercel/settings.js";
+import { Sealer, stamper, type StoredFrame } from "./vercel/stamp.js";
+import { type Memory, weave } from "./vercel/weave.js";
+
+const LOST_FRAMES =
+  "Stored frames could not be decrypted, so the thread goes on with a keyframe, and without the provider's cache or " +
+  "any reasoning that is bound to them. That is expected where a chat was copied from another thread. Otherwise, use " +
+  "client.conversation(id) with the thread's id, and give prepareFrames the same secret in every process.";
 
 export interface PrepareFramesOptions extends CallOptions, PlacingOptions {
   /** Gives each step's panes and clock. */
@@ -47,18 +33,9 @@ export type PrepareFrames = <StepModel = LanguageModel>(step: {
   model?: StepModel;
 }) => Promise<{ messages: ModelMessage[]; model?: StepModel }>;
 
-/** One step's prompt, with its frame in place. */
-interface Framed {
-  messages: Message[];
-  placement: Placement;
-  batch: Batch;
-  view: number;
-}
-
 /** What outlasts one call of the SDK. */
 interface Thread {
   memory: Memory;
-  settings: Settings;
   /** Held weakly, so that an idle thread does not keep the stamps that it has opened. */
   sealer?: WeakRef<Sealer>;
 }
@@ -67,7 +44,7 @@ const threads = new WeakMap<Conversation, Thread>();
 
 /**
  * Returns a `prepareStep` for `generateText`, `streamText` or `ToolLoopAgent`. Before each model call it puts
- * the thread's frames back where they stood, and a new one last. It keeps them in the provider metadata of
+ * the thread's frames back where they stood, and adds a new one. It keeps them in the provider metadata of
  * the model's replies, so any process that has the history can go on.
  */
 export function prepareFrames(
@@ -75,100 +52,69 @@ export function prepareFrames(
   readState: () => State | PromiseLike<State>,
   options: PrepareFramesOptions = {},
 ): PrepareFrames {
-  const { wake, onFrame, timeoutMs, signal, secret, allowSystem = false } = options;
+  const { host } = conversation;
+  const { wake, onFrame, secret, allowSystem } = options;
   const sender = Symbol("prepareStep");
-  const thread: Thread = threads.get(conversation) ?? { memory: new Map(), settings: UNSEEN_SETTINGS };
+  const thread: Thread = threads.get(conversation) ?? { memory: new Map() };
   threads.set(conversation, thread);
   const lastSealer = thread.sealer?.deref();
   const sealer = lastSealer?.uses(secret) ? lastSealer : new Sealer(conversation.thread, secret);
   if (sealer !== lastSealer) thread.sealer = new WeakRef(sealer);
 
-  function restore(messages: readonly Message[], target: Target): Woven {
-    const woven = weave(messages, { memory: thread.memory, sealer, sender, target });
-    if (woven.lostFrames) conversation.host.warnings.once("sealedElsewhere");
-    if (woven.droppedThinking) conversation.host.warnings.once("droppedThinking");
-    return woven;
+  /** With no model there are only the step's messages, so no legend, marker or setting can be added. */
+  async function prepare(state: State, stepWake: Wake, call: Call, model?: Model): Promise<Attempt> {
+    const provider = model ? providerOf(model) : guessProvider(call.prompt);
+    const roles: StoredFrame["role"][] = ["user"];
+    if (allowSystem && provider !== "gemini" && provider !== "bedrock") roles.push("system");
+    if (allowSystem && provider === "anthropic" && model) roles.push("cleared");
+    const woven = weave(call.prompt, { memory: thread.memory, sealer, sender, roles });
+    if (woven.lostFrames) host.warnings.note("lost_frames", LOST_FRAMES);
+    if (model && !host.legend) await conversation.read(options);
+    if (model) addLegend(woven.messages, host.legend);
+
+    const draft = new Draft(provider, woven.messages, Boolean(model));
+    const settings = toSettings(provider, call, model?.modelId, draft.system);
+    const unbound =
+      woven.unbound.size === 0
+        ? []
+        : draft.entries.flatMap(({ sources }, i) =>
+            sources.some(({ part }) => part && woven.unbound.has(part)) ? i : [],
+          );
+    const { response, frame, needed, observe } = await conversation.ask(
+      Action.PREPARE,
+      state,
+      draft.entries.map(({ wire }) => wire),
+      { ...options, ...stepWake, provider, markers: model ? options.markers : false },
+      { settings, placing: { unbound, noLegend: true, noClearAt: !model } },
+    );
+    const prompt = draft.apply(response, needed);
+    const vanishes = frame.transient && response.send.some(({ purpose }) => purpose === Purpose.FRAME);
+    const { batch, view } = woven.remember(draft.kept, vanishes);
+    onFrame?.(frame);
+    const stamp = stamper(sealer.seal(batch), view);
+    return { call: withSettings({ ...call, prompt }, settings, draft.settingEdits), stamp, observe };
   }
 
   return async <StepModel>(step: { messages: readonly ModelMessage[]; model?: StepModel }) => {
     const state = await readState();
     const { panes, clock } = (wake && (await wake())) ?? {};
-    const frameOptions = { panes, clock, timeoutMs, signal };
     const model = asModel(step.model);
-    const history = step.messages as readonly Message[];
-    const assumedSettings = thread.settings;
-    let target = model ? targetOfModel(model, assumedSettings, options) : guessTarget(history, options);
-    let framed = await addFrame(conversation, state, restore(history, target), target, frameOptions);
-    onFrame?.(framed.placement.frame);
-    // A model that the caller chose by name cannot be wrapped, but must still be the one that is called.
-    if (!model) return { messages: framed.messages as ModelMessage[], ...(step.model && { model: step.model }) };
-    const messages = (allowSystem ? framed.messages.map(forStep) : framed.messages) as ModelMessage[];
-
-    const assumed = target;
-    let reframed = false;
-    const wrapped = wrap(model, async (call) => {
-      const settings = (thread.settings = readSettings(call.providerOptions));
-      if (!areAlike(settings, assumedSettings)) target = targetOfModel(model, settings, options);
-      if (!reframed && target !== assumed && placesOtherwise(history, assumed, target)) {
-        // The first frame was never sent, so it is not one that awaits an answer.
-        const woven = { ...restore(call.prompt, target), unanswered: [] };
-        framed = await addFrame(conversation, state, woven, target, frameOptions);
-        reframed = true;
-        onFrame?.(framed.placement.frame);
-      }
-      const { mayBeTransient, sent } = framed.placement;
-      const keepReasoning = asksToKeepReasoning(model, settings, options);
-      const prompt = reframed ? framed.messages : call.prompt;
-      return {
-        call: finish({ ...call, prompt }, { target, legend: conversation.host.legend, mayBeTransient, keepReasoning }),
-        stamp: stamper(sealer.seal(framed.batch), framed.view),
-        observe(usage) {
-          conversation.usage.observe(usage, sent);
-        },
-      };
-    });
-    return { messages, model: wrapped as StepModel };
+    if (!model) {
+      const { call } = await prepare(state, { panes, clock }, { prompt: step.messages });
+      // A model that the caller chose by name cannot be wrapped, but must still be the one that is called.
+      return { messages: call.prompt as ModelMessage[], ...(step.model && { model: step.model }) };
+    }
+    // Only the model sees the whole request: the system prompt, the tools and the provider's options.
+    const wrapped = wrap(model, (call) => prepare(state, { panes, clock }, call, model));
+    return { messages: step.messages as ModelMessage[], model: wrapped as StepModel };
   };
 }
 
-/** Reports whether a call's own settings need another frame than the one that was placed without them. */
-function placesOtherwise(messages: readonly Message[], assumed: Target, actual: Target): boolean {
-  if (assumed.keepsHistory !== actual.keepsHistory || assumed.truncates !== actual.truncates) return true;
-  return findPlace(messages, assumed).obstacle !== findPlace(messages, actual).obstacle;
-}
-
-async function addFrame(
-  conversation: Conversation,
-  state: State,
-  woven: Woven,
-  target: Target,
-  options: FrameOptions,
-): Promise<Framed> {
-  let frames = woven.unanswered.filter(({ role }) => role !== "cleared");
-  // Under stateless-redraw, frames that the caller stored are out of date.
-  const outdated =
-    conversation.redraws && !target.traits.has("binds") ? [...framesNewestFirst(woven.messages, false)] : [];
-  const messages = without(woven.messages, outdated) as Message[];
-  const standing = messages.slice();
-  insertFrames(standing, frames);
-  const placement = await conversation.place(state, standing, target, options);
-  const { frame, outcome, place } = placement;
-  const backOfUser = standing.length - place.index;
-  const back = outcome === "user" ? backOfUser : standing.length - place.end;
-  const placed = outcome !== "held" && outcome !== "unplaced";
-  const vanishes = placed && frame.transient && outcome !== "cleared";
-  if (placed) {
-    if (!place.obstacle && !target.keepsHistory && needsOpener(frame, standing, place)) {
-      frames.push({ role: "user", text: OPENER, back: backOfUser });
-    }
-    // A keyframe replaces the frames that were never answered.
-    if (!frame.isDelta && !frame.transient) frames = [];
-    if (!vanishes) frames.push({ role: outcome, text: frame.text, back });
-  }
-  insertFrames(messages, frames);
-  if (vanishes) messages.splice(messages.length - back, 0, asMessage({ role: outcome, text: frame.text }, true));
-  if (outcome === "cleared")
-    messages[messages.length - back - 1] = asMessage({ role: outcome, text: frame.text }, true);
-  const batch = { id: frames.length > 0 ? randomInt(1, VIEWS) : 0, frames, results: noteResults(woven.messages) };
-  return { messages, placement, batch, view: woven.remember(batch, vanishes) };
+/** Stored thinking is bound to the legend's bytes and to this place for it. */
+function addLegend(messages: Message[], legend: string): void {
+  const firstOther = messages.findIndex(({ role }) => role !== "system");
+  const texts = messages.slice(0, firstOther < 0 ? undefined : firstOther).map(({ content }) => content as string);
+  if (texts.some((text) => text.includes(legend.trimEnd()))) return;
+  if (texts.length === 0) messages.unshift({ role: "system", content: legend });
+  else messages[0] = { ...messages[0], role: "system", content: texts[0] ? `${texts[0]}\n\n${legend}` : legend };
 }

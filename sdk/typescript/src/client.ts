@@ -1,5 +1,5 @@
 import { Connection } from "./connection.js";
-import { Conversation, type FrameOptions } from "./conversation.js";
+import { Conversation } from "./conversation.js";
 import type { CallOptions } from "./deadline.js";
 import { InputError } from "./errors.js";
 import type { Host } from "./exchange.js";
@@ -7,7 +7,11 @@ import type { Frame } from "./frame.js";
 import type { ClientOptions } from "./options.js";
 import { Pool } from "./pool.js";
 import { buildOptions, type State, type StreamOptions } from "./request.js";
+import { Observations, type Savings } from "./savings.js";
+import type { FrameOptions } from "./turn.js";
 import { Warnings } from "./warnings.js";
+
+const LAST_REPORT_MS = 1000;
 
 /** A connection to the service, shared by any number of conversations. It connects on the first call. */
 export class Client {
@@ -29,6 +33,7 @@ export class Client {
     this.#host = {
       connection: new Connection(address, options),
       warnings: new Warnings(onWarning),
+      observations: new Observations(),
       legend: "",
     };
   }
@@ -50,25 +55,49 @@ export class Client {
   }
 
   /** Returns one keyframe, and keeps nothing. Send it last, and do not store it. */
-  async keyframe(state: State, options: StreamOptions & FrameOptions = {}): Promise<Frame> {
-    const conversation = this.conversation({ ...options, policy: "stateless-redraw" });
-    try {
-      return await conversation.frame(state, [], options);
-    } finally {
-      conversation.close();
-    }
+  keyframe(state: State, options: StreamOptions & FrameOptions = {}): Promise<Frame> {
+    return this.#briefly({ ...options, policy: "stateless-redraw" }, (own) => own.frame(state, [], options));
   }
 
   /** Returns the note on the notation that belongs in the system prompt. */
-  async legend(options?: CallOptions): Promise<string> {
-    if (!this.#host.legend) await this.keyframe({}, options);
+  async legend(options: CallOptions = {}): Promise<string> {
+    if (!this.#host.legend) await this.#read(options);
     return this.#host.legend;
+  }
+
+  /** Returns what the observed turns cost, and what they would have cost with the state as JSON. */
+  async savings(options: CallOptions = {}): Promise<Savings> {
+    const { observations } = this.#host;
+    await observations.settled();
+    for (let requests = observations.requestsNeeded; requests > 0; requests--) await this.#read(options);
+    await observations.settled();
+    return observations.total;
   }
 
   /** Closes every stream and the connection. Calls in flight, and later ones, reject with a ClosedError. */
   close(): void {
+    const { connection, observations } = this.#host;
     this.#pool.clear();
-    this.#host.connection.close();
+    // The server's metrics are still owed the last turns.
+    connection.close(() => {
+      const reads = Array.from({ length: observations.requestsNeeded }, () =>
+        this.#read({ timeoutMs: LAST_REPORT_MS }),
+      );
+      return reads.length > 0 ? Promise.allSettled(reads) : undefined;
+    });
+  }
+
+  #read(options: CallOptions): Promise<void> {
+    return this.#briefly({}, (own) => own.read(options));
+  }
+
+  async #briefly<Result>(options: StreamOptions, use: (own: Conversation) => Promise<Result>): Promise<Result> {
+    const conversation = this.conversation(options);
+    try {
+      return await use(conversation);
+    } finally {
+      conversation.close();
+    }
   }
 }
 

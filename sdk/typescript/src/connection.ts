@@ -42,6 +42,7 @@ export class Connection {
   readonly #calls = new Set<Deadline>();
   readonly #waitingToConnect: (() => void)[] = [];
   #closed = false;
+  #shut = false;
 
   constructor(address: string | undefined, { tls, token, plaintextToken, timeoutMs = 10_000 }: ClientOptions) {
     if (address !== undefined) this.#target = targetOf(address);
@@ -92,7 +93,7 @@ export class Connection {
     return new Promise((resolve, reject) => {
       // grpc-js keeps the stack trace of a stream's start. On a fresh stack, that does not keep the conversation alive.
       process.nextTick(() => {
-        if (this.#closed) {
+        if (this.#shut) {
           reject(new ClosedError());
           return;
         }
@@ -118,12 +119,19 @@ export class Connection {
     this.#redial(this.#target);
   }
 
-  close(): void {
+  /** Ends the calls in flight, and refuses all later ones but that which `lastCall` starts at once. */
+  close(lastCall: () => Promise<unknown> | undefined): void {
     if (this.#closed) return;
-    this.#closed = true;
     for (const call of this.#calls) call.end(new ClosedError());
-    for (const stream of this.#streams.keys()) stream.close();
-    this.#channel?.close();
+    const last = lastCall();
+    this.#closed = true;
+    const shut = () => {
+      this.#shut = true;
+      for (const stream of this.#streams.keys()) stream.close();
+      this.#channel?.close();
+    };
+    if (last) last.then(shut, shut);
+    else shut();
   }
 
   #redial(target: string): Client {

@@ -1,63 +1,60 @@
 import { randomUUID } from "node:crypto";
 
-import { type Appended, Appender, type AppendOptions } from "./append.js";
 import type { CallOptions } from "./deadline.js";
-import { NoSafePlaceError, NotHeldError } from "./errors.js";
-import { type Answer, Exchanger, type Host, type Plan } from "./exchange.js";
-import type { Frame } from "./frame.js";
+import { applyEdits, without } from "./edits.js";
+import { InputError, NoSafePlaceError, NotHeldError, type Obstacle } from "./errors.js";
+import { type Ask, Exchanger, type Host } from "./exchange.js";
+import { type Frame, toFrame, toMiss } from "./frame.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
-import { Ledger } from "./ledger.js";
-import { type FrameMessage, requireArray } from "./messages.js";
-import { Misses } from "./misses.js";
-import { decide, findPlace, type Place, type Target } from "./placing.js";
-import { prepare, type PrepareOptions, type Turn } from "./prepare.js";
+import { findPlainMiss } from "./held.js";
+import { isItem, type Item, requireArray, writeSettings } from "./json.js";
 import { CallQueue } from "./queue.js";
-import { buildRequest, type State, type Wake } from "./request.js";
-import { type Sent, UsageWatch } from "./usage.js";
+import { buildRequest, type Options, type State } from "./request.js";
+import { writeResponse } from "./savings.js";
+import type { Appended, AppendOptions, FrameMessage, FrameOptions, PrepareOptions, Turn } from "./turn.js";
 
-const { CHECKPOINTED, STATELESS_REDRAW, UNSPECIFIED: DEFAULT_POLICY } = pb.CachePolicy;
+const LIST_FIELDS = ["messages", "input", "contents"];
 
-export interface FrameOptions extends Wake, CallOptions {}
-
-/** @internal A frame, and where the caller must put it. */
-export interface Placement extends Omit<Answer, "tokensSent"> {
-  sent: Sent;
-  place: Place;
-  /** Some frames under the policy in effect are transient, whether or not this one is. */
-  mayBeTransient: boolean;
+/** @internal The server's answer to a call with a state. */
+export interface Answer extends Pick<Turn<unknown>, "frame" | "observe"> {
+  response: pb.PromptStreamResponse;
+  /** What `check` looks for at once. The caller adds the messages that the response says are needed. */
+  needed: unknown[];
 }
 
-/** One model's context: the frames issued for it, and the stream that they came from. */
+/** @internal What `prepare` and the adapter add to a call. */
+export interface Extras {
+  settings?: Item;
+  placing?: Partial<Pick<pb.Placing, "noLegend" | "noClearAt" | "unbound">>;
+}
+
+/** The newest call with a state. It has no answer if it failed, or if its frame was not placed. */
+interface Latest {
+  answer?: Pick<Answer, "frame" | "needed">;
+  provider?: string | undefined;
+}
+
+/** One model's context, and the stream that its frames come from. */
 export class Conversation {
   /** @internal Tells the pool that a call has ended. */
   onUsed: (() => void) | undefined;
-  /** @internal The id in the pool, or else a name that no other conversation has. */
-  readonly thread: string;
-  /** @internal */
-  readonly host: Host;
-  /** @internal */
-  readonly options: pb.Options;
-  /** @internal */
-  readonly misses: Misses;
-  /** @internal */
-  readonly usage: UsageWatch;
-  readonly #ledger = new Ledger();
   readonly #queue = new CallQueue();
-  readonly #appender = new Appender(this, this.#ledger);
   readonly #exchanger: Exchanger;
-  /** Calls are numbered, so that `check` can tell whether the newest one got its frame. */
-  #lastCall = 0;
-  #lastAnswered = 0;
+  /** What the server's plan has learnt, and the provider's response to the turn in which it did. */
+  #learnt: { memory?: Uint8Array; responseJson?: string } = {};
+  #latest: Latest = {};
   #closeWhenDone = false;
 
   /** @internal */
-  constructor(host: Host, options: pb.Options, thread: string = randomUUID()) {
-    this.thread = thread;
-    this.host = host;
-    this.options = options;
-    this.misses = new Misses(this.#ledger, host.warnings, options.resume);
-    this.usage = new UsageWatch(host.warnings);
-    this.#exchanger = new Exchanger(host, options, this.#ledger, this.misses);
+  constructor(
+    /** @internal */
+    readonly host: Host,
+    /** @internal */
+    readonly options: Options,
+    /** @internal The id in the pool, or else a name that no other conversation has. */
+    readonly thread: string = randomUUID(),
+  ) {
+    this.#exchanger = new Exchanger(host, options);
   }
 
   /** @internal */
@@ -65,50 +62,71 @@ export class Conversation {
     return this.#queue.busy;
   }
 
-  /** @internal */
-  get redraws(): boolean {
-    return this.#policyFor() === STATELESS_REDRAW;
-  }
-
-  /**
-   * Returns the frame to put after `messages`, the ones about to be sent. It is a delta only if they
-   * hold every frame since the last keyframe. The state is read before this returns its promise.
-   */
-  async frame(state: State, messages: readonly unknown[], options: FrameOptions = {}): Promise<Frame> {
-    const plan: Plan = { policy: this.#policyFor(), keepsAll: false, renews: false, decide: () => "user" };
-    return (await this.#answer(state, messages, options, plan)).frame;
-  }
-
   /**
    * Returns a copy of a provider's request that is ready to send, with the legend, the frame and the cache
-   * markers. A kept frame is also added to the request's own list of messages.
+   * markers. A frame that has to stay is also added to the request's own list of messages.
    */
-  prepare<Request extends object>(state: State, request: Request, options: PrepareOptions): Promise<Turn<Request>> {
-    // Counted first, so that `check` also fails after a call that is refused.
-    this.#lastCall++;
-    return prepare(this, state, request, options);
+  async prepare<Request extends object>(
+    state: State,
+    request: Request,
+    options: PrepareOptions,
+  ): Promise<Turn<Request>> {
+    this.#latest = {};
+    if (!isItem(request)) throw new InputError("request", "must be an object");
+    if (!(options as Partial<PrepareOptions> | undefined)?.provider)
+      throw new InputError("options", "must name the provider");
+    const field = LIST_FIELDS.find((name) => request[name] !== undefined) ?? "messages";
+    const { [field]: history, ...settings } = request as Item;
+    requireArray(history, `request.${field}`);
+    const given = history.slice();
+
+    const { response, frame, observe, needed } = await this.ask(pb.Action.PREPARE, state, given, options, { settings });
+    if (history.length !== given.length || given.some((message, i) => message !== history[i])) {
+      this.#latest = {};
+      throw new InputError(`request.${field}`, "was changed while prepare waited for the frame");
+    }
+    const kept = keep(given, response, needed);
+    const sent: Item = applyEdits({ ...settings, [field]: without(kept, response.leaveOut) }, response.send);
+    history.length = kept.length;
+    for (let i = 0; i < kept.length; i++) if (history[i] !== kept[i]) history[i] = kept[i];
+    return { request: sent as Request, options: addBetas(sent, response.betas), frame, stale: response.stale, observe };
   }
 
-  /**
-   * Gets a frame, and returns it with a copy of `messages` that has it in its place. An empty list gets a message, not
-   * a string. The copy lacks the last call's transient frame, and gets no empty delta straight after a frame.
-   */
+  /** Returns the frame to put after `messages`, the ones about to be sent. It is a delta only if they hold its base. */
+  async frame(state: State, messages: readonly unknown[], options: FrameOptions = {}): Promise<Frame> {
+    const { response, frame, needed } = await this.ask(pb.Action.FRAME, state, messages, options);
+    keep(messages, response, needed);
+    return frame;
+  }
+
+  /** Gets a frame, and returns it with a copy of `messages` that has it in its place. */
   append(state: State, messages: readonly [string, ...string[]], options?: AppendOptions): Promise<Appended<string>>;
   append<Message>(
     state: State,
     messages: readonly Message[],
     options?: AppendOptions,
   ): Promise<Appended<Message | FrameMessage>>;
-  append(state: State, messages: readonly unknown[], options: AppendOptions = {}): Promise<Appended<unknown>> {
-    this.#lastCall++;
-    return this.#appender.append(state, messages, options);
+  async append(state: State, messages: readonly unknown[], options: AppendOptions = {}): Promise<Appended<unknown>> {
+    const given = Array.isArray(messages) ? messages.slice() : messages;
+    const { response, frame, needed } = await this.ask(pb.Action.APPEND, state, given, options);
+    return { messages: keep(given, response, needed), frame, stale: response.stale };
   }
 
-  /** Throws a NotHeldError unless `messages` hold the kernel of the state that was last passed in. */
-  check(messages: readonly unknown[]): void {
+  /**
+   * Fails with a NotHeldError unless `messages` hold the state that was last passed in. Await it: it throws at once
+   * only where a frame is plainly gone, and otherwise asks the server.
+   */
+  check(messages: readonly unknown[], options: CallOptions = {}): Promise<void> {
     requireArray(messages);
-    const miss = this.#ledger.missOfNewest(messages) || (this.#lastAnswered === this.#lastCall ? "" : "frame_missing");
-    if (miss) throw new NotHeldError(miss);
+    const { answer, provider } = this.#latest;
+    if (!answer) throw new NotHeldError("frame_missing");
+    const plainMiss = findPlainMiss(answer.needed, messages);
+    if (plainMiss) throw new NotHeldError(plainMiss);
+    const ask = { action: pb.Action.CHECK, provider, digest: answer.frame.digest };
+    return this.#call(ask, messages.slice(), options).then((response) => {
+      const miss = toMiss(response.miss);
+      if (miss) throw new NotHeldError(miss);
+    });
   }
 
   /** Closes the stream, once the calls in flight are done. A later call opens another. */
@@ -117,50 +135,99 @@ export class Conversation {
     if (!this.busy) this.#exchanger.closeStream();
   }
 
-  /** @internal Gets a frame and finds its place. The caller must then do what the outcome says. */
-  async place(state: State, messages: readonly unknown[], target: Target, options: FrameOptions): Promise<Placement> {
-    const keepsAll = target.traits.has("binds") && !target.clearing;
-    const chosen = this.#policyFor(target);
-    const policy = keepsAll && chosen === CHECKPOINTED ? DEFAULT_POLICY : chosen;
-    const place = findPlace(messages, target);
-    const renews = this.usage.needsKeyframe && !place.obstacle;
-    const plan: Plan = { policy, keepsAll, renews, decide: (frame) => decide(frame, messages, place, target) };
-    const { frame, outcome, tokensSent } = await this.#answer(state, messages, options, plan);
-    if (outcome === "unplaced" && place.obstacle) {
-      if (!target.allowStale) throw new NoSafePlaceError(place.obstacle);
-      this.host.warnings.once("stale");
+  /** @internal Fetches the legend, and takes the client's observations to the server. */
+  async read(options: CallOptions): Promise<void> {
+    await this.#call({ action: pb.Action.READ }, [], options);
+  }
+
+  /** @internal Asks for a frame and its edits. The state is read before this returns its promise. */
+  async ask(
+    action: pb.Action,
+    state: State,
+    messages: readonly unknown[],
+    options: AppendOptions,
+    { settings, placing }: Extras = {},
+  ): Promise<Answer> {
+    const { provider, model = "", markers } = options;
+    const latest: Latest = (this.#latest = { provider });
+    requireArray(messages);
+    if (typeof model !== "string") throw new InputError("model", "must be a string");
+    const [prefill, allowSystem, allowStale] = [options.prefill, options.allowSystem, options.allowStale].map(
+      (flag) => flag === true,
+    );
+    const { noResume } = this.options;
+    const ask = {
+      action,
+      provider,
+      turn: buildRequest(state, options, this.options),
+      requestJson: settings && writeSettings(settings),
+      placing: { model, prefill, allowSystem, allowStale, noMarkers: markers === false, noResume, ...placing },
+    };
+    const response = await this.#call(ask, messages, options);
+    const frame = toFrame(response.frame as pb.FrameStreamResponse, response.miss);
+    for (const pattern of frame.unmatched) {
+      this.host.warnings.note(pattern, `A pattern matches nothing. If it is misspelt, it hides nothing: ${pattern}`);
     }
-    const hasNewKeyframe = !frame.isDelta && outcome !== "held" && outcome !== "unplaced";
-    if (hasNewKeyframe) this.usage.needsKeyframe = false;
-    return {
-      frame,
-      outcome,
-      sent: { provider: target.provider, tokens: tokensSent, messages: messages.length, hasNewKeyframe },
-      place,
-      mayBeTransient: policy === CHECKPOINTED || policy === STATELESS_REDRAW,
+    const isAdded =
+      action === pb.Action.FRAME ||
+      [...response.keep, ...response.send].some((edit) => edit.purpose === pb.Purpose.FRAME);
+    const needed = isAdded ? [frame.text] : [];
+    if (!response.stale) latest.answer = { frame, needed };
+    return { response, frame, needed, observe: this.#observer(response.memory) };
+  }
+
+  #observer(memory: Uint8Array): Answer["observe"] {
+    let observed = false;
+    return (response) => {
+      if (response == null || observed) return;
+      const responseJson = writeResponse(response);
+      observed = true;
+      if (this.#learnt.memory === memory) this.#learnt.responseJson = responseJson;
+      this.host.observations.add({ memory, responseJson });
     };
   }
 
-  #policyFor(target?: Target): pb.CachePolicy {
-    return this.usage.truncated || target?.keepsHistory || target?.truncates ? STATELESS_REDRAW : this.options.policy;
-  }
-
-  async #answer(state: State, messages: readonly unknown[], options: FrameOptions, plan: Plan): Promise<Answer> {
-    const call = ++this.#lastCall;
-    requireArray(messages);
-    const request = buildRequest(state, options, this.options);
-    const deadline = this.host.connection.begin(options);
+  async #call(ask: Ask, messages: readonly unknown[], options: CallOptions): Promise<pb.PromptStreamResponse> {
+    const { connection, warnings } = this.host;
+    const deadline = connection.begin(options);
     try {
-      const answer = await this.#queue.enter(deadline, () =>
-        this.#exchanger.exchange(request, messages, deadline, plan),
-      );
-      if (answer.outcome !== "unplaced") this.#lastAnswered = call;
-      return answer;
+      return await this.#queue.enter(deadline, async () => {
+        const response = await this.#exchanger.exchange(
+          ask.turn ? { ...ask, ...this.#learnt } : ask,
+          messages,
+          deadline,
+        );
+        if (response.memory.length > 0) this.#learnt = { memory: response.memory };
+        for (const { cause, message, after } of response.warnings) warnings.note(cause, message, after);
+        if (response.refusal) throw errorOf(response.refusal);
+        return response;
+      });
     } finally {
-      this.host.connection.finish(deadline);
+      connection.finish(deadline);
       this.#queue.leave();
       if (this.#closeWhenDone) this.close();
       if (!this.busy) this.onUsed?.();
     }
   }
+}
+
+/** Returns the list to keep, and puts the messages of it that the model needs at the start of `needed`. */
+function keep(messages: readonly unknown[], response: pb.PromptStreamResponse, needed: unknown[]): unknown[] {
+  const kept = applyEdits(messages as unknown[], response.keep);
+  needed.unshift(...response.holding.map((index) => kept[index]));
+  return kept;
+}
+
+function errorOf({ reason, message }: pb.Refusal): Error {
+  if (reason) return new NoSafePlaceError(reason as Obstacle, message);
+  const [, place = "request", problem = message] = /^(\S+): (.*)$/s.exec(message) ?? [];
+  return new InputError(place, problem);
+}
+
+/** Only the beta client of Anthropic's SDK knows `betas`, so a request without that list gets a header. */
+function addBetas(request: Item, betas: readonly string[]): Turn<unknown>["options"] {
+  if (betas.length === 0) return {};
+  if (!Array.isArray(request.betas)) return { headers: { "anthropic-beta": betas.join() } };
+  request.betas = [...new Set([...(request.betas as unknown[]), ...betas])];
+  return {};
 }

@@ -43,27 +43,18 @@ export class ClosedError extends KernelframeError {
   }
 }
 
-const OBSTACLES = {
-  server_tool: "a tool that the provider runs is still pending, and until it ends the provider refuses user text",
-  system_frame: "the messages end in a system message that holds a frame, and no user message may follow that",
-  tool_result: "this model refuses user text after a tool result",
-  reasoning:
-    "a user message would erase the model's reasoning in this tool loop. If the model has a setting that keeps " +
-    'reasoning, such as preserve_thinking or, from gpt-5.4 on, reasoning.context "all_turns", set it. If you passed no model, pass it, since only some lose their reasoning',
-};
+/** Why the provider would refuse user text at the end of some messages. */
+export type Obstacle = "server_tool" | "system_frame" | "tool_result";
 
-/** Why user text cannot go at the end of some messages. */
-export type Obstacle = keyof typeof OBSTACLES;
-
-/** The model does not have the current state, and there is nowhere to put it that the provider accepts without harm. */
+/** The model does not have the current state, and there is nowhere to put it that the provider accepts. */
 export class NoSafePlaceError extends KernelframeError {
   override name = "NoSafePlaceError";
 
-  constructor(readonly reason: Obstacle) {
-    super(
-      `there is no safe place for the frame: ${OBSTACLES[reason]}. Set allowSystem to send the frame as a system ` +
-        "message, if the model takes one there, or allowStale to go on with whatever older state the messages hold.",
-    );
+  constructor(
+    readonly reason: Obstacle,
+    message: string,
+  ) {
+    super(message);
   }
 }
 

@@ -14,7 +14,7 @@ export interface Frame {
   readonly transient: boolean;
   /** Why the server sent a keyframe. Empty for a delta. */
   readonly reason: Reason | "";
-  /** Why the client did not claim that the messages hold the kernel. Empty if it did, or if the frame resumed. */
+  /** Why the messages' frames could not be built on. Empty if they could. */
   readonly miss: Miss | "";
   /** The anchor that caused a keyframe, where one did. */
   readonly detail: string;
@@ -35,30 +35,37 @@ export interface Frame {
   readonly seq: number;
   /** The version of the notation that `text` is in. */
   readonly formatVersion: number;
-  /** The patterns that have matched nothing on the stream so far, as in `redact: env.*.vaule`. */
+  /** The patterns that match nothing, as in `redact: env.*.vaule`. */
   readonly unmatched: readonly string[];
 }
 
 /** @internal */
-export function toFrame(response: pb.FrameStreamResponse, miss: Miss | ""): Frame {
+export function toMiss(miss: pb.Miss): Miss | "" {
+  return miss === pb.Miss.UNSPECIFIED ? "" : (nameOf(pb.Miss, miss) as Miss);
+}
+
+/** A newer server may give a value that has no name here. */
+function nameOf(names: Partial<Record<number, string>>, value: number): string {
+  return names[value]?.toLowerCase() ?? String(value);
+}
+
+/** @internal */
+export function toFrame(response: pb.FrameStreamResponse, miss: pb.Miss): Frame {
   const { text, kind, reason, detail, digest, tokens, landsAt, seq } = response;
   const { kernelSent = 0, kernelFull = 0, text: textTokens = 0, approximate = false } = tokens ?? {};
   const isDelta = kind === pb.FrameKind.DELTA;
-  // A newer server may give a reason that has no name here.
-  const reasonName = (pb.KeyframeReason[reason] as string | undefined) ?? String(reason);
   return {
     text,
     isDelta,
     transient: response.transient,
-    reason: isDelta ? "" : (reasonName.toLowerCase() as Reason),
-    miss,
+    reason: isDelta ? "" : (nameOf(pb.KeyframeReason, reason) as Reason),
+    miss: toMiss(miss),
     detail,
     digest,
     tokens: { kernelSent, kernelFull, text: textTokens, approximate },
     landsAt: landsAt && timestampDate(landsAt),
     seq: Number(seq),
-    // A server that does not say writes format 1.
-    formatVersion: response.formatVersion || 1,
+    formatVersion: response.formatVersion,
     unmatched: response.unmatched,
   };
 }

@@ -1,6 +1,4 @@
-import { toJsonString } from "@bufbuild/protobuf";
-
-import { type Options, OptionsSchema } from "./gen/kernelframe/v1/frame_service_pb.js";
+import type { Options } from "./request.js";
 
 interface Shared {
   key: string;
@@ -23,7 +21,7 @@ export class HidingOptions {
     if (earlier && --earlier.ids === 0) this.#byKey.delete(earlier.key);
     this.#byId.delete(id);
     if (!hides(options)) return;
-    const key = toJsonString(OptionsSchema, options);
+    const key = JSON.stringify(options);
     const shared = this.#byKey.get(key) ?? { key, options, ids: 0 };
     shared.ids++;
     this.#byKey.set(key, shared);

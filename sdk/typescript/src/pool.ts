@@ -1,20 +1,14 @@
-import { equals } from "@bufbuild/protobuf";
-
 import type { Conversation } from "./conversation.js";
 import { checkMilliseconds } from "./deadline.js";
 import { InputError } from "./errors.js";
-import { type Options, OptionsSchema } from "./gen/kernelframe/v1/frame_service_pb.js";
 import { hides, HidingOptions } from "./hiding.js";
-
-const MAX_EVICTED_IDS = 4096;
+import { areEqual, type Options } from "./request.js";
 
 /** Conversations by id. Past its size it drops the least recently used, but never one with a call in flight. */
 export class Pool {
   readonly #byId = new Map<string, Conversation>();
   /** The least recently used first. */
   readonly #members = new Map<Conversation, { id: string; idleTimer: NodeJS.Timeout }>();
-  /** The ids last dropped for lack of room, oldest first. One that comes back shows that the pool is too small. */
-  readonly #evicted = new Set<string>();
   readonly #hiding = new HidingOptions();
 
   constructor(
@@ -31,12 +25,11 @@ export class Pool {
     const options = given ?? this.#hiding.get(id);
     const pooled = this.#byId.get(id);
     // One that has rejoined may have options that the id has since given up.
-    const fits = pooled && (options ? equals(OptionsSchema, options, pooled.options) : !hides(pooled.options));
+    const fits = pooled && (options ? areEqual(options, pooled.options) : !hides(pooled.options));
     const conversation = fits ? pooled : this.create(id, options);
     if (given) this.#hiding.set(id, given);
     if (!fits) {
       pooled?.close();
-      conversation.misses.replacesEvicted = this.#evicted.delete(id) && !pooled;
       this.#byId.set(id, conversation);
       // A caller may keep using a conversation that was dropped. It then rejoins, so the pool's limits still apply.
       conversation.onUsed = () => {
@@ -62,17 +55,7 @@ export class Pool {
     if (!this.#byId.has(id)) this.#byId.set(id, conversation);
     for (const [oldest, { id: oldestId }] of this.#members) {
       if (this.#members.size <= this.size) break;
-      if (oldest.busy || oldest === conversation) continue;
-      this.#drop(oldestId, oldest);
-      this.#noteEvicted(oldestId);
-    }
-  }
-
-  #noteEvicted(id: string): void {
-    this.#evicted.add(id);
-    for (const oldest of this.#evicted) {
-      if (this.#evicted.size <= MAX_EVICTED_IDS) break;
-      this.#evicted.delete(oldest);
+      if (!oldest.busy && oldest !== conversation) this.#drop(oldestId, oldest);
     }
   }
 

@@ -1,4 +1,4 @@
-import { create, toBinary } from "@bufbuild/protobuf";
+import { create, equals } from "@bufbuild/protobuf";
 import { timestampFromDate } from "@bufbuild/protobuf/wkt";
 
 import { InputError } from "./errors.js";
@@ -8,12 +8,10 @@ import { escapeSurrogates, stateJson } from "./state.js";
 import { traceparent } from "./tracing.js";
 import { TypedKernel } from "./typed.js";
 
-const DEFAULT_MAX_REQUEST_BYTES = 4 << 20;
-
 /** The whole current state: native data, JSON text, or the result of `kernel`. */
 export type State = object | string;
 
-/** Text to show after the kernel on this wake only. */
+/** Text to show after the kernel on this turn only. */
 export interface Pane {
   title?: string;
   body?: string;
@@ -38,6 +36,7 @@ export interface Wake {
 }
 
 const POLICIES = {
+  auto: pb.CachePolicy.AUTO,
   "conversation-cached": pb.CachePolicy.CONVERSATION_CACHED,
   conversation: pb.CachePolicy.CONVERSATION,
   "stateless-redraw": pb.CachePolicy.STATELESS_REDRAW,
@@ -57,7 +56,7 @@ export interface StreamOptions {
   sections?: readonly string[];
   /** Maps the anchor of a list to the field that identifies its rows. */
   keys?: Readonly<Record<string, string>>;
-  /** Goes on with a delta from the frames in the messages, whichever process or stream wrote them. */
+  /** Builds on frames that another process or stream wrote. Unset: `prepare` does, and `frame` and `append` do not. */
   resume?: boolean;
   /** For the checkpointed policy: the price of a token read from the provider's cache, over the input price. */
   cacheReadPrice?: number;
@@ -71,6 +70,14 @@ export interface StreamOptions {
   round?: Readonly<Record<string, number>>;
 }
 
+/** @internal A conversation's options, and whether `resume` was given as false. */
+export type Options = pb.Options & { noResume: boolean };
+
+/** @internal */
+export function areEqual(a: Options, b: Options): boolean {
+  return a.noResume === b.noResume && equals(pb.OptionsSchema, a, b);
+}
+
 /** @internal */
 export function buildOptions({
   policy,
@@ -79,18 +86,18 @@ export function buildOptions({
   refreshAfter,
   sections = [],
   keys = {},
-  resume = false,
+  resume,
   cacheReadPrice,
   cacheWritePrice,
   omit = [],
   redact = [],
   round = {},
-}: StreamOptions): pb.Options {
+}: StreamOptions): Options {
   if (refreshAfter !== undefined && refreshAfter !== refreshAfter >>> 0) {
     throw new InputError("refreshAfter", "must be a whole number from 0 to 4294967295");
   }
-  if (typeof resume !== "boolean") throw new InputError("resume", "must be true or false");
-  return create(pb.OptionsSchema, {
+  if (typeof (resume ?? false) !== "boolean") throw new InputError("resume", "must be true or false");
+  const options = create(pb.OptionsSchema, {
     policy: choose("policy", POLICIES, policy),
     encoding: choose("encoding", ENCODINGS, encoding),
     tokenizer: choose("tokenizer", TOKENIZERS, tokenizer),
@@ -104,6 +111,7 @@ export function buildOptions({
     redact: buildPatterns("redact", redact),
     round: buildRound(round),
   });
+  return { ...options, noResume: resume === false };
 }
 
 function buildPatterns(place: string, patterns: unknown): string[] {
@@ -179,16 +187,4 @@ function buildClock({ vantage, measuredMs = 0, bufferMs = 0 }: Clock): pb.Clock 
     measured: duration("measuredMs", measuredMs),
     buffer: duration("bufferMs", bufferMs),
   });
-}
-
-/**
- * Puts kernel blocks in the request as its transcript, and returns them. If they would make the request
- * too large, the transcript is empty.
- * @internal
- */
-export function setTranscript(request: pb.FrameStreamRequest, blocks: readonly string[]): readonly string[] {
-  request.transcript = create(pb.TranscriptSchema, { frames: blocks.map((block) => `${block}\n`) });
-  const fits =
-    blocks.length === 0 || toBinary(pb.FrameStreamRequestSchema, request).length <= DEFAULT_MAX_REQUEST_BYTES;
-  return fits ? blocks : setTranscript(request, []);
 }

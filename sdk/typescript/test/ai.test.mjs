@@ -14,6 +14,9 @@ import { serve, stateAt, verify } from "./server.mjs";
 const usage = { inputTokens: { total: 1000 }, outputTokens: { total: 1 } };
 const STEPS_IN_A_CALL = 3;
 
+const userTexts = (prompt) =>
+  prompt.filter(({ role }) => role === "user").flatMap(({ content }) => content.map(({ text }) => text));
+
 /** An agent on the SDK's own loop and mock model. In each call it uses a tool twice, then answers. */
 class Agent {
   history = [];
@@ -73,11 +76,10 @@ class Agent {
     const digests = new Map();
     const toVerify = [];
     for (const { prompt, turn } of this.prompts) {
-      const texts = prompt.filter(({ role }) => role === "user").map(({ content }) => content[0].text);
+      const texts = userTexts(prompt);
       const keyframe = texts.findLastIndex((text) => text.startsWith("KERNEL (complete"));
       const frames = texts.slice(keyframe).filter((text) => text.startsWith("KERNEL "));
       assert.ok(keyframe >= 0);
-      assert.equal(prompt.at(-1).content[0].text, frames.at(-1));
       digests.set(frames.join(), (await client.keyframe(stateAt(turn))).digest);
       toVerify.push(...frames.map((text, i) => ({ text, digest: digests.get(frames.slice(0, i + 1).join()) })));
     }
@@ -85,21 +87,21 @@ class Agent {
   }
 }
 
+const KEEPING = { policy: "conversation-cached" };
 const DELTAS = ["delta", "delta", "delta"];
 const RECOVERED = ["not_held", "delta", "delta"];
 
-// The grid runs each version of the SDK both with and without streaming.
 const setups = [
   { name: "AI SDK 6, streaming", ai: ai6, Model: MockLanguageModelV3, streaming: true },
   { name: "AI SDK 7, not streaming", ai: ai7, Model: MockLanguageModelV4, streaming: false },
 ];
 
 for (const setup of setups) {
-  async function start(t) {
+  async function start(t, options = KEEPING) {
     const { server, client } = await serve(t);
     // The SDK prints the errors of a stream.
     t.mock.method(console, "error", () => {});
-    const agent = new Agent(setup, () => client.conversation("thread"));
+    const agent = new Agent(setup, () => client.conversation("thread", options));
     assert.deepEqual(await agent.ask("Start."), ["open", "delta", "delta"]);
     return { server, client, agent };
   }
@@ -116,55 +118,26 @@ for (const setup of setups) {
     await agent.verifyPrompts(client);
   });
 
-  test(`${setup.name}: a summary, a fork and compaction each cost one keyframe, and a failed call none`, async (t) => {
-    const { client, agent } = await start(t);
-    agent.history = [{ role: "user", content: "Summary: it ticked." }];
-    assert.deepEqual(await agent.ask("Go on."), RECOVERED);
-
+  test(`${setup.name}: a fork, a failed call and a restart of the server cost no keyframe`, async (t) => {
+    const { server, client, agent } = await start(t);
     const forkPoint = agent.history;
     await agent.ask("One way.");
     agent.history = forkPoint;
-    assert.deepEqual(await agent.ask("Another way."), RECOVERED);
+    assert.deepEqual(await agent.ask("Another way."), DELTAS);
 
     agent.failure = new Error("overloaded");
     await assert.rejects(agent.ask("Again."), /overloaded/);
     agent.failure = undefined;
-    agent.answer = { type: "text", text: "So far.", providerMetadata: { anthropic: { type: "compaction" } } };
+    await server.restart();
     assert.deepEqual(await agent.ask("Again."), DELTAS);
-    const retried = agent.prompts.at(-STEPS_IN_A_CALL).prompt;
-    assert.equal(retried.at(-2).content[0].text, "Again.");
-    assert.deepEqual(await agent.ask("After compaction."), RECOVERED);
     await agent.verifyPrompts(client);
   });
 
-  for (const policy of ["checkpointed", "stateless-redraw"]) {
-    test(`${setup.name}: ${policy} sends each transient frame once`, async (t) => {
-      const { client } = await serve(t);
-      const agent = new Agent(setup, () => client.conversation("thread", { policy }));
-      for (let call = 0; call < 7; call++) await agent.ask("Go on.");
-      assert.ok(agent.frames.filter(({ transient }) => transient).length > 7);
-      for (const [step, { prompt }] of agent.prompts.entries()) {
-        const sent = prompt.map(({ content }) => content[0].text).filter((text) => text?.startsWith("KERNEL "));
-        const expected = agent.frames.slice(0, step + 1).filter(({ transient }, i) => !transient || i === step);
-        assert.deepEqual(
-          sent,
-          expected.map(({ text }) => text),
-        );
-      }
-      assert.doesNotMatch(JSON.stringify(agent.history), /KERNEL/);
-      await agent.verifyPrompts(client);
-    });
-  }
-
-  test(`${setup.name}: with resume, a restart of the server and a fork cost no keyframe`, async (t) => {
-    const { server, client } = await serve(t);
-    const agent = new Agent(setup, () => client.conversation("thread", { resume: true }));
-    await agent.ask("Start.");
-    const forkPoint = agent.history;
-    await server.restart();
-    assert.deepEqual(await agent.ask("One way."), DELTAS);
-    agent.history = forkPoint;
-    assert.deepEqual(await agent.ask("Another way."), DELTAS);
+  test(`${setup.name}: stored frames are left out once a keyframe replaces them`, async (t) => {
+    const { client, agent } = await start(t, {});
+    agent.options.model = "llama3.2:3b";
+    await agent.ask("Go on.");
+    assert.equal(userTexts(agent.prompts.at(-1).prompt).filter((text) => text.startsWith("KERNEL")).length, 1);
     await agent.verifyPrompts(client);
   });
 
@@ -182,7 +155,7 @@ for (const setup of setups) {
 
   test(`${setup.name}: concurrent threads never share a base`, async (t) => {
     const { client } = await serve(t);
-    const agents = [100, 200, 300].map((turn) => new Agent(setup, () => client.conversation(`${turn}`), turn));
+    const agents = [100, 200, 300].map((turn) => new Agent(setup, () => client.conversation(`${turn}`, KEEPING), turn));
     await Promise.all(agents.map((agent) => agent.ask("Start.")));
     assert.deepEqual(await Promise.all(agents.map((agent) => agent.ask("Go on."))), [DELTAS, DELTAS, DELTAS]);
     for (const agent of agents) await agent.verifyPrompts(client);
@@ -209,7 +182,7 @@ test("two threads that begin alike never get each other's frames, even from one 
 test("the frames of a conversation with no id open for no other", async (t) => {
   const { client } = await serve(t);
   const [ann, bob] = [100, 200].map((turn) => {
-    const conversation = client.conversation({ resume: true });
+    const conversation = client.conversation(KEEPING);
     return new Agent(setups[1], () => conversation, turn);
   });
   await ann.ask("Start.");

@@ -4,7 +4,6 @@ import { test } from "node:test";
 import { kernel } from "kernelframe";
 import { prepareFrames } from "kernelframe/ai";
 
-import { Stream } from "../dist/stream.js";
 import { serve } from "./server.mjs";
 
 const STATE = { token: "hunter2", noise: "crackle", price: 1.23456 };
@@ -18,7 +17,6 @@ test("cuts reach every stream, and a misspelt one warns once", async (t) => {
   conversation.close();
   const prepareStep = prepareFrames(conversation, () => STATE, { onFrame: (frame) => frames.push(frame) });
   await prepareStep({ messages: [{ role: "user", content: "Go." }] });
-  // This takes a stream with another policy.
   const request = { truncation: "auto", input: [] };
   frames.push((await conversation.prepare(STATE, request, { provider: "openai-responses" })).frame);
 
@@ -34,18 +32,6 @@ test("cuts reach every stream, and a misspelt one warns once", async (t) => {
   for (const wrong of [{ omit: "noise" }, { redact: "token" }, { round: "price" }, { round: { price: -1 } }]) {
     assert.throws(() => client.conversation(wrong), { name: "InputError" });
   }
-});
-
-test("a server that is too old for cuts gives no frame", async (t) => {
-  const { client } = await serve(t);
-  const { exchange } = Stream.prototype;
-  t.mock.method(Stream.prototype, "exchange", async function (...args) {
-    return { ...(await exchange.apply(this, args)), formatVersion: 0 };
-  });
-  for (const options of [{ omit: ["token"] }, { redact: ["token"] }]) {
-    await assert.rejects(client.keyframe(STATE, options), { name: "RefusedError", message: /too old/ });
-  }
-  assert.equal((await client.keyframe(STATE)).formatVersion, 1);
 });
 
 test("an error names no key beneath what a pattern may hide", async (t) => {

@@ -31,17 +31,20 @@ for (const [name, kinds] of Object.entries(LOOPS)) {
     const { server } = await serve(t);
     const output = await runExample(name, server.address);
     assert.deepEqual(kindsIn(output), kinds);
-    assert.match(output, /position\.qty=2[^]*Bought two lots\.\n$/);
+    assert.match(
+      output,
+      /position\.qty=2[^]*Bought two lots\.\nOver [34] turns the input cost \d+% (less|more) than .*\n$/,
+    );
   });
 }
 
 test("the service-down example", async (t) => {
   const { server } = await serve(t);
-  // Its deadline is short, so on a busy machine it may rightly skip a wake.
+  // Its deadline is short, so on a busy machine it may rightly skip a turn.
   let output;
   for (let tries = 0; tries < 10 && !output?.startsWith("Calling"); tries++)
     output = await runExample("service-down", server.address);
   assert.match(output, /^Calling the model/);
   const down = await listen(t, (socket) => socket.destroy());
-  assert.match(await runExample("service-down", down), /^Skipping this wake.*\nCancelling o1/);
+  assert.match(await runExample("service-down", down), /^Skipping this turn.*\nCancelling o1/);
 });

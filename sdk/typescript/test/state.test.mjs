@@ -184,6 +184,11 @@ test("a frame of over 4 MiB arrives", async () => {
   assert.ok(frame.text.length > 4 << 20);
 });
 
+test("an anchor quotes the names that need it", () => {
+  assert.equal(anchor("data-health", 0, "remaining_R"), "data-health.0.remaining_R");
+  assert.equal(anchor("BRK.B", "", "*", 'a "b"\n', "цена"), String.raw`"BRK.B".""."*"."a \"b\"\n"."цена"`);
+});
+
 test("the typed kernel", async () => {
   const state = kernel({
     wake: { reason: "timer", deadline: new Date(0), severity: null },

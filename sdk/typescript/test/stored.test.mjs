@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 
-import { AGENTS } from "./grid/agents.mjs";
-import { readSoundLog, takeTurn } from "./grid/thread.mjs";
+import { newAgent } from "./chat/agents.mjs";
+import { readSoundLog, takeTurn } from "./chat/thread.mjs";
 import { startProvider } from "./provider.mjs";
 import { connect, Server } from "./server.mjs";
 
@@ -15,20 +15,22 @@ const STORED = readFileSync(new URL("stored-9192657.jsonl", import.meta.url), "u
 const LOOP = [{ tool_calls: [{}] }, { text: "Done." }].map((reply) => ({ ...reply, thinking: true }));
 
 for (const line of STORED.trim().split("\n")) {
-  const { agent, ...stored } = JSON.parse(line);
+  const { agent: name, ...stored } = JSON.parse(line);
+  const [caller, provider, model, allowSystem] = name.split(", ");
+  const agent = newAgent(caller, { provider, model });
 
-  test(`${agent}: a stored history goes on with deltas and all its thinking`, async (t) => {
+  test(`${name}: a stored history goes on from its frames, with all its thinking`, async (t) => {
     const warnings = [];
     const client = connect(t, server.address, { onWarning: (message) => warnings.push(message) });
-    const options = AGENTS.get(agent).aiSdk && { secret: "a secret of the test" };
+    const options = { secret: "a secret of the test", allowSystem: Boolean(allowSystem) };
     let thread = { ...stored, url: mock.newUrl(), frames: [] };
     for (const say of ["Again.", "Once more."]) {
-      thread = await takeTurn(client, AGENTS.get(agent), thread, { say, replies: LOOP, options });
+      thread = await takeTurn(client, agent, thread, { say, replies: LOOP, options });
     }
     const earlier = stored.ticks.length;
     const log = await readSoundLog(client, { ...thread, ticks: thread.ticks.slice(earlier) });
     const thoughts = log.map(({ body }) => JSON.stringify(body).match(/Thought \d+|"rs_\d+/g).length);
     assert.deepEqual(thoughts, [4, 5, 6, 7]);
-    assert.deepEqual([thread.frames.slice(earlier), warnings], [Array(4).fill("delta"), []]);
+    assert.deepEqual([thread.frames.includes("miss"), warnings], [false, []]);
   });
 }

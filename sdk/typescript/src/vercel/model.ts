@@ -1,14 +1,24 @@
 // Wraps an AI SDK model for one step, to finish its request, stamp its reply and read its usage.
-import { countAt, type Usage } from "../usage.js";
-import type { Named } from "./provider.js";
-import type { Call } from "./request.js";
+import type { Call } from "./message.js";
 import type { ReplyPart } from "./stamp.js";
 
-type Chunk = ReplyPart & { usage?: unknown };
+interface Usage {
+  inputTokens?: { total?: number; cacheRead?: number; cacheWrite?: number };
+}
+
+interface Metadata {
+  id?: string | undefined;
+  modelId?: string | undefined;
+  body?: { system_fingerprint?: unknown } | null;
+}
+
+type Chunk = ReplyPart & Metadata & { usage?: Usage };
 
 /** A language model of AI SDK 6 or 7, as far as the adapter uses it. */
-export interface Model extends Named {
-  doGenerate(call: Call): PromiseLike<{ content: ReplyPart[]; usage: unknown }>;
+export interface Model {
+  provider: string;
+  modelId: string;
+  doGenerate(call: Call): PromiseLike<{ content: ReplyPart[]; usage?: Usage; response?: Metadata }>;
   doStream(call: Call): PromiseLike<{ stream: ReadableStream<Chunk> }>;
 }
 
@@ -16,7 +26,7 @@ export interface Model extends Named {
 export interface Attempt {
   call: Call;
   stamp: <Part extends ReplyPart>(part: Part) => Part;
-  observe: (usage: Usage) => void;
+  observe: (response: object) => void;
 }
 
 const originals = new WeakMap<object, Model>();
@@ -32,15 +42,17 @@ export function wrap(model: Model, begin: (call: Call) => Promise<Attempt>): Mod
     async doGenerate(given) {
       const { call, stamp, observe } = await begin(given);
       const result = await model.doGenerate(call);
-      observe(toUsage(result.usage));
+      observe(toResponse(result.response, result.usage));
       return { ...result, content: result.content.map(stamp) };
     },
     async doStream(given) {
       const { call, stamp, observe } = await begin(given);
       const result = await model.doStream(call);
+      let metadata: Metadata | undefined;
       const stamping = new TransformStream<Chunk, Chunk>({
         transform(chunk, controller) {
-          if (chunk.type === "finish") observe(toUsage(chunk.usage));
+          if (chunk.type === "response-metadata") metadata = { ...metadata, ...chunk };
+          if (chunk.type === "finish") observe(toResponse(metadata, chunk.usage));
           controller.enqueue(stamp(chunk));
         },
       });
@@ -55,6 +67,9 @@ export function wrap(model: Model, begin: (call: Call) => Promise<Attempt>): Mod
   return wrapped;
 }
 
-function toUsage(usage: unknown): Usage {
-  return { prompt: countAt(usage, "inputTokens", "total"), cached: countAt(usage, "inputTokens", "cacheRead") };
+/** The server reads the shape of Chat Completions for any provider. */
+function toResponse({ id, modelId, body }: Metadata = {}, { inputTokens }: Usage = {}): object {
+  const details = { cached_tokens: inputTokens?.cacheRead, cache_write_tokens: inputTokens?.cacheWrite };
+  const usage = { prompt_tokens: inputTokens?.total, prompt_tokens_details: details };
+  return { id, model: modelId, system_fingerprint: body?.system_fingerprint, usage };
 }

@@ -1,7 +1,7 @@
 // A trip through UI messages puts tool results in the order of their calls, moves a server tool's late result back
 // beside its call, and rewords errors and denials. That would cut the cache, and void the thinking that is bound to
 // the earlier prompt. So a stamp notes how the results stood when its reply was asked for, and they are put back so.
-import type { Message, Part } from "./weave.js";
+import { type Message, type Part, partsOf } from "./message.js";
 
 export interface Results {
   /** The calls whose results ended the prompt, in the order of those results. */
@@ -12,7 +12,6 @@ export interface Results {
   pending: string[];
 }
 
-const partsOf = (message: Message | undefined) => (typeof message?.content === "object" ? message.content : []);
 const isResult = ({ type }: Part) => type === "tool-result";
 const isFailure = ({ output }: Part) => /^error-|^execution-denied$/.test(output?.type ?? "");
 const idOf = ({ toolCallId = "" }: Part) => toolCallId;
@@ -44,16 +43,13 @@ export function noteResults(messages: readonly Message[]): Results | undefined {
   };
 }
 
-/**
- * Puts the results that end `messages` as they stood, and returns the reply that follows them. The wording of an
- * error comes back only where thinking `binds`, since elsewhere the caller is free to change it.
- */
-export function restoreResults(messages: Message[], reply: Message, results: Results, binds: boolean): Message {
+/** Puts the results that end `messages` as they stood, and returns the reply that follows them. */
+export function restoreResults(messages: Message[], reply: Message, results: Results): Message {
   const { order, failures, pending } = results;
   const start = resultsStart(messages);
   const parts = messages.slice(start).flatMap(partsOf);
   const standing = parts.filter(isResult);
-  const reworded = new Map(failures.filter(([, output]) => binds || output?.type === "execution-denied"));
+  const reworded = new Map(failures);
   const restored = standing
     .toSorted((a, b) => order.indexOf(idOf(a)) - order.indexOf(idOf(b)))
     .map((part) =>

@@ -3,13 +3,9 @@
 import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:crypto";
 
 import { InputError } from "../errors.js";
-import { startsWithLead } from "../holding.js";
-import { isItem } from "../messages.js";
-import { OPENER } from "../placing.js";
 import type { Results } from "./results.js";
 
 const NONCE_BYTES = 12;
-const NONCES_AT_A_TIME = 128;
 const TAG_BYTES = 16;
 const SHORTEST_SECRET = 16;
 // UI messages take stamps to the browser, so they are encrypted even when no secret is given.
@@ -18,14 +14,15 @@ const PROCESS_SECRET = randomBytes(32).toString("hex");
 const UNENCRYPTED_START = Buffer.from('{"id":').toString("base64");
 // Starts a stamp that opens only for its own thread. Stored histories also hold stamps that name no thread.
 const BOUND_START = "2.";
-const ROLES = ["user", "system", "cleared"] as const;
 
 /** A frame that stays in the prompt. A "cleared" one is a system message that the provider shows only once. */
 export interface StoredFrame {
-  role: (typeof ROLES)[number];
+  role: "user" | "system" | "cleared";
   text: string;
-  /** How many of the caller's messages stand between the frame and the reply, such as a prefill. */
+  /** How many of the caller's messages stand between the frame and the reply, such as the user's question. */
   back: number;
+  /** Set if the frame is a part of the first of those messages: its position there. */
+  part?: number;
 }
 
 /** The frames that were added for one reply. */
@@ -42,8 +39,6 @@ interface Opened {
   batch: Batch | undefined;
 }
 
-let unusedNonces = Buffer.alloc(0);
-
 /** Turns one thread's batches into encrypted text and back. */
 export class Sealer {
   readonly #secret: string;
@@ -51,7 +46,6 @@ export class Sealer {
   readonly #thread: Buffer;
   /** Every step of a thread reads the same stamps again, at the same positions. */
   readonly #opened: Opened[] = [];
-  #newest: Opened | undefined;
 
   constructor(thread: string, secret: string = PROCESS_SECRET) {
     if (typeof secret !== "string" || secret.length < SHORTEST_SECRET) {
@@ -69,22 +63,17 @@ export class Sealer {
 
   seal(batch: Batch): string {
     const plain = Buffer.from(JSON.stringify(batch));
-    if (unusedNonces.length === 0) unusedNonces = randomBytes(NONCE_BYTES * NONCES_AT_A_TIME);
-    const nonce = unusedNonces.subarray(0, NONCE_BYTES);
-    unusedNonces = unusedNonces.subarray(NONCE_BYTES);
+    const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv("aes-256-gcm", this.#key, nonce).setAAD(this.#thread);
     const bytes = Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
-    const sealed = BOUND_START + bytes.toString("base64");
-    // A failure's output is the caller's own object, so a batch that has one is read back from its text.
-    this.#newest = batch.results?.failures.length ? undefined : { sealed, batch };
-    return sealed;
+    return BOUND_START + bytes.toString("base64");
   }
 
   /** Returns nothing for text that is damaged, or was sealed with another secret or for another thread. */
   open(sealed: string, position = 0): Batch | undefined {
     const known = this.#opened[position];
     if (known?.sealed === sealed) return known.batch;
-    const batch = this.#newest?.sealed === sealed ? this.#newest.batch : this.#read(sealed);
+    const batch = this.#read(sealed);
     this.#opened[position] = { sealed, batch };
     return batch;
   }
@@ -94,8 +83,7 @@ export class Sealer {
     const bytes = Buffer.from(isBound ? sealed.slice(BOUND_START.length) : sealed, "base64");
     try {
       if (sealed.startsWith(UNENCRYPTED_START)) return readUnencrypted(bytes);
-      const batch: unknown = JSON.parse(this.#decrypt(bytes, isBound).toString());
-      return isBatch(batch) ? batch : undefined;
+      return JSON.parse(this.#decrypt(bytes, isBound).toString()) as Batch;
     } catch {
       return undefined;
     }
@@ -112,26 +100,14 @@ export class Sealer {
 
 /** Anyone can write such a stamp, so it may hold no system message that stays in the model's sight. */
 function readUnencrypted(bytes: Buffer): Batch | undefined {
-  const batch: unknown = JSON.parse(bytes.toString());
-  if (!isBatch(batch) || batch.frames.some(({ role }) => role === "system")) return undefined;
-  return { id: batch.id, frames: batch.frames, unencrypted: true };
+  const { id, frames } = JSON.parse(bytes.toString()) as Batch;
+  if (!Number.isSafeInteger(id) || !frames.every(isHarmless)) return undefined;
+  return { id, frames: frames.map(({ role, text, back }) => ({ role, text, back })), unencrypted: true };
 }
 
-function isBatch(value: unknown): value is Batch {
-  return isItem(value) && Number.isSafeInteger(value.id) && Array.isArray(value.frames) && value.frames.every(isFrame);
-}
-
-function isFrame(value: unknown): boolean {
-  if (!isItem(value)) return false;
-  const { role, text, back } = value;
-  const known = ROLES.some((name) => name === role);
-  return (
-    known &&
-    typeof text === "string" &&
-    (startsWithLead(text) || text === OPENER) &&
-    typeof back === "number" &&
-    back === back >>> 0
-  );
+function isHarmless({ role, text, back }: StoredFrame): boolean {
+  const isFrame = typeof text === "string" && /^(KERNEL (DELTA )?\(|Continue\.$)/.test(text);
+  return isFrame && (role === "user" || role === "cleared") && back === back >>> 0;
 }
 
 /** A part of a reply, or a chunk of a streamed one. */

@@ -1,37 +1,21 @@
-// Puts the stored frames back among the caller's messages, and takes out thinking that has lost its frames.
-import { textsOf } from "../holding.js";
-import type { Target } from "../placing.js";
-import { restoreResults } from "./results.js";
+// Puts the stored frames back among the caller's messages, and finds the thinking that has lost its frames.
+import { randomInt } from "node:crypto";
+
+import { type Message, type Part, partsOf, signatureOf } from "./message.js";
+import { noteResults, restoreResults } from "./results.js";
 import type { Batch, Sealer, StoredFrame } from "./stamp.js";
 
-type Options = Partial<Record<string, Partial<Record<string, unknown>>>>;
+/** A "view" names the frames and the thinking in a prompt. It is a sum of random numbers, so any loss changes it. */
+const VIEWS = 2 ** 47;
 
-/** What the SDK's model messages and a provider's prompt have in common. */
-export interface Message {
-  role: string;
-  content: string | readonly Part[];
-  providerOptions?: Options | undefined;
-}
-
-export interface Part {
-  type: string;
-  text?: string;
-  toolCallId?: string;
-  providerExecuted?: boolean;
-  output?: { type: string } | undefined;
-  providerOptions?: Options | undefined;
-}
-
-/** A batch that this process sent. It serves where a call failed, or the reply has no stamp. */
+/** A batch that this process sent. It serves where the reply has no stamp. */
 interface Remembered {
   batch: Batch;
   /** The `gist` of the messages before the reply. */
   follows: string;
-  /** The view of those messages. */
-  viewBefore: number;
   /** The view of the prompt, and the signatures of the thinking that is known to have answered it. */
   view: number;
-  signatures: string[];
+  signatures: unknown[];
   /** The `prepareStep` that sent it. */
   sender: symbol;
 }
@@ -43,42 +27,43 @@ export interface Weaving {
   memory: Memory;
   sealer: Sealer;
   sender: symbol;
-  target: Target;
+  /** The roles that a frame may have. The thread may have moved to an API that lacks some. */
+  roles: readonly StoredFrame["role"][];
 }
 
 export interface Woven {
   messages: Message[];
-  droppedThinking: boolean;
+  /** The signed thinking whose earlier frames are not all there. */
+  unbound: Set<Part>;
   /** Some stamp could not be opened. */
   lostFrames: boolean;
-  /** The frames that were sent after these very messages, and never answered. They are not in `messages`. */
-  unanswered: readonly StoredFrame[];
   /** Notes the frames that now follow, and returns the view with them. If one `vanishes`, no later view is equal. */
-  remember(batch: Batch, vanishes: boolean): number;
+  remember(frames: StoredFrame[], vanishes: boolean): Pick<Remembered, "batch" | "view">;
 }
 
-/** A "view" names the frames and the thinking in a prompt. It is a sum of random numbers, so any loss changes it. */
-export const VIEWS = 2 ** 47;
-
-export function weave(given: readonly Message[], { memory, sealer, sender, target }: Weaving): Woven {
-  const binds = target.traits.has("binds");
+export function weave(given: readonly Message[], { memory, sealer, sender, roles }: Weaving): Woven {
   // AI SDK 7 passes back the messages that the last step returned.
-  const history = given.filter((message) => !isWoven(message));
+  const history = given.filter((message) => !message.providerOptions?.kernelframe?.woven);
   const lastFromUser = history.findLastIndex(({ role }) => role === "user" || role === "tool");
+  const lastNotTool = history.findLastIndex(({ role }) => role !== "tool");
   const messages: Message[] = [];
-  let view = 0;
-  let count = 0;
-  let droppedThinking = false;
-  let lostFrames = false;
+  const unbound = new Set<Part>();
+  let [view, count, position, lostFrames] = [0, 0, -1, false];
 
-  function recall(position: number): Remembered | undefined {
+  function recall(): Remembered | undefined {
     const remembered = memory.get(count);
     if (!remembered || remembered.follows === gist(history, position)) return remembered;
     forgetFrom(memory, count);
     return undefined;
   }
 
-  let position = -1;
+  function canRestore({ frames, unencrypted }: Batch): boolean {
+    // Anyone could have written a stamp that is not encrypted, so its system message must have been cleared since.
+    return frames.every(
+      ({ role }) => roles.includes(role) && (role === "user" || !unencrypted || position < lastFromUser),
+    );
+  }
+
   for (const stored of history) {
     position++;
     if (stored.role !== "assistant") {
@@ -87,144 +72,73 @@ export function weave(given: readonly Message[], { memory, sealer, sender, targe
       continue;
     }
     const sealed = sealedFrames(stored);
-    const remembered = sealed === undefined ? recall(position) : undefined;
+    const remembered = sealed === undefined ? recall() : undefined;
     const batch = sealed === undefined ? remembered?.batch : sealer.open(sealed, count);
     if (sealed !== undefined && !batch) lostFrames = true;
-    const message = batch?.results ? restoreResults(messages, stored, batch.results, binds) : stored;
-    const parts = typeof message.content === "string" ? [] : message.content;
-    if (batch && canRestore(batch, target, position < lastFromUser)) {
-      insertFrames(messages, batch.frames);
+    const message = batch?.results ? restoreResults(messages, stored, batch.results) : stored;
+    if (batch && canRestore(batch)) {
+      for (const frame of batch.frames) insertFrame(messages, frame);
       view = (view + batch.id) % VIEWS;
     }
+    messages.push(message);
     count++;
 
-    const thinking = binds ? parts.filter(isSigned) : [];
+    const thinking = partsOf(message).filter(signatureOf);
+    if (thinking.length === 0) continue;
     // Only within one call is an unstamped reply sure to be the answer to our prompt, and not another process's.
-    if (remembered && remembered.sender === sender && endsInItsResults(history, position)) {
-      remembered.signatures = thinking.flatMap((part) => signatureOf(part) ?? []);
-    }
-    if (areBound(thinking, view, remembered)) {
-      messages.push(message);
-      // Later thinking is bound to this thinking too.
-      if (thinking.length > 0) view = (3 * view + 1) % VIEWS;
-    } else {
-      droppedThinking = true;
-      const content = parts.filter((part) => !thinking.includes(part));
-      if (content.length > 0) messages.push({ ...message, content });
-    }
+    if (remembered?.sender === sender && position === lastNotTool) remembered.signatures = thinking.map(signatureOf);
+    const isBound = (part: Part) =>
+      part.providerOptions?.kernelframe?.view === view ||
+      (remembered?.view === view && remembered.signatures.includes(signatureOf(part)));
+    // Later thinking is bound to this thinking too.
+    if (thinking.every(isBound)) view = (3 * view + 1) % VIEWS;
+    else for (const part of thinking) unbound.add(part);
   }
 
-  // Two threads can end alike, but only this one has this view, unless it has no frames yet.
-  const awaiting = recall(history.length);
-  const isOwn = view !== 0 && awaiting?.viewBefore === view;
-
+  const results = noteResults(messages);
   return {
     messages,
-    droppedThinking,
+    unbound,
     lostFrames,
-    unanswered: isOwn ? awaiting.batch.frames : [],
-    remember(batch, vanishes) {
-      const next = vanishes ? -1 : (view + batch.id) % VIEWS;
+    remember(frames, vanishes) {
+      const batch = { id: frames.length > 0 ? randomInt(1, VIEWS) : 0, frames, results };
+      const next = { batch, view: vanishes ? -1 : (view + batch.id) % VIEWS };
       forgetFrom(memory, count);
-      memory.set(count, {
-        batch,
-        follows: gist(history, history.length),
-        viewBefore: view,
-        view: next,
-        signatures: [],
-        sender,
-      });
+      memory.set(count, { ...next, follows: gist(history, history.length), signatures: [], sender });
       return next;
     },
   };
 }
 
-/** The thread may have moved to a model that refuses a system message there, or would never clear it. */
-function canRestore({ frames, unencrypted }: Batch, target: Target, clearedSince: boolean): boolean {
-  for (const { role } of frames) {
-    if (role === "system" && !(target.allowSystem && target.traits.has("system_turns"))) return false;
-    if (role === "cleared" && (!target.clearing || (unencrypted && !clearedSince))) return false;
+function insertFrame(messages: Message[], frame: StoredFrame): void {
+  let position = Math.max(messages.length - frame.back, 0);
+  const next = messages[position];
+  if (frame.part !== undefined && next?.role === "user" && typeof next.content !== "string") {
+    messages[position] = {
+      ...next,
+      content: next.content.toSpliced(frame.part, 0, { type: "text", text: frame.text }),
+    };
+    return;
   }
-  return true;
+  // A frame must not part a call from its result, even if the history was edited.
+  while (messages[position]?.role === "tool") position++;
+  messages.splice(position, 0, asMessage(frame));
 }
 
-function areBound(thinking: readonly Part[], view: number, remembered: Remembered | undefined): boolean {
-  for (const part of thinking) {
-    if (part.providerOptions?.kernelframe?.view === view) continue;
-    if (remembered?.view !== view || !remembered.signatures.includes(signatureOf(part) ?? "")) return false;
-  }
-  return true;
-}
-
-export function insertFrames(messages: Message[], frames: readonly StoredFrame[]): void {
-  for (const frame of frames) {
-    if (frame.back === 0) {
-      messages.push(asMessage(frame));
-      continue;
-    }
-    let position = Math.max(messages.length - frame.back, 0);
-    // A frame must not part a call from its result, even if the history was edited.
-    while (messages[position]?.role === "tool") position++;
-    messages.splice(position, 0, asMessage(frame));
-  }
-}
-
-export function asMessage({ role, text }: Omit<StoredFrame, "back">, transient = false): Message {
-  const kernelframe = { woven: true, transient };
-  if (role === "user") return { role, content: text, providerOptions: { kernelframe } };
+export function asMessage({ role, text }: Pick<StoredFrame, "role" | "text">): Message {
+  const kernelframe = { woven: true };
+  if (role === "user") return { role, content: [{ type: "text", text }], providerOptions: { kernelframe } };
   const clearing = role === "cleared" && { anthropic: { clearAt: "next_user_message" } };
   return { role: "system", content: text, providerOptions: { kernelframe, ...clearing } };
 }
 
-/** AI SDK 7 refuses a system message from `prepareStep`, so such a frame passes through it as the user's. */
-export function forStep(message: Message): Message {
-  if (message.role !== "system" || !isWoven(message)) return message;
-  const { providerOptions } = message;
-  const kernelframe = { ...providerOptions?.kernelframe, system: true };
-  return { ...message, role: "user", providerOptions: { ...providerOptions, kernelframe } };
-}
-
-/** Undoes `forStep`, and gives a frame the form that a provider's prompt needs. */
-export function forProvider(message: Message): Message {
-  if (message.role !== "user" || !isWoven(message)) return message;
-  const { content, providerOptions } = message;
-  if (providerOptions?.kernelframe?.system)
-    return { role: "system", content: textsOf(message).join(""), providerOptions };
-  return typeof content === "string"
-    ? { role: "user", content: [{ type: "text", text: content }], providerOptions }
-    : message;
-}
-
-export function isWoven(message: Message | undefined): boolean {
-  return message?.providerOptions?.kernelframe?.woven === true;
-}
-
-function sealedFrames({ content }: Message): string | undefined {
-  for (const { type, providerOptions } of typeof content === "string" ? [] : content) {
+function sealedFrames(message: Message): string | undefined {
+  for (const { type, providerOptions } of partsOf(message)) {
     const sealed = providerOptions?.kernelframe?.frames;
     // The UI format copies a call's metadata to its result, which may belong to a later reply.
     if (typeof sealed === "string" && type !== "tool-result") return sealed;
   }
   return undefined;
-}
-
-/** Returns the signature of Claude's thinking, under whichever provider's name it came. */
-function signatureOf({ type, providerOptions }: Part): string | undefined {
-  if (type !== "reasoning") return undefined;
-  for (const provider in providerOptions) {
-    const options = providerOptions[provider];
-    const signature = options?.signature ?? options?.redactedData ?? options?.redactedContent;
-    if (typeof signature === "string") return signature;
-  }
-  return undefined;
-}
-
-function isSigned(part: Part): boolean {
-  return signatureOf(part) !== undefined;
-}
-
-function endsInItsResults(history: readonly Message[], position: number): boolean {
-  return history.findLastIndex(({ role }) => role !== "tool") === position;
 }
 
 function forgetFrom(memory: Memory, count: number): void {
@@ -233,7 +147,7 @@ function forgetFrom(memory: Memory, count: number): void {
 
 /**
  * What identifies the last message before `end` after a trip through a database or the UI's format. It only
- * places frames: the conversation decides whether they are held.
+ * places frames: the server decides whether they are held.
  */
 function gist(history: readonly Message[], end: number): string {
   while (history[end - 1]?.role === "tool") end--;

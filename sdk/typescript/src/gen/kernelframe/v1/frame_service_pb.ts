@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file kernelframe/v1/frame_service.proto.
  */
 export const file_kernelframe_v1_frame_service: GenFile = /*@__PURE__*/
-  fileDesc("CiJrZXJuZWxmcmFtZS92MS9mcmFtZV9zZXJ2aWNlLnByb3RvEg5rZXJuZWxmcmFtZS52MSLZAgoSRnJhbWVTdHJlYW1SZXF1ZXN0EigKBmtlcm5lbBgBIAEoCzIWLmtlcm5lbGZyYW1lLnYxLktlcm5lbEgAEhQKCnN0YXRlX2pzb24YAiABKAlIABIjCgVwYW5lcxgDIAMoCzIULmtlcm5lbGZyYW1lLnYxLlBhbmUSEgoFaG9sZHMYBCABKAlIAYgBARIkCgVjbG9jaxgFIAEoCzIVLmtlcm5lbGZyYW1lLnYxLkNsb2NrEigKB29wdGlvbnMYBiABKAsyFy5rZXJuZWxmcmFtZS52MS5PcHRpb25zEi4KCnRyYW5zY3JpcHQYByABKAsyGi5rZXJuZWxmcmFtZS52MS5UcmFuc2NyaXB0EiIKBG1pc3MYCCABKA4yFC5rZXJuZWxmcmFtZS52MS5NaXNzEhMKC3RyYWNlcGFyZW50GAkgASgJQgcKBXN0YXRlQggKBl9ob2xkcyIcCgpUcmFuc2NyaXB0Eg4KBmZyYW1lcxgBIAMoCSKnBAoHT3B0aW9ucxIrCgZwb2xpY3kYASABKA4yGy5rZXJuZWxmcmFtZS52MS5DYWNoZVBvbGljeRIqCghlbmNvZGluZxgCIAEoDjIYLmtlcm5lbGZyYW1lLnYxLkVuY29kaW5nEiwKCXRva2VuaXplchgDIAEoDjIZLmtlcm5lbGZyYW1lLnYxLlRva2VuaXplchIaCg1yZWZyZXNoX2FmdGVyGAQgASgNSACIAQESEAoIc2VjdGlvbnMYBSADKAkSLwoEa2V5cxgGIAMoCzIhLmtlcm5lbGZyYW1lLnYxLk9wdGlvbnMuS2V5c0VudHJ5Eg4KBnJlc3VtZRgHIAEoCBIdChBjYWNoZV9yZWFkX3ByaWNlGAggASgBSAGIAQESHgoRY2FjaGVfd3JpdGVfcHJpY2UYCSABKAFIAogBARIMCgRvbWl0GAogAygJEg4KBnJlZGFjdBgLIAMoCRIxCgVyb3VuZBgMIAMoCzIiLmtlcm5lbGZyYW1lLnYxLk9wdGlvbnMuUm91bmRFbnRyeRorCglLZXlzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARosCgpSb3VuZEVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAFCEAoOX3JlZnJlc2hfYWZ0ZXJCEwoRX2NhY2hlX3JlYWRfcHJpY2VCFAoSX2NhY2hlX3dyaXRlX3ByaWNlIjUKBFBhbmUSDQoFdGl0bGUYASABKAkSDAoEYm9keRgCIAEoCRIQCghyZXN0YXRlcxgDIAMoCSKMAQoFQ2xvY2sSKwoHdmFudGFnZRgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKwoIbWVhc3VyZWQYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SKQoGYnVmZmVyGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uItICChNGcmFtZVN0cmVhbVJlc3BvbnNlEgsKA3NlcRgBIAEoBBInCgRraW5kGAIgASgOMhkua2VybmVsZnJhbWUudjEuRnJhbWVLaW5kEi4KBnJlYXNvbhgDIAEoDjIeLmtlcm5lbGZyYW1lLnYxLktleWZyYW1lUmVhc29uEg4KBmRldGFpbBgEIAEoCRIMCgR0ZXh0GAUgASgJEg4KBmRpZ2VzdBgGIAEoCRIrCgZ0b2tlbnMYByABKAsyGy5rZXJuZWxmcmFtZS52MS5Ub2tlbkNvdW50cxIsCghsYW5kc19hdBgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDgoGbGVnZW5kGAkgASgJEhYKDmZvcm1hdF92ZXJzaW9uGAogASgNEhEKCXRyYW5zaWVudBgLIAEoCBIRCgl1bm1hdGNoZWQYDCADKAkiWgoLVG9rZW5Db3VudHMSEwoLa2VybmVsX3NlbnQYASABKA0SEwoLa2VybmVsX2Z1bGwYAiABKA0SDAoEdGV4dBgDIAEoDRITCgthcHByb3hpbWF0ZRgEIAEoCCpiCgRNaXNzEhQKEE1JU1NfVU5TUEVDSUZJRUQQABIUChBNSVNTX05PX0tFWUZSQU1FEAESFgoSTUlTU19GUkFNRV9NSVNTSU5HEAISFgoSTUlTU19GT1JFSUdOX0ZSQU1FEAMqsgEKC0NhY2hlUG9saWN5EhwKGENBQ0hFX1BPTElDWV9VTlNQRUNJRklFRBAAEiQKIENBQ0hFX1BPTElDWV9DT05WRVJTQVRJT05fQ0FDSEVEEAESHQoZQ0FDSEVfUE9MSUNZX0NPTlZFUlNBVElPThACEiEKHUNBQ0hFX1BPTElDWV9TVEFURUxFU1NfUkVEUkFXEAMSHQoZQ0FDSEVfUE9MSUNZX0NIRUNLUE9JTlRFRBAEKk8KCEVuY29kaW5nEhgKFEVOQ09ESU5HX1VOU1BFQ0lGSUVEEAASEwoPRU5DT0RJTkdfRklFTERTEAESFAoQRU5DT0RJTkdfQ09NUEFDVBACKlEKCVRva2VuaXplchIZChVUT0tFTklaRVJfVU5TUEVDSUZJRUQQABIUChBUT0tFTklaRVJfQ0wxMDBLEAESEwoPVE9LRU5JWkVSX08yMDBLEAIqVgoJRnJhbWVLaW5kEhoKFkZSQU1FX0tJTkRfVU5TUEVDSUZJRUQQABIXChNGUkFNRV9LSU5EX0tFWUZSQU1FEAESFAoQRlJBTUVfS0lORF9ERUxUQRACKt0CCg5LZXlmcmFtZVJlYXNvbhIfChtLRVlGUkFNRV9SRUFTT05fVU5TUEVDSUZJRUQQABIYChRLRVlGUkFNRV9SRUFTT05fT1BFThABEiQKIEtFWUZSQU1FX1JFQVNPTl9TVEFURUxFU1NfUkVEUkFXEAISIwofS0VZRlJBTUVfUkVBU09OX09QVElPTlNfQ0hBTkdFRBADEhwKGEtFWUZSQU1FX1JFQVNPTl9OT1RfSEVMRBAEEhsKF0tFWUZSQU1FX1JFQVNPTl9SRUZSRVNIEAUSJQohS0VZRlJBTUVfUkVBU09OX1NUUlVDVFVSQUxfQ0hBTkdFEAYSHwobS0VZRlJBTUVfUkVBU09OX1dJUkVfVU5TQUZFEAcSHwobS0VZRlJBTUVfUkVBU09OX05PVF9TTUFMTEVSEAgSIQodS0VZRlJBTUVfUkVBU09OX0dVQVJEX1RSSVBQRUQQCTJqCgxGcmFtZVNlcnZpY2USWgoLRnJhbWVTdHJlYW0SIi5rZXJuZWxmcmFtZS52MS5GcmFtZVN0cmVhbVJlcXVlc3QaIy5rZXJuZWxmcmFtZS52MS5GcmFtZVN0cmVhbVJlc3BvbnNlKAEwAUJ/ChJjb20ua2VybmVsZnJhbWUudjFCEUZyYW1lU2VydmljZVByb3RvUAFaQ2dpdGh1Yi5jb20va2VybmVsZnJhbWUva2VybmVsZnJhbWUvZ2VuL2tlcm5lbGZyYW1lL3YxO2tlcm5lbGZyYW1ldjGqAg5LZXJuZWxmcmFtZS5WMWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_kernelframe_v1_kernel]);
+  fileDesc("CiJrZXJuZWxmcmFtZS92MS9mcmFtZV9zZXJ2aWNlLnByb3RvEg5rZXJuZWxmcmFtZS52MSLZAgoSRnJhbWVTdHJlYW1SZXF1ZXN0EigKBmtlcm5lbBgBIAEoCzIWLmtlcm5lbGZyYW1lLnYxLktlcm5lbEgAEhQKCnN0YXRlX2pzb24YAiABKAlIABIjCgVwYW5lcxgDIAMoCzIULmtlcm5lbGZyYW1lLnYxLlBhbmUSEgoFaG9sZHMYBCABKAlIAYgBARIkCgVjbG9jaxgFIAEoCzIVLmtlcm5lbGZyYW1lLnYxLkNsb2NrEigKB29wdGlvbnMYBiABKAsyFy5rZXJuZWxmcmFtZS52MS5PcHRpb25zEi4KCnRyYW5zY3JpcHQYByABKAsyGi5rZXJuZWxmcmFtZS52MS5UcmFuc2NyaXB0EiIKBG1pc3MYCCABKA4yFC5rZXJuZWxmcmFtZS52MS5NaXNzEhMKC3RyYWNlcGFyZW50GAkgASgJQgcKBXN0YXRlQggKBl9ob2xkcyIcCgpUcmFuc2NyaXB0Eg4KBmZyYW1lcxgBIAMoCSKnBAoHT3B0aW9ucxIrCgZwb2xpY3kYASABKA4yGy5rZXJuZWxmcmFtZS52MS5DYWNoZVBvbGljeRIqCghlbmNvZGluZxgCIAEoDjIYLmtlcm5lbGZyYW1lLnYxLkVuY29kaW5nEiwKCXRva2VuaXplchgDIAEoDjIZLmtlcm5lbGZyYW1lLnYxLlRva2VuaXplchIaCg1yZWZyZXNoX2FmdGVyGAQgASgNSACIAQESEAoIc2VjdGlvbnMYBSADKAkSLwoEa2V5cxgGIAMoCzIhLmtlcm5lbGZyYW1lLnYxLk9wdGlvbnMuS2V5c0VudHJ5Eg4KBnJlc3VtZRgHIAEoCBIdChBjYWNoZV9yZWFkX3ByaWNlGAggASgBSAGIAQESHgoRY2FjaGVfd3JpdGVfcHJpY2UYCSABKAFIAogBARIMCgRvbWl0GAogAygJEg4KBnJlZGFjdBgLIAMoCRIxCgVyb3VuZBgMIAMoCzIiLmtlcm5lbGZyYW1lLnYxLk9wdGlvbnMuUm91bmRFbnRyeRorCglLZXlzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARosCgpSb3VuZEVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAFCEAoOX3JlZnJlc2hfYWZ0ZXJCEwoRX2NhY2hlX3JlYWRfcHJpY2VCFAoSX2NhY2hlX3dyaXRlX3ByaWNlIjUKBFBhbmUSDQoFdGl0bGUYASABKAkSDAoEYm9keRgCIAEoCRIQCghyZXN0YXRlcxgDIAMoCSKMAQoFQ2xvY2sSKwoHdmFudGFnZRgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKwoIbWVhc3VyZWQYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SKQoGYnVmZmVyGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uItICChNGcmFtZVN0cmVhbVJlc3BvbnNlEgsKA3NlcRgBIAEoBBInCgRraW5kGAIgASgOMhkua2VybmVsZnJhbWUudjEuRnJhbWVLaW5kEi4KBnJlYXNvbhgDIAEoDjIeLmtlcm5lbGZyYW1lLnYxLktleWZyYW1lUmVhc29uEg4KBmRldGFpbBgEIAEoCRIMCgR0ZXh0GAUgASgJEg4KBmRpZ2VzdBgGIAEoCRIrCgZ0b2tlbnMYByABKAsyGy5rZXJuZWxmcmFtZS52MS5Ub2tlbkNvdW50cxIsCghsYW5kc19hdBgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDgoGbGVnZW5kGAkgASgJEhYKDmZvcm1hdF92ZXJzaW9uGAogASgNEhEKCXRyYW5zaWVudBgLIAEoCBIRCgl1bm1hdGNoZWQYDCADKAkiWgoLVG9rZW5Db3VudHMSEwoLa2VybmVsX3NlbnQYASABKA0SEwoLa2VybmVsX2Z1bGwYAiABKA0SDAoEdGV4dBgDIAEoDRITCgthcHByb3hpbWF0ZRgEIAEoCCLfAgoTUHJvbXB0U3RyZWFtUmVxdWVzdBImCgZhY3Rpb24YASABKA4yFi5rZXJuZWxmcmFtZS52MS5BY3Rpb24SMAoEdHVybhgCIAEoCzIiLmtlcm5lbGZyYW1lLnYxLkZyYW1lU3RyZWFtUmVxdWVzdBIQCghwcm92aWRlchgDIAEoCRIUCgxyZXF1ZXN0X2pzb24YBCABKAkSEQoJdW5jaGFuZ2VkGAUgASgNEhAKCG1lc3NhZ2VzGAYgAygJEigKB3BsYWNpbmcYByABKAsyFy5rZXJuZWxmcmFtZS52MS5QbGFjaW5nEg4KBm1lbW9yeRgIIAEoDBIVCg1yZXNwb25zZV9qc29uGAkgASgJEjEKDG9ic2VydmF0aW9ucxgKIAMoCzIbLmtlcm5lbGZyYW1lLnYxLk9ic2VydmF0aW9uEg4KBmRpZ2VzdBgLIAEoCRINCgVhcHBseRgMIAEoCCLIAQoHUGxhY2luZxINCgVtb2RlbBgBIAEoCRIPCgdwcmVmaWxsGAIgASgIEhQKDGFsbG93X3N5c3RlbRgDIAEoCBITCgthbGxvd19zdGFsZRgEIAEoCBISCgpub19tYXJrZXJzGAUgASgIEhEKCW5vX2xlZ2VuZBgGIAEoCBIRCglub19yZXN1bWUYByABKAgSEwoLbm9fY2xlYXJfYXQYCCABKAgSEgoKcHl0aG9uX3NkaxgJIAEoCBIPCgd1bmJvdW5kGAogAygNIjQKC09ic2VydmF0aW9uEg4KBm1lbW9yeRgBIAEoDBIVCg1yZXNwb25zZV9qc29uGAIgASgJIr0DChRQcm9tcHRTdHJlYW1SZXNwb25zZRIyCgVmcmFtZRgBIAEoCzIjLmtlcm5lbGZyYW1lLnYxLkZyYW1lU3RyZWFtUmVzcG9uc2USIgoEa2VlcBgCIAMoCzIULmtlcm5lbGZyYW1lLnYxLkVkaXQSEQoJbGVhdmVfb3V0GAMgAygNEiIKBHNlbmQYBCADKAsyFC5rZXJuZWxmcmFtZS52MS5FZGl0Eg0KBWJldGFzGAUgAygJEhEKCXNlbmRfanNvbhgGIAEoCRIRCglrZWVwX2pzb24YByABKAkSDQoFc3RhbGUYCCABKAgSIgoEbWlzcxgJIAEoDjIULmtlcm5lbGZyYW1lLnYxLk1pc3MSKAoHcmVmdXNhbBgKIAEoCzIXLmtlcm5lbGZyYW1lLnYxLlJlZnVzYWwSDgoGbWVtb3J5GAsgASgMEikKCHdhcm5pbmdzGAwgAygLMhcua2VybmVsZnJhbWUudjEuV2FybmluZxIoCgdzYXZpbmdzGA0gASgLMhcua2VybmVsZnJhbWUudjEuU2F2aW5ncxIOCgZsZWdlbmQYDiABKAkSDwoHaG9sZGluZxgPIAMoDSKAAQoERWRpdBIsCglvcGVyYXRpb24YASABKA4yGS5rZXJuZWxmcmFtZS52MS5PcGVyYXRpb24SDAoEcGF0aBgCIAMoCRISCgp2YWx1ZV9qc29uGAMgASgJEigKB3B1cnBvc2UYBCABKA4yFy5rZXJuZWxmcmFtZS52MS5QdXJwb3NlIioKB1JlZnVzYWwSDgoGcmVhc29uGAEgASgJEg8KB21lc3NhZ2UYAiABKAkiOAoHV2FybmluZxINCgVjYXVzZRgBIAEoCRIPCgdtZXNzYWdlGAIgASgJEg0KBWFmdGVyGAMgASgNIjoKB1NhdmluZ3MSDgoGYmlsbGVkGAEgASgBEhAKCGJhc2VsaW5lGAIgASgBEg0KBXR1cm5zGAMgASgNKmIKBE1pc3MSFAoQTUlTU19VTlNQRUNJRklFRBAAEhQKEE1JU1NfTk9fS0VZRlJBTUUQARIWChJNSVNTX0ZSQU1FX01JU1NJTkcQAhIWChJNSVNTX0ZPUkVJR05fRlJBTUUQAyrJAQoLQ2FjaGVQb2xpY3kSHAoYQ0FDSEVfUE9MSUNZX1VOU1BFQ0lGSUVEEAASJAogQ0FDSEVfUE9MSUNZX0NPTlZFUlNBVElPTl9DQUNIRUQQARIdChlDQUNIRV9QT0xJQ1lfQ09OVkVSU0FUSU9OEAISIQodQ0FDSEVfUE9MSUNZX1NUQVRFTEVTU19SRURSQVcQAxIdChlDQUNIRV9QT0xJQ1lfQ0hFQ0tQT0lOVEVEEAQSFQoRQ0FDSEVfUE9MSUNZX0FVVE8QBSpPCghFbmNvZGluZxIYChRFTkNPRElOR19VTlNQRUNJRklFRBAAEhMKD0VOQ09ESU5HX0ZJRUxEUxABEhQKEEVOQ09ESU5HX0NPTVBBQ1QQAipRCglUb2tlbml6ZXISGQoVVE9LRU5JWkVSX1VOU1BFQ0lGSUVEEAASFAoQVE9LRU5JWkVSX0NMMTAwSxABEhMKD1RPS0VOSVpFUl9PMjAwSxACKlYKCUZyYW1lS2luZBIaChZGUkFNRV9LSU5EX1VOU1BFQ0lGSUVEEAASFwoTRlJBTUVfS0lORF9LRVlGUkFNRRABEhQKEEZSQU1FX0tJTkRfREVMVEEQAirdAgoOS2V5ZnJhbWVSZWFzb24SHwobS0VZRlJBTUVfUkVBU09OX1VOU1BFQ0lGSUVEEAASGAoUS0VZRlJBTUVfUkVBU09OX09QRU4QARIkCiBLRVlGUkFNRV9SRUFTT05fU1RBVEVMRVNTX1JFRFJBVxACEiMKH0tFWUZSQU1FX1JFQVNPTl9PUFRJT05TX0NIQU5HRUQQAxIcChhLRVlGUkFNRV9SRUFTT05fTk9UX0hFTEQQBBIbChdLRVlGUkFNRV9SRUFTT05fUkVGUkVTSBAFEiUKIUtFWUZSQU1FX1JFQVNPTl9TVFJVQ1RVUkFMX0NIQU5HRRAGEh8KG0tFWUZSQU1FX1JFQVNPTl9XSVJFX1VOU0FGRRAHEh8KG0tFWUZSQU1FX1JFQVNPTl9OT1RfU01BTExFUhAIEiEKHUtFWUZSQU1FX1JFQVNPTl9HVUFSRF9UUklQUEVEEAkqfAoGQWN0aW9uEhYKEkFDVElPTl9VTlNQRUNJRklFRBAAEhIKDkFDVElPTl9QUkVQQVJFEAESEQoNQUNUSU9OX0FQUEVORBACEhAKDEFDVElPTl9GUkFNRRADEhAKDEFDVElPTl9DSEVDSxAEEg8KC0FDVElPTl9SRUFEEAUqjwEKCU9wZXJhdGlvbhIZChVPUEVSQVRJT05fVU5TUEVDSUZJRUQQABIRCg1PUEVSQVRJT05fU0VUEAESFAoQT1BFUkFUSU9OX0lOU0VSVBACEhQKEE9QRVJBVElPTl9SRU1PVkUQAxISCg5PUEVSQVRJT05fV1JBUBAEEhQKEE9QRVJBVElPTl9FWFRFTkQQBSqJAQoHUHVycG9zZRIXChNQVVJQT1NFX1VOU1BFQ0lGSUVEEAASEQoNUFVSUE9TRV9GUkFNRRABEhIKDlBVUlBPU0VfTEVHRU5EEAISEgoOUFVSUE9TRV9NQVJLRVIQAxIVChFQVVJQT1NFX0xFQVZFX09VVBAEEhMKD1BVUlBPU0VfU0VUVElORxAFMskBCgxGcmFtZVNlcnZpY2USWgoLRnJhbWVTdHJlYW0SIi5rZXJuZWxmcmFtZS52MS5GcmFtZVN0cmVhbVJlcXVlc3QaIy5rZXJuZWxmcmFtZS52MS5GcmFtZVN0cmVhbVJlc3BvbnNlKAEwARJdCgxQcm9tcHRTdHJlYW0SIy5rZXJuZWxmcmFtZS52MS5Qcm9tcHRTdHJlYW1SZXF1ZXN0GiQua2VybmVsZnJhbWUudjEuUHJvbXB0U3RyZWFtUmVzcG9uc2UoATABQn8KEmNvbS5rZXJuZWxmcmFtZS52MUIRRnJhbWVTZXJ2aWNlUHJvdG9QAVpDZ2l0aHViLmNvbS9rZXJuZWxmcmFtZS9rZXJuZWxmcmFtZS9nZW4va2VybmVsZnJhbWUvdjE7a2VybmVsZnJhbWV2MaoCDktlcm5lbGZyYW1lLlYxYgZwcm90bzM", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_kernelframe_v1_kernel]);
 
 /**
  * One wake of the agent.
@@ -447,6 +447,478 @@ export const TokenCountsSchema: GenMessage<TokenCounts> = /*@__PURE__*/
   messageDesc(file_kernelframe_v1_frame_service, 6);
 
 /**
+ * One call about a model's request.
+ *
+ * @generated from message kernelframe.v1.PromptStreamRequest
+ */
+export type PromptStreamRequest = Message<"kernelframe.v1.PromptStreamRequest"> & {
+  /**
+   * Unset: ACTION_PREPARE.
+   *
+   * @generated from field: kernelframe.v1.Action action = 1;
+   */
+  action: Action;
+
+  /**
+   * The state, with any panes, clock, options and traceparent. Its holds, transcript and miss are ignored.
+   *
+   * @generated from field: kernelframe.v1.FrameStreamRequest turn = 2;
+   */
+  turn?: FrameStreamRequest | undefined;
+
+  /**
+   * "anthropic", "openai-chat", "openai-responses", "gemini" or "bedrock". Only prepare must have one.
+   *
+   * @generated from field: string provider = 3;
+   */
+  provider: string;
+
+  /**
+   * For prepare: the provider's request, or its SDK's arguments, as a JSON object. If it has its list of
+   * messages, that list is read, and the next two fields are ignored.
+   *
+   * @generated from field: string request_json = 4;
+   */
+  requestJson: string;
+
+  /**
+   * How many messages at the start of the list are as they were in this stream's last request.
+   *
+   * @generated from field: uint32 unchanged = 5;
+   */
+  unchanged: number;
+
+  /**
+   * The rest of the list, each as JSON. Images and files may be cut short.
+   *
+   * @generated from field: repeated string messages = 6;
+   */
+  messages: string[];
+
+  /**
+   * What the caller says about where a frame may go.
+   *
+   * @generated from field: kernelframe.v1.Placing placing = 7;
+   */
+  placing?: Placing | undefined;
+
+  /**
+   * The memory in this conversation's last response that had one, on whichever stream. Unset: nothing is known.
+   *
+   * @generated from field: bytes memory = 8;
+   */
+  memory: Uint8Array;
+
+  /**
+   * The provider's response to the turn that gave that memory, as in an Observation. The plan learns from it.
+   *
+   * @generated from field: string response_json = 9;
+   */
+  responseJson: string;
+
+  /**
+   * Turns of any conversation, to price and to count in the server's metrics. Send each only once.
+   *
+   * @generated from field: repeated kernelframe.v1.Observation observations = 10;
+   */
+  observations: Observation[];
+
+  /**
+   * For check: the digest of the frame that the messages should hold.
+   *
+   * @generated from field: string digest = 11;
+   */
+  digest: string;
+
+  /**
+   * For prepare: return the two edited requests in place of the edits. request_json must have its messages.
+   *
+   * @generated from field: bool apply = 12;
+   */
+  apply: boolean;
+};
+
+/**
+ * Describes the message kernelframe.v1.PromptStreamRequest.
+ * Use `create(PromptStreamRequestSchema)` to create a new message.
+ */
+export const PromptStreamRequestSchema: GenMessage<PromptStreamRequest> = /*@__PURE__*/
+  messageDesc(file_kernelframe_v1_frame_service, 7);
+
+/**
+ * What a request cannot show by itself.
+ *
+ * @generated from message kernelframe.v1.Placing
+ */
+export type Placing = Message<"kernelframe.v1.Placing"> & {
+  /**
+   * The model, where the request has no name for it or only an alias.
+   *
+   * @generated from field: string model = 1;
+   */
+  model: string;
+
+  /**
+   * The last assistant message is for the model to continue.
+   *
+   * @generated from field: bool prefill = 2;
+   */
+  prefill: boolean;
+
+  /**
+   * A frame may be a system message where a user message would do harm.
+   *
+   * @generated from field: bool allow_system = 3;
+   */
+  allowSystem: boolean;
+
+  /**
+   * Go on with no frame where there is no safe place for one.
+   *
+   * @generated from field: bool allow_stale = 4;
+   */
+  allowStale: boolean;
+
+  /**
+   * Set no cache markers.
+   *
+   * @generated from field: bool no_markers = 5;
+   */
+  noMarkers: boolean;
+
+  /**
+   * Do not add the legend.
+   *
+   * @generated from field: bool no_legend = 6;
+   */
+  noLegend: boolean;
+
+  /**
+   * Prepare takes a delta only from frames that this stream wrote.
+   *
+   * @generated from field: bool no_resume = 7;
+   */
+  noResume: boolean;
+
+  /**
+   * The caller's list cannot hold Anthropic's system message with clear_at.
+   *
+   * @generated from field: bool no_clear_at = 8;
+   */
+  noClearAt: boolean;
+
+  /**
+   * The request is the keyword arguments of a Python SDK, so new fields are spelt and placed as it wants them.
+   *
+   * @generated from field: bool python_sdk = 9;
+   */
+  pythonSdk: boolean;
+
+  /**
+   * The indexes of messages whose thinking followed frames that are now lost. If the provider would refuse
+   * that thinking, it is left out.
+   *
+   * @generated from field: repeated uint32 unbound = 10;
+   */
+  unbound: number[];
+};
+
+/**
+ * Describes the message kernelframe.v1.Placing.
+ * Use `create(PlacingSchema)` to create a new message.
+ */
+export const PlacingSchema: GenMessage<Placing> = /*@__PURE__*/
+  messageDesc(file_kernelframe_v1_frame_service, 8);
+
+/**
+ * A turn that the provider has answered.
+ *
+ * @generated from message kernelframe.v1.Observation
+ */
+export type Observation = Message<"kernelframe.v1.Observation"> & {
+  /**
+   * From the turn's response.
+   *
+   * @generated from field: bytes memory = 1;
+   */
+  memory: Uint8Array;
+
+  /**
+   * The provider's response as a JSON object, or only its usage. Its content may be left out: id, model,
+   * modelVersion, system_fingerprint, usage and usageMetadata are read, in camel case or snake case.
+   *
+   * @generated from field: string response_json = 2;
+   */
+  responseJson: string;
+};
+
+/**
+ * Describes the message kernelframe.v1.Observation.
+ * Use `create(ObservationSchema)` to create a new message.
+ */
+export const ObservationSchema: GenMessage<Observation> = /*@__PURE__*/
+  messageDesc(file_kernelframe_v1_frame_service, 9);
+
+/**
+ * The answer to a PromptStreamRequest.
+ *
+ * @generated from message kernelframe.v1.PromptStreamResponse
+ */
+export type PromptStreamResponse = Message<"kernelframe.v1.PromptStreamResponse"> & {
+  /**
+   * Unset for check and read, and with a refusal.
+   *
+   * @generated from field: kernelframe.v1.FrameStreamResponse frame = 1;
+   */
+  frame?: FrameStreamResponse | undefined;
+
+  /**
+   * Edits to the caller's own list. Their paths start with an index in it.
+   *
+   * @generated from field: repeated kernelframe.v1.Edit keep = 2;
+   */
+  keep: Edit[];
+
+  /**
+   * The indexes, rising, of the messages to leave out of the copy that is sent. They count after keep.
+   *
+   * @generated from field: repeated uint32 leave_out = 3;
+   */
+  leaveOut: number[];
+
+  /**
+   * Further edits to that copy. Their paths start in the request.
+   *
+   * @generated from field: repeated kernelframe.v1.Edit send = 4;
+   */
+  send: Edit[];
+
+  /**
+   * Values that the request needs in its anthropic-beta header.
+   *
+   * @generated from field: repeated string betas = 5;
+   */
+  betas: string[];
+
+  /**
+   * With apply: the request to send, and the list of messages to keep.
+   *
+   * @generated from field: string send_json = 6;
+   */
+  sendJson: string;
+
+  /**
+   * See send_json.
+   *
+   * @generated from field: string keep_json = 7;
+   */
+  keepJson: string;
+
+  /**
+   * The frame had no safe place, and allow_stale let the request go without it.
+   *
+   * @generated from field: bool stale = 8;
+   */
+  stale: boolean;
+
+  /**
+   * Why the messages' frames could not be built on. For check: why they do not hold the digest.
+   *
+   * @generated from field: kernelframe.v1.Miss miss = 9;
+   */
+  miss: Miss;
+
+  /**
+   * Why nothing can be sent. The stream goes on.
+   *
+   * @generated from field: kernelframe.v1.Refusal refusal = 10;
+   */
+  refusal?: Refusal | undefined;
+
+  /**
+   * What the plan has learnt, for the next request and for this turn's Observation. It holds no state and no message.
+   *
+   * @generated from field: bytes memory = 11;
+   */
+  memory: Uint8Array;
+
+  /**
+   * For the caller's log.
+   *
+   * @generated from field: repeated kernelframe.v1.Warning warnings = 12;
+   */
+  warnings: Warning[];
+
+  /**
+   * The sum of the request's observations.
+   *
+   * @generated from field: kernelframe.v1.Savings savings = 13;
+   */
+  savings?: Savings | undefined;
+
+  /**
+   * First response only: the note on the notation, which prepare puts in the system prompt.
+   *
+   * @generated from field: string legend = 14;
+   */
+  legend: string;
+
+  /**
+   * The indexes, after keep, of the messages whose frames the model needs.
+   *
+   * @generated from field: repeated uint32 holding = 15;
+   */
+  holding: number[];
+};
+
+/**
+ * Describes the message kernelframe.v1.PromptStreamResponse.
+ * Use `create(PromptStreamResponseSchema)` to create a new message.
+ */
+export const PromptStreamResponseSchema: GenMessage<PromptStreamResponse> = /*@__PURE__*/
+  messageDesc(file_kernelframe_v1_frame_service, 10);
+
+/**
+ * One change to a JSON value. Edits apply in order.
+ *
+ * @generated from message kernelframe.v1.Edit
+ */
+export type Edit = Message<"kernelframe.v1.Edit"> & {
+  /**
+   * What to do at the path.
+   *
+   * @generated from field: kernelframe.v1.Operation operation = 1;
+   */
+  operation: Operation;
+
+  /**
+   * Keys and list indexes. A step is an index where the value that it goes into is a list.
+   *
+   * @generated from field: repeated string path = 2;
+   */
+  path: string[];
+
+  /**
+   * The operation's value, as JSON.
+   *
+   * @generated from field: string value_json = 3;
+   */
+  valueJson: string;
+
+  /**
+   * What the edit is for, so that an adapter can make it in its framework's own way.
+   *
+   * @generated from field: kernelframe.v1.Purpose purpose = 4;
+   */
+  purpose: Purpose;
+};
+
+/**
+ * Describes the message kernelframe.v1.Edit.
+ * Use `create(EditSchema)` to create a new message.
+ */
+export const EditSchema: GenMessage<Edit> = /*@__PURE__*/
+  messageDesc(file_kernelframe_v1_frame_service, 11);
+
+/**
+ * Why a request or its messages cannot take a frame.
+ *
+ * @generated from message kernelframe.v1.Refusal
+ */
+export type Refusal = Message<"kernelframe.v1.Refusal"> & {
+  /**
+   * Why there is no safe place: "server_tool", "system_frame" or "tool_result". Empty for any other fault.
+   *
+   * @generated from field: string reason = 1;
+   */
+  reason: string;
+
+  /**
+   * The place, the cause and the cure.
+   *
+   * @generated from field: string message = 2;
+   */
+  message: string;
+};
+
+/**
+ * Describes the message kernelframe.v1.Refusal.
+ * Use `create(RefusalSchema)` to create a new message.
+ */
+export const RefusalSchema: GenMessage<Refusal> = /*@__PURE__*/
+  messageDesc(file_kernelframe_v1_frame_service, 12);
+
+/**
+ * Advice to log once.
+ *
+ * @generated from message kernelframe.v1.Warning
+ */
+export type Warning = Message<"kernelframe.v1.Warning"> & {
+  /**
+   * The same for each warning of its kind.
+   *
+   * @generated from field: string cause = 1;
+   */
+  cause: string;
+
+  /**
+   * It quotes no state.
+   *
+   * @generated from field: string message = 2;
+   */
+  message: string;
+
+  /**
+   * Log it only when a client has had this many of its kind.
+   *
+   * @generated from field: uint32 after = 3;
+   */
+  after: number;
+};
+
+/**
+ * Describes the message kernelframe.v1.Warning.
+ * Use `create(WarningSchema)` to create a new message.
+ */
+export const WarningSchema: GenMessage<Warning> = /*@__PURE__*/
+  messageDesc(file_kernelframe_v1_frame_service, 13);
+
+/**
+ * Input tokens, weighted by their price.
+ *
+ * @generated from message kernelframe.v1.Savings
+ */
+export type Savings = Message<"kernelframe.v1.Savings"> & {
+  /**
+   * What the provider billed.
+   *
+   * @generated from field: double billed = 1;
+   */
+  billed: number;
+
+  /**
+   * What it would have billed with the state as JSON at the end of each request.
+   *
+   * @generated from field: double baseline = 2;
+   */
+  baseline: number;
+
+  /**
+   * The observations that had a usage.
+   *
+   * @generated from field: uint32 turns = 3;
+   */
+  turns: number;
+};
+
+/**
+ * Describes the message kernelframe.v1.Savings.
+ * Use `create(SavingsSchema)` to create a new message.
+ */
+export const SavingsSchema: GenMessage<Savings> = /*@__PURE__*/
+  messageDesc(file_kernelframe_v1_frame_service, 14);
+
+/**
  * What a client found wrong with the frames in its messages.
  *
  * @generated from enum kernelframe.v1.Miss
@@ -528,6 +1000,13 @@ export enum CachePolicy {
    * @generated from enum value: CACHE_POLICY_CHECKPOINTED = 4;
    */
   CHECKPOINTED = 4,
+
+  /**
+   * Whatever is cheapest at each turn. It is the default of ACTION_PREPARE. FrameStream refuses it.
+   *
+   * @generated from enum value: CACHE_POLICY_AUTO = 5;
+   */
+  AUTO = 5,
 }
 
 /**
@@ -722,6 +1201,171 @@ export const KeyframeReasonSchema: GenEnum<KeyframeReason> = /*@__PURE__*/
   enumDesc(file_kernelframe_v1_frame_service, 5);
 
 /**
+ * What a PromptStreamRequest asks for. Each action first reads the messages, and prices the observations.
+ *
+ * @generated from enum kernelframe.v1.Action
+ */
+export enum Action {
+  /**
+   * Same as ACTION_PREPARE.
+   *
+   * @generated from enum value: ACTION_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * The frame in its place, the legend and the cache markers.
+   *
+   * @generated from enum value: ACTION_PREPARE = 1;
+   */
+  PREPARE = 1,
+
+  /**
+   * The frame in its place, as edits to keep. It takes out the transient frame that it added last.
+   *
+   * @generated from enum value: ACTION_APPEND = 2;
+   */
+  APPEND = 2,
+
+  /**
+   * Only the frame. The caller places it.
+   *
+   * @generated from enum value: ACTION_FRAME = 3;
+   */
+  FRAME = 3,
+
+  /**
+   * Whether the frames in the messages compose to digest. If they do not, the response has a miss.
+   *
+   * @generated from enum value: ACTION_CHECK = 4;
+   */
+  CHECK = 4,
+
+  /**
+   * Nothing more. Use it to send a long list in parts, or only observations.
+   *
+   * @generated from enum value: ACTION_READ = 5;
+   */
+  READ = 5,
+}
+
+/**
+ * Describes the enum kernelframe.v1.Action.
+ */
+export const ActionSchema: GenEnum<Action> = /*@__PURE__*/
+  enumDesc(file_kernelframe_v1_frame_service, 6);
+
+/**
+ * What an Edit does.
+ *
+ * @generated from enum kernelframe.v1.Operation
+ */
+export enum Operation {
+  /**
+   * Never sent.
+   *
+   * @generated from enum value: OPERATION_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * Sets a key. Objects that are missing or null on the way are made.
+   *
+   * @generated from enum value: OPERATION_SET = 1;
+   */
+  SET = 1,
+
+  /**
+   * Puts the value in a list, before the index or, if that is the list's length, at its end.
+   *
+   * @generated from enum value: OPERATION_INSERT = 2;
+   */
+  INSERT = 2,
+
+  /**
+   * Takes out a key or a list's member.
+   *
+   * @generated from enum value: OPERATION_REMOVE = 3;
+   */
+  REMOVE = 3,
+
+  /**
+   * Turns a string into a list of one object: the value, with the string under "text".
+   *
+   * @generated from enum value: OPERATION_WRAP = 4;
+   */
+  WRAP = 4,
+
+  /**
+   * Adds the value, a string, to the end of a string.
+   *
+   * @generated from enum value: OPERATION_EXTEND = 5;
+   */
+  EXTEND = 5,
+}
+
+/**
+ * Describes the enum kernelframe.v1.Operation.
+ */
+export const OperationSchema: GenEnum<Operation> = /*@__PURE__*/
+  enumDesc(file_kernelframe_v1_frame_service, 7);
+
+/**
+ * What an Edit is for.
+ *
+ * @generated from enum kernelframe.v1.Purpose
+ */
+export enum Purpose {
+  /**
+   * Never sent.
+   *
+   * @generated from enum value: PURPOSE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * This turn's frame, or the user message that has to come before it.
+   *
+   * @generated from enum value: PURPOSE_FRAME = 1;
+   */
+  FRAME = 1,
+
+  /**
+   * The legend.
+   *
+   * @generated from enum value: PURPOSE_LEGEND = 2;
+   */
+  LEGEND = 2,
+
+  /**
+   * A cache marker.
+   *
+   * @generated from enum value: PURPOSE_MARKER = 3;
+   */
+  MARKER = 3,
+
+  /**
+   * An old frame, or thinking that has lost its frames, goes.
+   *
+   * @generated from enum value: PURPOSE_LEAVE_OUT = 4;
+   */
+  LEAVE_OUT = 4,
+
+  /**
+   * A field of the request outside its messages and its system prompt.
+   *
+   * @generated from enum value: PURPOSE_SETTING = 5;
+   */
+  SETTING = 5,
+}
+
+/**
+ * Describes the enum kernelframe.v1.Purpose.
+ */
+export const PurposeSchema: GenEnum<Purpose> = /*@__PURE__*/
+  enumDesc(file_kernelframe_v1_frame_service, 8);
+
+/**
  * Turns an agent's state into the text to append to its prompt.
  *
  * @generated from service kernelframe.v1.FrameService
@@ -740,6 +1384,17 @@ export const FrameService: GenService<{
     methodKind: "bidi_streaming";
     input: typeof FrameStreamRequestSchema;
     output: typeof FrameStreamResponseSchema;
+  },
+  /**
+   * Like FrameStream, but it takes the request that is about to go to a model's provider, and answers with
+   * the edits that put the state in it. The server reads the messages, and neither stores nor logs them.
+   *
+   * @generated from rpc kernelframe.v1.FrameService.PromptStream
+   */
+  promptStream: {
+    methodKind: "bidi_streaming";
+    input: typeof PromptStreamRequestSchema;
+    output: typeof PromptStreamResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_kernelframe_v1_frame_service, 0);

@@ -8,7 +8,10 @@ import { stateAt } from "../server.mjs";
 const briefing = ({ provider }) =>
   "Trade within the limits, and explain each order. ".repeat(provider === "gemini" ? 420 : 100);
 
-/** `url` is the mock's. `ticks` has the state's number at each request so far, and `frames` each frame's kind. */
+/**
+ * `url` is the mock's. `ticks` has the state's number at each request so far, and `frames` each frame's kind:
+ * a delta, a keyframe after a miss, or one that was planned.
+ */
 export function newThread(url, settings) {
   return { url, ...settings, history: [], ticks: [], frames: [] };
 }
@@ -30,17 +33,12 @@ export async function takeTurn(client, agent, given, turn) {
       return stateAt(ticks.at(-1));
     },
     buy: () => "Filled.",
-    show: ({ isDelta }) => (frames[ticks.length - 1] = isDelta ? "delta" : "keyframe"),
+    show: ({ isDelta, miss }) => (frames[ticks.length - 1] = isDelta ? "delta" : miss ? "miss" : "planned"),
   };
-  await postScript(url, turn.replies);
+  await postScript(url, turn.replies, agent.mock);
   const conversation = client.conversation(url, { policy, resume });
   const options = { ...agent.options, ...turn.options };
-  const taking = agent.takeTurn({ url, conversation, desk, thread, turn: { ...turn, say }, options });
-  if (turn.noSafePlace) {
-    await assert.rejects(taking, { name: "NoSafePlaceError", reason: turn.noSafePlace });
-    // That state was never sent.
-    frames.length = ticks.length -= 1;
-  } else await taking;
+  await agent.takeTurn({ url, conversation, desk, thread, turn: { ...turn, say }, options });
   return thread;
 }
 

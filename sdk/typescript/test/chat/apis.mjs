@@ -12,7 +12,7 @@ const schema = { type: "object", properties: {} };
 const plainUser = (content) => ({ role: "user", content });
 
 /**
- * `send` returns the usage and the messages of the reply. `calls` finds the tool calls in such messages, and
+ * `send` returns the response and the messages of its reply. `calls` finds the tool calls in such messages, and
  * `results` answers them, each with what `run` returns.
  */
 export const APIS = {
@@ -26,8 +26,8 @@ export const APIS = {
       messages,
     }),
     async send(sdk, { request, options }) {
-      const { content, usage, stop_reason } = await sdk.messages.create(request, options);
-      return { usage, reply: [{ role: "assistant", content }], paused: stop_reason === "pause_turn" };
+      const response = await sdk.messages.create(request, options);
+      return { response, reply: [{ role: "assistant", content: response.content }] };
     },
     user: plainUser,
     calls: ([{ content }]) => content.filter(({ type }) => type === "tool_use"),
@@ -39,14 +39,15 @@ export const APIS = {
     connect: (baseURL) => new OpenAI({ baseURL, apiKey: "dummy" }),
     request: (model, messages) => ({ model, tools: [{ type: "function", function: { name: "buy" } }], messages }),
     async send(sdk, { request }) {
-      const { choices, usage } = await sdk.chat.completions.create(request);
-      return { usage, reply: [choices[0].message] };
+      const response = await sdk.chat.completions.create(request);
+      return { response, reply: [response.choices[0].message] };
     },
     user: plainUser,
     calls: ([{ tool_calls = [] }]) => tool_calls,
     results: (calls, run) => calls.map(({ id }) => ({ role: "tool", tool_call_id: id, content: run() })),
   },
   "openai-responses": {
+    list: "input",
     connect: (baseURL) => new OpenAI({ baseURL, apiKey: "dummy" }),
     request: (model, input) => ({
       model,
@@ -55,14 +56,15 @@ export const APIS = {
       input,
     }),
     async send(sdk, { request }) {
-      const { id, output, usage } = await sdk.responses.create(request);
-      return { id, usage, reply: toResponseInputItems(output) };
+      const response = await sdk.responses.create(request);
+      return { response, reply: toResponseInputItems(response.output) };
     },
     user: plainUser,
     calls: (items) => items.filter(({ type }) => type === "function_call"),
     results: (calls, run) => calls.map(({ call_id }) => ({ type: "function_call_output", call_id, output: run() })),
   },
   gemini: {
+    list: "contents",
     connect: (baseUrl) => new GoogleGenAI({ vertexai: false, apiKey: "dummy", httpOptions: { baseUrl } }),
     request: (model, contents) => ({
       model,
@@ -70,8 +72,8 @@ export const APIS = {
       contents,
     }),
     async send(sdk, { request }) {
-      const { candidates, usageMetadata } = await sdk.models.generateContent(request);
-      return { usage: usageMetadata, reply: [candidates[0].content] };
+      const response = await sdk.models.generateContent(request);
+      return { response, reply: [response.candidates[0].content] };
     },
     user: (text) => ({ role: "user", parts: [{ text }] }),
     calls: ([{ parts }]) => parts.flatMap(({ functionCall }) => functionCall ?? []),
@@ -84,7 +86,7 @@ export const APIS = {
   },
   bedrock: {
     // With these settings the SDK looks nowhere else for credentials, a region or its defaults.
-    connect: (endpoint, more) =>
+    connect: (endpoint) =>
       new BedrockRuntimeClient({
         endpoint,
         region: "us-east-1",
@@ -92,7 +94,6 @@ export const APIS = {
         authSchemePreference: ["sigv4"],
         credentials: { accessKeyId: "dummy", secretAccessKey: "dummy" },
         requestHandler: new NodeHttpHandler(),
-        ...more,
       }),
     request: (modelId, messages) => ({
       modelId,
@@ -101,8 +102,8 @@ export const APIS = {
       messages,
     }),
     async send(sdk, { request }) {
-      const { output, usage } = await sdk.send(new ConverseCommand(request));
-      return { usage, reply: [output.message] };
+      const response = await sdk.send(new ConverseCommand(request));
+      return { response, reply: [response.output.message] };
     },
     user: (text) => plainUser([{ text }]),
     calls: ([{ content }]) => content.flatMap(({ toolUse }) => (toolUse && !toolUse.type ? toolUse : [])),

@@ -1,0 +1,134 @@
+// Makes the server's edits, whose paths are in the provider's shape, in an AI SDK prompt.
+import { without } from "../edits.js";
+import { type Edit, Operation, type PromptStreamResponse, Purpose } from "../gen/kernelframe/v1/frame_service_pb.js";
+import type { Item } from "../json.js";
+import type { Provider } from "../turn.js";
+import { type Marker, setMarker } from "./markers.js";
+import { type Message, type Part, partsOf } from "./message.js";
+import type { StoredFrame } from "./stamp.js";
+import { asMessage } from "./weave.js";
+import { type Entry, isMarked, type Source, toWire } from "./wire.js";
+
+const LISTS = ["messages", "input", "contents"];
+
+export class Draft {
+  readonly system: Entry;
+  entries: Entry[];
+  /** The frames that were added, and have to come back in later prompts. */
+  readonly kept: StoredFrame[] = [];
+  /** The edits that are not to a message. */
+  readonly settingEdits: Edit[] = [];
+  /** They are set last, since their form depends on how many parts a message ends up with. */
+  readonly #markers: Marker[] = [];
+  /** Copies, whose `content` and `providerOptions` are replaced as they are edited. */
+  readonly #messages: Message[];
+
+  /** @param joins A frame may become a part of one of the caller's messages. */
+  constructor(
+    private readonly provider: Provider,
+    messages: readonly Message[],
+    private readonly joins: boolean,
+  ) {
+    this.#messages = messages.map((message) => ({ ...message }));
+    ({ entries: this.entries, system: this.system } = toWire(provider, this.#messages));
+  }
+
+  /** Returns the prompt to send, and puts the messages whose frames the model needs at the start of `needed`. */
+  apply({ keep, leaveOut, send, holding }: PromptStreamResponse, needed: unknown[]): Message[] {
+    for (const edit of keep) this.#editList(edit, edit.path, this.kept);
+    needed.unshift(...holding.flatMap((index) => this.#entry(index).sources.map(({ message }) => message)));
+    for (const index of leaveOut) this.#entry(index).sources.forEach(remove);
+    this.entries = without(this.entries, leaveOut);
+    for (const edit of send) {
+      const [root = "", ...rest] = edit.path;
+      if (LISTS.includes(root)) this.#editList(edit, rest, []);
+      else if (root === "system") this.#editEntry(edit, this.system, rest, []);
+      else this.settingEdits.push(edit);
+    }
+    for (const marker of this.#markers) setMarker(marker, this.provider, this.entries);
+    return this.#messages.filter(({ content }) => content !== GONE);
+  }
+
+  #entry(index: number): Entry {
+    const entry = this.entries[index];
+    if (!entry) throw new Error("the server's edit does not fit the prompt");
+    return entry;
+  }
+
+  #editList(edit: Edit, [step, ...rest]: readonly string[], added: StoredFrame[]): void {
+    const index = Number(step);
+    if (rest.length > 0)
+      this.#editEntry(
+        edit,
+        this.#entry(index),
+        rest.length > 1 || edit.operation === Operation.WRAP ? rest.slice(1) : ["-1", ...rest],
+        added,
+      );
+    else if (edit.operation === Operation.REMOVE) this.entries.splice(index, 1)[0]?.sources.forEach(remove);
+    else {
+      const wire = JSON.parse(edit.valueJson) as Item;
+      const role = wire.clear_at ? "cleared" : wire.role === "user" ? "user" : "system";
+      const next = this.entries[index]?.sources[0]?.message;
+      const position = next ? this.#messages.lastIndexOf(next) : this.#messages.length;
+      this.entries.splice(index, 0, { wire, sources: [this.#insert(position, role, textIn(wire), added)] });
+    }
+  }
+
+  /** The path starts with a block's index. With -1 it goes into the message itself. */
+  #editEntry(
+    { operation, purpose, valueJson }: Edit,
+    { sources }: Entry,
+    [step, key]: readonly string[],
+    added: StoredFrame[],
+  ): void {
+    // A prompt's texts are parts already.
+    if (operation === Operation.WRAP) return;
+    const block = Number(step);
+    const value = JSON.parse(valueJson || "null") as Item;
+    const [before, source] = [sources[block - 1], sources.at(block)];
+    if (operation === Operation.REMOVE && key === undefined) sources.splice(block, 1).forEach(remove);
+    else if (operation === Operation.SET && purpose === Purpose.MARKER && key && source) {
+      this.#markers.push({ source, kind: key, value, onMessage: block < 0 });
+    } else if (operation === Operation.INSERT && purpose === Purpose.MARKER && before) {
+      this.#markers.push({ source: before, kind: "cachePoint", value: value.cachePoint, onMessage: false });
+      sources.splice(block, 0, before);
+    } else if (operation === Operation.INSERT && purpose === Purpose.FRAME) {
+      sources.splice(block, 0, this.#join(source, before, textIn(value), added));
+    } else throw new Error("the server's edit does not fit the prompt");
+  }
+
+  /** Adds a text between two blocks of one message on the wire. */
+  #join(next: Source | undefined, before: Source | undefined, text: string, added: StoredFrame[]): Source {
+    const { message, part: neighbour } = (next ?? before) as Source;
+    const position = this.#messages.lastIndexOf(message);
+    // A message's own marker stands for its last part, which must not become the frame.
+    if (!this.joins || message.role !== "user" || isMarked(message))
+      return this.#insert(position + (next ? 0 : 1), "user", text, added);
+    const part = { type: "text", text };
+    const index = partsOf(message).indexOf(neighbour as Part) + (next ? 0 : 1);
+    message.content = partsOf(message).toSpliced(index, 0, part);
+    added.push({ role: "user", text, back: this.#messages.length - position, part: index });
+    return { message, part };
+  }
+
+  #insert(position: number, role: StoredFrame["role"], text: string, added: StoredFrame[]): Source {
+    const message = asMessage({ role, text });
+    added.push({ role, text, back: this.#messages.length - position });
+    this.#messages.splice(position, 0, message);
+    return { message, part: partsOf(message)[0] };
+  }
+}
+
+/** The content of a message that is left out. */
+const GONE: readonly Part[] = [];
+
+function remove({ message, part }: Source): void {
+  const rest = partsOf(message).filter((other) => other !== part);
+  message.content = rest.length > 0 ? rest : GONE;
+}
+
+/** Returns the text of a frame, which the server has written as a message or as a block. */
+function textIn({ text, content, parts }: Item): string {
+  const inner = text ?? content ?? parts;
+  return typeof inner === "string" ? inner : textIn((inner as [Item])[0]);
+}
