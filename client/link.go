@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
@@ -38,7 +40,9 @@ func (l *link) exchange(ctx context.Context, deadline time.Time, request *pb.Pro
 	request.Turn.Traceparent, request.Observations = traceparent(ctx), l.client.account.take()
 	response, err := l.retry(ctx, deadline, request, list)
 	if err != nil {
-		l.client.account.enqueue(request.Observations...)
+		if status.Code(err) != codes.ResourceExhausted { // or they could make every later request too large
+			l.client.account.enqueue(request.Observations...)
+		}
 		return nil, err
 	}
 	l.client.account.add(response.GetSavings())

@@ -131,12 +131,15 @@ func TestAHistoryOfTwentyMegabytes(t *testing.T) {
 	frames, _ := serve(t, onRequest(func(r *pb.PromptStreamRequest) { travelled += len(strings.Join(r.GetMessages(), "")) }))
 	image := object{"type": "image", "source": object{"type": "base64", "media_type": "image/png", "data": make([]byte, 4<<20)}}
 	messages := slices.Repeat([]any{object{"role": "user", "content": []any{image}}, message{"assistant", strings.Repeat("Seen. ", 250<<10)}}, 3)
-	request, conversation := object{"model": "claude-sonnet-4-6", "messages": messages}, frames.Conversation()
+	request, conversation := object{"model": "claude-sonnet-4-6", "messages": messages}, frames.Conversation(client.Redact("rules"))
 	for i := range 2 {
 		request["messages"] = append(request["messages"].([]any), message{"user", "Go on."})
 		turn, err := client.Prepare(t.Context(), conversation, stateAt(i), &request, client.Anthropic)
 		must(t, err)
 		must(t, conversation.Check(turn.Request["messages"]))
+		if strings.Contains(turn.Frame.Text, "careful") {
+			t.Error("the options were lost, on a stream that began with parts of the list")
+		}
 		if sent := turn.Request["messages"].([]any); len(sent[0].(object)["content"].([]any)[0].(object)["source"].(object)["data"].([]byte)) != 4<<20 {
 			t.Error("the image was changed")
 		}
