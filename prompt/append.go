@@ -44,21 +44,22 @@ func (w *work) takeOutTransient() {
 	}
 	// A kept frame may have the same text as a transient one that has gone already.
 	isExtra := len(scan(w.kept.messages).blocks) != w.memory.AppendedOn
-	for at := len(w.kept.messages) - 1; at >= 0; at-- {
-		m := w.kept.messages[at]
+	var whole []int
+	for at, m := range slices.Backward(w.kept.messages) {
 		if !m.hasFrame() {
 			continue
 		}
 		newest := m.marks[0]
 		if isRedraw || newest.text == w.memory.Appended && (isExtra || newest.isKeyframe) {
 			if m.isOnlyFrame() {
-				w.kept.remove(at)
+				whole = append(whole, at)
 			} else if newest.isBare && newest.part == len(m.parts)-1 && w.model.alternates {
-				w.kept.removePart(at, newest.part)
+				w.kept.removeParts(at, append(make([]bool, newest.part), true))
 			}
 		}
 		if !isRedraw {
-			return
+			break
 		}
 	}
+	w.kept.remove(whole)
 }

@@ -65,13 +65,11 @@ func (t *Turn) Apply(request []byte) (send, keep []byte, err error) {
 		return nil, nil, err
 	}
 	keep = history.appendTo(make([]byte, 0, len(request)+len(t.Frame.Text)*5/4))
-	if err := history.open(); err != nil {
-		return nil, nil, err
+	for _, at := range slices.Backward(t.LeaveOut) {
+		if err := history.applyAt([]string{strconv.Itoa(at)}, Edit{Operation: Remove}); err != nil {
+			return nil, nil, err
+		}
 	}
-	for _, at := range t.LeaveOut {
-		history.members[at] = nil
-	}
-	history.members = slices.DeleteFunc(history.members, func(n *node) bool { return n == nil })
 	if err := root.apply(t.Send); err != nil {
 		return nil, nil, err
 	}
@@ -80,57 +78,77 @@ func (t *Turn) Apply(request []byte) (send, keep []byte, err error) {
 
 // node is a JSON value, which is split into its members only when an edit goes into it.
 type node struct {
-	name    string
-	text    []byte
-	members []*node // not nil once it is split
+	name string
+	text []byte
+	// The members are those before a cursor, and then in reverse those after it. Edits run along a list, so each
+	// costs only its distance from the last.
+	before, after []*node
+	isOpen        bool
 }
 
 func (n *node) open() error {
-	if n.members != nil {
+	if n.isOpen {
 		return nil
 	} else if len(n.text) == 0 || n.text[0] != '{' && n.text[0] != '[' {
 		return refuse("an edit goes into %q, which is neither an object nor a list", n.name)
 	}
 	members, err := membersOf(n.text)
-	n.members = make([]*node, len(members))
-	for i, m := range members {
-		n.members[i] = &node{name: m.name, text: m.value}
+	if err != nil {
+		return notJSON("request", err)
 	}
-	return err
+	n.before, n.isOpen = make([]*node, len(members)), true
+	for i, m := range members {
+		n.before[i] = &node{name: m.name, text: m.value}
+	}
+	return nil
 }
 
-// index finds a step among the members. It is their count where the step is a new key, or the end of a list.
-func (n *node) index(step string) (int, error) {
+func (n *node) moveTo(at int) {
+	for last := len(n.before) - 1; last >= at; last-- {
+		n.before, n.after = n.before[:last], append(n.after, n.before[last])
+	}
+	for last := len(n.after) - 1; len(n.before) < at; last-- {
+		n.before, n.after = append(n.before, n.after[last]), n.after[:last]
+	}
+}
+
+// seek puts the cursor before a step, or at the end where the step is a new key.
+func (n *node) seek(step string) error {
 	if err := n.open(); err != nil {
-		return 0, err
+		return err
 	}
+	count := len(n.before) + len(n.after)
 	if n.text[0] == '[' {
-		if at, err := strconv.Atoi(step); err == nil && at >= 0 && at <= len(n.members) {
-			return at, nil
+		at, err := strconv.Atoi(step)
+		if err != nil || at < 0 || at > count {
+			return refuse("an edit wants member %s of %q, which has %d", step, n.name, count)
 		}
-		return 0, refuse("an edit wants member %s of %q, which has %d", step, n.name, len(n.members))
-	}
-	for at, m := range slices.Backward(n.members) {
-		if m.name == step {
-			return at, nil
+		n.moveTo(at)
+	} else if len(n.after) == 0 || n.after[len(n.after)-1].name != step {
+		n.moveTo(count)
+		for at, m := range slices.Backward(n.before) {
+			if m.name == step {
+				n.moveTo(at)
+				break
+			}
 		}
 	}
-	return len(n.members), nil
+	return nil
 }
 
 func (n *node) child(step string, create bool) (*node, error) {
-	at, err := n.index(step)
-	switch {
-	case err != nil:
+	if err := n.seek(step); err != nil {
 		return nil, err
-	case at == len(n.members) && !create:
+	} else if len(n.after) == 0 && !create {
 		return nil, refuse("the request has no %q", step)
-	case at == len(n.members):
-		n.members = append(n.members, &node{name: step, text: []byte("{}")})
-	case create && string(n.members[at].text) == "null":
-		n.members[at].text = []byte("{}")
+	} else if len(n.after) == 0 {
+		n.after = append(n.after, &node{name: step, text: []byte("{}")})
 	}
-	return n.members[at], nil
+	found := n.after[len(n.after)-1]
+	if create && string(found.text) == "null" {
+		found.text = []byte("{}")
+	}
+	return found, nil
 }
 
 func (n *node) apply(edits []Edit) error {
@@ -144,11 +162,11 @@ func (n *node) apply(edits []Edit) error {
 
 func (n *node) applyAt(path []string, edit Edit) error {
 	if len(path) == 1 && (edit.Operation == Insert || edit.Operation == Remove) {
-		at, err := n.index(path[0])
+		err := n.seek(path[0])
 		if err == nil && edit.Operation == Insert {
-			n.members = slices.Insert(n.members, at, &node{text: edit.Value})
+			n.before = append(n.before, &node{text: edit.Value})
 		} else if err == nil {
-			n.members = slices.Delete(n.members, at, min(at+1, len(n.members)))
+			n.after = n.after[:max(len(n.after)-1, 0)]
 		}
 		return err
 	}
@@ -161,7 +179,7 @@ func (n *node) applyAt(path []string, edit Edit) error {
 	}
 	switch {
 	case edit.Operation == Set:
-		n.text, n.members = edit.Value, nil
+		*n = node{name: n.name, text: edit.Value}
 	case n.text[0] != '"':
 		return refuse("an edit wants %q to be a string", n.name)
 	case edit.Operation == Extend:
@@ -175,11 +193,12 @@ func (n *node) applyAt(path []string, edit Edit) error {
 }
 
 func (n *node) appendTo(text []byte) []byte {
-	if n.members == nil {
+	if !n.isOpen {
 		return append(text, n.text...)
 	}
+	n.moveTo(len(n.before) + len(n.after))
 	text = append(text, n.text[0])
-	for i, m := range n.members {
+	for i, m := range n.before {
 		if i > 0 {
 			text = append(text, ',')
 		}

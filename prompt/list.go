@@ -38,9 +38,13 @@ func (l *list) insert(at int, value any, purpose Purpose) {
 	l.messages = slices.Insert(l.messages, at, l.reader.readMessage(value))
 }
 
-func (l *list) remove(at int) {
-	l.edit(Remove, nil, ForLeavingOut, strconv.Itoa(at))
-	l.messages = slices.Delete(l.messages, at, at+1)
+// remove takes falling indexes.
+func (l *list) remove(indexes []int) {
+	for _, at := range indexes {
+		l.edit(Remove, nil, ForLeavingOut, strconv.Itoa(at))
+		l.messages[at] = nil
+	}
+	l.messages = slices.DeleteFunc(l.messages, func(m *message) bool { return m == nil })
 }
 
 // asParts makes a message's content a list, and returns the message for changing.
@@ -67,12 +71,22 @@ func (l *list) join(at int, text string) {
 	m.marks = slices.Insert(m.marks, 0, l.reader.readFrame(text, index))
 }
 
-// removePart must be called from a message's last part to its first.
-func (l *list) removePart(at, index int) {
+// removeParts takes out each part that gone is true for.
+func (l *list) removeParts(at int, gone []bool) {
+	if !slices.Contains(gone, true) {
+		return
+	}
 	m := l.own(at)
-	l.edit(Remove, nil, ForLeavingOut, strconv.Itoa(at), m.field, strconv.Itoa(index))
-	m.parts = slices.Delete(m.parts, index, index+1)
-	m.marks = slices.DeleteFunc(m.marks, func(k mark) bool { return k.miss == "" && k.part == index })
+	var left []part
+	for index, p := range slices.Backward(m.parts) {
+		if gone[index] {
+			l.edit(Remove, nil, ForLeavingOut, strconv.Itoa(at), m.field, strconv.Itoa(index))
+		} else {
+			left = append(left, p)
+		}
+	}
+	slices.Reverse(left)
+	m.parts, m.marks = left, slices.DeleteFunc(m.marks, func(k mark) bool { return k.miss == "" && gone[k.part] })
 }
 
 // textPart returns a part in the provider's shape. With no text, it is one for Wrap to fill.

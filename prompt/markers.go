@@ -44,6 +44,9 @@ func (w *work) mark(sent *list, end int, hasTail bool) {
 		return
 	}
 	m := marking{work: w, sent: sent, room: maxMarkers, firstShort: len(sent.messages) + 1, lastLong: -2}
+	if s.isThread && s.isContinued {
+		m.room = 1 // those on its first request's tools and system prompt still count, unseen
+	}
 	m.count(s.tools, -2)
 	m.count(s.system.weight, -1)
 	for at, message := range sent.messages {
@@ -52,13 +55,16 @@ func (w *work) mark(sent *list, end int, hasTail bool) {
 	if isOpenAI {
 		sent.edits = append(sent.edits, Edit{Set, append(slices.Clip(s.cacheOptionsAt), "mode"), encode("explicit"), ForMarker})
 	}
-	last := m.lastMarkable(end)
+	last, automatic := m.lastMarkable(end), s.automatic
+	if w.model.marker != cacheControl {
+		automatic = nil
+	}
 	switch {
-	case s.automatic != nil && hasTail && last >= 0: // the provider would put it on the frame, and never read it again
+	case automatic != nil && hasTail && last >= 0: // the provider would put it on the frame, and never read it again
 		m.count(weight{hourly: strings.Count(string(s.automatic), `"1h"`)}, last)
 		sent.edits = append(sent.edits, Edit{Remove, s.automaticAt, nil, ForMarker})
 		m.add(sent, last, s.automatic)
-	case s.automatic != nil:
+	case automatic != nil:
 		m.count(weight{markers: 1, hourly: strings.Count(string(s.automatic), `"1h"`)}, len(sent.messages))
 	case w.outlook.lifetime != unmarked && last >= 0:
 		m.add(sent, last, m.marker(last))
@@ -120,7 +126,7 @@ func (m *marking) lastMarkable(end int) int {
 		switch {
 		case message.clears, message.isString, !slices.ContainsFunc(message.parts, func(p part) bool { return p.canCarry }):
 		case m.model.marker == breakpoint && message.role == assistant:
-		case m.model.family == "amazon.nova" && (message.hasResult || len(message.calls) > 0):
+		case m.model.mayBeNova && (message.hasResult || len(message.calls) > 0):
 		case m.model.marker == cacheControl && message.role == tool && m.host() == "":
 		default:
 			return at

@@ -34,6 +34,10 @@ type Memory struct {
 	RedrawFor, Redrawn int  // turns of keyframes alone: still to come, and in all
 	LeftOut            bool // the last request had none of the stored frames
 
+	HasBound      bool // a model that binds its reasoning has served the thread, and may again
+	VanishedAt    int  // the last reply whose frame was sent and not stored, counting from 1
+	HasServerTool bool // in the request that began Anthropic's thread
+
 	Sent, Answered chain
 	Keyframe       uint64 // the hash of the last one that was kept
 	Misses         int

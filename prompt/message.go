@@ -34,6 +34,7 @@ type message struct {
 	marks     []mark // the newest first
 	isString  bool   // the whole message is a plain string
 	isText    bool   // its content is a string, which stands as its one part
+	hasText   bool   // other than frames
 	isPrefill bool   // it says itself that the model is to continue it
 	clears    bool   // the next user message clears it
 	hasLegend bool
@@ -67,6 +68,8 @@ type mark struct {
 
 const whiteSpace = " \t\r\n"
 
+var supersedingEnd = "\n" + strings.TrimSuffix(supersedingPane, "\n")
+
 var keyframeLead, deltaLead = strings.TrimSpace(notation.KeyframeLead), strings.TrimSpace(notation.DeltaLead)
 
 // readMessage takes a message in its JSON form.
@@ -99,10 +102,12 @@ func (r *reader) readMessage(value any) *message {
 	for i, p := range slices.Backward(parts) {
 		r.readPart(m, i, p, allowsFrames)
 	}
+	hasLookalike := false
 	for name, member := range fields {
-		if name != m.field && r.weigh(&m.weight, name, member) {
-			m.marks = slices.Insert(m.marks, 0, mark{miss: ForeignFrame})
-		}
+		hasLookalike = name != m.field && r.weigh(&m.weight, name, member) || hasLookalike
+	}
+	if hasLookalike {
+		m.marks = slices.Insert(m.marks, 0, mark{miss: ForeignFrame})
 	}
 	if fields == nil && r.weigh(&m.weight, "", value) {
 		m.marks = []mark{{miss: ForeignFrame}}
@@ -110,7 +115,7 @@ func (r *reader) readMessage(value any) *message {
 	if isCompaction(fields) {
 		m.marks = []mark{{miss: NoKeyframe}}
 	}
-	m.bytes += 4*len(m.parts) + 96*len(m.marks) + m.idBytes
+	m.bytes += 4*cap(m.parts) + 96*cap(m.marks) + m.idBytes
 	return m
 }
 
@@ -129,10 +134,12 @@ func (r *reader) readPart(m *message, i int, value any, allowsFrames bool) {
 	m.parts[i], m.reasons, m.isSigned = p, m.reasons || reasons, m.isSigned || p.isSigned
 	m.reasons = m.reasons || m.role == assistant && strings.Contains(text, "<think>")
 	m.hasLegend = m.hasLegend || m.role == system && strings.Contains(text, trimmedLegend)
+	isFrame := allowsFrames && (strings.HasPrefix(text, deltaLead) || strings.HasPrefix(text, keyframeLead))
+	m.hasText = m.hasText || text != "" && !isFrame
 	switch {
 	case isCompaction(fields):
 		m.marks = append(m.marks, mark{miss: NoKeyframe})
-	case allowsFrames && (strings.HasPrefix(text, deltaLead) || strings.HasPrefix(text, keyframeLead)):
+	case isFrame:
 		m.marks = append(m.marks, r.readFrame(text, i))
 		m.bytes += len(m.marks[len(m.marks)-1].block)
 		m.countMarkers(fields)
@@ -148,12 +155,17 @@ func (r *reader) readFrame(text string, part int) mark {
 	}
 	lead, _, _ := strings.Cut(text, "\n")
 	whole := strings.TrimRight(text, whiteSpace)
-	_, panes, _ := strings.Cut(whole, "\n\n")
-	found := mark{block: strings.Clone(blockOf(text)), text: hashOf(whole), panes: hashOf(panes), part: part, tokens: r.estimate(text)}
+	found := mark{block: strings.Clone(blockOf(text)), text: hashOf(whole), panes: hashOf(panesOf(whole)), part: part, tokens: r.estimate(text)}
 	found.isKeyframe = strings.HasPrefix(text, keyframeLead)
 	found.isBare = (lead == keyframeLead || lead == deltaLead) && strings.TrimLeft(after, whiteSpace) == ""
-	found.supersedes = found.isKeyframe && found.isBare && strings.HasSuffix(whole, strings.TrimRight(supersedingPane, "\n"))
+	found.supersedes = found.isKeyframe && found.isBare && strings.HasSuffix(whole, supersedingEnd)
 	return found
+}
+
+// panesOf returns a frame's panes, apart from ours.
+func panesOf(text string) string {
+	_, panes, _ := strings.Cut(strings.TrimSuffix(strings.TrimRight(text, whiteSpace), supersedingEnd), "\n\n")
+	return panes
 }
 
 // blockOf returns the kernel block that text starts with, with one final newline.

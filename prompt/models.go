@@ -29,6 +29,7 @@ type model struct {
 
 	marker      string // the field that marks its cache, if it has one
 	host        string // the gateway that the name shows, if it shows one
+	mayBeNova   bool   // which takes no marker in a message that uses a tool
 	hourly      bool   // a marker can last an hour
 	read, write float64
 	least       int           // the shortest prefix that is cached, in tokens
@@ -64,7 +65,8 @@ var (
 	oSeries        = regexp.MustCompile(`(?:^|[/.-])o([134])(?:-|$)`)
 	otherVer       = regexp.MustCompile(`(gemini|gemma|qwen|glm|grok|minimax-m|kimi-k)` + version)
 	otherName      = regexp.MustCompile(`gemini|gemma|qwen|glm|grok|minimax|kimi|deepseek|llama|palmyra|amazon\.nova|gpt-oss|smollm|(?:mis|mix|minis|magis|devs|codes|pix)tral`)
-	mistralHost    = regexp.MustCompile(`^(?:mistral/)?[a-z0-9.-]+$|mistral-large-3|ministral-3-`) // its own API, and its newer models on Bedrock
+	strictMistral  = regexp.MustCompile(`mistralai/|-2[34]\d\d|-7b|-8x`) // on a host other than its own API, or no longer on that
+	newMistral     = regexp.MustCompile(`mistral-large-[3-9]\b|ministral-3-|mistral-small-4|-(?:2512|2[6-9]\d\d)`)
 	alibaba        = regexp.MustCompile(`^(?:openrouter/)?(?:qwen/|dashscope/)?qwen[0-9.]*-(?:coder-)?(?:max|plus|flash)`)
 	parameters     = regexp.MustCompile(`(?:^|[-_:/.x]e?)(\d+(?:[.p]\d+)?)([bm])(?:[^a-z0-9]|$)`)
 	smallName      = regexp.MustCompile(`smol|tiny|phi-?\d[0-9.]*-mini|nova-micro`)
@@ -214,12 +216,14 @@ func otherModel(provider Provider, name, family string) model {
 	case family == "deepseek" && strings.Contains(name, "v4"):
 		m.read, m.lasts = 0.025, 12*time.Hour
 	case family == "amazon.nova" && provider == Bedrock:
-		m.marker, m.read, m.lasts = cachePoint, 0.25, 5*time.Minute
+		m.marker, m.mayBeNova, m.read, m.lasts = cachePoint, true, 0.25, 5*time.Minute
 	case family == "llama" || family == "palmyra":
 		m.resultsAlone = provider == Bedrock
 	case strings.HasSuffix(family, "tral"):
-		isLenient := mistralHost.MatchString(name) && (provider != Bedrock || strings.Contains(name, "-3"))
-		m.resultsAlone, m.alternates = !isLenient, !isLenient
+		if m.resultsAlone = strictMistral.MatchString(name); provider == Bedrock {
+			m.resultsAlone = !newMistral.MatchString(name)
+		}
+		m.alternates = m.resultsAlone
 	}
 	return m
 }
@@ -238,6 +242,11 @@ func (w *work) findModel() {
 		w.c.model.key = key
 	}
 	w.model = w.c.model
+	// Bedrock's usage shows that an unnamed model takes markers, but not whether it is Claude.
+	w.model.mayBeNova = w.model.mayBeNova || w.provider == Bedrock && w.model.family == "claude" && !isSigned && !w.settings.showsClaude
+	// A thread that has fallen back to another model may return.
+	w.memory.HasBound = w.memory.HasBound || w.model.binds
+	w.model.mayBind = w.model.mayBind || w.memory.HasBound
 	w.model.truncates = w.model.truncates || w.memory.Seen.Truncates
 }
 
@@ -248,7 +257,7 @@ func identify(provider Provider, asked, answered string, showsClaude bool) model
 		named.small, named.truncates, m = named.small || m.small, m.truncates, named
 	}
 	if showsClaude && (m.family == "" || strings.HasPrefix(m.family, "gpt")) {
-		m, isAlias = claude(provider, "claude"), true
+		m, isAlias = modelOf(provider, "claude"), true
 	}
 	// An alias may lead to another model at the next turn, so nothing is done that a binding one would refuse.
 	m.binds, m.mayBind = m.binds || binds, m.binds || binds || isAlias && provider != Gemini

@@ -42,8 +42,11 @@ func (w *work) findPlace(l *list) (place, error) {
 	if err != nil {
 		return place{}, err
 	}
-	p := place{end: len(l.messages), loopHasFrame: loop.hasFrame}
+	p := place{end: len(l.messages), loopHasFrame: loop.hasFrame || w.settings.isContinued}
 	if last := l.before(p.end); last.role == assistant && (w.call.Prefill || w.settings.prefill || last.isPrefill) {
+		p.end--
+	}
+	for l.before(p.end) == barred {
 		p.end--
 	}
 	spoken, systemFrame := p.end, false // where the system messages at the end start
@@ -57,7 +60,7 @@ func (w *work) findPlace(l *list) (place, error) {
 	loses := w.dropsReasoning() && l.before(spoken).hasResult && (loop.reasons || w.settings.isContinued)
 	p.needsSwitch = w.dropsReasoning() && w.reasoningSwitch() != nil
 	switch {
-	case loop.serverToolIsPending || w.settings.isThread && len(l.messages) == 0:
+	case loop.serverToolIsPending || w.settings.isThread && len(l.messages) == 0 && w.memory.HasServerTool:
 		p.hazard = ServerTool
 	case systemFrame && p.at < p.end:
 		p.hazard = SystemFrame
@@ -111,12 +114,14 @@ const (
 
 // settle decides what becomes of the frame. mayRest says that no frame is needed here if nothing has changed.
 func (w *work) settle(p place, mayRest bool) (outcome, error) {
-	_, panes, _ := strings.Cut(strings.TrimRight(strings.TrimSuffix(w.Frame.Text, supersedingPane), whiteSpace), "\n\n")
+	panes := panesOf(w.Frame.Text)
 	isAnswered := w.held.sinceKept > 0 || len(w.held.holding) == 0
 	if !isAnswered && w.kept.messages[w.held.holding[len(w.held.holding)-1]].marks[0].panes == hashOf(panes) {
 		panes, mayRest = "", true // as after a failed call
 	}
-	isNews := panes != "" || !w.showsState()
+	// A stored frame may be cut unseen, and the state matters more than the reasoning.
+	mayBeCut := isAnswered && p.hazard == reasoning && (w.model.truncates || w.settings.truncates)
+	isNews := panes != "" || !w.showsState() || mayBeCut
 	switch {
 	case !isNews && (p.hazard != "" || mayRest && !w.replacesFrames):
 		return needless, nil
@@ -153,7 +158,9 @@ func (w *work) showsState() bool {
 // goes on holding the user's words, since guardrails and routers read only that one.
 func (w *work) put(l *list, p place, how outcome, wordsLast bool) int {
 	text, before := w.Frame.Text, l.before(p.at)
-	hasWords := wordsLast && before.role == user && !before.hasResult && len(before.marks) == 0 && before.field != "" && !before.isString
+	canJoin := before.role == user && before.field != "" && !(w.provider == Gemini && before.hasResult)
+	hasWords := wordsLast && canJoin && !before.isOnlyFrame() && (before.hasText || !before.hasResult)
+	mustFollow := w.Frame.Transient || before.hasResult || len(before.marks) > 0
 	switch {
 	case w.Frame.Transient && w.clearAt:
 		l.insert(p.end, object{"role": "system", "content": text, "clear_at": "next_user_message"}, ForFrame)
@@ -166,7 +173,7 @@ func (w *work) put(l *list, p place, how outcome, wordsLast bool) int {
 		return p.end
 	case before.isString:
 		l.insert(p.at, text, ForFrame)
-	case before.role == user && before.field != "" && (w.model.alternates || hasWords && w.Frame.Transient):
+	case canJoin && w.model.alternates || hasWords && mustFollow:
 		l.join(p.at-1, text)
 		return p.at - 1
 	case hasWords:

@@ -57,6 +57,7 @@ type Conversation struct {
 	settings *settings
 	model    model
 	issued   map[uint64]bool // the kept blocks since the last keyframe
+	unseen   unseen
 }
 
 // Call is one turn.
@@ -180,6 +181,7 @@ type work struct {
 	chain    chain // what the provider keeps, if that is proven
 	history  history
 	outlook  outlook
+	unbound  map[*message]bool
 
 	plans          bool // the policy is auto
 	canVanish      bool // a frame may be sent and not stored
@@ -201,7 +203,7 @@ func (c *Conversation) begin(call Call, s *settings) (*work, error) {
 	if call.Time.IsZero() {
 		call.Time = time.Now()
 	}
-	w := &work{c: c, call: call, settings: s, memory: c.Memory, policy: policy, resume: c.Options.Resume || policy == Auto}
+	w := &work{c: c, call: call, settings: s, memory: c.Memory, policy: policy, resume: c.Options.Resume || policy == Auto, unbound: map[*message]bool{}}
 	w.provider, w.kept = call.Provider, list{provider: call.Provider, messages: slices.Clone(c.messages), reader: &c.reader}
 	w.findModel()
 	w.outlook = outlook{Prices: w.model.prices(c.Options), turnsLeft: usualRun}
@@ -213,6 +215,8 @@ func (w *work) finish(err error) (*Turn, error) {
 		return &Turn{Frame: kernelframe.Frame{Trips: w.Frame.Trips}}, err
 	}
 	w.c.Memory, w.Keep = w.memory, w.kept.edits
-	w.Holding = scan(w.kept.messages).holding
+	if w.Holding, w.c.unseen = scan(w.kept.messages).holding, (unseen{}); w.chain.Digest != "" && !w.Stale {
+		w.c.unseen = unseen{w.Frame.Digest, hashOfMarks(w.kept.messages)}
+	}
 	return &w.Turn, nil
 }

@@ -29,29 +29,34 @@ func (c *Conversation) Read(unchanged int, rest [][]byte) error {
 	} else if unchanged+len(rest) > MaxMessages {
 		return &kernel.LimitError{Limit: kernel.LimitEntries, Max: MaxMessages, Place: "messages"}
 	}
-	before := map[uint64]*message{}
-	for _, m := range c.messages[unchanged:] {
-		if !slices.ContainsFunc(m.marks, func(k mark) bool { return k.miss == "" && k.block == "" }) {
-			before[m.source] = m
-		}
+	known := make(map[uint64]*message, min(len(rest), len(c.messages)-unchanged))
+	for i := unchanged; i < len(c.messages) && len(rest) > 0; i++ {
+		known[c.messages[i].source] = c.messages[i]
 	}
-	messages := c.messages[:unchanged]
-	defer func() { c.messages = messages }()
+	clear(c.messages[unchanged:])
+	c.messages = c.messages[:unchanged]
 	for _, text := range rest {
-		source := xxhash.Sum64(text)
-		m := before[source]
+		m := known[xxhash.Sum64(text)]
 		if m == nil {
-			var value any
-			if err := json.Unmarshal(text, &value, lenient); err != nil {
-				return notJSON(fmt.Sprintf("messages[%d]", len(messages)), err)
+			var err error
+			if m, err = c.reader.readJSON(text); err != nil {
+				return notJSON(fmt.Sprintf("messages[%d]", len(c.messages)), err)
 			}
-			m = c.reader.readMessage(value)
-			m.source = source
 		}
-		messages = append(messages, m)
+		c.messages = append(c.messages, m)
 	}
-	forgetOldBlocks(messages)
+	c.keepNewestBlocks(rest)
 	return nil
+}
+
+func (r *reader) readJSON(text []byte) (*message, error) {
+	var value any
+	if err := json.Unmarshal(text, &value, lenient); err != nil {
+		return nil, err
+	}
+	m := r.readMessage(value)
+	m.source = xxhash.Sum64(text)
+	return m, nil
 }
 
 // notJSON leaves out the library's message, which can quote the text.
@@ -62,17 +67,29 @@ func notJSON(place string, err error) error {
 	return &kernel.InputError{Place: place, Problem: "is not valid JSON"}
 }
 
-// forgetOldBlocks frees the frames before the last keyframe but two. A fork from before that costs a keyframe.
-func forgetOldBlocks(messages []*message) {
-	keyframes := 0
-	for i, m := range slices.Backward(messages) {
-		if keyframes >= 3 && slices.ContainsFunc(m.marks, func(k mark) bool { return k.block != "" }) {
+// keepNewestBlocks frees the frames before the last keyframe but two, and those long cleared. A fork from before that
+// costs a keyframe, unless its messages are among the last ones, whose JSON is given.
+func (c *Conversation) keepNewestBlocks(last [][]byte) {
+	const spare = 3
+	keyframes, cleared := 0, 0
+	for i, m := range slices.Backward(c.messages) {
+		at := slices.IndexFunc(m.marks, func(k mark) bool { return k.miss == "" })
+		if at < 0 {
+			continue
+		}
+		isOld, isFreed := keyframes >= spare || m.clears && cleared >= spare, m.marks[at].block == ""
+		if given := i - (len(c.messages) - len(last)); isFreed && !isOld && given >= 0 {
+			c.messages[i], _ = c.reader.readJSON(last[given]) // it was read before
+		} else if isOld && !isFreed {
 			old := *m // it may stand later in the list too
 			old.marks = slices.Clone(m.marks)
 			for j := range old.marks {
 				old.bytes, old.marks[j].block = old.bytes-len(old.marks[j].block), ""
 			}
-			messages[i] = &old
+			c.messages[i] = &old
+		}
+		if m.clears {
+			cleared++
 		} else if slices.ContainsFunc(m.marks, func(k mark) bool { return k.isKeyframe }) {
 			keyframes++
 		}
@@ -104,6 +121,12 @@ func membersOf(text []byte) (members []member, err error) {
 			next.value = text[end-len(value) : end]
 			members = append(members, next)
 		}
+	}
+	if err == nil {
+		_, err = decoder.ReadToken()
+	}
+	if err == nil && int(decoder.InputOffset()) < len(text) {
+		err = &jsontext.SyntacticError{ByteOffset: decoder.InputOffset()}
 	}
 	return members, err
 }

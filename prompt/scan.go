@@ -10,6 +10,7 @@ import (
 	"github.com/kernelframe/kernelframe"
 	"github.com/kernelframe/kernelframe/guards"
 	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/kernel"
 )
 
 // Miss is why the frames in some messages cannot be built on. It is empty if they can.
@@ -69,14 +70,32 @@ func scan(messages []*message) (t transcript) {
 	return transcript{miss: NoKeyframe, showing: t.showing}
 }
 
+// unseen is the last turn, if it went on from frames that only the provider has.
+type unseen struct {
+	digest string
+	marks  uint64 // the hash of what its own messages had
+}
+
+func hashOfMarks(messages []*message) (hash uint64) {
+	for _, m := range messages {
+		for _, found := range m.marks {
+			hash = hash*31 + found.text + 1
+		}
+	}
+	return hash
+}
+
 // Check returns why the messages that were last given to Read do not show the model the state that has this
 // digest. It is empty if they do.
-func (c *Conversation) Check(ctx context.Context, digest string) Miss {
+func (c *Conversation) Check(ctx context.Context, digest string) (Miss, error) {
+	if c.unseen.digest != "" && c.unseen == (unseen{digest, hashOfMarks(c.messages)}) {
+		return "", nil
+	}
 	t := scan(c.messages)
 	if guards.IsKeyframe(t.showing) {
 		t.blocks = nil
 	} else if t.miss != "" {
-		return t.miss
+		return t.miss, nil
 	}
 	if t.showing != "" {
 		t.blocks = append(t.blocks, t.showing)
@@ -85,12 +104,24 @@ func (c *Conversation) Check(ctx context.Context, digest string) Miss {
 	var held guards.Copy
 	limits := kernelframe.DefaultLimits()
 	if reader.Compose(ctx, &held, t.blocks, cmp.Or(c.Limits.Depth, limits.Depth), cmp.Or(c.Limits.Cells, limits.Cells)); held.Kernel() == nil {
-		return ForeignFrame
+		return ForeignFrame, ctx.Err()
 	}
 	complete := notation.Writer{Limit: cmp.Or(c.Limits.RenderedBytes, limits.RenderedBytes)}
-	complete.Keyframe(held.Kernel())
-	if sum := sha256.Sum256(complete.Buf); hex.EncodeToString(sum[:]) != digest {
-		return FrameMissing
+	if complete.Keyframe(held.Kernel()); complete.Overflowed() {
+		return ForeignFrame, &kernel.LimitError{Limit: kernel.LimitRendered, Max: complete.Limit, Place: "messages"}
 	}
-	return ""
+	if sum := sha256.Sum256(complete.Buf); hex.EncodeToString(sum[:]) != digest {
+		return FrameMissing, nil
+	}
+	return "", nil
+}
+
+// TranscriptBytes bounds the frames that a call may have to compose, from the messages that were last given to Read.
+func (c *Conversation) TranscriptBytes() (bytes int) {
+	for _, m := range c.messages {
+		for _, found := range m.marks {
+			bytes += len(found.block)
+		}
+	}
+	return bytes
 }

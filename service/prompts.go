@@ -33,8 +33,10 @@ func (s *frameService) answer(ctx context.Context, c *prompts, request *pb.Promp
 	for i, message := range request.GetMessages() {
 		messages[i] = []byte(message)
 	}
-	if err := c.Read(int(request.GetUnchanged()), messages); err != nil {
-		return nil, err
+	if !applies(request) { // such a request has its own list, and is read faster beside the last one
+		if err := c.Read(int(request.GetUnchanged()), messages); err != nil {
+			return nil, err
+		}
 	}
 	if given := request.GetTurn().GetOptions(); given != nil {
 		c.Options = optionsOf(given)
@@ -48,7 +50,9 @@ func (s *frameService) answer(ctx context.Context, c *prompts, request *pb.Promp
 	case pb.Action_ACTION_FRAME:
 		err = s.takeTurn(ctx, c, request, response, c.Frame)
 	case pb.Action_ACTION_CHECK:
-		response.Miss = misses[c.Check(ctx, request.GetDigest())]
+		var miss prompt.Miss
+		miss, err = c.Check(ctx, request.GetDigest())
+		response.Miss = misses[miss]
 	case pb.Action_ACTION_READ:
 	default:
 		err = invalid("action", fmt.Sprint("unknown value ", int32(action)))
@@ -109,13 +113,17 @@ func (s *frameService) takeTurn(ctx context.Context, c *prompts, request *pb.Pro
 	for _, w := range turn.Warnings {
 		response.Warnings = append(response.Warnings, &pb.Warning{Cause: w.Cause, Message: w.Message, After: uint32(w.After)})
 	}
-	if request.GetApply() {
+	if applies(request) {
 		send, keep, err := turn.Apply(call.Request)
 		response.SendJson, response.KeepJson = string(send), string(keep)
 		return err
 	}
 	response.Keep, response.LeaveOut, response.Send = editsOf(turn.Keep), convert[uint32](turn.LeaveOut), editsOf(turn.Send)
 	return nil
+}
+
+func applies(request *pb.PromptStreamRequest) bool {
+	return request.GetApply() && request.GetAction() <= pb.Action_ACTION_PREPARE
 }
 
 func callOf(request *pb.PromptStreamRequest) prompt.Call {

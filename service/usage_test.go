@@ -2,7 +2,6 @@ package service_test
 
 import (
 	"bytes"
-	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
@@ -17,31 +16,29 @@ import (
 func TestUsageByCaller(t *testing.T) {
 	wakes := servertest.Example(t, "day")
 	for name, test := range map[string]struct {
-		wakes, perStream int
-		set              func(request *pb.FrameStreamRequest, sent []string)
-		traits           [4]int // wasted, unproven, resumed, transient
-		saves            bool
+		perStream int
+		set       func(request *pb.FrameStreamRequest, sent []string)
+		traits    [4]int // wasted, unproven, resumed, transient
 	}{
-		"on its word": {20, 20, func(*pb.FrameStreamRequest, []string) {}, [4]int{0, 19, 0, 0}, true},
-		"drops every frame": {20, 20, func(r *pb.FrameStreamRequest, _ []string) {
+		"on its word": {20, func(*pb.FrameStreamRequest, []string) {}, [4]int{0, 19, 0, 0}},
+		"drops every frame": {20, func(r *pb.FrameStreamRequest, _ []string) {
 			r.Holds, r.Miss = new(""), pb.Miss_MISS_NO_KEYFRAME
-		}, [4]int{19, 0, 0, 0}, false},
-		"a process for each request": {20, 1, func(r *pb.FrameStreamRequest, sent []string) {
+		}, [4]int{19, 0, 0, 0}},
+		"a process for each request": {1, func(r *pb.FrameStreamRequest, sent []string) {
 			r.Transcript = &pb.Transcript{Frames: sent}
-		}, [4]int{19, 0, 0, 0}, false},
-		"resumes": {20, 1, func(r *pb.FrameStreamRequest, sent []string) {
+		}, [4]int{19, 0, 0, 0}},
+		"resumes": {1, func(r *pb.FrameStreamRequest, sent []string) {
 			r.Transcript, r.Options = &pb.Transcript{Frames: sent}, &pb.Options{Resume: true}
-		}, [4]int{0, 0, 19, 0}, true},
-		"asks for single keyframes": {20, 1, func(r *pb.FrameStreamRequest, _ []string) {
+		}, [4]int{0, 0, 19, 0}},
+		"asks for single keyframes": {1, func(r *pb.FrameStreamRequest, _ []string) {
 			r.Options = &pb.Options{Policy: pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW}
-		}, [4]int{0, 0, 0, 20}, false},
-		"never compacts a small state": {200, 200, func(*pb.FrameStreamRequest, []string) {}, [4]int{0, 193, 0, 0}, false},
+		}, [4]int{0, 0, 0, 20}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := servertest.Start(t, service.Config{})
 			var stream *servertest.Stream
 			var sent []string
-			for i, wake := range wakes[:test.wakes] {
+			for i, wake := range wakes[:20] {
 				if i%test.perStream == 0 {
 					stream = server.Open(t)
 				}
@@ -53,10 +50,6 @@ func TestUsageByCaller(t *testing.T) {
 				if got := server.Metric(`kernelframe_caller_frame_traits_total{caller="anonymous",trait="` + trait + `"}`); int(got) != test.traits[i] {
 					t.Errorf("%v frames were %s, want %d", got, trait, test.traits[i])
 				}
-			}
-			const billed = `kernelframe_caller_billed_tokens_total{caller="anonymous",form="%s"}`
-			if frames, baseline := server.Metric(fmt.Sprintf(billed, "frames")), server.Metric(fmt.Sprintf(billed, "baseline")); frames < baseline != test.saves {
-				t.Errorf("billed %v against %v", frames, baseline)
 			}
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/kernelframe/kernelframe"
+	"github.com/kernelframe/kernelframe/guards"
 	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/kernel"
 )
@@ -37,6 +38,14 @@ func (r requestSize) workBytes(kept int) int {
 // Keeper is whatever a stream keeps between frames.
 type Keeper interface{ Footprint() kernelframe.Footprint }
 
+// with adds the frames that earlier requests have left on a PromptStream, since this one may compose them.
+func (r requestSize) with(session Keeper, limits kernelframe.Limits) requestSize {
+	if prompts, ok := session.(interface{ TranscriptBytes() int }); ok {
+		r.transcriptCells = guards.MostNodes(r.transcriptCells+prompts.TranscriptBytes(), limits.Cells)
+	}
+	return r
+}
+
 // keptBytes adds an eighth to the nodes, since the allocator rounds sizes up.
 func keptBytes(session Keeper) int {
 	kept := session.Footprint()
@@ -56,6 +65,7 @@ func (c *Call) Handle(request proto.Message, session Keeper, limits *kernelframe
 	if err != nil {
 		return err
 	}
+	size = size.with(session, *limits)
 	return c.work(size.workBytes(keptBytes(session)), func() (kept int, err error) {
 		if err = decode(wire, request, *limits); err == nil {
 			err = withinText(limits, size.textBytes(), c.grow, respond)

@@ -118,9 +118,12 @@ func (s *surveyor) field(value []byte, field protoreflect.FieldDescriptor, top p
 	if top == "messages" || field.Name() == "request_json" || field.Name() == "response_json" {
 		// Each value may be decoded and read as a message, and any text may be frames to compose.
 		s.decoded += 4*messageBytes + messageBytes*(bytes.Count(value, []byte(","))+3*bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")))
-		if bytes.Contains(value, []byte("KERNEL")) {
+		if bytes.Contains(value, []byte("KERNEL")) || bytes.Contains(value, []byte(`\u004`)) || bytes.Contains(value, []byte(`\u0052`)) {
 			s.transcript += len(value)
 		}
+	}
+	if field.Name() == "unbound" {
+		s.decoded += fieldBytes * len(value) // packed, an index takes a byte
 	}
 	if top == "kernel" {
 		s.cells += 2 * bytes.Count(value, []byte("\n")) // each line of a string is a cell
