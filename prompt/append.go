@@ -24,12 +24,15 @@ func (w *work) append(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if w.memory.Appended = 0; how == asUser || how == asSystem {
+	if w.memory.Appended = (transient{}); how == asUser || how == asSystem {
 		if w.model.alternates {
 			p = w.open(p)
 		}
+		text := hashOf(strings.TrimRight(w.Frame.Text, whiteSpace))
 		if w.put(&w.kept, p, how, false); w.Frame.Transient {
-			w.memory.Appended, w.memory.AppendedOn = hashOf(strings.TrimRight(w.Frame.Text, whiteSpace)), len(w.held.blocks)
+			w.memory.Appended = transient{text, len(w.held.blocks)}
+		} else if text == w.memory.TakenOut.Text {
+			w.memory.TakenOut = transient{}
 		}
 	}
 	return nil
@@ -39,18 +42,21 @@ func (w *work) append(ctx context.Context) error {
 // added last. That stays if it is no longer the newest, since another process has built on it.
 func (w *work) takeOutTransient() {
 	isRedraw := w.policy == kernelframe.StatelessRedraw
-	if !isRedraw && w.memory.Appended == 0 {
-		return
-	}
-	// A kept frame may have the same text as a transient one that has gone already.
-	isExtra := len(scan(w.kept.messages).blocks) != w.memory.AppendedOn
+	// After a failed call, the caller may give again the list that the last one was taken out of.
+	known, blocks := []transient{w.memory.Appended, w.memory.TakenOut}, len(scan(w.kept.messages).blocks)
+	w.memory.TakenOut = transient{}
 	var whole []int
 	for at, m := range slices.Backward(w.kept.messages) {
 		if !m.hasFrame() {
 			continue
 		}
 		newest := m.marks[0]
-		if isRedraw || newest.text == w.memory.Appended && (isExtra || newest.isKeyframe) {
+		// A kept frame may have the same text as a transient one that has gone already.
+		found := slices.IndexFunc(known, func(t transient) bool { return t.Text == newest.text && (t.Follows != blocks || newest.isKeyframe) })
+		if found >= 0 {
+			w.memory.TakenOut = known[found]
+		}
+		if isRedraw || found >= 0 {
 			if m.isOnlyFrame() {
 				whole = append(whole, at)
 			} else if newest.isBare && newest.part == len(m.parts)-1 && w.model.alternates {

@@ -38,16 +38,21 @@ type Memory struct {
 	VanishedAt    int  // the last reply whose frame was sent and not stored, counting from 1
 	HasServerTool bool // in the request that began Anthropic's thread
 
-	Sent, Answered chain
-	Keyframe       uint64 // the hash of the last one that was kept
-	Misses         int
-	Appended       uint64 // the hash of the transient frame that Append left in the messages
-	AppendedOn     int    // how many kept frames it followed
+	Sent, Answered     chain
+	Keyframe           uint64 // the hash of the last one that was kept
+	Misses             int
+	Appended, TakenOut transient // by the last Append
 
 	JSONBytes, JSONTokens int // of a recent state
 	MeanJSON              float64
 	ByHand                [anHour + 1]float64 // what the history would have cost so far, had it always been marked in one way
 	Quote                 quote
+}
+
+// transient is a frame that Append leaves in the messages for one request.
+type transient struct {
+	Text    uint64 // its hash
+	Follows int    // so many kept frames
 }
 
 // seen is what responses have shown of the model.

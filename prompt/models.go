@@ -214,7 +214,9 @@ func otherModel(provider Provider, name, family string) model {
 	case family == "grok":
 		m.read = 0.25
 	case family == "deepseek" && strings.Contains(name, "v4"):
-		m.read, m.lasts = 0.025, 12*time.Hour
+		if m.read, m.lasts = 0.02, 12*time.Hour; strings.Contains(name, "pro") {
+			m.read = 0.033
+		}
 	case family == "amazon.nova" && provider == Bedrock:
 		m.marker, m.mayBeNova, m.read, m.lasts = cachePoint, true, 0.25, 5*time.Minute
 	case family == "llama" || family == "palmyra":

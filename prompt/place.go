@@ -116,8 +116,10 @@ const (
 func (w *work) settle(p place, mayRest bool) (outcome, error) {
 	panes := panesOf(w.Frame.Text)
 	isAnswered := w.held.sinceKept > 0 || len(w.held.holding) == 0
-	if !isAnswered && w.kept.messages[w.held.holding[len(w.held.holding)-1]].marks[0].panes == hashOf(panes) {
-		panes, mayRest = "", true // as after a failed call
+	if !isAnswered { // as after a failed call
+		if mayRest = true; w.kept.messages[w.held.holding[len(w.held.holding)-1]].marks[0].panes == hashOf(panes) {
+			panes = ""
+		}
 	}
 	// A stored frame may be cut unseen, and the state matters more than the reasoning.
 	mayBeCut := isAnswered && p.hazard == reasoning && (w.model.truncates || w.settings.truncates)
