@@ -3,6 +3,7 @@
 package deploy_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,7 +19,9 @@ import (
 
 	"google.golang.org/grpc/metadata"
 
+	"github.com/kernelframe/kernelframe/client"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
 	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
 )
@@ -33,6 +36,8 @@ func TestMonitoringQueriesHaveDataUnderLoad(t *testing.T) {
 	t.Log(output(t, command(t, build(t, "./load"), "--ghz=../bin/ghz", "--trace=../examples/traces/day.jsonl", "--interval=10ms",
 		"--streams="+strconv.Itoa(size(50, 5000)), "--concurrency="+strconv.Itoa(size(25, 200)),
 		"--addr", server.GRPC, "--metrics", server.Metrics, "--ca", site.secret("ca.crt"), "--token-file", site.secret("token"))))
+
+	converse(t, prometheus, site.connect(server.GRPC))
 
 	panels := dashboardQueries(t)
 	var recorded, selected []string
@@ -50,8 +55,7 @@ func TestMonitoringQueriesHaveDataUnderLoad(t *testing.T) {
 	busy := []string{
 		"max_over_time(kernelframe_streams_active[1h]) > 1",
 		"job:kernelframe_delta_share:ratio_rate15m > 0.9",
-		// 200 wakes of a small state, never compacted, cost more than they save.
-		"job:kernelframe_tokens_saved:ratio_rate5m < 0",
+		"job:kernelframe_tokens_saved:ratio_rate5m > 0.05",
 		"job:kernelframe_errors:ratio_rate5m == 0",
 	}
 	for _, query := range slices.Concat(panels, recorded, selected, busy) {
@@ -100,11 +104,49 @@ func TestAWastefulCallerIsNamedThoughMostFramesAreDeltas(t *testing.T) {
 		open("single").Frame(wake)
 	}
 	const alert = `ALERTS{alertname="KernelframeCallerWastesTokens", alertstate="firing", `
-	for _, query := range []string{alert + `caller="dropping"}`, "job:kernelframe_delta_share:ratio_rate15m > 0.9", "job:kernelframe_tokens_saved:ratio_rate5m < 0"} {
+	for _, query := range []string{alert + `caller="dropping"}`, "job:kernelframe_delta_share:ratio_rate15m > 0.9"} {
 		eventually(t, query, func() error { return prometheus.hasData(query) })
 	}
 	if prometheus.hasData(alert+`caller!="dropping"}`) == nil {
 		t.Error("the alert names a caller that wastes nothing")
+	}
+}
+
+func TestALossRaisesAnAlert(t *testing.T) {
+	server := servertest.Start(t, service.Config{})
+	admin := httptest.NewServer(server.AdminHandler())
+	defer admin.Close()
+	prometheus := startPrometheus(t, admin.Listener.Addr().String(), "for: 15m", "for: 1s")
+	frames, err := client.New(server.Addr)
+	must(t, err)
+	// The user insists on keeping every frame, with a keyframe at every other turn.
+	converse(t, prometheus, frames, client.Policy(pb.CachePolicy_CACHE_POLICY_CONVERSATION_CACHED), client.RefreshAfter(1))
+	const alert = `ALERTS{alertname="KernelframeCostsMoreThanJSON", alertstate="firing", model="claude-sonnet-4.6"}`
+	eventually(t, alert, func() error { return prometheus.hasData(alert) })
+}
+
+// converse holds a conversation with the mock provider, and closes the client.
+func converse(t *testing.T, p prometheus, frames *client.Client, options ...client.StreamOption) {
+	defer frames.Close()
+	mock := mockprovider.Start()
+	defer mock.Close()
+	conversation := frames.Conversation(options...)
+	request := map[string]any{"model": "claude-sonnet-4-6", "max_tokens": 64, "messages": []any{}}
+	for i, wake := range servertest.Example(t, "book")[:60] {
+		request["messages"] = append(request["messages"].([]any), map[string]any{"role": "user", "content": "Go on."})
+		turn, err := client.Prepare(t.Context(), conversation, wake.GetStateJson(), &request, client.Anthropic)
+		must(t, err)
+		body, err := json.Marshal(turn.Request)
+		must(t, err)
+		response, err := http.Post(mock.URL+"/messages", "application/json", bytes.NewReader(body))
+		must(t, err)
+		var reply map[string]any
+		must(t, errors.Join(json.NewDecoder(response.Body).Decode(&reply), response.Body.Close()))
+		turn.Observe(reply)
+		request["messages"] = append(request["messages"].([]any), map[string]any{"role": "assistant", "content": reply["content"]})
+		if i == 1 { // a counter's growth shows only from its first scrape
+			eventually(t, "the first bill", func() error { return p.hasData("kernelframe_caller_billed_tokens_total") })
+		}
 	}
 }
 

@@ -10,11 +10,13 @@ groups:
         expr: sum by (job) (job_reason:kernelframe_frames:rate15m{reason="none"}) / job:kernelframe_conversation_frames:rate15m
       - record: job:kernelframe_not_held_share:ratio_rate15m
         expr: sum by (job) (job_reason:kernelframe_frames:rate15m{reason="not_held"}) / job:kernelframe_conversation_frames:rate15m
-      # By the bill, not by the tokens sent: kept frames are read again at every wake. It can be negative.
+      # From the providers' own usage, against the same state as JSON. Below 0, frames cost more.
       - record: job:kernelframe_tokens_saved:ratio_rate5m
         expr: |
-          1 - sum by (job) (rate(kernelframe_caller_billed_tokens_total{job="kernelframe", form="frames"}[5m]))
+          1 - sum by (job) (rate(kernelframe_caller_billed_tokens_total{job="kernelframe", form="billed"}[5m]))
             / sum by (job) (rate(kernelframe_caller_billed_tokens_total{job="kernelframe", form="baseline"}[5m]))
+      - record: job_caller_model_form:kernelframe_billed_tokens:increase1h
+        expr: sum by (job, caller, model, form) (increase(kernelframe_caller_billed_tokens_total{job="kernelframe"}[1h]))
       - record: job_caller:kernelframe_wasted_keyframes:increase15m
         expr: sum by (job, caller) (increase(kernelframe_caller_frame_traits_total{job="kernelframe", trait="wasted"}[15m]))
       # The server's own faults. A bad request is the caller's, and a drain or an idle close is routine.
@@ -82,6 +84,16 @@ groups:
         annotations:
           summary: The {{ $labels.guard }} guard refused a draft. Frames are right, but the server has a bug.
           runbook: docs/runbook.md#kernelframeguardtripped
+      # The floor keeps out a few short conversations, whose first keyframes have not paid for themselves yet.
+      - alert: KernelframeCostsMoreThanJSON
+        expr: |
+          job_caller_model_form:kernelframe_billed_tokens:increase1h{form="billed"}
+            / ignoring (form) (job_caller_model_form:kernelframe_billed_tokens:increase1h{form="baseline"} > 100000) > 1.05
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "On {{ $labels.model }}, {{ $labels.caller }} pays {{ $value | humanizePercentage }} of what its state as JSON would cost."
+          runbook: docs/runbook.md#kernelframecostsmorethanjson
       # The floor of 0.1 frames a second keeps a few short conversations from raising these two.
       - alert: KernelframeDeltaShareLow
         expr: job:kernelframe_delta_share:ratio_rate15m < 0.5 and job:kernelframe_conversation_frames:rate15m > 0.1
@@ -127,7 +139,7 @@ groups:
         for: 5m
         labels: {severity: ticket}
         annotations:
-          summary: The new {{ $labels.files }} files cannot be loaded, so the old ones stay in use.
+          summary: The new {{ $labels.files }} files have a fault.
           runbook: docs/runbook.md#kernelframereloadfailing
       - alert: KernelframeCertificateExpiring
         expr: min by (job) (kernelframe_tls_certificate_expiry_timestamp_seconds{job="kernelframe"}) - time() < 7 * 86400

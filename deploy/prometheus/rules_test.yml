@@ -256,7 +256,7 @@ tests:
   - name: tokens saved
     interval: 1m
     input_series:
-      - series: 'kernelframe_caller_billed_tokens_total{job="kernelframe", instance="a", form="frames"}'
+      - series: 'kernelframe_caller_billed_tokens_total{job="kernelframe", instance="a", form="billed"}'
         values: 0+60x10
       - series: 'kernelframe_caller_billed_tokens_total{job="kernelframe", instance="a", form="baseline"}'
         values: 0+240x10
@@ -264,3 +264,27 @@ tests:
       - expr: sum(job:kernelframe_tokens_saved:ratio_rate5m)
         eval_time: 10m
         exp_samples: [{value: 0.75}]
+
+  - name: a caller pays more than for JSON
+    interval: 1m
+    input_series:
+      - series: 'kernelframe_caller_billed_tokens_total{job="kernelframe", caller="losing", model="gpt-5.6", form="billed"}'
+        values: 0+12000x40
+      - series: 'kernelframe_caller_billed_tokens_total{job="kernelframe", caller="losing", model="gpt-5.6", form="baseline"}'
+        values: 0+10000x40
+      - series: 'kernelframe_caller_billed_tokens_total{job="kernelframe", caller="saving", model="gpt-5.6", form="billed"}'
+        values: 0+6000x40
+      - series: 'kernelframe_caller_billed_tokens_total{job="kernelframe", caller="saving", model="gpt-5.6", form="baseline"}'
+        values: 0+10000x40
+      - series: 'kernelframe_caller_billed_tokens_total{job="kernelframe", caller="level", model="gpt-5.6", form="billed"}'
+        values: 0+10200x40
+      - series: 'kernelframe_caller_billed_tokens_total{job="kernelframe", caller="level", model="gpt-5.6", form="baseline"}'
+        values: 0+10000x40
+      - series: 'kernelframe_caller_billed_tokens_total{job="kernelframe", caller="brief", model="gpt-5.6", form="billed"}'
+        values: 0+120x40
+      - series: 'kernelframe_caller_billed_tokens_total{job="kernelframe", caller="brief", model="gpt-5.6", form="baseline"}'
+        values: 0+100x40
+    promql_expr_test:
+      - expr: 'count by (caller, model) (ALERTS{alertname="KernelframeCostsMoreThanJSON", alertstate="firing", severity="ticket"})'
+        eval_time: 35m
+        exp_samples: [{labels: '{caller="losing", model="gpt-5.6"}', value: 1}]
