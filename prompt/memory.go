@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -97,7 +98,7 @@ func (w *work) remember(how outcome, isPassing bool) {
 		IsExact: w.model.marker != "" && !w.call.NoMarkers,
 		System:  h.system, Reusable: h.system + h.words - h.fresh, JSON: w.tokensAsJSON(), Hindsight: w.outlook.hindsight,
 	}
-	if !w.call.NoLegend {
+	if !w.call.NoLegend || w.settings.system.hasLegend || slices.ContainsFunc(w.kept.messages, func(m *message) bool { return m.hasLegend }) {
 		q.Legend = legendTokens
 	}
 	if w.shortenLegend(w.Send) {
