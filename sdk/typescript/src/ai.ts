@@ -7,10 +7,11 @@ import { Action, Purpose } from "./gen/kernelframe/v1/frame_service_pb.js";
 import type { State, Wake } from "./request.js";
 import type { PlacingOptions } from "./turn.js";
 import { Draft } from "./vercel/draft.js";
-import type { Call, Message } from "./vercel/message.js";
+import { type Call, type Message, partsOf } from "./vercel/message.js";
 import { asModel, type Attempt, type Model, wrap } from "./vercel/model.js";
 import { guessProvider, providerOf, toSettings, withSettings } from "./vercel/settings.js";
 import { Sealer, stamper, type StoredFrame } from "./vercel/stamp.js";
+import { Translation } from "./vercel/translation.js";
 import { type Memory, weave } from "./vercel/weave.js";
 
 const LOST_FRAMES =
@@ -36,8 +37,9 @@ export type PrepareFrames = <StepModel = LanguageModel>(step: {
 /** What outlasts one call of the SDK. */
 interface Thread {
   memory: Memory;
-  /** Held weakly, so that an idle thread does not keep the stamps that it has opened. */
+  /** Held weakly, so that an idle thread does not keep the stamps that it has opened, or its last prompt. */
   sealer?: WeakRef<Sealer>;
+  translation?: WeakRef<Translation>;
 }
 
 const threads = new WeakMap<Conversation, Thread>();
@@ -72,18 +74,20 @@ export function prepareFrames(
     if (model && !host.legend) await conversation.read(options);
     if (model) addLegend(woven.messages, host.legend);
 
-    const draft = new Draft(provider, woven.messages, Boolean(model));
+    let translation = thread.translation?.deref();
+    if (translation?.provider !== provider) thread.translation = new WeakRef((translation = new Translation(provider)));
+    const slots = translation.update(woven.messages);
+    const draft = new Draft(provider, woven.messages, slots, Boolean(model));
     const settings = toSettings(provider, call, model?.modelId, draft.system);
+    const isUnbound = (message: Message) => partsOf(message).some((part) => woven.unbound.has(part));
     const unbound =
-      woven.unbound.size === 0
-        ? []
-        : draft.entries.flatMap(({ sources }, i) =>
-            sources.some(({ part }) => part && woven.unbound.has(part)) ? i : [],
-          );
+      woven.unbound.size > 0
+        ? slots.flatMap(({ from, to }, i) => (woven.messages.slice(from, to).some(isUnbound) ? i : []))
+        : [];
     const { response, frame, needed, observe } = await conversation.ask(
       Action.PREPARE,
       state,
-      draft.entries.map(({ wire }) => wire),
+      slots,
       { ...options, ...stepWake, provider, markers: model ? options.markers : false },
       { settings, placing: { unbound, noLegend: true, noClearAt: !model } },
     );

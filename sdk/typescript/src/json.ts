@@ -34,6 +34,11 @@ class Cut {
   }
 }
 
+/** A message that is JSON already. */
+export class Written {
+  constructor(readonly json: string) {}
+}
+
 function unwrap(value: object): unknown {
   if (ArrayBuffer.isView(value) || value instanceof ArrayBuffer) return "";
   const { toJSON } = value as { toJSON?: unknown };
@@ -64,15 +69,18 @@ export function writeMessage(message: unknown, trace: Trace, place: string): str
     trace.push(END);
     return isList ? `[${members.join()}]` : `{${members.join()}}`;
   }
-  const json = write(message, 0);
+  if (message instanceof Written) trace.push(message);
+  const json = message instanceof Written ? message.json : write(message, 0);
   if (!json) throw new InputError(place, "cannot be written as JSON");
   return json;
 }
 
 /** Returns where the value ends in a trace, if it stands there from `at` on, and otherwise -1. */
 export function follow(given: unknown, trace: Trace, at: number): number {
-  const value = isItem(given) ? unwrap(given) : given;
   const noted = trace[at++];
+  if (given === noted) return at;
+  if (given instanceof Written) return noted instanceof Written && noted.json === given.json ? at : -1;
+  const value = isItem(given) ? unwrap(given) : given;
   if (!isItem(value)) {
     if (Object.is(value, noted)) return at;
     const isCut = noted instanceof Cut && typeof value === "string";

@@ -49,9 +49,21 @@ test("ids with equal options share them", async (t) => {
   assert.equal(client.conversation("a").options, client.conversation("c").options);
 });
 
-const NAMES = ["password"];
-const HOLDERS = [(name, secret) => ({ [name]: secret }), (name, secret) => ({ [name]: { value: secret } })];
-const WRAPPERS = [(inner) => ({ db: inner }), (inner) => [inner], (inner) => [{ id: "a", inner }, { id: "b" }]];
+const NAMES = ["password", "Password", "PASSWORD", "passWord"];
+const HOLDERS = [
+  (name, secret) => ({ [name]: secret }),
+  (name, secret) => ({ [name]: { value: secret } }),
+  (name, secret) => new Map([[name, new Set([secret])]]),
+  (name, secret) => [[name, secret]],
+  (name, secret) => ["psql", `--${name}`, secret],
+  (name, secret) => [{ name, value: secret }],
+];
+const WRAPPERS = [
+  (inner) => ({ db: inner }),
+  (inner) => [inner],
+  (inner) => [{ id: "a", inner }, { id: "b" }],
+  (inner) => ({ note: JSON.stringify(inner) }),
+];
 const OPTIONS = [{}, { resume: true }, { policy: "checkpointed" }, { encoding: "fields" }, { omit: ["limits.mode"] }];
 
 for (const seed of [1, 2, 3]) {

@@ -1,7 +1,7 @@
 // Sets a cache marker in a prompt, as the option by which one of the SDK's providers takes it.
 import type { Provider } from "../turn.js";
 import { type Holder, type Part, partsOf, withOption } from "./message.js";
-import { type Entry, type Source, textOf } from "./wire.js";
+import { type Source, textOf } from "./wire.js";
 
 export interface Marker {
   source: Source;
@@ -12,22 +12,25 @@ export interface Marker {
   onMessage: boolean;
 }
 
+/** Returns the last block of the message before the one that has this block. */
+type Before = (source: Source) => Source | undefined;
+
 const OPTIONS: Partial<Record<string, [provider: string, name: string]>> = {
   cache_control: ["anthropic", "cacheControl"],
   cachePoint: ["bedrock", "cachePoint"],
   prompt_cache_breakpoint: ["openai", "promptCacheBreakpoint"],
 };
 
-export function setMarker(marker: Marker, provider: Provider, entries: readonly Entry[]): void {
+export function setMarker(marker: Marker, provider: Provider, before: Before): void {
   const { source, kind, value } = marker;
   const option = OPTIONS[kind];
   if (!option) throw new Error("the server's cache marker is of an unknown kind");
   set(source, ...option, value);
-  if (provider === "openai-chat" && kind === "cache_control") setForCompatible(marker, entries);
+  if (provider === "openai-chat" && kind === "cache_control") setForCompatible(marker, before);
 }
 
 /** The openai-compatible provider copies its options to the wire, but has blocks only in a user message of several parts. */
-function setForCompatible({ source, kind, value, onMessage }: Marker, entries: readonly Entry[]): void {
+function setForCompatible({ source, kind, value, onMessage }: Marker, before: Before): void {
   const { message, part } = source;
   const isReply = message.role === "assistant";
   const said = partsOf(message).flatMap(({ type, text }) => (type === "text" ? text : []));
@@ -38,8 +41,8 @@ function setForCompatible({ source, kind, value, onMessage }: Marker, entries: r
     set(isReply ? { message } : source, "openaiCompatible", "content", [{ type: "text", text, [kind]: value }]);
   } else {
     // The provider has its own words for other outputs, such as a denial, so the message before gets the marker.
-    const earlier = entries[entries.findLastIndex(({ sources }) => sources.includes(source)) - 1]?.sources.at(-1);
-    if (earlier) setForCompatible({ source: earlier, kind, value, onMessage }, entries);
+    const earlier = before(source);
+    if (earlier) setForCompatible({ source: earlier, kind, value, onMessage }, before);
   }
 }
 

@@ -43,7 +43,7 @@ export interface Woven {
 
 export function weave(given: readonly Message[], { memory, sealer, sender, roles }: Weaving): Woven {
   // AI SDK 7 passes back the messages that the last step returned.
-  const history = given.filter((message) => !message.providerOptions?.kernelframe?.woven);
+  const history = given.filter((message) => !isWoven(message));
   const lastFromUser = history.findLastIndex(({ role }) => role === "user" || role === "tool");
   const lastNotTool = history.findLastIndex(({ role }) => role !== "tool");
   const messages: Message[] = [];
@@ -130,6 +130,10 @@ export function asMessage({ role, text }: Pick<StoredFrame, "role" | "text">): M
   if (role === "user") return { role, content: [{ type: "text", text }], providerOptions: { kernelframe } };
   const clearing = role === "cleared" && { anthropic: { clearAt: "next_user_message" } };
   return { role: "system", content: text, providerOptions: { kernelframe, ...clearing } };
+}
+
+export function isWoven({ providerOptions }: Message): boolean {
+  return providerOptions?.kernelframe?.woven === true;
 }
 
 function sealedFrames(message: Message): string | undefined {

@@ -1,7 +1,7 @@
 // Writes an AI SDK prompt as its provider will, as far as the server reads it, and notes where each piece came from.
 import type { Item } from "../json.js";
 import type { Provider } from "../turn.js";
-import { type Holder, type Message, optionOf, type Part, partsOf, signatureOf } from "./message.js";
+import { type Holder, type Message, optionOf, type Part, signatureOf } from "./message.js";
 
 /** What one block on the wire was made from: a part of a message, or a message that is only a text. */
 export interface Source {
@@ -123,48 +123,52 @@ function responsesItem(source: Source): Item {
   return { type: "web_search_call", status: "completed", results: textOf(source) };
 }
 
-/** Returns the list and, where the API has it apart, the system prompt. */
-export function toWire(provider: Provider, messages: readonly Message[]): { entries: Entry[]; system: Entry } {
-  const entries: Entry[] = [];
-  const system: Entry = { wire: { content: [] }, sources: [] };
-  for (const message of messages) {
-    const { role } = message;
-    const sources: Source[] = typeof message.content === "string" ? [{ message }] : [];
-    for (const part of partsOf(message)) if (!part.type.startsWith("tool-approval")) sources.push({ message, part });
-    if (sources.length === 0) continue;
-
-    if (provider === "openai-chat") entries.push(...chatEntries(role, sources));
-    else if (provider === "openai-responses") {
-      if (role === "user" || role === "system")
-        entries.push({ wire: { role, content: sources.map((source) => openAiBlock(source, "input_text")) }, sources });
-      else for (const source of sources) entries.push({ wire: responsesItem(source), sources: [source] });
-    } else {
-      const wireRole = role === "tool" ? "user" : role === "assistant" && provider === "gemini" ? "model" : role;
-      const field = provider === "gemini" ? "parts" : "content";
-      let entry = role === "system" && entries.length === 0 ? system : entries.at(-1);
-      // The SDK's provider for Bedrock joins the messages of one role.
-      if (entry !== system && (provider !== "bedrock" || entry?.wire.role !== wireRole)) entry = undefined;
-      if (!entry)
-        entries.push(
-          (entry = { wire: { role: wireRole, [field]: [], clear_at: optionOf(message, "clearAt") }, sources: [] }),
-        );
-      for (const source of sources) addBlock(provider, entry, (entry.wire[field] ??= []) as Item[], source);
-    }
-  }
-  return { entries, system };
+/** Returns how many messages at the start are the system prompt, if the API has that apart from its list. */
+export function systemLength(provider: Provider, messages: readonly Message[]): number {
+  let length = 0;
+  while (!provider.startsWith("openai") && messages[length]?.role === "system") length++;
+  return length;
 }
 
-function addBlock(provider: Provider, { sources }: Entry, blocks: Item[], source: Source): void {
-  blocks.push(
-    provider === "anthropic"
-      ? anthropicBlock(source)
-      : provider === "bedrock"
-        ? bedrockBlock(source)
-        : geminiBlock(source),
+/** A group is one message, except that the SDK's provider for Bedrock joins the messages of one side. */
+export function endOfGroup(provider: Provider, messages: readonly Message[], start: number): number {
+  const sideAt = (index: number) => messages[index]?.role.replace("tool", "user");
+  let end = start + 1;
+  while (provider === "bedrock" && sideAt(end) === sideAt(start)) end++;
+  return end;
+}
+
+/** Returns what a group of messages, or the system prompt, becomes on the wire. */
+export function toEntries(provider: Provider, group: readonly Message[]): Entry[] {
+  const sources = group.flatMap((message): Source[] =>
+    typeof message.content === "string"
+      ? [{ message }]
+      : message.content.flatMap((part) => (part.type.startsWith("tool-approval") ? [] : { message, part })),
   );
-  sources.push(source);
-  const point = provider === "bedrock" && markerOf(source, cachePoint);
-  if (!point) return;
-  blocks.push({ cachePoint: point });
-  sources.push(source);
+  const [first] = group;
+  if (!first || sources.length === 0) return [];
+  if (provider === "openai-chat") return chatEntries(first.role, sources);
+  if (provider === "openai-responses" && (first.role === "assistant" || first.role === "tool")) {
+    return sources.map((source) => ({ wire: responsesItem(source), sources: [source] }));
+  }
+  const role = first.role.replace("tool", "user");
+  if (provider === "gemini") {
+    return [{ wire: { role: role.replace("assistant", "model"), parts: sources.map(geminiBlock) }, sources }];
+  }
+  if (provider === "bedrock") {
+    const blocks = sources.map((source) => {
+      const point = markerOf(source, cachePoint);
+      return point ? [bedrockBlock(source), { cachePoint: point }] : [bedrockBlock(source)];
+    });
+    return [
+      {
+        wire: { role, content: blocks.flat() },
+        sources: sources.flatMap((source, i) => blocks[i]?.map(() => source) ?? []),
+      },
+    ];
+  }
+  const content = sources.map((source) =>
+    provider === "anthropic" ? anthropicBlock(source) : openAiBlock(source, "input_text"),
+  );
+  return [{ wire: { role, content, clear_at: optionOf(first, "clearAt") }, sources }];
 }
