@@ -77,7 +77,9 @@ export function prepareFrames(
     let translation = thread.translation?.deref();
     if (translation?.provider !== provider) thread.translation = new WeakRef((translation = new Translation(provider)));
     const slots = translation.update(woven.messages);
-    const draft = new Draft(provider, woven.messages, slots, Boolean(model));
+    // The SDK's provider for DeepSeek runs the parts of a message together, so a frame would start in mid-line.
+    const joins = model !== undefined && !model.provider.startsWith("deepseek");
+    const draft = new Draft(provider, woven.messages, slots, joins);
     const settings = toSettings(provider, call, model?.modelId, draft.system);
     const isUnbound = (message: Message) => partsOf(message).some((part) => woven.unbound.has(part));
     const unbound =

@@ -1,14 +1,13 @@
 // Collects the providers' responses until a request takes them to the server, which prices them.
 import { plainKey } from "./edits.js";
-import { InputError } from "./errors.js";
+import { InputError, RefusedError } from "./errors.js";
 import type * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
 import { isItem } from "./json.js";
 
 const MOST_IN_A_REQUEST = 256;
 const MOST_WAITING = 16 * MOST_IN_A_REQUEST;
 const LONGEST_USAGE = 4096;
-const USAGE_FIELDS = ["usage", "usagemetadata"];
-const READ_FIELDS = ["id", "model", "modelversion", "systemfingerprint", ...USAGE_FIELDS];
+const READ_FIELDS = ["id", "model", "modelversion", "systemfingerprint", "usage", "usagemetadata"];
 
 /** The input of a client's observed turns, in tokens weighted by their price. It prints as a sentence. */
 export class Savings {
@@ -42,8 +41,8 @@ export class Savings {
 export function writeResponse(response: unknown): string {
   if (!isItem(response)) throw new InputError("response", "must be the provider's response, or its usage");
   const fields = Object.entries(response).filter(([key]) => READ_FIELDS.includes(plainKey(key)));
-  // A usage has none of those fields. Its texts, if it has any, could be anything, so they stay here.
   if (fields.length > 0) return JSON.stringify(Object.fromEntries(fields));
+  // A usage has none of those fields. Its texts, if it has any, could be anything, so they stay here.
   const usage = JSON.stringify(response, (key, value: unknown) =>
     typeof value === "string" && key !== "ttl" ? undefined : value,
   );
@@ -76,8 +75,9 @@ export class Observations {
       ({ savings: { billed = 0, baseline = 0, turns = 0 } = {} }) => {
         this.total = new Savings(this.total.billed + billed, this.total.baseline + baseline, this.total.turns + turns);
       },
-      () => {
-        this.add(...taken);
+      (failure: unknown) => {
+        // They may be what made the request too large, and would then make every later one fail.
+        if (!(failure instanceof RefusedError && failure.code === "RESOURCE_EXHAUSTED")) this.add(...taken);
       },
     );
     this.#underWay.add(counted);

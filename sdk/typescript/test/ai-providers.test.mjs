@@ -149,7 +149,7 @@ for (const version of Object.keys(AI_SDKS)) {
     chat.thread.history.splice(0, trimmed);
     await chat.say("After the cut.", TOOL_LOOP);
     assert.deepEqual((await chat.log()).slice(6).map(thinkingIn), [0, 1, 2]);
-    assert.match(chat.warnings.join("\n"), /^.*thinking.*left out$/);
+    assert.match(chat.warnings.join("\n"), /^.*thinking is left out.*$/);
   });
 
   test(`AI SDK ${version}: without the model, an approval costs no keyframe`, async (t) => {
@@ -217,6 +217,21 @@ for (const version of Object.keys(AI_SDKS)) {
     }
   });
 
+  test(`AI SDK ${version}: where roles alternate, stamps that do not say so still work`, async (t) => {
+    const chat = startChat(t, { provider: "openai-chat", model: "google/gemma-3-27b-it" }, { policy: "conversation" });
+    const options = { secret: SECRET };
+    for (const text of ["Start.", "Go on."]) await chat.say(text, DONE, { options });
+    chat.changeStamps(
+      unencrypted(chat, ({ id, frames }) => ({
+        id,
+        frames: frames.map(({ role, text }) => ({ role, text, back: 0 })),
+      })),
+    );
+    for (const text of ["Again.", "Once more."]) await chat.say(text, DONE, { options });
+    await chat.log();
+    assert.equal(chat.thread.frames.at(-1), "delta");
+  });
+
   test(`AI SDK ${version}: a stamp that anyone could have written never gets the system role`, async (t) => {
     const chat = startChat(t, CLAUDE);
     const options = { secret: SECRET, allowSystem: true };
@@ -226,9 +241,10 @@ for (const version of Object.keys(AI_SDKS)) {
     assert.equal(count(/"role":"system"/g, (await chat.log()).at(-1).body), 0);
   });
 
-  test(`AI SDK ${version}: a thread that moves to another provider leaves Claude's transient frames behind`, async (t) => {
+  test(`AI SDK ${version}: a thread that moves to another model leaves Claude's transient frames behind`, async (t) => {
     for (const next of [
-      { provider: "openai-chat", model: "gpt-4.1" },
+      { provider: "anthropic", model: "claude-sonnet-4-6" },
+      { provider: "openai-chat", model: "google/gemma-3-27b-it" },
       { provider: "gemini", model: "gemini-3.1-pro-preview" },
     ]) {
       const target = { ...CLAUDE };

@@ -192,6 +192,23 @@ test("the frames of a conversation with no id open for no other", async (t) => {
   assert.doesNotMatch(JSON.stringify(bob.prompts), /turn=10\d/);
 });
 
+test("a frame is a message of its own for a provider that runs parts together", async (t) => {
+  const { client } = await serve(t);
+  const agent = new Agent(setups[1], () => client.conversation("thread", { policy: "stateless-redraw" }));
+  const lastMessages = [];
+  for (const provider of ["vllm.chat", "deepseek.chat"]) {
+    Object.assign(agent.model, { provider, modelId: "deepseek-v4" });
+    await agent.ask("Go on.");
+    lastMessages.push(
+      agent.prompts
+        .at(-STEPS_IN_A_CALL)
+        .prompt.at(-1)
+        .content.map(({ text }) => text.slice(0, 6)),
+    );
+  }
+  assert.deepEqual(lastMessages, [["Go on.", "KERNEL"], ["KERNEL"]]);
+});
+
 test("a model that is chosen by name is given back", async (t) => {
   const prepareStep = prepareFrames((await serve(t)).client.conversation(), () => stateAt(1));
   assert.equal((await prepareStep({ model: "openai/gpt-5.6", messages: [] })).model, "openai/gpt-5.6");

@@ -4,7 +4,7 @@ import { type Edit, Operation, type PromptStreamResponse, Purpose } from "../gen
 import type { Item } from "../json.js";
 import type { Provider } from "../turn.js";
 import { type Marker, setMarker } from "./markers.js";
-import { type Message, partsOf } from "./message.js";
+import { type Message, type Part, partsOf } from "./message.js";
 import type { StoredFrame } from "./stamp.js";
 import { Slot } from "./translation.js";
 import { asMessage, isWoven } from "./weave.js";
