@@ -115,7 +115,7 @@ test("the tarball, in an empty folder with no Go", async (t) => {
     const output = await inFolder("node", "basic.mjs");
     assert.deepEqual(output.match(/(?<=^--- ).*/gm), ["keyframe (open)", "delta", "keyframe (not_held)"]);
     assert.match(output, /^account=90071992547409931$/m);
-    assert.equal(await inFolder("node", "typed.cjs"), "false 3\n");
+    assert.equal(await inFolder("node", "typed.cjs"), "false 2\n");
   });
 
   await t.test("runs bundled by esbuild, with the settings in the docs", async () => {
