@@ -49,8 +49,8 @@ func (w *work) leaveOut(sent *list, from int) {
 	hasLost, owesTurn := false, false
 	sent.messages = make([]*message, 0, len(w.kept.messages)+2)
 	for i, m := range w.kept.messages {
-		predatesLegend = predatesLegend && !slices.ContainsFunc(m.marks, func(k mark) bool { return k.miss != ForeignFrame })
-		loses := m.isSigned && (w.unbound[m] || w.model.binds && (predatesLegend || i < from))
+		predatesLegend = predatesLegend && m != barred && !slices.ContainsFunc(m.marks, func(k mark) bool { return k.miss != ForeignFrame })
+		loses := m.isSigned && (w.unbound[m] || w.memory.HasBound && (predatesLegend || i < from))
 		hasLost = hasLost || loses
 		var gone []bool
 		isGone := m == barred || i < from && !m.clears && m.isOnlyFrame()

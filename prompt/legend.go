@@ -11,7 +11,7 @@ import (
 // The legend's bytes and its place are bound into stored histories, so neither may change.
 const legend = kernelframe.Legend
 
-const legendTokens, supersedingTokens = 330, 12
+const legendTokens, supersedingTokens = 332, 10
 
 var trimmedLegend = strings.TrimSpace(legend)
 

@@ -127,7 +127,7 @@ func (m *marking) lastMarkable(end int) int {
 		case message.clears, message.isString, !slices.ContainsFunc(message.parts, func(p part) bool { return p.canCarry }):
 		case m.model.marker == breakpoint && message.role == assistant:
 		case m.model.mayBeNova && (message.hasResult || len(message.calls) > 0):
-		case m.model.marker == cacheControl && message.role == tool && m.host() == "":
+		case m.goesByHost(message) && m.host() == "":
 		default:
 			return at
 		}
@@ -140,6 +140,10 @@ const (
 	liteLLM    = "litellm"
 	openRouter = "openrouter"
 )
+
+func (m *marking) goesByHost(result *message) bool {
+	return m.provider == OpenAIChat && m.model.marker == cacheControl && result.role == tool
+}
 
 func (m *marking) host() string {
 	if m.memory.Seen.Host != "" {
@@ -170,7 +174,7 @@ func (m *marking) add(l *list, at int, marker jsontext.Value) {
 	switch m.room--; {
 	case m.model.marker == cachePoint:
 		l.insertPart(at, last+1, object{cachePoint: marker}, part{isPoint: true}, ForMarker)
-	case m.model.marker == cacheControl && l.messages[at].role == tool && m.host() == liteLLM:
+	case m.goesByHost(l.messages[at]) && m.host() == liteLLM:
 		l.edit(Set, marker, ForMarker, strconv.Itoa(at), cacheControl)
 		l.own(at).isMarked = true
 	default:

@@ -106,7 +106,7 @@ func (r *reader) readMessage(value any) *message {
 	for name, member := range fields {
 		hasLookalike = name != m.field && r.weigh(&m.weight, name, member) || hasLookalike
 	}
-	if hasLookalike {
+	if hasLookalike && !(allowsFrames && m.field != "") { // a model reads only the content of those
 		m.marks = slices.Insert(m.marks, 0, mark{miss: ForeignFrame})
 	}
 	if fields == nil && r.weigh(&m.weight, "", value) {
@@ -169,14 +169,18 @@ func panesOf(text string) string {
 }
 
 // blockOf returns the kernel block that text starts with, with one final newline.
-// Spaces at the end of its last line stay, since a quoted line may end in them.
+// Spaces at the end of its last line stay if it is a quoted one.
 func blockOf(text string) string {
 	block, _, _ := strings.Cut(text, "\n\n")
 	end := len(strings.TrimRight(block, whiteSpace))
-	if rest := strings.IndexByte(text[end:], '\n'); rest >= 0 {
-		return text[:end+rest+1]
+	if text[strings.LastIndexByte(text[:end], '\n')+1] == '>' {
+		rest, _, _ := strings.Cut(text[end:], "\n")
+		end += len(rest)
 	}
-	return text + "\n"
+	if strings.HasPrefix(text[end:], "\n") {
+		return text[:end+1]
+	}
+	return text[:end] + "\n"
 }
 
 // isOnlyFrame reports whether the message has a frame and its panes, and no other content.

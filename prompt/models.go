@@ -209,8 +209,10 @@ func otherModel(provider Provider, name, family string) model {
 		}
 	case family == "glm":
 		m.dropsReasoning, m.systemTurns, m.read = v >= 407, v >= 407 && provider == OpenAIChat, 0.186
-	case family == "minimax" || family == "kimi":
+	case family == "minimax":
 		m.dropsReasoning = true
+	case family == "kimi":
+		m.dropsReasoning, m.read = true, 0.17
 	case family == "grok":
 		m.read = 0.25
 	case family == "deepseek" && strings.Contains(name, "v4"):

@@ -56,7 +56,7 @@ func (w *work) prepare(ctx context.Context) error {
 		return err
 	}
 	isPlaced := how == asUser || how == asSystem
-	w.replacesFrames = w.replacesFrames && isPlaced && !w.Frame.IsDelta()
+	w.replacesFrames = (w.replacesFrames || w.redraws && w.canLeaveOut) && isPlaced && !w.Frame.IsDelta()
 	from, lasting := w.history.liveFrom, -1
 	if isPlaced {
 		p = w.open(p)

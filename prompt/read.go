@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/kernelframe/kernelframe/internal/tokens"
 	"github.com/kernelframe/kernelframe/kernel"
@@ -50,13 +52,22 @@ func (c *Conversation) Read(unchanged int, rest [][]byte) error {
 }
 
 func (r *reader) readJSON(text []byte) (*message, error) {
-	var value any
-	if err := json.Unmarshal(text, &value, lenient); err != nil {
+	value, err := decode(text)
+	if err != nil {
 		return nil, err
 	}
 	m := r.readMessage(value)
 	m.source = xxhash.Sum64(text)
 	return m, nil
+}
+
+func decode(text []byte) (value any, err error) {
+	err = json.Unmarshal(text, &value, lenient)
+	if errors.Is(err, strconv.ErrRange) && jsontext.Value(text).IsValid(lenient) { // no number matters here, however large
+		value, err = nil, nil
+		_ = json.Unmarshal(text, &value, lenient, jsonv1.ReportErrorsWithLegacySemantics(true)) // which goes on past it
+	}
+	return value, err
 }
 
 // notJSON leaves out the library's message, which can quote the text.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -70,11 +69,9 @@ func (c *Conversation) readRequest(call *Call) error {
 	}
 	fields := object{}
 	for _, m := range members {
-		var value any
-		if err := json.Unmarshal(m.value, &value, lenient); err != nil {
+		if fields[m.name], err = decode(m.value); err != nil {
 			return notJSON("request", err)
 		}
-		fields[m.name] = value
 	}
 	c.settings = c.reader.readSettings(call, fields)
 	c.settings.source = hash.Sum64()

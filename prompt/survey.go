@@ -11,7 +11,7 @@ type history struct {
 	reasons     bool
 	isOpaque    bool
 	firstSigned int  // the first reply from liveFrom on that has signed thinking, counting from 1
-	lacksLegend bool // the caller's own request does
+	lacksLegend bool // the request did, before prepare or an adapter added it
 	replies     int
 
 	system   int // with the tools
@@ -30,7 +30,7 @@ func (w *work) survey() (h history) {
 		}
 	}
 	h.system, h.isOpaque = w.settings.tools.tokens+w.settings.system.tokens, w.settings.isContinued
-	lastReply, isLeading := startOfLastReply(messages, len(messages)), true
+	lastReply, isLeading, followsFrame := startOfLastReply(messages, len(messages)), true, false
 	hasLegend := w.settings.system.hasLegend || w.call.NoLegend
 	for i, m := range messages {
 		if isLeading = isLeading && m.role == system && len(m.marks) == 0; isLeading {
@@ -51,10 +51,11 @@ func (w *work) survey() (h history) {
 		if m.isSigned && i >= h.liveFrom && h.firstSigned == 0 {
 			h.firstSigned = h.replies
 		}
-		h.isBound = h.isBound || h.hasFrames && (m.isSigned || m.isItem)
+		followsFrame = followsFrame || i >= h.liveFrom && (m == barred || m.hasFrame())
+		h.isBound = h.isBound || followsFrame && (m.isSigned || m.isItem)
 		h.hasMarks, h.reasons, h.isOpaque = h.hasMarks || len(m.marks) > 0, h.reasons || m.reasons, h.isOpaque || m.isOpaque
 	}
-	if h.lacksLegend = !hasLegend || w.settings.legend != nil; !hasLegend {
+	if h.lacksLegend = !hasLegend || w.settings.legend != nil || w.call.NoLegend; !hasLegend {
 		h.system += legendTokens
 	}
 	return h
