@@ -66,7 +66,7 @@ func TestAdviceOnTheClusterTrace(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	report, share := followAdvice(t, string(trace))
+	report, share := followAdvice(t, string(trace), "--policy", "conversation-cached")
 	if report.expect(t, 0, "--redact '**.env.DATABASE_URL.value'", "Only you can judge"); share > 0.6 {
 		t.Errorf("%.3f of the tokens are left", share)
 	}

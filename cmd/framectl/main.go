@@ -11,7 +11,7 @@ import (
 )
 
 type commands struct {
-	Replay replayCommand `cmd:"" help:"Send a trace through the service, and show its frames and what each policy would cost."`
+	Replay replayCommand `cmd:"" help:"Send a trace through the service, and show its frames and what it would cost against JSON."`
 	Verify verifyCommand `cmd:"" help:"Compose saved frames from their text alone, and check each digest."`
 	Recall recallCommand `cmd:"" help:"Quiz a model on a trace, to see whether it reads deltas as well as complete kernels."`
 

@@ -59,9 +59,9 @@ func TestVersion(t *testing.T) {
 }
 
 func TestReplayShowsFramesAndASummary(t *testing.T) {
-	framectl(t, "", "replay", servertest.ExamplePath("pat"), "--encoding", "fields").expect(t, 0,
-		"wake 1: keyframe (open)", "  budget.wakes_left 11\n", "wake 3: keyframe (structural_change at resting)",
-		"keyframes  2 (open 1, structural_change 1)", "tokens     694 sent, 1926 in full: 64.0% saved")
+	framectl(t, "", "replay", servertest.ExamplePath("pat"), "--encoding", "fields", "--policy", "conversation-cached").expect(t, 0,
+		"turn 1: keyframe (open)", "  budget.wakes_left 11\n", "turn 3: keyframe (structural_change at resting)",
+		"keyframes  2 (open 1, structural_change 1)", "tokens     694 sent, against 1926")
 }
 
 func TestReplayOnARunningServer(t *testing.T) {
@@ -69,13 +69,13 @@ func TestReplayOnARunningServer(t *testing.T) {
 	replay := func(stdin string, args ...string) outcome {
 		return framectl(t, stdin, append([]string{"replay", "--addr", addr}, args...)...)
 	}
-	replay("", servertest.ExamplePath("day"), "--options", `{"refreshAfter":100}`).expect(t, 0, "not shown", "(open 1, refresh 1)")
+	replay("", servertest.ExamplePath("day"), "--options", `{"refreshAfter":100}`, "--policy", "conversation-cached", "--compact-every", "0").expect(t, 0, "not shown", "(open 1, refresh 1)")
 
 	clean := replay(`{"a":1,"b":[2]}`+"\n"+`{"a":2,"b":[2]}`, "-", "--json")
 	if saved := replay("\ufeff{\r\n \"a\": 1,\r\n \"b\": [2]\r\n}\r\n\r\n{\"b\":[2],\"a\":2}\r\n", "-", "--json"); saved != clean || clean.exit != 0 {
 		t.Errorf("as saved on Windows: %+v\nclean: %+v", saved, clean)
 	}
-	replay("{}\n\n{\"a\":1,\"a\":2}", "-").expect(t, 1, "line 3: wake 2: state_json: a: duplicate key")
+	replay("{}\n\n{\"a\":1,\"a\":2}", "-").expect(t, 1, "line 3: turn 2: state_json: a: duplicate key")
 	replay("{}\n{\"a\":\n}", "-").expect(t, 1, "standard input, line 3: broken JSON")
 	replay("\n", "-").expect(t, 1, "standard input is empty")
 	replay(`{"a":1}`, "-", "--requests").expect(t, 1, "line 1: not a request")
@@ -102,11 +102,13 @@ func TestVerifyTransientFramesAndResumedStreams(t *testing.T) {
 		framectl(t, frames, "verify", "-", "--trace", path).expect(t, 0, "all 120 frames compose")
 		return frames
 	}
+	replay()
+	replay("--model", "unknown")
 	replay("--policy", "stateless-redraw")
 	replay("--policy", "checkpointed", "--workers", "3", "--compact-every", "25", "--options", `{"resume":true}`)
 	framectl(t, strings.ReplaceAll(replay("--policy", "checkpointed"), `"transient":true`, `"transient":false`), "verify", "-").expect(t, 1, ": frame ")
 
-	lines := strings.SplitAfter(replay("--workers", "3", "--options", `{"resume":true}`), "\n")
+	lines := strings.SplitAfter(replay("--policy", "conversation-cached", "--workers", "3", "--options", `{"resume":true}`), "\n")
 	if !strings.Contains(lines[1], `"seq":"1","kind":"FRAME_KIND_DELTA"`) {
 		t.Errorf("the second worker opens with %s", lines[1])
 	}

@@ -17,7 +17,7 @@ import (
 type replayCommand struct {
 	traceFlags
 	Encoding string `enum:",fields,compact" default:"" placeholder:"fields|compact" help:"The form of deltas."`
-	Policy   string `enum:",conversation-cached,conversation,stateless-redraw,checkpointed" default:"" placeholder:"NAME" help:"The policy of the frames that are shown: conversation-cached, conversation, stateless-redraw or checkpointed."`
+	Policy   string `enum:",auto,conversation-cached,conversation,stateless-redraw,checkpointed" default:"" placeholder:"NAME" help:"Show and price FrameStream's frames in place of auto's: conversation-cached, conversation, stateless-redraw or checkpointed."`
 	JSON     bool   `help:"Print one response a line, as protojson. The summary goes to standard error."`
 	All      bool   `help:"Show every frame of a long trace too."`
 	HTML     string `placeholder:"FILE" help:"Also write a page of charts and frames."`
@@ -48,8 +48,7 @@ func (c *replayCommand) Run(ctx context.Context) error {
 		if c.HTML != "" {
 			observers = append(observers, html.Add)
 		}
-		costs := bill.New(c.Terms)
-		costs.OnlyStates = !c.Requests
+		costs := bill.New(c.Terms, c.Requests)
 		var source replay.Source = wakes
 		var recording *advice.Recording
 		if !c.NoAdvice {
@@ -61,12 +60,12 @@ func (c *replayCommand) Run(ctx context.Context) error {
 		if view.Close(); err != nil {
 			return err
 		}
-		if err := errors.Join(summary.Write(report), costs.Write(report)); err != nil {
+		if err := errors.Join(summary.Write(report, costs.Shown().Name), costs.Write(report)); err != nil {
 			return err
 		}
 		if recording != nil {
 			// The patterns that the advice tries are not the user's, so they are not watched.
-			found, err := advice.Seek(ctx, advice.Run{Service: service.FrameServiceClient, Wakes: recording, Options: options, Terms: c.Terms, Sent: summary.All.Sent})
+			found, err := advice.Seek(ctx, advice.Run{Service: service.FrameServiceClient, Wakes: recording, Options: options, Terms: c.Terms, Sent: summary.Sent, OfRequests: c.Requests})
 			if err != nil {
 				warn([]string{"there is no advice: " + err.Error()})
 			} else if err := found.Write(report); err != nil {

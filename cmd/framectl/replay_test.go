@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -13,43 +11,26 @@ import (
 	"github.com/kernelframe/kernelframe/service"
 )
 
-func TestOnTheDayTraceCachedDeltasPay(t *testing.T) {
-	for _, encoding := range []string{"compact", "fields"} {
-		shares := func(args ...string) map[string]float64 {
-			printed := framectl(t, "", append([]string{"replay", servertest.ExamplePath("day"), "--encoding", encoding}, args...)...).stdout
-			byName := map[string]float64{}
-			for _, row := range regexp.MustCompile(`(?m)^  (\S+) +(\d+) +[\d.]+x`).FindAllStringSubmatch(printed, -1) {
-				byName[row[1]], _ = strconv.ParseFloat(row[2], 64)
-			}
-			return byName
-		}
-		cached, uncached := shares(), shares("--cache-read", "1", "--cache-write", "1")
-		if deltas := cached["conversation-cached"]; deltas == 0 || deltas > 0.34*uncached["conversation-cached"] || deltas > 0.5*cached["json-appended"] {
-			t.Errorf("%s: want at most 0.34 of no cache and half of JSON appended, got %v, and with no cache %v", encoding, cached, uncached)
-		}
-	}
-}
-
-func TestReplayGivesAdviceAndMarksTransientFrames(t *testing.T) {
+func TestANamedPolicyIsShownAndPriced(t *testing.T) {
 	trace, err := os.ReadFile(servertest.ExamplePath("ops"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	got := framectl(t, string(trace), "replay", "-", "--policy", "checkpointed", "--all")
-	got.expect(t, 0, "wake 1: keyframe (open)", ": transient delta, ", ": delta, ", "\ntransient  ", "\nkept       ",
-		"\nUse the checkpointed policy: the state costs ", "% less than with JSON last.\n", "no message vanish, use the default policy")
+	got.expect(t, 0, "turn 1: keyframe (open)", ": transient delta, ", ": delta, ", "under the policy checkpointed", "\n  auto  ", "\n  checkpointed  ")
 	if long := framectl(t, string(trace), "replay", "-", "--options", `{"policy":"CACHE_POLICY_CHECKPOINTED"}`, "--all"); long != got {
 		t.Error("--policy and --options give different runs")
 	}
-	framectl(t, `{"a":1} {"a":2} {"a":3}`, "replay", "-", "--workers", "2").expect(t, 0, "wake 2: keyframe (open)", "wake 3: keyframe", "conversation-cached+resume")
+	framectl(t, `{"a":1} {"a":2} {"a":3}`, "replay", "-", "--workers", "2", "--policy", "conversation-cached").expect(t, 0, "turn 2: keyframe (open)", "turn 3: keyframe")
 	framectl(t, "{}", "replay", "-", "--workers", "0").expect(t, 80, "--workers must be from 1")
 }
 
 func TestTheBillsFlagsAndThePage(t *testing.T) {
 	trace, page := servertest.File(t, strings.Repeat(`{"a":"one two three four"}`+"\n", 3)), filepath.Join(t.TempDir(), "page.html")
 	framectl(t, "", "replay", trace, "--html", page, "--compact-every", "2", "--cache-read", "0.5", "--cache-write", "2", "--cache-min", "7",
-		"--prompt-tokens", "8", "--turn-tokens", "9").expect(t, 0, "wake 3: keyframe (not_held)",
-		"cache reads at 0.5 and writes at 2, from 7 tokens; 8 other tokens and 9 more a wake; compacted every 2 wakes")
+		"--prompt-tokens", "8", "--turn-tokens", "9").expect(t, 0,
+		"turn 2: the state is unchanged", "reads at 0.5 of the input price and writes at 2, from 7 tokens", "adds 9 tokens to a system prompt of 8", "every 2 turns")
+	framectl(t, "", "replay", trace, "--model", "ours", "--turn-gap", "5m").expect(t, 0, `"ours" is not known`, "5m0s apart")
 	if content, err := os.ReadFile(page); err != nil || !strings.Contains(string(content), "one two three four") {
 		t.Errorf("the page lacks the state: %v", err)
 	}

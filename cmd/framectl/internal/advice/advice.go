@@ -20,16 +20,17 @@ import (
 const (
 	mostAdvised   = 5
 	leastShare    = 0.01 // of the tokens sent, for an option to be worth a thought
-	replaysAtOnce = 3    // no more than the bill has, so a server that took those streams takes these
+	replaysAtOnce = 2
 )
 
 // Run is a replay that has ended.
 type Run struct {
-	Service pb.FrameServiceClient
-	Wakes   *Recording
-	Options *pb.Options
-	Terms   bill.Terms
-	Sent    int // kernel tokens
+	Service    pb.FrameServiceClient
+	Wakes      *Recording
+	Options    *pb.Options
+	Terms      bill.Terms
+	Sent       int // kernel tokens
+	OfRequests bool
 }
 
 // Advice is the page's data, and what else the report needs.
@@ -108,7 +109,7 @@ func (r Run) saving(ctx context.Context, more *pb.Options) int {
 	options, saved := &pb.Options{}, r.Sent
 	proto.Merge(options, r.Options)
 	proto.Merge(options, more)
-	if err := r.Terms.Replay(ctx, r.Service, r.Wakes.play(), options, func(_ int, _ *pb.FrameStreamRequest, response *pb.FrameStreamResponse) error {
+	if err := bill.New(r.Terms, r.OfRequests).Run(ctx, r.Service, r.Wakes.play(), options, func(response *pb.FrameStreamResponse) error {
 		saved -= int(response.GetTokens().GetKernelSent())
 		return nil
 	}); err != nil {

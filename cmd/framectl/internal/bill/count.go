@@ -33,18 +33,16 @@ func (c *counter) text(ctx context.Context, text []byte) int {
 	return count
 }
 
-// json counts a wake's state as minified JSON with no needless escapes, and its label.
-func (c *counter) json(ctx context.Context, request *pb.FrameStreamRequest) (_ int, err error) {
+// minified returns a turn's state as JSON with no white space and no needless escapes.
+func minified(request *pb.FrameStreamRequest) (_ []byte, err error) {
 	state := request.GetStateJson()
 	if typed := request.GetKernel(); typed != nil {
 		if state, err = traces.KernelAsJSON(typed); err != nil {
-			return 0, err
+			return nil, err
 		}
 	}
-	// Keys that differ only in half of a surrogate pair would be taken for duplicates.
 	value := jsontext.Value(state)
-	if err := value.Format(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)); err != nil {
-		return 0, err
-	}
-	return labelTokens + c.text(ctx, value), nil
+	// Keys that differ only in half of a surrogate pair would be taken for duplicates.
+	err = value.Format(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return value, err
 }

@@ -1,58 +1,78 @@
 package bill
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"time"
+
+	"github.com/kernelframe/kernelframe/prompt"
 )
 
-// mostWorkers bounds the streams of a run, as each worker has one for each policy.
-const mostWorkers = 100
-
-// Terms are the provider's prices, as multiples of the input price, and the shape of the agent.
+// Terms are the model, and the shape of the agent's conversation.
 type Terms struct {
-	CacheRead    float64 `default:"0.1" help:"The price of a token read from the cache, over the input price."`
-	CacheWrite   float64 `default:"1.25" help:"The price of a token written to the cache, over the input price."`
-	CacheMin     int     `default:"1024" help:"The shortest prefix that is cached, in tokens."`
-	PromptTokens int     `default:"2000" help:"The system prompt and tools, without the legend."`
-	TurnTokens   int     `default:"0" help:"Replies and tool results that each wake adds to the history."`
-	CompactEvery int     `default:"0" help:"Compact the history after every so many wakes; 0 for never."`
-	Workers      int     `default:"1" help:"Workers that take turns on one history, each with its own stream."`
-	NoLegend     bool    `help:"Leave the legend out of the bill."`
+	Model        string        `default:"claude-sonnet-4-6" help:"The model whose cache and prices are used."`
+	TurnGap      time.Duration `default:"10s" help:"The time between turns."`
+	PromptTokens int           `default:"2000" help:"The tokens of the system prompt and tools."`
+	TurnTokens   int           `default:"300" help:"The tokens of replies and tool results that each turn adds."`
+	CompactEvery int           `default:"50" help:"Empty the history after every so many turns; 0 for never."`
+	Workers      int           `default:"1" help:"Processes that take turns on one history."`
+	CacheRead    *float64      `placeholder:"PRICE" help:"The price of a token read from the cache, over the input price, in place of the model's."`
+	CacheWrite   *float64      `placeholder:"PRICE" help:"Likewise, of a token written to it."`
+	CacheMin     *int          `placeholder:"TOKENS" help:"Likewise, the shortest prefix that is cached."`
+	NoLegend     bool          `help:"Leave the legend out of the bill."`
 }
 
 // Check refuses terms that make no bill.
 func (t Terms) Check() error {
-	const most = 1e9
-	for _, value := range []float64{t.CacheRead, t.CacheWrite, float64(t.CacheMin), float64(t.PromptTokens), float64(t.TurnTokens), float64(t.CompactEvery)} {
-		if math.IsNaN(value) || value < 0 || value > most {
-			return errors.New("the bill's prices and sizes must be from 0 to 1000000000")
-		}
-	}
-	if t.Workers < 1 || t.Workers > mostWorkers {
+	const mostWorkers, mostTokens, mostPrice, longestGap = 100, 500_000, 100, 1000 * time.Hour
+	switch model := t.model(); {
+	case !(min(model.Read, model.Write) >= 0 && max(model.Read, model.Write) <= mostPrice):
+		return fmt.Errorf("--cache-read and --cache-write must be from 0 to %d", mostPrice)
+	case min(t.PromptTokens, t.TurnTokens) < 0 || max(t.PromptTokens, t.TurnTokens) > mostTokens:
+		return fmt.Errorf("--prompt-tokens and --turn-tokens must be from 0 to %d", mostTokens)
+	case t.CompactEvery < 0 || model.Least < 0:
+		return errors.New("--compact-every and --cache-min must not be negative")
+	case t.TurnGap < 0 || t.TurnGap > longestGap:
+		return errors.New("--turn-gap must be from 0s to 1000h")
+	case t.Workers < 1 || t.Workers > mostWorkers:
 		return fmt.Errorf("--workers must be from 1 to %d", mostWorkers)
 	}
 	return nil
 }
 
-// compacts reports whether the history is compacted just before a wake. Wakes count from 1.
-func (t Terms) compacts(wake int) bool {
-	return t.CompactEvery > 0 && wake > 1 && (wake-1)%t.CompactEvery == 0
+// noCache is the shortest prefix that a model with no cache would cache.
+const noCache = math.MaxInt
+
+// model returns the cache that the name and the flags come to. Nothing is promised of an unknown one.
+func (t Terms) model() prompt.Terms {
+	m := prompt.TermsOf(prompt.OpenAIChat, t.Model)
+	m.Read, m.Write, m.Least = *cmp.Or(t.CacheRead, &m.Read), *cmp.Or(t.CacheWrite, &m.Write), *cmp.Or(t.CacheMin, &m.Least)
+	if !m.IsKnown && t.CacheRead == nil || m.Read >= 1 && m.Write == 1 {
+		m.Least = noCache
+	}
+	return m
 }
 
-func (t Terms) String() string {
-	text := fmt.Sprintf("cache reads at %g and writes at %g, from %d tokens; %d other tokens and %d more a wake",
-		t.CacheRead, t.CacheWrite, t.CacheMin, t.PromptTokens, t.TurnTokens)
+// Describe says in three sentences what is priced.
+func (t Terms) Describe() []string {
+	m := t.model()
+	model := fmt.Sprintf("The model is %s. Its cache reads at %g of the input price and writes at %g, from %d tokens.", t.Model, m.Read, m.Write, m.Least)
+	if m.Least == noCache && t.CacheRead == nil {
+		model = fmt.Sprintf("The model %q is not known, so it is priced with no cache. If it has one, give --cache-read.", t.Model)
+	} else if m.Least == noCache {
+		model = fmt.Sprintf("The model is %s, with no cache.", t.Model)
+	}
+	history := "The history is never emptied."
 	if t.CompactEvery > 0 {
-		text += fmt.Sprintf("; compacted every %d wakes", t.CompactEvery)
-	} else {
-		text += "; never compacted"
+		history = fmt.Sprintf("The history is emptied every %d turns.", t.CompactEvery)
 	}
 	if t.Workers > 1 {
-		text += fmt.Sprintf("; %d workers", t.Workers)
+		history += fmt.Sprintf(" %d workers take turns.", t.Workers)
 	}
 	if t.NoLegend {
-		text += "; no legend"
+		history += " The legend is not billed."
 	}
-	return text
+	return []string{model, fmt.Sprintf("Turns are %s apart, and each adds %d tokens to a system prompt of %d.", t.TurnGap, t.TurnTokens, t.PromptTokens), history}
 }

@@ -7,58 +7,68 @@ import (
 	"strings"
 )
 
-// Cheapest returns the row that costs least over the run, which must have a wake.
-func (b *Bill) Cheapest() *Row { return b.cheapest(func(*Row) bool { return true }) }
-
-// cheapest compares whole tokens, so that a rounding error cannot break a tie.
-func (b *Bill) cheapest(allowed func(*Row) bool) (best *Row) {
-	for _, row := range b.Rows {
-		if allowed(row) && (best == nil || math.Round(row.Share()) < math.Round(best.Share())) {
-			best = row
-		}
+// alternatives returns the ways to send JSON that the model allows. The bill is compared with the first.
+func (b *Bill) alternatives() []*Row {
+	if b.model().Binds {
+		return []*Row{&b.Appended}
 	}
-	return best
+	return []*Row{&b.Last, &b.InSystem, &b.Appended}
 }
 
-// Times says what a row costs as a multiple of JSON last, which is never free.
-func (b *Bill) Times(row *Row) string { return fmt.Sprintf("%.2fx", row.Share()/b.Rows[0].Share()) }
-
-// Advice says in one sentence what to use and what it saves. If that needs messages to vanish from the
-// history, a second sentence says what to use where none may. A last one says if the state was cut.
-func (b *Bill) Advice() []string {
-	last, appended, best := b.Rows[0], b.Rows[1], b.Cheapest()
-	advice := []string{"Use " + saving(best, last)}
-	if !best.appendsOnly {
-		advice = append(advice, "If your provider lets no message vanish, use "+saving(b.cheapest(func(r *Row) bool { return r.appendsOnly }), appended))
+// Rows returns the rows in the order that they are shown.
+func (b *Bill) Rows() []*Row {
+	rows := []*Row{&b.Auto}
+	if b.Named.Name != "" {
+		rows = append(rows, &b.Named)
 	}
-	if b.cut {
-		advice = append(advice, "The JSON rows are of the uncut state, so they do not gain from omit, redact or round.")
-	}
-	return advice
+	return append(append(rows, b.alternatives()...), &b.NoState)
 }
 
-func saving(best, alternative *Row) string {
-	switch {
-	case best == alternative:
-		return best.advice + ": no policy is cheaper on this trace."
-	case best.Share() < 0:
-		return best.advice + ": it makes the prompt long enough to be cached, which saves more than the state costs."
+// Baseline returns the user's free alternative.
+func (b *Bill) Baseline() *Row { return b.alternatives()[0] }
+
+// Times says what a row costs as a multiple of the baseline.
+func (b *Bill) Times(row *Row) string { return fmt.Sprintf("%.2fx", row.Total/b.Baseline().Total) }
+
+// Share returns what the state adds to a row's bill.
+func (b *Bill) Share(row *Row) float64 { return row.Total - b.NoState.Total }
+
+// Verdict says in a few sentences who would gain, and who would not.
+func (b *Bill) Verdict() []string {
+	baseline := b.Baseline()
+	verdict := []string{fmt.Sprintf("With the policy auto, the input costs %s with %s.", against(&b.Auto, baseline), baseline.called)}
+	if b.model().Binds {
+		verdict = append(verdict, "This model binds its thinking to all that came before, so JSON cannot be sent in another way.")
+	} else {
+		verdict = append(verdict, fmt.Sprintf("It costs %s with %s.", against(&b.Auto, &b.InSystem), b.InSystem.called))
 	}
-	return fmt.Sprintf("%s: the state costs %.1f%% less than with %s.", best.advice, 100*(1-best.Share()/alternative.Share()), alternative.advice)
+	verdict = append(verdict, fmt.Sprintf("If your agent does not resend its state today, it will pay %s it does now.", against(&b.Auto, &b.NoState)))
+	if b.Named.Name != "" {
+		verdict = append(verdict, fmt.Sprintf("With the policy %s, the input costs %s with %s.", b.Named.Name, against(&b.Named, baseline), baseline.called))
+	}
+	if b.isCut {
+		verdict = append(verdict, "The JSON rows are of the uncut state, so they do not gain from omit, redact or round.")
+	}
+	return verdict
+}
+
+func against(row, other *Row) string {
+	switch change := math.Round(100 * (row.Total/other.Total - 1)); {
+	case change < 0:
+		return fmt.Sprintf("%.0f%% less than", -change)
+	case change > 0:
+		return fmt.Sprintf("%.0f%% more than", change)
+	}
+	return "about the same as"
 }
 
 // Write prints the bill.
 func (b *Bill) Write(out io.Writer) error {
-	var text strings.Builder
-	fmt.Fprintf(&text, "\nbill       the state's share: input tokens weighted by price, and as a multiple of JSON last\n           %s\n", b.Terms)
-	width := 0
-	for _, row := range b.Rows {
-		width = max(width, len(row.Name))
+	text := "\nbill       the input tokens of the whole run, weighted by price. framectl replay --help has the flags for these:\n"
+	text += "           " + strings.Join(b.Describe(), "\n           ") + fmt.Sprintf("\n%32s %22s\n", "whole bill", "state's share")
+	for _, row := range b.Rows() {
+		text += fmt.Sprintf("  %-19s %10.0f %7s %14.0f  %s\n", row.Name, row.Total, b.Times(row), b.Share(row), row.About)
 	}
-	for _, row := range b.Rows {
-		fmt.Fprintf(&text, "  %-*s %10.0f %7s  %s\n", width, row.Name, row.Share(), b.Times(row), row.About)
-	}
-	fmt.Fprintf(&text, "\n%s\n", strings.Join(b.Advice(), "\n"))
-	_, err := io.WriteString(out, text.String())
+	_, err := fmt.Fprintf(out, "%s\n%s\n", text, strings.Join(b.Verdict(), "\n"))
 	return err
 }

@@ -31,7 +31,7 @@ func TestHostileStateStaysTextInABrowser(t *testing.T) {
 
 	b := inChromium(t, content)
 	b.open("#wake=4")
-	b.want(`["script", "canvas", "img, link, [src]"].map((selector) => all(selector).length)`, []int{2, 2, 0})
+	b.want(`["script", "canvas", "img, link, [src]"].map((selector) => all(selector).length)`, []int{2, 1, 0})
 	b.want(`all("*").flatMap((element) => element.getAttributeNames()).filter((name) => name.startsWith("on"))`, []string{})
 	b.want(`$("#frame").textContent`, page.wakes[3].Text)
 	b.want(`$("#complete").textContent`, page.complete)
@@ -76,7 +76,7 @@ func TestANewcomerIsToldWhatToUseAndWhatToCut(t *testing.T) {
 	}, "cluster", requests)
 	b := inChromium(t, content)
 
-	b.want(`/^Use .+: the state costs [\d.]+% less than with JSON last\.$/.test($("p").textContent) && inWindow("p")`, true)
+	b.want(`/^With the policy auto, the input costs \d+% less/.test($("p").textContent) && inWindow("p")`, true)
 	b.want(`$("#verdict").innerText.includes("would take 30.0% off")`, true)
 	b.want(`all("#cut > table td:last-child").map((cell) => cell.textContent)`, []string{"25.0%", "10.0%", "30.0%"})
 	b.want(`$("#secrets code:has(.dotted)").textContent`, "**.env.*.value")
@@ -156,7 +156,7 @@ func TestAReaderFindsAWakeAndItsChanges(t *testing.T) {
 	b.want(shownWake, peakWake)
 	b.want(readerInView, true)
 	b.want(`location.hash`, fmt.Sprint("#wake=", peakWake))
-	for _, selector := range []string{chart, "#bill .u-over"} {
+	for _, selector := range []string{chart} {
 		b.open("")
 		clickChart(selector, 100)
 		b.want(`Math.abs(`+shownWake+` - 100) <= 3 && `+readerInView, true)

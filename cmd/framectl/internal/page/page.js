@@ -3,11 +3,10 @@
 (() => {
   "use strict";
   const byId = (id) => document.getElementById(id);
-  const { wakes, bills } = JSON.parse(byId("data").textContent);
+  const { wakes } = JSON.parse(byId("data").textContent);
   const numbers = wakes.map((_, index) => index + 1);
   const reasons = [...new Set(wakes.map((wake) => wake.reason).filter(Boolean))];
 
-  const rowColours = ["#1c2330", "#8a93a3", "#cc79a7", "#0072b2", "#009e73", "#d55e00"];
   const reasonColours = ["#1c2330", "#e69f00", "#d55e00", "#009e73", "#cc79a7", "#7a4fc9", "#56b4e9", "#8c6d31", "#c1121f"];
   const colourOf = (reason) => reasonColours[reasons.indexOf(reason) % reasonColours.length];
   const exact = new Intl.NumberFormat("en").format;
@@ -84,16 +83,6 @@
         style: { paths: () => null, points: { show: true, size: 8, fill: colourOf(reason) } },
       })),
     ], fromZero, nearestPeak);
-  }
-
-  function drawBill() {
-    const logarithmic = byId("logarithmic").checked;
-    draw("bill", bills.map(({ name, shares }, index) => ({
-      label: name,
-      colour: rowColours[index],
-      values: shares.map((share) => (logarithmic && share <= 0 ? null : share)),
-      style: { width: 2 },
-    })), logarithmic ? { distr: 3 } : fromZero);
   }
 
   const encoder = new TextEncoder();
@@ -221,21 +210,17 @@
   }
 
   for (const dot of document.querySelectorAll("[data-reason]")) dot.style.background = colourOf(dot.dataset.reason);
-  for (const dot of document.querySelectorAll("[data-row]")) dot.style.background = rowColours[dot.dataset.row];
   show(2);
   drawTokens();
-  drawBill();
 
   onClick("#previous", () => go(shown - 1));
   onClick("#next", () => go(shown + 1));
   onClick("#next-change", () => showChange(currentChange().nextElementSibling ?? byId("complete").firstElementChild));
   onClick("#tokens-zoom-out", drawTokens);
-  onClick("#bill-zoom-out", drawBill);
   onClick(".unfold", toggleRanking);
   onClick(".paste button", copy);
   // A link to the address that is already open fires no hashchange.
   onClick('a[href^="#wake="]', (link) => link.hash === location.hash && followLink(link.hash));
-  byId("logarithmic").addEventListener("change", drawBill);
   byId("slider").addEventListener("input", (event) => show(event.target.valueAsNumber));
   for (const id of ["slider", "number"]) byId(id).addEventListener("change", (event) => go(event.target.valueAsNumber));
   // The charts take their height only after this script ends, which moves the reader.

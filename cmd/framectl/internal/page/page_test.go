@@ -31,7 +31,7 @@ func render(t *testing.T, title string, requests []*pb.FrameStreamRequest) (*Pag
 
 func renderWith(t *testing.T, advice *Advice, title string, requests []*pb.FrameStreamRequest) (*Page, []byte) {
 	t.Helper()
-	page, summary, costs := &Page{Advice: advice}, &replay.Summary{}, bill.New(bill.Terms{CacheRead: 0.1, CacheWrite: 1, Workers: 1})
+	page, summary, costs := &Page{Advice: advice}, &replay.Summary{}, bill.New(bill.Terms{Model: "gpt-5.5", Workers: 1}, true)
 	client := pb.NewFrameServiceClient(servertest.Start(t, service.Config{}).Conn)
 	must(t, costs.Run(t.Context(), client, new(replay.Wakes(requests)), nil, page.Add, summary.Add))
 	content, err := page.Render(title, summary, costs)

@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html/template"
-	"math"
 	"regexp"
 	"slices"
 
@@ -46,8 +45,8 @@ func (p *Page) Render(title string, summary *replay.Summary, costs *bill.Bill) (
 		"count":   func(n int) string { return printer.Sprintf("%d", n) },
 		"rounded": func(n float64) string { return printer.Sprintf("%.0f", n) },
 		"percent": func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
-		"share":   func(part float64) float64 { return part / float64(summary.All.Sent) },
-		"saves":   func(s Saving) float64 { return float64(s.Tokens) / float64(summary.All.Sent) },
+		"share":   func(part float64) float64 { return part / float64(summary.Sent) },
+		"saves":   func(s Saving) float64 { return float64(s.Tokens) / float64(summary.Sent) },
 		"pieces":  func(text string) []string { return piece.FindAllString(text, -1) },
 		"term": func(name string) term {
 			return terms[slices.IndexFunc(terms, func(t term) bool { return t.Name == name })]
@@ -64,26 +63,10 @@ func (p *Page) Render(title string, summary *replay.Summary, costs *bill.Bill) (
 	err = page.Execute(&out, map[string]any{
 		"Title": title, "Summary": summary, "Keyframes": summary.Frames - summary.Deltas, "Bill": costs,
 		"Advice": p.Advice, "Anchors": p.costs.ranked(), "Causes": p.rankedCauses(), "RowsShown": rowsShown, "Terms": terms,
-		"Data":  map[string]any{"wakes": p.wakes, "bills": curves(costs)},
+		"Data":  map[string]any{"wakes": p.wakes},
 		"Style": template.CSS(chartStyle + style), "Script": template.JS(code),
 		// The browser runs this one script and loads nothing, whatever the state might hold.
 		"Policy": "default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'",
 	})
 	return out.Bytes(), err
-}
-
-type curve struct {
-	Name   string    `json:"name"`
-	Shares []float64 `json:"shares"`
-}
-
-func curves(costs *bill.Bill) (all []curve) {
-	for _, row := range costs.Rows {
-		c := curve{Name: row.Name}
-		for _, share := range row.Shares {
-			c.Shares = append(c.Shares, math.RoundToEven(share))
-		}
-		all = append(all, c)
-	}
-	return all
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
@@ -19,7 +20,6 @@ const largestRequest = 4 << 20
 // Agent is a caller whose workers take turns on one history, each with its own stream.
 type Agent struct {
 	service pb.FrameServiceClient
-	adjust  func(*pb.Options)
 	workers []worker
 	turn    int
 
@@ -32,9 +32,9 @@ type worker struct {
 	options *pb.Options // of its stream
 }
 
-// NewAgent returns an agent with an empty history. adjust, if not nil, has the last word on its options.
-func NewAgent(service pb.FrameServiceClient, workers int, adjust func(*pb.Options)) *Agent {
-	return &Agent{service: service, adjust: adjust, workers: make([]worker, workers)}
+// NewAgent returns an agent with an empty history.
+func NewAgent(service pb.FrameServiceClient, workers int) *Agent {
+	return &Agent{service: service, workers: make([]worker, workers)}
 }
 
 // Compact empties the history.
@@ -47,8 +47,7 @@ func (a *Agent) Frame(ctx context.Context, wake *pb.FrameStreamRequest) (*pb.Fra
 	a.turn = (a.turn + 1) % len(a.workers)
 	response, err := w.exchange(ctx, a.service, a.request(wake))
 	if err != nil {
-		s := status.Convert(err)
-		return nil, fmt.Errorf("%s (%s)", s.Message(), s.Code())
+		return nil, err
 	}
 	if response.GetTransient() {
 		return response, nil
@@ -64,12 +63,6 @@ func (a *Agent) Frame(ctx context.Context, wake *pb.FrameStreamRequest) (*pb.Fra
 
 func (a *Agent) request(wake *pb.FrameStreamRequest) *pb.FrameStreamRequest {
 	request := proto.CloneOf(wake)
-	if a.adjust != nil {
-		if request.Options == nil {
-			request.Options = &pb.Options{}
-		}
-		a.adjust(request.Options)
-	}
 	switch {
 	case request.Holds != nil || request.Transcript != nil:
 	case len(a.workers) == 1:
@@ -85,7 +78,7 @@ func (a *Agent) request(wake *pb.FrameStreamRequest) *pb.FrameStreamRequest {
 func (w *worker) exchange(ctx context.Context, service pb.FrameServiceClient, request *pb.FrameStreamRequest) (_ *pb.FrameStreamResponse, err error) {
 	if w.stream == nil {
 		if w.stream, err = service.FrameStream(ctx); err != nil {
-			return nil, err
+			return nil, Plainly(err)
 		}
 	}
 	if proto.Equal(request.GetOptions(), w.options) {
@@ -93,18 +86,39 @@ func (w *worker) exchange(ctx context.Context, service pb.FrameServiceClient, re
 	} else {
 		w.options = request.GetOptions()
 	}
-	// When the server has ended the stream, Send says only io.EOF, and Recv gives the status.
-	if err := w.stream.Send(request); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	return w.stream.Recv()
+	return Exchange(w.stream, request)
 }
 
-// Close ends the streams. Waiting for each end keeps the server from logging it as cancelled.
+// Close ends the streams.
 func (a *Agent) Close() {
 	for _, w := range a.workers {
-		if w.stream != nil && w.stream.CloseSend() == nil {
-			_, _ = w.stream.Recv()
+		if w.stream != nil {
+			End(w.stream)
 		}
 	}
+}
+
+// Exchange sends a request, and returns its response.
+func Exchange[Request, Response any](stream grpc.BidiStreamingClient[Request, Response], request *Request) (*Response, error) {
+	// When the server has ended the stream, Send says only io.EOF, and Recv gives the status.
+	if err := stream.Send(request); err != nil && !errors.Is(err, io.EOF) {
+		return nil, Plainly(err)
+	}
+	response, err := stream.Recv()
+	return response, Plainly(err)
+}
+
+// End waits for a stream's end, which keeps the server from logging it as cancelled.
+func End[Request, Response any](stream grpc.BidiStreamingClient[Request, Response]) {
+	if stream.CloseSend() == nil {
+		_, _ = stream.Recv()
+	}
+}
+
+// Plainly words a call's error without gRPC's prefixes.
+func Plainly(err error) error {
+	if s := status.Convert(err); err != nil {
+		return fmt.Errorf("%s (%s)", s.Message(), s.Code())
+	}
+	return nil
 }

@@ -38,12 +38,12 @@ func (*Wakes) Errorf(format string, args ...any) error { return fmt.Errorf(forma
 
 // Run sends every wake on one stream. What is set in options overrides the trace's own options.
 func Run(ctx context.Context, service pb.FrameServiceClient, wakes Source, options *pb.Options, observe Observer) error {
-	agent := NewAgent(service, 1, nil)
+	agent := NewAgent(service, 1)
 	defer agent.Close()
 	return EachWake(wakes, options, func(wake int, request *pb.FrameStreamRequest) error {
 		response, err := agent.Frame(ctx, request)
 		if err != nil {
-			return wakes.Errorf("wake %d: %w", wake, err)
+			return wakes.Errorf("turn %d: %w", wake, err)
 		}
 		return observe(response)
 	})

@@ -29,10 +29,13 @@ func WatchPatterns(service pb.FrameServiceClient) *PatternWatch {
 // FrameStream opens a stream that is watched.
 func (w *PatternWatch) FrameStream(ctx context.Context, options ...grpc.CallOption) (pb.FrameService_FrameStreamClient, error) {
 	stream, err := w.FrameServiceClient.FrameStream(ctx, options...)
-	if err != nil {
-		return nil, err
-	}
-	return &watchedStream{FrameService_FrameStreamClient: stream, watch: w}, nil
+	return &watchedStream[pb.FrameStreamRequest, pb.FrameStreamResponse]{BidiStreamingClient: stream, watch: w}, err
+}
+
+// PromptStream opens a stream that is watched.
+func (w *PatternWatch) PromptStream(ctx context.Context, options ...grpc.CallOption) (pb.FrameService_PromptStreamClient, error) {
+	stream, err := w.FrameServiceClient.PromptStream(ctx, options...)
+	return &watchedStream[pb.PromptStreamRequest, pb.PromptStreamResponse]{BidiStreamingClient: stream, watch: w}, err
 }
 
 // Unmatched yields the option and the text of each pattern that has matched nothing.
@@ -53,14 +56,18 @@ func (w *PatternWatch) Lapsed(yield func(option, pattern string) bool) {
 	}
 }
 
-type watchedStream struct {
-	pb.FrameService_FrameStreamClient
+type watchedStream[Request, Response any] struct {
+	grpc.BidiStreamingClient[Request, Response]
 	watch   *PatternWatch
 	matched map[string]bool // for each pattern in force, whether it has matched on this stream
 }
 
-func (s *watchedStream) Send(request *pb.FrameStreamRequest) error {
-	if options := request.GetOptions(); options != nil {
+func (s *watchedStream[Request, _]) Send(request *Request) error {
+	turn, _ := any(request).(*pb.FrameStreamRequest)
+	if prepare, ok := any(request).(*pb.PromptStreamRequest); ok {
+		turn = prepare.GetTurn()
+	}
+	if options := turn.GetOptions(); options != nil {
 		s.matched = map[string]bool{}
 		for option, patterns := range map[string][]string{
 			"omit": options.GetOmit(), "redact": options.GetRedact(),
@@ -71,18 +78,22 @@ func (s *watchedStream) Send(request *pb.FrameStreamRequest) error {
 			}
 		}
 	}
-	return s.FrameService_FrameStreamClient.Send(request)
+	return s.BidiStreamingClient.Send(request)
 }
 
-func (s *watchedStream) Recv() (*pb.FrameStreamResponse, error) {
-	response, err := s.FrameService_FrameStreamClient.Recv()
-	if err != nil {
-		return nil, err
+func (s *watchedStream[_, Response]) Recv() (*Response, error) {
+	response, err := s.BidiStreamingClient.Recv()
+	frame, _ := any(response).(*pb.FrameStreamResponse)
+	if prepared, ok := any(response).(*pb.PromptStreamResponse); ok {
+		frame = prepared.GetFrame()
+	}
+	if frame == nil {
+		return response, err
 	}
 	s.watch.lock.Lock()
 	defer s.watch.lock.Unlock()
 	for pattern, before := range s.matched {
-		now := !slices.Contains(response.GetUnmatched(), pattern)
+		now := !slices.Contains(frame.GetUnmatched(), pattern)
 		if s.matched[pattern], s.watch.matched[pattern] = before || now, s.watch.matched[pattern] || now; before && !now {
 			s.watch.lapsed[pattern] = true
 		}

@@ -60,8 +60,12 @@ type frameView struct {
 
 func (v *frameView) Show(response *pb.FrameStreamResponse) error {
 	if v.wake++; v.all || v.wake <= framesShown && v.shown < bytesShown {
+		if response.GetTokens().GetText() == 0 {
+			_, err := fmt.Fprintf(v.out, "── turn %d: the state is unchanged, so nothing is sent ──\n\n", v.wake)
+			return err
+		}
 		v.shown += len(response.GetText())
-		_, err := fmt.Fprintf(v.out, "── wake %d: %s ──\n%s\n", v.wake, caption(response), response.GetText())
+		_, err := fmt.Fprintf(v.out, "── turn %d: %s ──\n%s\n", v.wake, caption(response), response.GetText())
 		return err
 	}
 	read, size := v.wakes.Progress()
