@@ -64,7 +64,8 @@ type seen struct {
 
 // chain is the frames that a provider keeps under a response's id. Sizes are in tokens.
 type chain struct {
-	ID, Digest                                    string
+	ID                                            uint64 // a hash
+	Digest                                        string
 	Deltas, DeltaTokens, FrameTokens, PromptsJSON int
 }
 
@@ -72,7 +73,10 @@ var memoryFormat = json.JoinOptions(json.OmitZeroStructFields(true), jsonv1.Form
 
 // Encode returns the memory as opaque bytes.
 func (m *Memory) Encode() []byte {
-	data, _ := json.Marshal(m, memoryFormat) // only a figure that is not finite fails, and then the memory is better lost
+	data, err := json.Marshal(m, memoryFormat)
+	if err != nil { // a figure is not finite, and then the memory is better lost
+		return []byte("{}")
+	}
 	return data
 }
 

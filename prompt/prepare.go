@@ -114,7 +114,7 @@ func (w *work) findFreedom() {
 	mayReason := w.history.reasons || w.history.replies == 0
 	mayHaveNoPlace := s.hasServerTool || s.tools.tokens > 0 && (m.resultsAlone || w.dropsReasoning() && w.reasoningSwitch() == nil && mayReason)
 	w.canVanish = w.canVanish && !(w.plans && mayHaveNoPlace && !m.truncates)
-	if s.isContinued && !s.truncates && s.previous != "" && s.previous == w.memory.Answered.ID && !w.history.hasMarks {
+	if s.isContinued && !s.truncates && s.previous != "" && hashOf(s.previous) == w.memory.Answered.ID && !w.history.hasMarks {
 		w.chain = w.memory.Answered
 	}
 	w.foresee()

@@ -37,7 +37,7 @@ func readResponse(text []byte) (r response) {
 	}
 	name := func(key string) string {
 		text, _ := find(value, key).(string)
-		return text[:min(len(text), 256)]
+		return text
 	}
 	r.id, r.model, r.isOllama = name("id"), name("model")+name("modelversion"), name("systemfingerprint") == "fp_ollama"
 	usage := value
@@ -92,14 +92,14 @@ func (m *Memory) Observe(response []byte) Savings {
 func (m *Memory) learn(r response) {
 	q := m.Quote
 	if r.model != "" {
-		m.Seen.Model = r.model
+		m.Seen.Model = strings.ToValidUTF8(r.model[:min(len(r.model), 256)], "")
 	}
 	if r.host != "" {
 		m.Seen.Host = r.host
 	}
 	if r.id != "" {
 		m.Answered = m.Sent
-		m.Answered.ID = r.id
+		m.Answered.ID = hashOf(r.id)
 	}
 	// A prompt of under half the frames alone was cut short.
 	isCut := r.prompt > 0 && !q.IsUnseen && 2*r.prompt < float64(q.Old+q.Kept+q.Passing)
