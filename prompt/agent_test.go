@@ -236,12 +236,16 @@ func (a *agent) hear(response object, reply mockprovider.Reply) {
 	}
 }
 
+// keepsFrames reports whether the provider is known to show the model every frame that was stored.
+func (a *agent) keepsFrames() bool {
+	isProven := a.keeps == "" || a.keeps != "conversation" && a.life != amnesiac
+	return isProven && a.fields["truncation"] == nil && a.host != mockprovider.Ollama
+}
+
 // mustRest reports whether the model already has all that there is to say, so that a tool loop needs no frame.
 func (a *agent) mustRest() bool {
-	policy := a.options.Policy
-	isStored := policy != kernelframe.StatelessRedraw && policy != kernelframe.Checkpointed && a.fields["truncation"] == nil && a.host != mockprovider.Ollama
-	isProven := a.keeps == "" || a.keeps != "conversation" && a.life != amnesiac
-	return a.version == a.shown && a.panes == nil && isStored && isProven
+	isStored := a.options.Policy != kernelframe.StatelessRedraw && a.options.Policy != kernelframe.Checkpointed
+	return a.version == a.shown && a.panes == nil && isStored && a.keepsFrames()
 }
 
 // judge holds a request to the promises that every request has.

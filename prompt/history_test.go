@@ -64,10 +64,19 @@ func TestAThreadMovesBetweenModels(t *testing.T) {
 			p.mayLeaveOut = test.loses
 			for _, r := range test.routes {
 				p.take(r)
-				p.story, p.shown = append(p.story, "on "+r.String()), -1
+				p.story, p.shown, p.isHeld = append(p.story, "on "+r.String()), -1, false
 				p.playAll("+ say words; + say call; + words; + words; + say words; pause + say words; + say words; + say error")
 			}
 		}
+	}
+}
+
+func TestReasoningThatIsSentByReferenceKeepsItsFrames(t *testing.T) {
+	p := plays(t, route{provider: responses, model: "gpt-5.6"})
+	p.play("say words")
+	p.messages[2] = toJSON(object{"type": "item_reference", "id": dig(fromJSON[any](p.messages[2]), "id")})
+	if e := p.playAll(untilAPause); e.LeaveOut != nil {
+		t.Errorf("messages %v are left out", e.LeaveOut)
 	}
 }
 

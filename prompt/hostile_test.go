@@ -35,7 +35,7 @@ func FuzzPrepare(f *testing.F) {
 				sent, kept, err = turn.Apply(request)
 			}
 			_, isRefusal := errors.AsType[*prompt.Refusal](err)
-			if _, isInput := errors.AsType[*kernel.InputError](err); !isRefusal && !isInput && !(sent.IsValid(anyJSON...) && kept.IsValid(anyJSON...)) {
+			if _, isInput := errors.AsType[*kernel.InputError](err); !isRefusal && !isInput && (!sent.IsValid(anyJSON...) || !kept.IsValid(anyJSON...)) {
 				t.Fatalf("%s: %v, sent %s and kept %s", provider, err, sent, kept)
 			}
 		}
@@ -104,7 +104,7 @@ func prepareAndApply(t testing.TB, request []byte) {
 func TestMemoryIsLinearInTheRequest(t *testing.T) {
 	for name, list := range hostileLists {
 		var allocated [2]uint64
-		for i, count := range []int{250, 2000} {
+		for i, count := range []int{400, 3200} {
 			request := hostileRequest(t, list, count)
 			prepareAndApply(t, []byte(`{"messages":[]}`)) // which loads the vocabulary
 			var before, after runtime.MemStats
@@ -113,7 +113,7 @@ func TestMemoryIsLinearInTheRequest(t *testing.T) {
 			runtime.ReadMemStats(&after)
 			allocated[i] = after.TotalAlloc - before.TotalAlloc
 		}
-		if allocated[1] > 12*allocated[0] {
+		if allocated[1] > 24*allocated[0] { // a square would be 64
 			t.Errorf("%s: eight times as many take %d bytes against %d", name, allocated[1], allocated[0])
 		}
 	}

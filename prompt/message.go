@@ -106,7 +106,7 @@ func (r *reader) readMessage(value any) *message {
 	for name, member := range fields {
 		hasLookalike = name != m.field && r.weigh(&m.weight, name, member) || hasLookalike
 	}
-	if hasLookalike && !(allowsFrames && m.field != "") { // a model reads only the content of those
+	if hasLookalike && (!allowsFrames || m.field == "") { // of a user's message, a model reads only the content
 		m.marks = slices.Insert(m.marks, 0, mark{miss: ForeignFrame})
 	}
 	if fields == nil && r.weigh(&m.weight, "", value) {
@@ -130,7 +130,7 @@ func (r *reader) readPart(m *message, i int, value any, allowsFrames bool) {
 	reasons := kind == "reasoning" || kind == "reasoning_content" || strings.HasSuffix(kind, "thinking") || bedrock != nil || fields["thought"] == true
 	p := part{isPoint: fields[cachePoint] != nil, isSigned: reasons && hasSignature(fields)}
 	p.isMarked = fields[cacheControl] != nil || fields[breakpoint] != nil
-	p.canCarry = !reasons && !p.isPoint && (!isText || strings.TrimSpace(text) != "") && fields["document"] == nil && fields["video"] == nil
+	p.canCarry = (fields != nil || m.isText) && !reasons && !p.isPoint && (!isText || strings.TrimSpace(text) != "") && fields["document"] == nil && fields["video"] == nil
 	m.parts[i], m.reasons, m.isSigned = p, m.reasons || reasons, m.isSigned || p.isSigned
 	m.reasons = m.reasons || m.role == assistant && strings.Contains(text, "<think>")
 	m.hasLegend = m.hasLegend || m.role == system && strings.Contains(text, trimmedLegend)
@@ -254,7 +254,8 @@ func (m *message) readReasoning(fields object) {
 	if hasSignature(fields["thinking_blocks"]) {
 		m.isSigned, m.signedIn = true, "thinking_blocks"
 	}
-	m.isItem = fields["type"] == "reasoning"
+	id, _ := fields["id"].(string)
+	m.isItem = fields["type"] == "reasoning" || fields["type"] == "item_reference" && strings.HasPrefix(id, "rs_")
 	m.reasons = m.reasons || m.isItem
 }
 

@@ -160,7 +160,7 @@ func (w *work) showsState() bool {
 // goes on holding the user's words, since guardrails and routers read only that one.
 func (w *work) put(l *list, p place, how outcome, wordsLast bool) int {
 	text, before := w.Frame.Text, l.before(p.at)
-	canJoin := before.role == user && before.field != "" && !(w.provider == Gemini && before.hasResult)
+	canJoin := before.role == user && before.field != "" && (w.provider != Gemini || !before.hasResult)
 	hasWords := wordsLast && canJoin && !before.isOnlyFrame() && (before.hasText || !before.hasResult)
 	mustFollow := w.Frame.Transient || before.hasResult || len(before.marks) > 0
 	switch {

@@ -109,11 +109,11 @@ func (w *work) findFreedom() {
 	isOllama := m.truncates && !m.binds && !w.history.isBound
 	w.clearAt = m.binds && m.clearAt && w.call.AllowSystem && !w.call.NoClearAt && !s.keepsAll
 	w.canVanish = w.clearAt || !s.keepsAll && (!m.mayBind || isOllama)
-	w.canLeaveOut = !s.keepsAll && !w.clearAt && !(m.mayBind && w.history.isBound)
+	w.canLeaveOut = !s.keepsAll && !w.clearAt && (!m.mayBind || !w.history.isBound)
 	// Where a tool loop may leave no place for a frame, an unchanged state must need none.
 	mayReason := w.history.reasons || w.history.replies == 0
 	mayHaveNoPlace := s.hasServerTool || s.tools.tokens > 0 && (m.resultsAlone || w.dropsReasoning() && w.reasoningSwitch() == nil && mayReason)
-	w.canVanish = w.canVanish && !(w.plans && mayHaveNoPlace && !m.truncates)
+	w.canVanish = w.canVanish && (!w.plans || !mayHaveNoPlace || m.truncates)
 	if s.isContinued && !s.truncates && s.previous != "" && hashOf(s.previous) == w.memory.Answered.ID && !w.history.hasMarks {
 		w.chain = w.memory.Answered
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kernelframe/kernelframe"
+	"github.com/kernelframe/kernelframe/encoder"
 	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
 	"github.com/kernelframe/kernelframe/prompt"
 )
@@ -125,6 +126,7 @@ type player struct {
 	earlier []thread // as it stood after each reply that ended a turn
 	asked   thread   // as it stood after the last prepare that was answered
 	failed  bool
+	isHeld  bool // nothing has happened to the frames, so a delta can follow them
 }
 
 // can reports whether an agent could do this here, on this route.
@@ -205,9 +207,17 @@ func (p *player) play(turn string) exchange {
 	}
 	before := p.thread
 	e := p.call(reply)
+	isUpset := slices.ContainsFunc(acts, func(act string) bool {
+		return slices.Contains([]string{"summarise", "forge", "poison", "fork", "edit"}, act)
+	})
+	isCached := p.options.Policy == kernelframe.ConversationCached || p.options.Policy == kernelframe.Conversation
+	if isCached && p.isHeld && !isUpset && p.keepsFrames() && e.Frame.Reason != encoder.Refresh && !e.Frame.IsDelta() {
+		p.fatalf("a keyframe is sent for the reason %v, with the miss %q", e.Frame.Reason, e.Miss)
+	}
 	if p.failed = reply.Status != 0; p.failed && p.keeps != "" || reply.Compaction != "" {
 		p.shown = -1 // nothing proves what the model holds
 	}
+	p.isHeld = p.shown >= 0 && !p.placing.NoResume && (p.keeps == "" || p.life == lasting) // a chain has no frames to resume from
 	if p.asked = (thread{}); !p.failed && p.keeps == "" && !p.placing.Prefill {
 		p.asked = before
 		p.asked.messages = p.messages[:p.replyAt]
