@@ -147,7 +147,8 @@ test("a git URL, with Go, gives what the tarball gives", async () => {
 
 test("a clone, with no Go, works with an address and otherwise names the cure", async (t) => {
   const clone = await freshClone();
-  // The test of a git URL covers the fetching of the compiler.
+  // The test of a git URL covers the fetching and the running of the compiler.
+  await cp(inRepository("sdk/typescript/dist"), join(clone, "sdk/typescript/dist"), { recursive: true });
   await symlink(inRepository("sdk/typescript/node_modules"), join(clone, "sdk/typescript/node_modules"));
   const { inFolder } = await install(NO_GO, "--install-links", clone);
   const { server } = await serve(t);
