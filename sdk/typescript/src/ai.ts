@@ -71,8 +71,12 @@ export function prepareFrames(
     if (allowSystem && provider === "anthropic" && model) roles.push("cleared");
     const woven = weave(call.prompt, { memory: thread.memory, sealer, sender, roles });
     if (woven.lostFrames) host.warnings.note("lost_frames", LOST_FRAMES);
-    if (model && !host.legend) await conversation.read(options);
-    if (model) addLegend(woven.messages, host.legend);
+    // On Chat Completions the server puts the legend where stored histories had it, and may choose a briefer one.
+    const noLegend = !model || provider !== "openai-chat";
+    if (model && noLegend) {
+      if (!host.legend) await conversation.read(options);
+      addLegend(woven.messages, host.legend);
+    }
 
     let translation = thread.translation?.deref();
     if (translation?.provider !== provider) thread.translation = new WeakRef((translation = new Translation(provider)));
@@ -91,7 +95,7 @@ export function prepareFrames(
       state,
       slots,
       { ...options, ...stepWake, provider, markers: model ? options.markers : false },
-      { settings, placing: { unbound, noLegend: true, noClearAt: !model } },
+      { settings, placing: { unbound, noLegend, noClearAt: !model } },
     );
     const prompt = draft.apply(response, needed);
     const vanishes = frame.transient && response.send.some(({ purpose }) => purpose === Purpose.FRAME);

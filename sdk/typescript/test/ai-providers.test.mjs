@@ -5,6 +5,7 @@ import { after, test } from "node:test";
 import { Sealer } from "../dist/vercel/stamp.js";
 import { newAgent } from "./chat/agents.mjs";
 import { AI_SDKS } from "./chat/ai-sdks.mjs";
+import { SYSTEM } from "./chat/apis.mjs";
 import { newThread, readSoundLog, takeTurn } from "./chat/thread.mjs";
 import { startProvider } from "./provider.mjs";
 import { connect, Server } from "./server.mjs";
@@ -118,6 +119,15 @@ for (const version of Object.keys(AI_SDKS)) {
       const savings = await chat.client.savings();
       assert.deepEqual([chat.misses(), savings.turns, Math.round(savings.billed)], [1, 3, Math.round(billed)]);
     }
+  });
+
+  test(`AI SDK ${version}: on Chat Completions, the legend ends the system prompt and counts as our cost`, async (t) => {
+    const chat = startChat(t, { provider: "openai-chat", model: "gpt-4.1" }, { sameClient: true });
+    await chat.say("Start.", DONE);
+    const [{ body }] = await chat.log();
+    assert.deepEqual(body.messages[0], { role: "system", content: `${SYSTEM}\n\n${await chat.client.legend()}` });
+    const { billed, baseline } = await chat.client.savings();
+    assert.ok(billed - baseline > 250, `${billed} against ${baseline}`);
   });
 
   test(`AI SDK ${version}: model names an alias, and markers can be turned off`, async (t) => {

@@ -8,7 +8,7 @@ import { type Message, type Part, partsOf } from "./message.js";
 import type { StoredFrame } from "./stamp.js";
 import { Slot } from "./translation.js";
 import { asMessage, isWoven } from "./weave.js";
-import { type Entry, isMarked, type Source, systemLength, toEntries } from "./wire.js";
+import { type Entry, isMarked, type Source, systemLength, textOf, toEntries } from "./wire.js";
 
 const LISTS = ["messages", "input", "contents"];
 
@@ -126,6 +126,10 @@ export class Draft {
       sources.splice(block, 0, before);
     } else if (operation === Operation.INSERT && purpose === Purpose.FRAME) {
       sources.splice(block, 0, this.#join(source, before, textIn(value), added));
+    } else if (operation === Operation.INSERT && purpose === Purpose.LEGEND && before) {
+      // The SDK's system message is one text.
+      before.message.content = [textOf(before), textIn(value)].filter(Boolean).join("\n\n");
+      sources.splice(block, 0, before);
     } else misfit();
   }
 
