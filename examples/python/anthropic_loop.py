@@ -25,7 +25,7 @@ def work(anthropic: Anthropic, conversation: kernelframe.Conversation, desk: Des
     while True:
         turn = conversation.prepare(desk, request, provider="anthropic")
         reply = anthropic.messages.create(**turn.request)
-        turn.observe(reply.usage)
+        turn.observe(reply)
         messages.append({"role": "assistant", "content": reply.content})
         calls = [block for block in reply.content if block.type == "tool_use"]
         results = [{"type": "tool_result", "tool_use_id": call.id, "content": desk.buy(**call.input)} for call in calls]
@@ -39,3 +39,4 @@ if __name__ == "__main__":
     with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
         anthropic = Anthropic(base_url=url, api_key="unused")
         print(work(anthropic, client.conversation(), Desk(), [{"role": "user", "content": TASK}]))
+        print(client.savings())

@@ -24,7 +24,7 @@ def work(bedrock: Any, conversation: kernelframe.Conversation, desk: Desk, messa
     while True:
         turn = conversation.prepare(desk, request, provider="bedrock")
         response = bedrock.converse(**turn.request)
-        turn.observe(response["usage"])
+        turn.observe(response)
         reply = response["output"]["message"]
         messages.append(reply)
         calls = [block["toolUse"] for block in reply["content"] if "toolUse" in block]
@@ -40,3 +40,4 @@ if __name__ == "__main__":
             "bedrock-runtime", "us-east-1", endpoint_url=url, aws_access_key_id="unused", aws_secret_access_key="unused"
         )
         print(work(bedrock, client.conversation(), Desk(), [{"role": "user", "content": [{"text": TASK}]}]))
+        print(client.savings())

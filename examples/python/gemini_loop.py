@@ -20,11 +20,11 @@ def work(gemini: genai.Client, conversation: kernelframe.Conversation, desk: Des
     config = types.GenerateContentConfig(
         system_instruction="You run a trading desk.", tools=[types.Tool(function_declarations=[buy])]
     )
-    request = {"model": "gemini-3-pro", "config": config, "contents": contents}
+    request = {"model": "gemini-3.8-flash", "config": config, "contents": contents}
     while True:
         turn = conversation.prepare(desk, request, provider="gemini")
         response = gemini.models.generate_content(**turn.request)
-        turn.observe(response.usage_metadata)
+        turn.observe(response)
         contents += [candidate.content for candidate in response.candidates or ()]
         if not response.function_calls:
             return response.text or ""
@@ -39,3 +39,4 @@ if __name__ == "__main__":
     with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
         gemini = genai.Client(vertexai=False, api_key="unused", http_options=types.HttpOptions(base_url=url))
         print(work(gemini, client.conversation(), Desk(), [types.UserContent(TASK)]))
+        print(client.savings())

@@ -16,15 +16,15 @@ from mock_provider import mock_provider
 
 
 def new_agent(client: kernelframe.Client, desk: Desk, url: str) -> Any:
-    options = kernelframe.Options(resume=True)  # any process may take the next turn
     return create_agent(
         init_chat_model("anthropic:claude-opus-5-5", base_url=url, api_key="unused"),
         tools=[desk.buy],
         system_prompt="You run a trading desk.",
-        middleware=[KernelframeMiddleware(client, lambda request: desk, options=options)],
+        middleware=[KernelframeMiddleware(client, lambda request: desk)],
     )
 
 
 if __name__ == "__main__":
     with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
         print(new_agent(client, Desk(), url).invoke({"messages": [TASK]})["messages"][-1].text)
+        print(client.savings())

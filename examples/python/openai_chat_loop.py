@@ -18,13 +18,14 @@ def work(openai: OpenAI, conversation: kernelframe.Conversation, desk: Desk, mes
     """Calls the model, and the tools that it asks for, until it answers."""
     request = {
         "model": "gpt-5.6",
+        "reasoning_effort": "none",  # on this API, the model takes tools only without reasoning
         "tools": [{"type": "function", "function": {"name": "buy", "parameters": BUY_SCHEMA}}],
         "messages": messages,
     }
     while True:
         turn = conversation.prepare(desk, request, provider="openai-chat")
         completion = openai.chat.completions.create(**turn.request)
-        turn.observe(completion.usage)
+        turn.observe(completion)
         reply = completion.choices[0].message
         messages.append(reply)
         if not reply.tool_calls:
@@ -38,3 +39,4 @@ if __name__ == "__main__":
     with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
         messages = [{"role": "system", "content": "You run a trading desk."}, {"role": "user", "content": TASK}]
         print(work(OpenAI(base_url=f"{url}/v1", api_key="unused"), client.conversation(), Desk(), messages))
+        print(client.savings())

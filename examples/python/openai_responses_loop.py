@@ -25,7 +25,7 @@ def work(openai: OpenAI, conversation: kernelframe.Conversation, desk: Desk, ite
     while True:
         turn = conversation.prepare(desk, request, provider="openai-responses")
         response = openai.responses.create(**turn.request)
-        turn.observe(response.usage)
+        turn.observe(response)
         items += response.output
         calls = [item for item in response.output if item.type == "function_call"]
         if not calls:
@@ -39,3 +39,4 @@ if __name__ == "__main__":
     with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
         openai = OpenAI(base_url=f"{url}/v1", api_key="unused")
         print(work(openai, client.conversation(), Desk(), [{"role": "user", "content": TASK}]))
+        print(client.savings())

@@ -20,13 +20,12 @@ def buy(ctx: RunContext[Desk], qty: int) -> str:
 
 
 def new_agent(client: kernelframe.Client, provider: AnthropicProvider) -> Agent[Desk]:
-    options = kernelframe.Options(resume=True)  # any process may take the next turn
     return Agent(
         AnthropicModel("claude-opus-5-5", provider=provider),
         deps_type=Desk,
         tools=[buy],
         instructions="You run a trading desk.",
-        capabilities=[KernelframeCapability(client, lambda ctx: ctx.deps, options=options)],
+        capabilities=[KernelframeCapability(client, lambda ctx: ctx.deps)],
     )
 
 
@@ -34,3 +33,4 @@ if __name__ == "__main__":
     with mock_provider() as url, kernelframe.Client(sys.argv[1] if sys.argv[1:] else None) as client:
         agent = new_agent(client, AnthropicProvider(base_url=url, api_key="unused"))
         print(agent.run_sync(TASK, deps=Desk()).output)
+        print(client.savings())

@@ -8,13 +8,12 @@ RUFF := .venv/bin/ruff --config pyproject.toml
 
 DIST ?= $(ROOT)/dist
 PYTESTFLAGS ?=
-BENCHFLAGS ?=
 
 # The tests start many interpreters. With no bytecode, each would spend seconds compiling the providers' SDKs again.
 unexport PYTHONDONTWRITEBYTECODE
 export PYTHONPYCACHEPREFIX := $(BUILD)/bytecode
 
-.PHONY: test lint dist bench bill generate check-generated lock programs stubs
+.PHONY: test lint dist bench generate check-generated lock programs stubs
 
 test: .venv/ready programs ## Run the tests, the examples and the installs
 	.venv/bin/pytest -q $(PYTESTFLAGS)
@@ -28,15 +27,10 @@ dist: $(UV) ## Write this machine's wheel to dist/, or with BINARIES=DIR GOOS=..
 	$(if $(BINARIES),KERNELFRAME_BINARIES="$(abspath $(BINARIES))" GOOS=$(GOOS) GOARCH=$(GOARCH),go version &&) \
 		$(UV) build -q --wheel --no-create-gitignore --python $(PYTHON) --out-dir $(DIST)
 
-bench: .venv/ready programs ## Time a turn against a bare gRPC stub, and prepare against each SDK's own call
-	.venv/bin/python bench/turn.py $(BENCHFLAGS)
-	.venv/bin/python bench/prepare.py
-	.venv/bin/python bench/adapters.py
+bench: .venv/ready programs ## Time a turn at 20 and 2,000 messages, for prepare and each adapter
+	.venv/bin/python bench/turn.py
 
-bill: .venv/ready programs ## Price the requests that prepare builds, against JSON last
-	.venv/bin/python bench/bill.py
-
-generate: stubs ## Write src/kernelframe/gen from proto/ and sdk/vectors.json
+generate: stubs ## Write src/kernelframe/gen from proto/
 	rm -rf src/kernelframe/gen
 	cp -r $(BUILD)/gen src/kernelframe/gen
 
@@ -58,13 +52,10 @@ stubs: $(BUILD)/protoc/ready
 	rm -rf $(BUILD)/raw $(BUILD)/gen
 	mkdir -p $(BUILD)/raw $(BUILD)/gen
 	PATH="$(BUILD)/protoc/bin:$$PATH" python -m grpc_tools.protoc -I $(ROOT)/proto \
-		$(foreach kind,python grpc_python,--$(kind)_out=$(BUILD)/raw) \
-		$(foreach kind,mypy mypy_grpc,--$(kind)_out=quiet:$(BUILD)/raw) $(ROOT)/proto/kernelframe/v1/*.proto
-	cd $(BUILD)/raw/kernelframe/v1 && for file in *_pb2.py* frame_service_pb2_grpc.py*; do \
+		--python_out=$(BUILD)/raw --mypy_out=quiet:$(BUILD)/raw $(ROOT)/proto/kernelframe/v1/*.proto
+	cd $(BUILD)/raw/kernelframe/v1 && for file in *_pb2.py*; do \
 		sed -E 's/kernelframe\.v1( import|\.[a-z_]+_pb2)/kernelframe.gen\1/g' $$file > $(BUILD)/gen/$$file; done
 	touch $(BUILD)/gen/__init__.py
-	$(PYTHON) -c 'import json, sys; rule = json.load(sys.stdin.buffer)["lookalike"]; del rule["caught"], rule["ignored"]; print(json.dumps(rule, indent=2))' < ../vectors.json > $(BUILD)/gen/lookalike.json
-	$(PYTHON) -c 'import json, sys; print(json.dumps(json.load(sys.stdin.buffer)["models"], indent=2))' < ../vectors.json > $(BUILD)/gen/models.json
 
 $(UV):
 	$(PYTHON) -m venv $(BUILD)/uv

@@ -94,14 +94,6 @@ def connect(request, loop):
         yield make
 
 
-@pytest.fixture(params=["grpcio", "dialled"])
-def either_transport(request, monkeypatch):
-    """A client with an address dials for itself where another process, its parent, has used grpcio."""
-    if request.param == "dialled":
-        monkeypatch.setattr(kernelframe._connection, "_grpc_pid", -1)
-    return request.param
-
-
 @pytest.fixture
 def client(connect, server):
     return connect(server.addr)

@@ -11,6 +11,7 @@ from contextlib import AsyncExitStack, closing
 from typing import ClassVar
 
 os.environ.update(LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false", OPENAI_AGENTS_DISABLE_TRACING="1")
+os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True")
 os.environ.update(OTEL_SDK_DISABLED="true", AWS_EC2_METADATA_DISABLED="true", PYDANTIC_AI_NO_BANNER="1")
 
 import agents
@@ -30,17 +31,16 @@ from google.adk.sessions import InMemorySessionService
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.tools import FunctionTool
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, SummarizationMiddleware
+from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_anthropic import ChatAnthropic
 from langchain_aws import ChatBedrockConverse
-from langchain_core.language_models.fake_chat_models import FakeListChatModel
 from langchain_core.messages import RemoveMessage, messages_from_dict, messages_to_dict
 from langchain_google_genai import ChatGoogleGenerativeAI
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command
-from pydantic_ai.capabilities import NativeTool, ProcessHistory
-from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelRequest, UserPromptPart
+from pydantic_ai.capabilities import NativeTool
+from pydantic_ai.messages import ModelMessagesTypeAdapter
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.bedrock import BedrockConverseModel
 from pydantic_ai.models.google import GoogleModel
@@ -52,12 +52,13 @@ from pydantic_ai.providers.google import GoogleProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from kernelframe import google_adk, openai_agents
+from kernelframe._chats import CHATS
 from kernelframe.langchain import KernelframeMiddleware
 from kernelframe.pydantic_ai import KernelframeCapability
+from sdks import sdk_for
 
 KEY = "not-a-key"
 RULES = "Keep within the limits, and go flat before the close. " * 400  # long enough for any provider to cache
-SUMMARY = "Nothing happened."
 THREAD = {"configurable": {"thread_id": "t1"}}
 _aws = boto3.Session(aws_access_key_id=KEY, aws_secret_access_key=KEY, region_name="us-east-1")
 
@@ -70,8 +71,7 @@ def quote() -> str:
 class Framework:
     """model is "provider:name". frames is the adapter's arguments, or None for an agent without kernelframe.
 
-    uses is what the agent is set up for: "approvals", "server tools", "compaction" by the provider, or "summaries"
-    of its first two turns.
+    uses is what the agent is set up for: "approvals", "server tools", or ADK's "summaries".
     """
 
     def __init__(self, url, model, frames, folder=None, uses=None, **settings):
@@ -107,11 +107,36 @@ class Framework:
     def save(self, text):
         (self.folder / "history.json").write_text(text)
 
-    async def summarise(self):
-        """Nothing, for an agent that summarises by itself."""
 
-    async def go_on(self):
-        """After a paused turn. Nothing, for an agent that goes on by itself."""
+class Prepare(Framework):
+    """The history has the SDK's own objects while the process lasts, and is their JSON in the next."""
+
+    def build(self, frames):
+        self.state = frames["state"]
+        self.settings = {"provider": self.provider}
+        self.conversation = frames["client"].conversation(options=frames.get("options"))
+        sdk = self.stack.enter_context(closing(sdk_for(self.provider, self.url)))
+        self.chat = CHATS[self.provider](sdk, self.name, RULES)
+        self.chat.history = json.loads(self.load())
+        self.stack.callback(
+            lambda: self.save(
+                json.dumps(self.chat.history, default=lambda model: model.model_dump(mode="json", exclude_none=True))
+            )
+        )
+
+    def step(self):
+        turn = self.conversation.prepare(self.state(None), self.chat.request(), **self.settings)
+        turn.observe(self.chat.send(turn.request))
+
+    def work(self):
+        self.step()
+        while self.chat.calls:
+            self.chat.answer_calls(quote())
+            self.step()
+
+    async def say(self, text, stream=False):
+        self.chat.say(text)
+        self.work()
 
 
 class LangChain(Framework):
@@ -121,9 +146,6 @@ class LangChain(Framework):
         middleware = [KernelframeMiddleware(**frames)] if frames else []
         if self.uses == "approvals":
             middleware.insert(0, HumanInTheLoopMiddleware({"quote": True}))
-        if self.uses == "summaries":
-            writer = FakeListChatModel(responses=[SUMMARY])
-            middleware.insert(0, SummarizationMiddleware(writer, trigger=("messages", 8), keep=("messages", 1)))
         model = self.model(**settings)
         return create_agent(model, tools, system_prompt=RULES, middleware=middleware, checkpointer=self.checkpointer())
 
@@ -138,9 +160,11 @@ class LangChain(Framework):
             return ChatBedrockConverse(model=self.name, client=client, bedrock_client=client, disable_streaming=False)
         settings |= {"model": self.name, "base_url": self.url, "api_key": KEY, "max_retries": 0}
         if self.provider == "anthropic":
-            return ChatAnthropic(**settings, betas=["compact-2026-01-12"] if self.uses == "compaction" else None)
+            return ChatAnthropic(**settings)
         if self.provider == "gemini":
             return ChatGoogleGenerativeAI(**settings, vertexai=False)
+        if self.provider == "openai-chat" and "gpt" in self.name:
+            settings["reasoning_effort"] = "none"  # or it takes no tools
         return ChatOpenAI(**{"use_responses_api": self.provider == "openai-responses", **settings}, stream_usage=True)
 
     def run(self, input, stream=False, config=THREAD):
@@ -155,9 +179,6 @@ class LangChain(Framework):
 
     async def regenerate(self):
         self.run({"messages": [RemoveMessage(self.agent.get_state(THREAD).values["messages"][-1].id)]})
-
-    async def go_on(self):
-        self.run({"messages": []})
 
 
 class LangChainMessages(LangChain):
@@ -178,16 +199,6 @@ class LangChainMessages(LangChain):
     async def regenerate(self):
         self.run_on(self.history()[:-1])
 
-    async def go_on(self):
-        self.run_on(self.history())
-
-
-def _summarise_two_turns(messages):
-    for index, message in enumerate(messages):
-        if index > 1 and any(getattr(part, "content", None) == "three" for part in message.parts):
-            return [ModelRequest([UserPromptPart(SUMMARY)]), *messages[index:]]
-    return messages
-
 
 class PydanticAI(Framework):
     deps = None
@@ -203,8 +214,6 @@ class PydanticAI(Framework):
         if self.provider == "openai-chat" and "gpt" in self.name:
             settings["thinking"] = False  # or Pydantic AI refuses tools
         capabilities = [*self.capabilities(), *([KernelframeCapability(**frames)] if frames else [])]
-        if self.uses == "summaries":
-            capabilities.append(ProcessHistory(_summarise_two_turns))
         if self.uses == "server tools":  # Pydantic AI ignores the call of one that it lacks
             capabilities.append(NativeTool(CodeExecutionTool() if self.provider == "gemini" else WebSearchTool()))
         asks = self.uses == "approvals"
@@ -248,19 +257,22 @@ class PydanticAI(Framework):
 
 
 class OpenAIAgents(Framework):
-    def build(self, frames, tools=(quote,), **settings):
+    def model(self):
         if self.provider == "openai-chat":  # by default it sends reasoning back only to DeepSeek
-            model = agents.OpenAIChatCompletionsModel(
+            return agents.OpenAIChatCompletionsModel(
                 self.name, self.sdk(), should_replay_reasoning_content=lambda _: True
             )
-        else:
-            model = agents.OpenAIResponsesModel(self.name, self.sdk())
+        return agents.OpenAIResponsesModel(self.name, self.sdk())
+
+    def build(self, frames, tools=(quote,), **settings):
+        if self.provider == "openai-chat" and "gpt" in self.name:
+            settings["reasoning"] = {"effort": "none"}  # or it takes no tools
         self.session = agents.SQLiteSession("s1", self.folder / "sessions.db" if self.folder else ":memory:")
         self.stack.callback(self.session.close)
         agent = agents.Agent(
             "desk",
             instructions=RULES,
-            model=model,
+            model=self.model(),
             model_settings=agents.ModelSettings(include_usage=True, **settings),
             tools=[agents.function_tool(tool, needs_approval=self.uses == "approvals") for tool in tools],
         )
@@ -285,10 +297,6 @@ class OpenAIAgents(Framework):
         while (item := await self.session.pop_item()).get("role") != "user":
             pass
         await self.say([item])
-
-    async def summarise(self):
-        await self.session.clear_session()
-        await self.session.add_items([{"role": "user", "content": SUMMARY}])
 
 
 class GoogleADK(Framework):
@@ -332,12 +340,15 @@ class GoogleADK(Framework):
         await self.send(*asked.content.parts)
 
 
+def run(make, act):
+    async def once():
+        async with make() as framework:
+            return await act(framework)
+
+    return asyncio.run(once())
+
+
 def talk(make, *texts, stream=False):
     """Says each text to a new agent."""
-
-    async def run():
-        for text in texts:
-            async with make() as agent:
-                await agent.say(text, stream)
-
-    asyncio.run(run())
+    for text in texts:
+        run(make, lambda agent, text=text: agent.say(text, stream))

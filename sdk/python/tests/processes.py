@@ -41,7 +41,7 @@ def _forkserver():
     context.set_forkserver_preload([__name__])
     with tempfile.NamedTemporaryFile("w") as names:
         # The SDKs import most of their modules at first use, so take those that this process has come to need.
-        print("loops", *(name for name in sys.modules if name.startswith(_LIBRARIES)), file=names, flush=True)
+        print("frameworks", *(name for name in sys.modules if name.startswith(_LIBRARIES)), file=names, flush=True)
         environment = ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path), _PRELOAD: names.name}
         environment["XDG_STATE_HOME"] = os.environ["XDG_STATE_HOME"]
         with patch.dict(os.environ, environment, clear=True):

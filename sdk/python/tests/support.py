@@ -17,7 +17,6 @@ import grpc
 
 import kernelframe
 from kernelframe.gen import frame_service_pb2 as pb
-from kernelframe.gen.frame_service_pb2_grpc import FrameServiceStub
 
 ROOT = Path(__file__).parents[3]
 PATIENCE = 60
@@ -149,8 +148,13 @@ def assert_compose_to(server, requests):
     """
     options = pb.Options(resume=True, refresh_after=0)
     with grpc.insecure_channel(server.addr, [("grpc.enable_http_proxy", 0)]) as channel:
+        frame_stream = channel.stream_stream(
+            "/kernelframe.v1.FrameService/FrameStream",
+            pb.FrameStreamRequest.SerializeToString,
+            pb.FrameStreamResponse.FromString,
+        )
         for number, (texts, state) in enumerate(requests):
             transcript = pb.Transcript(frames=since_keyframe(texts))
             request = pb.FrameStreamRequest(state_json=json.dumps(state), options=options, transcript=transcript)
-            [response] = FrameServiceStub(channel).FrameStream(iter([request]), timeout=PATIENCE)
+            [response] = frame_stream(iter([request]), timeout=PATIENCE)
             assert response.text == "KERNEL DELTA (unlisted fields unchanged)\n", f"request {number}"

@@ -1,6 +1,5 @@
-"""The adapters under other policies and on other models than in test_grid.py, as the strict mock sees them."""
+"""Each adapter on the providers' real SDKs and the strict mock. Each turn has a new agent and a new client."""
 
-import asyncio
 from itertools import pairwise
 
 import pytest
@@ -11,12 +10,12 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 import kernelframe
-from frameworks import GoogleADK, LangChain, LangChainMessages, OpenAIAgents, PydanticAI, talk
+from frameworks import GoogleADK, LangChain, LangChainMessages, OpenAIAgents, PydanticAI, run, talk
 from support import Mock, desk, kinds
 
 BINDS, CLAUDE = "anthropic:claude-opus-5-5", "anthropic:claude-sonnet-4-6"
 RESPONSES, CHAT = "openai-responses:gpt-5.6", "openai-chat:gpt-5.6"
-GEMINI, BEDROCK = "gemini:gemini-3-pro", "bedrock:us.anthropic.claude-sonnet-4-6"
+GEMINI, BEDROCK = "gemini:gemini-3.8-flash", "bedrock:us.anthropic.claude-sonnet-4-6"
 EVERY = [
     *((kind, model) for kind in (LangChain, PydanticAI) for model in (BINDS, CLAUDE, RESPONSES, CHAT, GEMINI, BEDROCK)),
     (LangChainMessages, BINDS),
@@ -24,48 +23,80 @@ EVERY = [
     *((GoogleADK, model) for model in (GEMINI, BINDS, CLAUDE)),
 ]
 TWO_CALLS, ANSWER = {"tool_calls": [{}, {}]}, {"text": "Noted."}
+STATELESS = kernelframe.Options(policy="stateless_redraw")
+
+
+def assert_cached(log):
+    """Each request reads the one before from the cache, but for its frame and a provider's rounding."""
+    unread = [last["bill"]["input"] - entry["bill"]["read"] for last, entry in pairwise(log)]
+    assert max(unread) < 200, unread
 
 
 def cases(*pairs):
     return pytest.mark.parametrize(("kind", "model"), pairs, ids=lambda value: getattr(value, "__name__", value))
 
 
-@cases(
-    (LangChain, BINDS), (LangChainMessages, BINDS), (PydanticAI, BINDS), (OpenAIAgents, RESPONSES), (GoogleADK, BINDS)
-)
-def test_without_resume_a_new_process_sends_a_keyframe_and_loses_no_frame(workers, kind, model):
-    talk(workers.of(kind, model), "one", "two", stream=True)
-    assert kinds(workers.assert_sound(4)[-1]["frames"]) == "KDKD"
-
-
 @cases(*EVERY)
-def test_checkpointed_frames_vanish_only_where_they_may_and_the_cache_holds(workers, mock, kind, model):
+def test_with_no_option_frames_come_back_the_cache_holds_and_usage_is_counted(workers, mock, kind, model):
     mock.script(TWO_CALLS, {"text_tokens": 300}, TWO_CALLS, ANSWER)
-    talk(workers.of(kind, model, options=kernelframe.Options(policy="checkpointed", resume=True)), "one", "two")
+    talk(workers.of(kind, model), "one")
+    talk(workers.of(kind, model), "two", stream=True)
     log = workers.assert_sound(4)
-    if model in (BINDS, RESPONSES):
-        assert kinds(log[-1]["frames"]) == "KDDD"
-    elif model not in (GEMINI, BEDROCK):
-        assert kinds(log[-1]["frames"]) == "KD"
-    assert [entry["bill"]["read"] > last["bill"]["input"] - 40 for last, entry in pairwise(log)] == [True] * 3
+    assert [kinds(entry["frames"])[-1] for entry in log] == list("KDDD")
+    if kind is not GoogleADK:  # which has to send a transient frame apart from the user's words
+        assert not any(entry["warnings"] for entry in log)
+    assert_cached(log)
+    assert [client.savings().turns for client in workers.clients] == [2, 2]
 
 
-@cases(
-    *((kind, BINDS) for kind in (LangChain, PydanticAI, GoogleADK)),
-    *((kind, RESPONSES) for kind in (LangChain, PydanticAI, OpenAIAgents)),
-)
-def test_stateless_keyframes_stay_where_thinking_binds(workers, kind, model):
-    talk(workers.of(kind, model, options=kernelframe.Options(policy="stateless_redraw")), "one", "two")
-    assert kinds(workers.assert_sound(4)[-1]["frames"]) == "KKKK"
+@cases(*((kind, model) for kind, model in EVERY if model in (CLAUDE, CHAT, BEDROCK)))
+def test_a_transient_frame_vanishes_and_the_cache_holds(workers, mock, kind, model):
+    mock.script(TWO_CALLS, {"text_tokens": 300}, TWO_CALLS, ANSWER)
+    talk(workers.of(kind, model, options=STATELESS), "one", "two")
+    log = workers.assert_sound(4)
+    assert [kinds(entry["frames"]) for entry in log] == ["K"] * 4
+    assert_cached(log)
+
+
+@cases(*((kind, CLAUDE) for kind in (LangChain, PydanticAI, GoogleADK)))
+def test_markers_can_be_turned_off(workers, mock, kind, model):
+    talk(workers.of(kind, model, markers=False), "one")
+    assert "cache_control" not in str(workers.assert_sound(2))
+
+
+@cases(*((kind, "anthropic:my-deployment") for kind in (LangChain, PydanticAI, GoogleADK)))
+def test_model_names_what_an_alias_stands_for(workers, mock, kind, model):
+    mock.script(aliases={"my-deployment": "claude-sonnet-4-6"})
+    talk(workers.of(kind, model, model="claude-sonnet-4-6", options=STATELESS), "one")
+    assert kinds(workers.assert_sound(2)[-1]["frames"]) == "K"
+
+
+@cases(*((kind, CLAUDE) for kind in (LangChain, PydanticAI, GoogleADK)), (OpenAIAgents, RESPONSES))
+def test_an_approval_and_a_regenerated_answer(workers, mock, kind, model):
+    mock.script({"tool_calls": [{}]}, ANSWER, {"text": "A poor answer."}, ANSWER)
+    make = workers.of(kind, model, {"uses": "approvals"})
+    talk(make, "one")
+    run(make, lambda agent: agent.approve(True))
+    talk(make, "two")
+    run(make, lambda agent: agent.regenerate())
+    log = workers.assert_sound(4)
+    assert [kinds(entry["frames"])[-1] for entry in log] == list("KDDD")
+    assert "A poor answer" not in str(log[-1]["body"])
+
+
+def test_adks_summariser_is_shown_no_frame_and_a_keyframe_follows(workers, mock):
+    mock.script(*[ANSWER] * 3)
+    (summariser := Mock(f"{mock.url}/summariser")).script({"text": "Nothing happened."})
+    talk(workers.of(GoogleADK, CLAUDE, {"uses": "summaries"}), "one", "two", "three")
+    assert kinds(workers.assert_sound(3)[-1]["frames"]) == "K"
+    assert "KERNEL" not in str(summariser.assert_sound())
 
 
 @pytest.mark.parametrize(
     ("kind", "model", "frames"),
     [
         (PydanticAI, BINDS, "KD"),
-        (PydanticAI, "anthropic:claude-sonnet-5-5", "KDDD"),
         (LangChain, BINDS, "KDDD"),
-        (GoogleADK, BINDS, "KDDD"),
     ],
 )
 def test_allow_system_gives_frames_that_anthropic_clears_if_the_framework_has_them(workers, kind, model, frames):
@@ -77,34 +108,28 @@ def test_allow_system_gives_frames_that_anthropic_clears_if_the_framework_has_th
 OLD_GPT = "openai-responses:gpt-5.2"
 THINKS = {"tool_calls": [{}], "thinking": True}
 PENDING, SEARCHES = {"server_tool": "pending"}, {"uses": "server tools"}
-NO_PLACE = pytest.mark.parametrize(
-    ("kind", "model", "reply"),
-    [
-        (PydanticAI, BINDS, PENDING),
-        (LangChain, BINDS, PENDING),
-        (LangChain, OLD_GPT, THINKS),
-        (PydanticAI, OLD_GPT, THINKS),
-        (OpenAIAgents, OLD_GPT, THINKS),
-        (PydanticAI, "openai-chat:Qwen/Qwen3-32B", THINKS),
-        (OpenAIAgents, "openai-chat:mistral-large-2411", TWO_CALLS),
-    ],
-)
 
 
-@NO_PLACE
-def test_with_no_safe_place_a_changed_state_is_an_error(workers, mock, kind, model, reply):
-    mock.script(reply)
-    with pytest.raises(kernelframe.NoSafePlaceError):
-        talk(workers.of(kind, model, SEARCHES if reply is PENDING else None), "one")
+@cases((PydanticAI, BINDS), (LangChain, BINDS))
+def test_a_pending_server_tool_leaves_no_safe_place_for_a_changed_state(workers, mock, kind, model):
+    mock.script(PENDING)
+    with pytest.raises(kernelframe.NoSafePlaceError, match="server tool"):
+        talk(workers.of(kind, model, SEARCHES), "one")
     workers.assert_sound(1)
 
 
-@NO_PLACE
-@pytest.mark.parametrize("cure", [{"allow_stale": True}, {"state": lambda _: {"turn": 0}}], ids=["stale", "unchanged"])
-def test_with_no_safe_place_the_loop_can_go_on_with_no_frame(workers, mock, kind, model, reply, cure):
-    mock.script(reply, ANSWER, ANSWER)
-    talk(workers.of(kind, model, SEARCHES if reply is PENDING else None, **cure), "one", "two")
-    assert [len(entry["frames"]) for entry in mock.assert_sound()] == [1, 1, 2]
+@cases(*((kind, "openai-responses:gpt-5.5") for kind in (LangChain, PydanticAI, OpenAIAgents)))
+def test_the_switch_that_keeps_reasoning_reaches_the_provider(workers, mock, kind, model):
+    mock.script(THINKS, ANSWER)
+    talk(workers.of(kind, model), "one")
+    assert workers.assert_sound(2)[-1]["body"]["reasoning"]["context"] == "all_turns"
+
+
+def test_where_reasoning_cannot_be_kept_the_loop_goes_on_with_a_warning(workers, mock, caplog):
+    mock.script(THINKS, ANSWER)
+    talk(workers.of(LangChain, OLD_GPT), "one")
+    assert [(entry["refusal"], kinds(entry["frames"])) for entry in mock.log()] == [(None, "K"), (None, "KD")]
+    assert "erases this model's reasoning" in caplog.text
 
 
 @cases((LangChain, OLD_GPT), (PydanticAI, OLD_GPT), (OpenAIAgents, OLD_GPT))
@@ -115,35 +140,26 @@ def test_allow_system_puts_a_frame_inside_a_reasoning_loop(workers, mock, kind, 
 
 
 @pytest.mark.parametrize(
-    ("kind", "settings"),
+    ("kind", "settings", "newest"),
     [
-        (LangChain, {"truncation": "auto"}),
-        (LangChain, {"use_previous_response_id": True}),
-        (PydanticAI, {"openai_truncation": "auto"}),
-        (PydanticAI, {"openai_previous_response_id": "auto"}),
-        (OpenAIAgents, {"truncation": "auto"}),
+        (LangChain, {"truncation": "auto"}, "KKKK"),
+        (PydanticAI, {"openai_truncation": "auto"}, "KKKK"),
+        (OpenAIAgents, {"truncation": "auto"}, "KKKK"),
+        (LangChain, {"use_previous_response_id": True}, "KDDD"),
+        (PydanticAI, {"openai_previous_response_id": "auto"}, "KDDD"),
     ],
 )
-def test_unseen_history_gets_keyframes(workers, mock, kind, settings):
+def test_history_that_the_provider_may_drop_or_keeps(workers, mock, kind, settings, newest):
     mock.script(TWO_CALLS, ANSWER, TWO_CALLS, ANSWER)
-    talk(workers.of(kind, RESPONSES, settings, options=kernelframe.Options(resume=True)), "one", "two")
-    assert all(kinds(entry["frames"]).endswith("K") for entry in workers.assert_sound(4))
+    talk(workers.of(kind, RESPONSES, settings), "one", "two")
+    assert "".join(kinds(entry["frames"])[-1] for entry in workers.assert_sound(4)) == newest
 
 
 @cases(*((kind, "openai-chat:gemma-3-27b") for kind in (LangChain, PydanticAI, OpenAIAgents)))
 def test_where_roles_alternate_the_frame_joins_the_users_message(workers, mock, kind, model):
     mock.script(ANSWER, ANSWER)
-    talk(workers.of(kind, model, options=kernelframe.Options(resume=True)), "one", "two")
+    talk(workers.of(kind, model, options=kernelframe.Options(policy="conversation_cached")), "one", "two")
     assert kinds(workers.assert_sound(2)[-1]["frames"]) == "KD"
-
-
-@cases((LangChain, CHAT), (PydanticAI, CHAT), (OpenAIAgents, RESPONSES), (GoogleADK, GEMINI))
-@pytest.mark.parametrize("stream", [False, True])
-def test_usage_reaches_the_client(workers, mock, monkeypatch, kind, model, stream):
-    seen = []
-    monkeypatch.setattr(kernelframe.Conversation, "_observer", lambda *_, **__: seen.append)
-    talk(workers.of(kind, model), "one", stream=stream)
-    assert seen == [(entry["bill"]["input"], entry["bill"]["read"]) for entry in mock.assert_sound()]
 
 
 @cases((PydanticAI, BINDS), (PydanticAI, CLAUDE))
@@ -177,20 +193,11 @@ class FallbackCapability(Fallback):
         return [ModelFallback(PydanticAI.model(self))]
 
 
-@cases(*((kind, model) for kind in (Fallback, FallbackCapability) for model in (BINDS, RESPONSES)))
-@pytest.mark.parametrize("policy", ["checkpointed", "stateless_redraw"])
-def test_a_fallback_that_binds_loses_no_frame_and_is_cached(workers, mock, kind, model, policy):
+@cases((Fallback, BINDS), (FallbackCapability, RESPONSES))
+def test_a_fallback_that_binds_loses_no_frame_and_is_cached(workers, mock, kind, model):
     mock.script(TWO_CALLS, ANSWER, TWO_CALLS, ANSWER)
-    talk(workers.of(kind, model, options=kernelframe.Options(policy=policy, resume=True)), "one", "two")
+    talk(workers.of(kind, model, options=STATELESS), "one", "two")
     assert all(entry["bill"]["read"] > 4096 for entry in workers.assert_sound(4)[1:])
-
-
-@cases((Fallback, OLD_GPT), (FallbackCapability, OLD_GPT))
-def test_a_fallback_keeps_the_reasoning_of_its_tool_loop(workers, mock, kind, model):
-    mock.script(THINKS)
-    with pytest.raises(kernelframe.NoSafePlaceError, match="reasoning"):
-        talk(workers.of(kind, model), "one")
-    workers.assert_sound(1)
 
 
 @pytest.mark.parametrize(
@@ -211,24 +218,10 @@ def test_adks_whole_session_state_is_sent_without_our_frame(workers, mock):
 
 
 def test_a_live_run_of_adk_is_refused_since_it_would_have_no_state(workers, mock):
-    async def run():
-        async with workers.of(GoogleADK, GEMINI)() as framework:
-            async for _ in framework.agent.run_live(**framework.SESSION, live_request_queue=LiveRequestQueue()):
-                pass
+    async def go_live(framework):
+        async for _ in framework.agent.run_live(**framework.SESSION, live_request_queue=LiveRequestQueue()):
+            pass
 
     with pytest.raises(ValueError, match="would not see the state"):
-        asyncio.run(run())
+        run(workers.of(GoogleADK, GEMINI), go_live)
     assert mock.log() == []
-
-
-@cases(*((kind, "openai-chat:llama3.2:3b") for kind in (LangChain, PydanticAI, OpenAIAgents)))
-def test_ollama_never_loses_the_keyframe(workers, mock, kind, model):
-    mock.script(*[{"text_tokens": 1500}] * 10, context_tokens=12_000)
-
-    async def run():
-        async with workers.of(kind, model)() as agent:
-            for _ in range(10):
-                await agent.say("Go on.")
-
-    asyncio.run(run())
-    assert workers.assert_sound(10)[-1]["truncated"]

@@ -16,11 +16,10 @@ def check(server, mock, provider, model, *flags):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ("anthropic", "claude-haiku-4-5"),
         ("anthropic", "claude-opus-5-5", "--policy", "checkpointed", "--allow-system"),
         ("openai-chat", "gpt-5.6", "--policy", "checkpointed"),
         ("openai-responses", "gpt-5.2"),
-        ("gemini", "gemini-3-pro"),
+        ("gemini", "gemini-3.8-flash"),
         ("bedrock", "us.anthropic.claude-sonnet-4-6"),
     ],
     ids=" ".join,
@@ -39,6 +38,6 @@ def test_a_refusal_fails(server, mock):
 
 
 def test_a_cache_that_is_never_read_fails(server, mock):
-    mock.script(context_tokens=100_000)
+    mock.script(no_cache=True)
     verdict = "FAILED: every request was accepted, but none after the first read from the cache"
-    assert check(server, mock, "openai-chat", "llama3.2:3b") == (1, verdict)
+    assert check(server, mock, "openai-chat", "gpt-4o") == (1, verdict)

@@ -1,6 +1,8 @@
 """Messages that change during a call, and calls that are interrupted."""
 
 import asyncio
+import itertools
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -37,18 +39,25 @@ def test_a_tool_call_added_during_the_await_is_not_parted_from_its_result(server
     asyncio.run(run())
 
 
-def test_ctrl_c_as_the_lock_is_taken_leaves_the_conversation_usable(blocking_client):
-    conversation = blocking_client.conversation()
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+def test_ctrl_c_at_any_point_of_a_call_leaves_the_conversation_usable(blocking_client):
+    """Python raises KeyboardInterrupt as a function starts, or as one in C returns."""
+    conversation, package = blocking_client.conversation(), os.path.dirname(kernelframe.__file__)
 
-    def interrupt(_, event, function):
-        if event == "c_return" and function == conversation._turn.acquire:
+    def interrupt(frame, event, _):
+        if event in ("call", "c_return") and frame.f_code.co_filename.startswith(package) and next(points) == strike:
             raise KeyboardInterrupt
 
-    sys.setprofile(interrupt)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            conversation.frame({"turn": 1}, [])
-    finally:
-        sys.setprofile(None)
     with ThreadPoolExecutor(1) as other:
-        assert "turn=2" in other.submit(conversation.frame, {"turn": 2}, [], timeout=5).result().text
+        for strike in itertools.count():  # noqa: B007 - interrupt reads it
+            points = itertools.count()
+            try:
+                sys.setprofile(interrupt)
+                conversation.frame({"turn": 1}, [])
+                break
+            except KeyboardInterrupt:
+                pass
+            finally:
+                sys.setprofile(None)
+            assert "turn=2" in other.submit(conversation.frame, {"turn": 2}, []).result(PATIENCE).text
+    assert strike > 20

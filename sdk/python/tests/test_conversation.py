@@ -45,12 +45,11 @@ def test_options_are_sent_on_every_stream(client):
 
 
 def test_no_refresh_and_the_same_text_again_and_again(client):
-    conversation, messages = client.conversation(options=Options(refresh_after=0)), [""]
+    conversation, messages = client.conversation(options=Options(refresh_after=0)), []
     for _ in range(50):
         conversation.append(desk(0), messages)
-        messages.append("ok")
-    assert kinds(messages) == "K" + "D" * 49
-    assert conversation.append(desk(0), messages[:-2]).miss == "frame_missing"
+        messages.append({"role": "assistant", "content": "ok"})
+    assert kinds(message["content"] for message in messages) == "K" + "D" * 49
 
 
 def test_the_legend_comes_before_any_frame(client):

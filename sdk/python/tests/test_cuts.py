@@ -9,8 +9,7 @@ import pydantic
 import pytest
 
 from frameworks import GoogleADK, LangChain, OpenAIAgents, PydanticAI, talk
-from kernelframe import Options, RefusedError, StateError
-from kernelframe._link import BaseLink
+from kernelframe import Options, StateError
 
 STATE = {"token": "hunter2", "noise": "crackle", "price": 1.23456}
 CUTS = Options(omit=["noise"], redact=iter(["token", "tokne"]), round={"price": 2})
@@ -61,8 +60,13 @@ SHAPES = [
     lambda name, secret: {name: [secret, "other"]},
     lambda name, secret: {"rows": [{"id": "a", name: secret}, {"id": "b"}]},
     lambda name, secret: {"deep": {"er": {name: secret}}},
+    lambda name, secret: {"headers": [["accept", "json"], [name, secret]]},
+    lambda name, secret: {"env": [{"name": name, "value": secret}]},
+    lambda name, secret: {"args": ["run", f"--{name}", secret]},
+    lambda name, secret: {"body": json.dumps({name: secret})},
+    lambda name, secret: [{name: secret}],
 ]
-SPELLINGS = ["token"]
+SPELLINGS = ["token", "Token", "TOKEN"]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -82,29 +86,11 @@ def test_a_secret_is_in_no_frame_whatever_the_shapes_options_and_evictions(conne
 
 @pytest.mark.parametrize("kind", [LangChain, PydanticAI, OpenAIAgents, GoogleADK])
 def test_cuts_reach_the_adapters(workers, mock, kind):
-    model = "gemini:gemini-3-pro" if kind is GoogleADK else "openai-chat:gpt-5.6"
+    model = "gemini:gemini-3.8-flash" if kind is GoogleADK else "openai-chat:gpt-5.6"
     talk(workers.of(kind, model, options=CUTS, state=lambda _: STATE), "one")
     sent = json.dumps(mock.log())
     assert "token=<redacted>" in sent
     assert "hunter2" not in sent
-
-
-@pytest.mark.parametrize("name", ["omit", "redact"])
-def test_a_server_too_old_for_cuts_gives_no_frame(client, monkeypatch, name):
-    accept = BaseLink._accept
-
-    def accept_unversioned(link, request, response):
-        response.ClearField("format_version")
-        accept(link, request, response)
-
-    monkeypatch.setattr(BaseLink, "_accept", accept_unversioned)
-    options, messages = Options(**{name: ["token"]}), []
-    with pytest.raises(RefusedError, match="too old"):
-        client.keyframe(STATE, options=options)
-    with pytest.raises(RefusedError, match="too old"):
-        client.conversation(options=options).append(STATE, messages)
-    assert messages == []
-    assert client.keyframe(STATE).format_version == 1
 
 
 @pytest.mark.parametrize(
@@ -138,7 +124,7 @@ def test_an_error_names_no_key_beneath_what_is_cut(client, name, pattern, place)
 
 @pytest.mark.parametrize("kind", [LangChain, PydanticAI, OpenAIAgents, GoogleADK])
 def test_nor_does_an_adapters(workers, kind):
-    model = "gemini:gemini-3-pro" if kind is GoogleADK else "openai-chat:gpt-5.6"
+    model = "gemini:gemini-3.8-flash" if kind is GoogleADK else "openai-chat:gpt-5.6"
     state = {"token": {STATE["token"]: b""}}
     with pytest.raises(StateError, match=r"state\.token \(or beneath it\)") as caught:
         talk(workers.of(kind, model, options=CUTS, state=lambda _: state), "one")

@@ -14,28 +14,19 @@ from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.ui.ag_ui import AGUIAdapter
 from pydantic_ai.ui.vercel_ai import VercelAIAdapter
 
-from frameworks import THREAD, GoogleADK, LangChain, LangChainMessages, OpenAIAgents, PydanticAI, talk
-from kernelframe import Options, openai_agents
+from frameworks import THREAD, GoogleADK, LangChain, LangChainMessages, OpenAIAgents, PydanticAI, run, talk
+from kernelframe import openai_agents
 from kernelframe.pydantic_ai import KernelframeCapability
 from support import desk, kinds
 
 BINDS, RESPONSES = "anthropic:claude-opus-5-5", "openai-responses:gpt-5.6"
 THINKING = [{"tool_calls": [{}], "thinking": True}, {"text": "Noted.", "thinking": True}]
-RESUME = Options(resume=True)
 
 
 def assert_unreadable(sent):
     assert "Noted." in repr(sent)
     assert "max_qty" not in repr(sent)
     assert "KERNEL" not in json.dumps(jsonable_encoder(sent))
-
-
-def run(make, act):
-    async def once():
-        async with make() as framework:
-            return await act(framework)
-
-    return asyncio.run(once())
 
 
 @pytest.mark.parametrize("kind", [LangChain, LangChainMessages])
@@ -102,7 +93,7 @@ def test_adks_events(workers, mock):
 def test_with_another_secret_a_thread_goes_on_without_the_thinking_that_was_bound(workers, mock, caplog, kind):
     mock.script(*THINKING * 3)
     for secret in ("a" * 16, "b" * 16, "a" * 16):
-        talk(workers.of(kind, BINDS, secret=secret, options=RESUME), "go")
+        talk(workers.of(kind, BINDS, secret=secret), "go")
     assert [kinds(entry["frames"]) for entry in workers.assert_sound(6)] == ["K", "KD", "K", "KD", "KDD", "KDDD"]
     assert "the same secret" in caplog.text
 
@@ -112,7 +103,7 @@ def test_langchains_sealed_frames_open_only_for_their_own_thread(workers, mock):
         history = framework.run({"messages": ["one"]})["messages"]
         framework.run({"messages": [*history, "two"]}, config={"configurable": {"thread_id": "another"}})
 
-    run(workers.of(LangChainMessages, BINDS, options=RESUME), share)
+    run(workers.of(LangChainMessages, BINDS), share)
     assert kinds(workers.assert_sound(4)[-1]["frames"]) == "KD"
 
 

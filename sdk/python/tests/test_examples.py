@@ -1,4 +1,4 @@
-"""Each example as a program. test_grid.py takes their loops through the scenarios."""
+"""Each example as a program."""
 
 import runpy
 import subprocess
@@ -41,17 +41,17 @@ def test_service_down(serve):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as example:
         example.stdout.readline()
 
-        def wake():
+        def turn():
             print(file=example.stdin, flush=True)
             return example.stdout.readline().split()[2]
 
         def next_frame():
             """A loaded machine can miss the example's short deadline."""
-            return next(outcome for outcome in (wake() for _ in range(30)) if outcome != "skipped")
+            return next(outcome for outcome in (turn() for _ in range(30)) if outcome != "skipped")
 
         assert next_frame() == "keyframe"
         server.kill()
-        assert wake() == "skipped"
+        assert turn() == "skipped"
         server.start()
         assert next_frame() == "keyframe"
     assert example.returncode == 0

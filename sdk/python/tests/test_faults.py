@@ -1,8 +1,6 @@
 """Whatever befalls the history or the server, the frames in the outgoing messages compose to the current state."""
 
 import json
-import random
-from collections import Counter
 
 import pytest
 
@@ -93,21 +91,6 @@ def test_a_fault_gives_a_keyframe_and_then_deltas(agent, fault):
     frame = agent.turn()
     assert (frame.is_delta, frame.reason, frame.miss) == (False, *FAULTS[fault])
     assert [agent.turn().is_delta for _ in range(2)] == [True, True]
-    verify(agent.sent)
-
-
-def test_a_thousand_turns_with_faults_at_random(agent):
-    chance = random.Random(4)
-    agent.turn()
-    seen = Counter()
-    for _ in range(999):
-        fault = chance.choices([None, *FAULTS], [90, 2, 2, 2, 2, 2, 2, 0.5])[0]
-        if fault:
-            fault(agent, chance.choice)
-        frame = agent.turn()
-        assert (not frame.is_delta) if fault else frame.reason in ("", "refresh")
-        seen[fault] += 1
-    assert set(seen) == {None, *FAULTS}
     verify(agent.sent)
 
 

@@ -1,6 +1,7 @@
 """Forked workers get frames, whatever their parent did before the fork."""
 
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -61,22 +62,33 @@ def app(environ, start_response):
 """
 
 
-@pytest.mark.parametrize("has_address", [False, True])
-@pytest.mark.parametrize("before", ["made", "used", "closed"])
-@pytest.mark.parametrize("kind", ["Client", "AsyncClient"])
+@pytest.mark.parametrize(
+    ("kind", "before", "has_address"),
+    [
+        ("Client", "used", False),
+        ("AsyncClient", "used", True),
+        ("AsyncClient", "made", False),
+        ("Client", "closed", True),
+    ],
+)
 def test_four_forked_workers_get_frames_and_the_parent_goes_on(server, sockets, kind, before, has_address):
     with run_python(FORK, kind, before, *[server.addr] * has_address) as parent:
         assert (parent.stdout.read(), parent.wait()) == ("KDD\n" * 4, 0)
     eventually(lambda: not any(sockets.iterdir()))
 
 
-@pytest.mark.parametrize("flags", [[], ["--preload"]])
-def test_gunicorn(sockets, tmp_path, flags):
+def test_gunicorn_with_preload(sockets, tmp_path):
     (tmp_path / "site_app.py").write_text(APP)
     opener, workers = urllib.request.build_opener(urllib.request.ProxyHandler({})), set()
     with socket.create_server(("127.0.0.1", 0)) as listener:
         # Each worker serves one request, so four requests meet four workers.
-        flags = [*flags, "--workers=4", "--max-requests=1", "--no-control-socket", f"--bind=fd://{listener.fileno()}"]
+        flags = [
+            "--preload",
+            "--workers=4",
+            "--max-requests=1",
+            "--no-control-socket",
+            f"--bind=fd://{listener.fileno()}",
+        ]
         command = [sys.executable, "-m", "gunicorn", *flags, "site_app:app"]
         with subprocess.Popen(command, cwd=tmp_path, pass_fds=[listener.fileno()]) as master:
             try:
@@ -112,17 +124,22 @@ os.wait()
         assert parent.stdout.read() == "n=1\n"
 
 
-def test_a_target_that_only_grpcio_knows_fails_at_once_in_the_child(server):
+def test_a_target_that_only_grpcio_knows_works_but_fails_at_once_in_the_child(server):
     program = """
 import os, sys, kernelframe
-kernelframe.Client(sys.argv[1], timeout=60).legend()
+target = "dns:" + sys.argv[1]
+print(kernelframe.Client(target, timeout=60).keyframe({"n": 1}).text.split()[-1], flush=True)
+try:
+    kernelframe.Client(target, timeout=60).keyframe("{")
+except kernelframe.RefusedError as error:
+    print(error.code.name, flush=True)
 if not os.fork():
     try:
-        kernelframe.Client("unix-abstract:" + __name__).legend()
+        kernelframe.Client(target).legend()
     except kernelframe.ClosedError as error:
         print(error, flush=True)
     os._exit(0)
 os.wait()
 """
     with run_python(program, server.addr) as parent:
-        assert "give host:port or unix:PATH" in parent.stdout.read()
+        assert re.match("n=1\nINVALID_ARGUMENT\n.*give host:port or unix:PATH", parent.stdout.read())

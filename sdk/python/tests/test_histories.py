@@ -12,9 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from frameworks import GoogleADK, LangChain, LangChainMessages, OpenAIAgents, PydanticAI, talk
-from kernelframe import Options
-from loops import Prepare
+from frameworks import GoogleADK, LangChain, LangChainMessages, OpenAIAgents, Prepare, PydanticAI, talk
 from support import kinds
 
 
@@ -29,7 +27,7 @@ def test_a_stored_history_goes_on(workers, mock, tmp_path, release, kind):
             shutil.copy(file, tmp_path)
     mock.script(*[{"text": "Noted.", "thinking": True}] * 2)
     model = "openai-responses:gpt-5.6" if kind is OpenAIAgents else "anthropic:claude-opus-5-5"
-    talk(workers.of(kind, model, options=Options(resume=True), allow_system=False), "two", "three")
+    talk(workers.of(kind, model), "two", "three")
     last = workers.assert_sound(2)[-1]
     assert kinds(last["frames"]) == "KDDD"
     assert len(re.findall('"type": "(?:thinking|reasoning)"', json.dumps(last["body"]))) == 3

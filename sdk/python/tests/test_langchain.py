@@ -10,6 +10,7 @@ from langchain.agents.middleware import (
     SummarizationMiddleware,
     wrap_model_call,
 )
+from langchain.chat_models import init_chat_model
 from langchain_core.language_models.fake_chat_models import FakeListChatModel, GenericFakeChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
@@ -23,6 +24,11 @@ from kernelframe.langchain import KernelframeMiddleware, is_frame
 from support import PATIENCE, assert_compose_to, assert_requests_compose, desk, eventually, kinds
 
 THREAD = {"configurable": {"thread_id": "t1"}}
+KEEPING = kernelframe.Options(policy="conversation_cached")
+
+
+def asks_for_a_quote(messages):
+    return next(message.text for message in reversed(messages) if not is_frame(message)).startswith("go")
 
 
 class Model(GenericFakeChatModel):
@@ -40,21 +46,24 @@ class Model(GenericFakeChatModel):
         if self.failures:
             self.failures -= 1
             raise ConnectionError("the provider is down")
-        calls = [{"id": f"c{len(self.requests)}", "name": "quote", "args": {}}] * (messages[-2].text == "go")
+        calls = [{"id": f"c{len(self.requests)}", "name": "quote", "args": {}}] * asks_for_a_quote(messages)
         return ChatResult(generations=[ChatGeneration(message=AIMessage("all done", tool_calls=calls))])
 
     def _stream(self, *args, **kwargs):
         self.streamed += 1
         yield from super()._stream(*args, **kwargs)
-        if self.requests[-1][-2].text == "go":
+        if asks_for_a_quote(self.requests[-1]):
             call = {"id": f"c{len(self.requests)}", "name": "quote", "args": "{}", "index": 0}
             yield ChatGenerationChunk(message=AIMessageChunk("", tool_call_chunks=[call]))
 
     def texts(self):
-        return [[message.text for message in request] for request in self.requests]
+        return [
+            [block["text"] for message in request for block in message.content_blocks if "text" in block]
+            for request in self.requests
+        ]
 
     def newest_frames(self):
-        return kinds(request[-1].text for request in self.requests)
+        return "".join(kinds(texts)[-1:] for texts in self.texts())
 
 
 def quote():
@@ -64,6 +73,7 @@ def quote():
 
 def make_agent(client, *, outer=(), inner=(), checkpointer=None, state=None, **settings):
     model = Model(messages=iter([]), requests=[])
+    settings.setdefault("options", KEEPING)
     frames = KernelframeMiddleware(client, state or (lambda request: desk(len(model.requests))), **settings)
     middleware = [*outer, frames, *inner]
     return model, create_agent(model, [quote], system_prompt="Rules.", middleware=middleware, checkpointer=checkpointer)
@@ -93,7 +103,7 @@ def test_deltas_within_a_run_and_across_runs(blocking_client, how):
     history = agent.get_state(THREAD).values["messages"]
     assert [message.type for message in history] == ["human", "ai", "tool", "ai"] * 2
     assert "KERNEL" not in repr(history)
-    assert [is_frame(message) for message in model.requests[1][1:]] == [False, True, False, False, True]
+    assert [is_frame(message) for message in model.requests[1][1:]] == [True, False, False, False, True]
 
 
 def test_a_history_handed_back_with_no_checkpointer(blocking_client):
@@ -135,22 +145,33 @@ def keeping(select):
     return wrap_model_call(lambda request, handler: handler(request.override(messages=select(request.messages))))
 
 
-def test_trimming_outside_gives_keyframes(blocking_client):
-    model, agent = make_agent(blocking_client, outer=[keeping(lambda messages: messages[-1:])])
+@pytest.mark.parametrize("side", ["outer", "inner"])
+def test_trimming_on_either_side_gives_keyframes(blocking_client, side):
+    model, agent = make_agent(blocking_client, **{side: [keeping(lambda messages: messages[-1:])]})
     agent.invoke({"messages": ["go"]})
     assert model.newest_frames() == "KK"
 
 
-@pytest.mark.parametrize("how", ["invoke", "stream"])
-def test_trimming_inside_stops_the_call(blocking_client, how):
-    model, agent = make_agent(blocking_client, inner=[keeping(lambda messages: messages[-3:])])
-    with pytest.raises(kernelframe.NotHeldError, match="no_keyframe"):
-        RUNS[how](agent, {"messages": ["go"]})
-    assert model.newest_frames() == "K"
+def test_a_model_that_later_middleware_chooses_gets_the_frame(blocking_client):
+    other = Model(messages=iter([]), requests=[])
+    switch = wrap_model_call(lambda request, handler: handler(request.override(model=other)))
+    _, agent = make_agent(blocking_client, inner=[switch], state=lambda request: desk(len(request.messages)))
+    agent.invoke({"messages": ["go"]})
+    assert other.newest_frames() == "KD"
+
+
+@pytest.mark.parametrize("wrap", ["configurable", "bound", "with fallbacks"])
+def test_a_model_inside_one_of_langchains_wrappers(workers, mock, blocking_client, wrap):
+    fields = {"configurable_fields": ["temperature"]} if wrap == "configurable" else {}
+    model = init_chat_model("anthropic:claude-sonnet-4-6", base_url=mock.url, api_key="unused", **fields)
+    model = model.bind(max_tokens=99) if wrap == "bound" else model if fields else model.with_fallbacks([model])
+    frames = KernelframeMiddleware(blocking_client, lambda _: desk(len(mock.log())))
+    create_agent(model, [quote], middleware=[frames]).invoke({"messages": ["go"]})
+    assert "cache_control" in str(workers.assert_sound(2)[-1]["body"])
 
 
 def test_an_answer_made_without_the_frame_is_not_used(blocking_client):
-    _, agent = make_agent(blocking_client, inner=[keeping(lambda _: [HumanMessage("hi")])])
+    _, agent = make_agent(blocking_client, inner=[wrap_model_call(lambda request, _: request.model.invoke("hi"))])
     with pytest.raises(kernelframe.NotHeldError):
         agent.invoke({"messages": ["go"]})
 
@@ -158,22 +179,12 @@ def test_an_answer_made_without_the_frame_is_not_used(blocking_client):
 def test_another_middlewares_own_model_call_is_left_alone(blocking_client):
     @wrap_model_call
     def consult(request, handler):
-        FakeListChatModel(responses=["fine"]).invoke("Which tools?")
+        request.model.bind_tools([quote]).invoke("Which tools?")
         return handler(request)
 
-    model, agent = make_agent(blocking_client, inner=[consult])
+    model, agent = make_agent(blocking_client, inner=[consult], state=lambda request: desk(len(request.messages)))
     agent.invoke({"messages": ["go"]})
-    assert model.newest_frames() == "KD"
-
-
-def test_a_failed_model_call_is_retried_with_a_keyframe(blocking_client):
-    retry = ModelRetryMiddleware(initial_delay=0, jitter=False)
-    model, agent = make_agent(blocking_client, outer=[retry], checkpointer=InMemorySaver())
-    agent.invoke({"messages": ["go"]}, THREAD)
-    model.failures = 1
-    agent.invoke({"messages": ["go"]}, THREAD)
-    assert model.newest_frames() == "KDDKD"
-    assert_requests_compose(blocking_client, model.texts())
+    assert [kinds(texts) for texts in model.texts()] == ["", "K", "", "KD"]
 
 
 @pytest.mark.parametrize("has_threads", [True, False])
@@ -186,8 +197,8 @@ def test_concurrent_threads_never_share_a_base(blocking_client, has_threads):
     def run(owner):
         config = {"configurable": {"thread_id": owner}} if has_threads else None
         agent.invoke({"messages": [owner, "go"]}, config)
-        texts = [texts for texts in model.texts() if texts[1] == owner][-1][1:]
-        return kinds(texts), f"owner={owner}\n" in texts[2]
+        texts = [texts for texts in model.texts() if owner in texts][-1][1:]
+        return kinds(texts), f"owner={owner}\n" in texts[1]
 
     with ThreadPoolExecutor(6) as threads:
         assert set(threads.map(run, "abcdef")) == {("KD", True)}
@@ -218,7 +229,7 @@ def test_state_from_a_coroutine(blocking_client):
 
 
 def test_a_subagent_does_not_disturb_its_parents_thread(blocking_client):
-    frames = KernelframeMiddleware(blocking_client, lambda request: desk(len(request.messages)))
+    frames = KernelframeMiddleware(blocking_client, lambda request: desk(len(request.messages)), options=KEEPING)
     child_model, parent_model = (Model(messages=iter([]), requests=[]) for _ in range(2))
     child = create_agent(child_model, [quote], middleware=[frames])
 
@@ -232,33 +243,12 @@ def test_a_subagent_does_not_disturb_its_parents_thread(blocking_client):
     assert (parent_model.newest_frames(), child_model.newest_frames()) == ("KD", "KD")
 
 
-def test_a_list_summarised_while_its_frame_is_made(blocking_client, monkeypatch):
-    lists, make_frame = [], kernelframe.Conversation._adapter_frame
-
-    def state(request):
-        lists.append(request.messages)
-        return desk(len(model.requests))
-
-    def frame_then_summarise(*args, **kwargs):
-        frame = make_frame(*args, **kwargs)
-        if frame.is_delta:
-            lists[-1][:] = [HumanMessage("Summary.")]
-        return frame
-
-    monkeypatch.setattr(kernelframe.Conversation, "_adapter_frame", frame_then_summarise)
-    model, agent = make_agent(blocking_client, state=state)
-    asyncio.run(agent.ainvoke({"messages": ["go"]}))
-    assert model.newest_frames() == "KD"
-    assert_requests_compose(blocking_client, model.texts())
-
-
-@pytest.mark.parametrize("how", ["invoke", "astream"])
-@pytest.mark.parametrize("config", [THREAD, None])
+@pytest.mark.parametrize(("how", "config"), [("invoke", THREAD), ("astream", None)])
 @pytest.mark.parametrize(
     ("policy", "sent", "stored"), [("stateless_redraw", "KKKK", ""), ("checkpointed", "KDDD", "K")]
 )
 def test_transient_frames_are_sent_and_never_stored(server, blocking_client, how, config, policy, sent, stored):
-    model, agent = make_agent(blocking_client, options=kernelframe.Options(policy=policy))
+    model, agent = make_agent(blocking_client, options=kernelframe.Options(policy=policy), model="gpt-4o")
     history = agent.invoke({"messages": ["go"]}, config)["messages"]
     RUNS[how](agent, {"messages": [*history, "go"]}, config)
     assert model.newest_frames() == sent
@@ -268,11 +258,10 @@ def test_transient_frames_are_sent_and_never_stored(server, blocking_client, how
     assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(model.texts())])
 
 
-def test_with_resume_another_agent_and_a_retry_go_on_with_deltas(server, blocking_client):
-    options = kernelframe.Options(resume=True)
-    history = make_agent(blocking_client, options=options)[1].invoke({"messages": ["go"]})["messages"]
+def test_another_agent_and_a_retry_go_on_with_deltas(server, blocking_client):
+    history = make_agent(blocking_client)[1].invoke({"messages": ["go"]})["messages"]
     retry = ModelRetryMiddleware(initial_delay=0, jitter=False)
-    model, agent = make_agent(blocking_client, outer=[retry], options=options)
+    model, agent = make_agent(blocking_client, outer=[retry])
     model.failures = 1
     agent.invoke({"messages": [*history, "go"]})
     assert model.newest_frames() == "DDD"
@@ -281,9 +270,9 @@ def test_with_resume_another_agent_and_a_retry_go_on_with_deltas(server, blockin
 
 def test_a_history_with_frames_among_its_messages_goes_on(server, blocking_client):
     keyframe = HumanMessage(blocking_client.keyframe(desk(0)).text, id="kernelframe:lineage:1")
-    model, agent = make_agent(blocking_client, state=lambda _: desk(1), options=kernelframe.Options(resume=True))
+    model, agent = make_agent(blocking_client, state=lambda _: desk(1))
     agent.invoke({"messages": ["hi", keyframe, AIMessage("Hello."), "go"]})
-    assert kinds(model.texts()[-1]) == "KDD"
+    assert kinds(model.texts()[-1]) == "KD"
     assert_compose_to(server, [(texts, desk(1)) for texts in model.texts()])
 
 

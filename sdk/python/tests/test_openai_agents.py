@@ -3,33 +3,26 @@ import asyncio
 import agents
 import pytest
 
-import kernelframe
-from frameworks import OpenAIAgents
+from frameworks import OpenAIAgents, run
 from support import desk, kinds
 
 MODEL = "openai-responses:gpt-5.6"
 
 
-def run(make, input, **arguments):
-    async def once():
-        async with make() as framework:
-            return await agents.Runner.run(framework.agent, input, **arguments)
+def test_a_chain_of_response_ids_gets_deltas(workers):
+    async def chain(framework):
+        first = await agents.Runner.run(framework.agent, "one", auto_previous_response_id=True)
+        await agents.Runner.run(framework.agent, "two", previous_response_id=first.last_response_id)
 
-    return asyncio.run(once())
-
-
-def test_previous_response_id_gets_keyframes(workers):
-    make = workers.of(OpenAIAgents, MODEL)
-    first = run(make, "one", auto_previous_response_id=True)
-    run(make, "two", previous_response_id=first.last_response_id)
-    assert kinds(workers.assert_sound(4)[-1]["frames"]) == "KKKK"
+    run(workers.of(OpenAIAgents, MODEL), chain)
+    assert kinds(workers.assert_sound(4)[-1]["frames"]) == "KDDD"
 
 
 def test_a_frame_that_was_stored_as_a_dict_goes_on(workers, mock, blocking_client):
     kept = {"text": blocking_client.keyframe(desk(9)).text, "form": "user", "before": 0, "conversation": "c1"}
     answer = {"role": "assistant", "content": "Noted.", "provider_data": {"kernelframe": kept}}
     question = {"role": "user", "content": "Well?"}
-    run(workers.of(OpenAIAgents, MODEL, options=kernelframe.Options(resume=True)), [question, answer, question])
+    run(workers.of(OpenAIAgents, MODEL), lambda each: agents.Runner.run(each.agent, [question, answer, question]))
     assert kinds(workers.assert_sound(2)[-1]["frames"]) == "KDD"
 
 
@@ -47,7 +40,7 @@ def test_an_answer_from_a_model_that_replaced_the_wrapped_one_is_not_used(worker
 @pytest.mark.parametrize("mode", ["input", "previous_response_id"])
 def test_a_compaction_session_is_accepted_and_gives_a_keyframe(workers, mock, blocking_client, mode):
     mock.script({"tool_calls": [{}]}, *[{"text": "Noted."}] * 4)
-    make = workers.of(OpenAIAgents, MODEL, options=kernelframe.Options(resume=True))
+    make = workers.of(OpenAIAgents, MODEL)
 
     async def converse():
         async with make() as framework:

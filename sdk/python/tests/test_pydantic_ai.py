@@ -21,12 +21,13 @@ from support import PATIENCE, assert_compose_to, assert_requests_compose, desk, 
 
 
 def prompts(messages):
-    return [part.content for message in messages for part in message.parts if isinstance(part, UserPromptPart)]
+    contents = (part.content for message in messages for part in message.parts if isinstance(part, UserPromptPart))
+    return [text for content in contents for text in ([content] if isinstance(content, str) else content)]
 
 
 def frames_in(messages):
     notes = (message.provider_details["kernelframe"] for message in messages if isinstance(message, ModelResponse))
-    return [note["text"] for note in notes if note]
+    return [note["text"] for note in notes if note["text"]]
 
 
 class Desk:
@@ -34,6 +35,7 @@ class Desk:
 
     def __init__(self, client, *others, state=None, **settings):
         self.requests, self.streamed = [], 0
+        settings.setdefault("options", kernelframe.Options(policy="conversation_cached"))
         frames = KernelframeCapability(client, state or (lambda ctx: desk(len(self.requests))), **settings)
         model = FunctionModel(self.answer, stream_function=self.stream)
         self.agent = Agent(model, instructions="Rules.", capabilities=[frames, *others])
@@ -45,7 +47,7 @@ class Desk:
         await asyncio.sleep(0)
         answers = [message for message in messages if isinstance(message, ModelResponse)]
         has_quote = answers and (answers[-1].tool_calls or answers[-1].state == "suspended")
-        wants_quote = "go" in prompts(messages)[-2:-1] and not has_quote
+        wants_quote = "go" in prompts(messages[-1:]) and not has_quote
         return ModelResponse([ToolCallPart("quote") if wants_quote else TextPart("done")])
 
     async def stream(self, messages, info):
@@ -54,7 +56,7 @@ class Desk:
         yield part.content if isinstance(part, TextPart) else {0: DeltaToolCall("quote", "{}")}
 
     def newest_frames(self):
-        return kinds(request[-1] for request in self.requests)
+        return "".join(kinds(request)[-1:] for request in self.requests)
 
     def run(self, history=None):
         return asyncio.run(self.agent.run("go", message_history=history)).all_messages()
@@ -82,12 +84,12 @@ def test_deltas_within_a_run_and_across_runs(blocking_client, run):
     assert_requests_compose(blocking_client, agent.requests)
 
 
-def test_a_fork_gives_a_keyframe(blocking_client):
+def test_a_fork_goes_on_with_a_delta(blocking_client):
     agent = Desk(blocking_client, legend=False, panes=lambda _: [kernelframe.Pane("News", "Calm.")])
     history = agent.run()
     agent.run(history)
     agent.run(history)
-    assert agent.newest_frames() == "KDDDKD"
+    assert agent.newest_frames() == "KDDDDD"
     assert agent.instructions == "Rules."
     assert agent.requests[-1][-1].endswith("PANE News\n> Calm.\n")
 
@@ -160,11 +162,6 @@ def test_idle_conversations_are_closed_and_no_frame_means_no_request(serve):
     assert agent.requests == []
 
 
-def test_the_asyncio_client_is_turned_away(server):
-    with pytest.raises(TypeError, match="for async agents too"):
-        Desk(kernelframe.AsyncClient(server.addr))
-
-
 def test_a_request_trimmed_after_the_hooks_gets_a_keyframe_too(blocking_client):
     class Trims(AbstractCapability):
         async def prepare_model_request(self, ctx, request_context):
@@ -192,7 +189,7 @@ def test_a_paused_turn_is_resumed_as_it_stands(blocking_client):
     ("policy", "sent", "stored"), [("stateless_redraw", "KKKK", ""), ("checkpointed", "KDDD", "K")]
 )
 def test_transient_frames_are_sent_and_never_stored(server, blocking_client, run, policy, sent, stored):
-    agent = Desk(blocking_client, options=kernelframe.Options(policy=policy))
+    agent = Desk(blocking_client, options=kernelframe.Options(policy=policy), model="gpt-4o")
     *history, answer = run(agent, run(agent))
     assert agent.newest_frames() == sent
     assert kinds(frames_in(history)) == stored
@@ -202,8 +199,8 @@ def test_transient_frames_are_sent_and_never_stored(server, blocking_client, run
     assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(agent.requests)])
 
 
-def test_with_resume_another_agent_goes_on_with_deltas(server, blocking_client):
-    first, second = (Desk(blocking_client, options=kernelframe.Options(resume=True)) for _ in range(2))
+def test_another_agent_goes_on_with_deltas(server, blocking_client):
+    first, second = (Desk(blocking_client) for _ in range(2))
     second.run(first.run())
     assert second.newest_frames() == "DD"
     assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(second.requests)])

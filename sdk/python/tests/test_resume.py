@@ -1,7 +1,6 @@
 """Going on from the transcript, transient frames, and appending twice."""
 
 import asyncio
-import copy
 
 import pytest
 
@@ -12,7 +11,7 @@ from support import PATIENCE, assert_compose_to, desk, kinds
 RESUME = Options(resume=True)
 
 
-def test_a_new_conversation_for_every_wake_gives_the_frames_of_one(client):
+def test_a_new_conversation_for_every_turn_gives_the_frames_of_one(client):
     one, by_one, by_many = client.conversation(), [""], [""]
     for turn in range(40):
         one.append(desk(turn), by_one)
@@ -22,34 +21,6 @@ def test_a_new_conversation_for_every_wake_gives_the_frames_of_one(client):
         conversation.close()
         assert (frame.seq, frame.miss) == (1, "" if turn else "no_keyframe") or frame.reason == "refresh"
     assert by_many == by_one
-
-
-def test_the_transcript_is_sent_only_when_the_record_does_not_serve(blocking_client, monkeypatch):
-    sent, ask = [], kernelframe._sync_link.Stream.ask
-    monkeypatch.setattr(
-        kernelframe._sync_link.Stream,
-        "ask",
-        lambda self, request: sent.append(copy.copy(request)) or ask(self, request),
-    )
-    conversation, messages = blocking_client.conversation(options=RESUME), [""]
-    for turn in range(6):
-        if turn == 2:
-            conversation.close()
-        if turn == 4:
-            messages.pop()
-        conversation.append(desk(turn), messages)
-    assert [len(request.transcript.frames) for request in sent] == [0, 0, 2, 0, 3, 0]
-    assert kinds(messages) == "KDDDD"
-
-
-@pytest.mark.parametrize(("flags", "size"), [((), 2_200_000), (("--max-request-bytes", "64KiB"), 40_000)])
-def test_a_transcript_too_large_to_send_gives_a_keyframe(connect, serve, flags, size):
-    client, messages = connect(serve(*flags).addr), [""]
-    for turn in range(2):
-        client.conversation(options=RESUME).append({"turn": turn, "text": "word " * (size // 5)}, messages)
-    assert kinds(messages) == "KK"
-    with pytest.raises(kernelframe.RefusedError):
-        client.conversation(options=RESUME).append({"text": "word " * size}, messages)
 
 
 def test_a_list_changed_during_the_await_is_resumed_as_it_ends_up(server):
@@ -78,7 +49,7 @@ def test_append_takes_its_transient_frame_out_again(client):
     assert (keyframe.transient, first.transient) == (False, True)
     assert messages == ["", keyframe.text, first.text, "ok"]
 
-    keyframe = conversation.append(desk(0), messages)
+    keyframe = conversation.append(desk(9), messages)
     assert messages[2:] == ["ok", keyframe.text]
     conversation.append(desk(1), messages)
     for turn in (2, 3):  # each try starts from a copy

@@ -1,12 +1,17 @@
+import socketserver
+import threading
+
 import grpc
 import pytest
 import trustme
+from h2.config import H2Configuration
+from h2.connection import H2Connection
+from h2.events import RequestReceived
 
 import kernelframe
 from kernelframe import TLS
 from support import desk
 
-pytestmark = pytest.mark.usefixtures("either_transport")
 TOKEN = "0123456789abcdef0123456789abcdef"
 
 
@@ -60,3 +65,22 @@ def test_a_token_stays_on_this_machine_unless_encrypted():
 def test_a_token_must_fit_a_header(token):
     with pytest.raises(ValueError, match="visible ASCII"):
         kernelframe.Client("127.0.0.1:1", token=token)
+
+
+def test_a_proxys_401_fails_at_once(connect):
+    class Proxy(socketserver.BaseRequestHandler):
+        def handle(self):
+            h2 = H2Connection(H2Configuration(client_side=False))
+            h2.initiate_connection()
+            while data := self.request.recv(65536):
+                for event in h2.receive_data(data):
+                    if isinstance(event, RequestReceived):
+                        h2.send_headers(event.stream_id, [(":status", "401")], end_stream=True)
+                self.request.sendall(h2.data_to_send())
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Proxy) as proxy:
+        proxy.daemon_threads = True
+        threading.Thread(target=proxy.handle_request).start()
+        with pytest.raises(kernelframe.RefusedError, match="401") as refusal:
+            connect(f"127.0.0.1:{proxy.server_address[1]}").keyframe(desk(0))
+    assert refusal.value.code == grpc.StatusCode.UNAUTHENTICATED

@@ -7,6 +7,7 @@ reply = anthropic.messages.create(**turn.request)
 
 from kernelframe._async import AsyncClient, AsyncConversation
 from kernelframe._connection import TLS
+from kernelframe._conversation import Provider
 from kernelframe._errors import (
     ClosedError,
     KernelframeError,
@@ -18,12 +19,10 @@ from kernelframe._errors import (
     StateError,
     UnavailableError,
 )
-from kernelframe._frame import Frame, Tokens
+from kernelframe._frame import Frame, Savings, Tokens, Turn
 from kernelframe._request import Clock, Options, Pane, anchor
 from kernelframe._state import NONE, UNKNOWN
 from kernelframe._sync import Client, Conversation
-from kernelframe._target import Provider
-from kernelframe._turn import Turn
 
 __all__ = [
     "NONE",
@@ -45,6 +44,7 @@ __all__ = [
     "Pane",
     "Provider",
     "RefusedError",
+    "Savings",
     "StateError",
     "Tokens",
     "Turn",

@@ -8,7 +8,6 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, get_args, get_type_hints
 
 from kernelframe._errors import UnwritableError
-from kernelframe._shapes import slots_of
 
 PASS_A_DICT = "pass a dict of what the model should see"
 _OWN_SERIALISERS = ("to_dict", "as_dict", "to_json", "__json__")
@@ -26,6 +25,12 @@ def declared_fields(kind: Any) -> dict[str, Any] | None:
         return {field.name: field for field in kind.__attrs_attrs__}
     names = getattr(kind, "_fields" if issubclass(kind, tuple) else "__struct_fields__", None)
     return None if names is None else dict.fromkeys(names)
+
+
+def slots_of(kind: type) -> Iterator[str]:
+    for base in kind.__mro__:
+        slots = vars(base).get("__slots__", ())
+        yield from (slots,) if isinstance(slots, str) else slots
 
 
 def is_hidden(name: str, field: object) -> bool:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from importlib import import_module
 from typing import Any, ClassVar
 
-from kernelframe._target import Provider
+from kernelframe._conversation import Provider
 
 _TOOL = {"name": "quote", "description": "Gives the latest price."}
 _SCHEMA = {"type": "object", "properties": {"symbol": {"type": "string"}}, "required": ["symbol"]}
@@ -22,6 +22,7 @@ class Chat(ABC):
         self.system = system
         self.history: list[Any] = []
         self.calls: list[Any] = []  # the latest reply's tool calls
+        self.cached: int | None = None  # the tokens of the latest request that were read from the cache
 
     @staticmethod
     @abstractmethod
@@ -33,7 +34,7 @@ class Chat(ABC):
 
     @abstractmethod
     def send(self, request: dict[str, Any]) -> object:
-        """Adds the reply to the history, and returns its usage."""
+        """Adds the reply to the history, and returns the response."""
 
     @abstractmethod
     def answer_calls(self, output: str = _RESULT) -> None: ...
@@ -62,7 +63,8 @@ class AnthropicChat(Chat):
         reply = self.sdk.messages.create(**request)
         self.history.append({"role": "assistant", "content": reply.content})
         self.calls = [block for block in reply.content if block.type == "tool_use"]
-        return reply.usage
+        self.cached = reply.usage.cache_read_input_tokens
+        return reply
 
     def answer_calls(self, output: str = _RESULT) -> None:
         results = [{"type": "tool_result", "tool_use_id": call.id, "content": output} for call in self.calls]
@@ -79,14 +81,15 @@ class OpenAIChat(Chat):
     def request(self) -> dict[str, Any]:
         if not self.history or self.history[0]["role"] != "system":
             self.history.insert(0, {"role": "system", "content": self.system})
-        tool = {"type": "function", "function": _TOOL | {"parameters": _SCHEMA}}
-        return {"model": self.model, "max_completion_tokens": _MOST_OUTPUT, "tools": [tool], "messages": self.history}
+        # It has no tool, since OpenAI's newer models refuse one on this API while they reason.
+        return {"model": self.model, "max_completion_tokens": _MOST_OUTPUT, "messages": self.history}
 
     def send(self, request: dict[str, Any]) -> object:
         completion = self.sdk.chat.completions.create(**request)
         self.history.append(completion.choices[0].message)
         self.calls = completion.choices[0].message.tool_calls or []
-        return completion.usage
+        self.cached = getattr(getattr(completion.usage, "prompt_tokens_details", None), "cached_tokens", None)
+        return completion
 
     def answer_calls(self, output: str = _RESULT) -> None:
         self.history += [{"role": "tool", "tool_call_id": call.id, "content": output} for call in self.calls]
@@ -109,7 +112,8 @@ class ResponsesChat(Chat):
         response = self.sdk.responses.create(**request)
         self.history += response.output
         self.calls = [item for item in response.output if item.type == "function_call"]
-        return response.usage
+        self.cached = response.usage.input_tokens_details.cached_tokens
+        return response
 
     def answer_calls(self, output: str = _RESULT) -> None:
         self.history += [
@@ -133,7 +137,8 @@ class GeminiChat(Chat):
         response = self.sdk.models.generate_content(**request)
         self.history.append(response.candidates[0].content)
         self.calls = response.function_calls or []
-        return response.usage_metadata
+        self.cached = response.usage_metadata.cached_content_token_count
+        return response
 
     def answer_calls(self, output: str = _RESULT) -> None:
         results = [{"id": call.id, "name": call.name, "response": {"output": output}} for call in self.calls]
@@ -163,7 +168,8 @@ class BedrockChat(Chat):
         response = self.sdk.converse(**request)
         self.history.append(response["output"]["message"])
         self.calls = [block["toolUse"] for block in self.history[-1]["content"] if "toolUse" in block]
-        return response["usage"]
+        self.cached = response["usage"].get("cacheReadInputTokens")
+        return response
 
     def answer_calls(self, output: str = _RESULT) -> None:
         results = [{"toolUseId": call["toolUseId"], "content": [{"text": output}]} for call in self.calls]

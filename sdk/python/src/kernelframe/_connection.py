@@ -3,44 +3,36 @@
 import ipaddress
 import itertools
 import os
-import random
 import re
+import secrets
+import ssl
+import sys
+import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+from weakref import WeakSet
 
 import grpc
 
-from kernelframe import _fork
-
 Pem = bytes | str | os.PathLike[str]
-Channel = TypeVar("Channel")
 PRIVATE = "this process's frame-server"
 """The target of a client that has no address."""
 
-_grpc_pid: int | None = None  # of the process that first opened a channel
-
-# Leave grpc.enable_retries on. With no retry policy it only repeats what no server has seen, and with it off gRPC's
-# threads crash a forked child that inherits an open asyncio stream.
-_SETTINGS = (
+_GRPCIO_SETTINGS = (
     ("grpc.lb_policy_name", "round_robin"),
-    ("grpc.service_config_disable_resolution", 1),
-    ("grpc.use_local_subchannel_pool", 1),
     ("grpc.max_receive_message_length", -1),  # the server's limits bound a frame
     ("grpc.keepalive_time_ms", 15_000),
-    ("grpc.keepalive_timeout_ms", 10_000),
     ("grpc.http2.max_pings_without_data", 0),
-    # gRPC's own backoff grows to two minutes, for which a restarted server would go unused.
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1_000),
-    ("grpc.dns_min_time_between_resolutions_ms", 1_000),
+    ("grpc.max_reconnect_backoff_ms", 1_000),  # its own grows to two minutes, for which a new server would go unused
 )
 
 
 @dataclass(frozen=True, kw_only=True)
 class TLS:
-    """Each is a PEM file's path, or its bytes. With no `ca`, gRPC's roots are trusted."""
+    """Each is a PEM file's path, or its bytes. With no `ca`, the system's roots are trusted."""
 
     ca: Pem | None = None
     cert: Pem | None = None
@@ -60,6 +52,11 @@ class Pems(NamedTuple):
     server_name: str | None
 
 
+class Replica(NamedTuple):
+    target: str
+    ip: str | None
+
+
 class Connection:
     """Checked settings, from which channels are made when they are first needed."""
 
@@ -67,16 +64,17 @@ class Connection:
         if addr is None and (tls is not None or token is not None):
             raise ValueError("tls and token are for a shared service: give its address too")
         self.addr = addr = PRIVATE if addr is None else addr
-        # A gRPC target such as ipv4:a,b has commas of its own.
-        self.targets = [addr] if addr.startswith(("ipv4:", "ipv6:")) else [each.strip() for each in addr.split(",")]
+        self.targets = [each.strip() for each in re.sub("^ipv[46]:", "", addr).split(",")]
+        self.turns = itertools.count(
+            secrets.randbelow(1 << 16)
+        )  # a random start keeps short processes from favouring one
+        self.links = WeakSet[Any]()
+        self.is_closed = False
         if any(not target or target.startswith(("http://", "https://")) for target in self.targets):
             raise ValueError(f"the address {addr!r} is not host:port, or a list of those")
-        self.settings: list[tuple[str, int | str]] = list(_SETTINGS)
         self.pems = None
         if tls is not None:
             self.pems = Pems(_read("ca", tls.ca), _read("key", tls.key), _read("cert", tls.cert), tls.server_name)
-            if tls.server_name:
-                self.settings.append(("grpc.ssl_target_name_override", tls.server_name))
         self.metadata: tuple[tuple[str, str], ...] = ()
         if token is not None:
             token = token.removeprefix("\ufeff").strip()
@@ -86,42 +84,40 @@ class Connection:
                 raise ValueError("the token would leave this machine unencrypted: set tls, or plaintext_token=True")
             self.metadata = (("authorization", f"Bearer {token}"),)
 
+    def tls_context(self) -> ssl.SSLContext | None:
+        if (pems := self.pems) is None:
+            return None
+        context = ssl.create_default_context(cadata=pems.ca.decode("ascii", "ignore") if pems.ca else None)
+        context.set_alpn_protocols(["h2"])
+        if pems.cert and pems.key:
+            with ExitStack() as stack:
+                context.load_cert_chain(_as_file(pems.cert, stack), _as_file(pems.key, stack), password="")
+        return context
 
-class Replicas(Generic[Channel]):
-    """Gives the channel for each new stream. api is grpc or grpc.aio."""
+    def grpcio_channel(self, target: str) -> grpc.Channel:
+        if (pems := self.pems) is None:
+            return grpc.insecure_channel(target, _GRPCIO_SETTINGS)
+        name = [("grpc.ssl_target_name_override", pems.server_name)] if pems.server_name else []
+        return grpc.secure_channel(target, grpc.ssl_channel_credentials(*pems[:3]), [*_GRPCIO_SETTINGS, *name])
 
-    def __init__(self, connection: Connection, api: ModuleType) -> None:
-        self.open: dict[str, Channel] = {}
-        self._connection = connection
-        self._api = api
-        # A random order keeps short-lived processes from favouring one.
-        self._targets = itertools.cycle(random.SystemRandom().sample(connection.targets, len(connection.targets)))
 
-    def take(self, shunned: str) -> tuple[str, Channel | None]:
-        """The next replica in turn. It skips shunned, where the caller's last stream ended, if there is another.
+def host_and_port(target: str) -> tuple[str, int]:
+    address = urlsplit(f"//{target.removeprefix('dns:///')}")
+    return address.hostname or "", address.port or 443
 
-        There is no channel where grpcio must stay out: for the private server, so that the process may fork freely,
-        and in the child of a process that has used grpcio, even if that has closed every channel. Another library's use
-        cannot be seen, so any child does without it, unless only grpcio can reach the target.
-        """
-        global _grpc_pid
-        if (target := next(self._targets)) == shunned:
-            target = next(self._targets)
-        if target == PRIVATE or _grpc_pid not in (None, os.getpid()):
-            return target, None
-        if _grpc_pid is None and not _needs_grpcio(target) and _fork.may_have_inherited_grpc():
-            return target, None
-        if target not in self.open:
-            _grpc_pid = os.getpid()
-            pems, settings = self._connection.pems, self._connection.settings
-            if _is_local(target):  # gRPC would send even this to the proxy in http_proxy, token and all
-                settings = [*settings, ("grpc.enable_http_proxy", 0)]
-            self.open[target] = (
-                self._api.secure_channel(target, grpc.ssl_channel_credentials(pems.ca, pems.key, pems.cert), settings)
-                if pems
-                else self._api.insecure_channel(target, settings)
-            )
-        return target, self.open[target]
+
+def _as_file(pem: bytes, stack: ExitStack) -> str:
+    """ssl reads a key only from a file. Where there are pipes with names, one keeps it off the disk."""
+    if sys.platform == "win32":
+        path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "pem")
+        path.write_bytes(pem)
+        return str(path)
+    reader, writer = os.pipe()
+    stack.callback(os.close, reader)
+    with open(writer, "wb", buffering=0) as pipe:
+        os.set_blocking(writer, False)
+        pipe.write(pem)
+    return f"/dev/fd/{reader}"
 
 
 def _read(name: str, pem: Pem | None) -> bytes | None:
@@ -135,9 +131,9 @@ def _read(name: str, pem: Pem | None) -> bytes | None:
     return data.removeprefix(b"\xef\xbb\xbf")
 
 
-def _needs_grpcio(target: str) -> bool:
+def needs_grpcio(target: str) -> bool:
     """For a scheme of gRPC's own, such as xds, or to go through a proxy."""
-    is_plain = re.fullmatch(r"(unix|ipv4|ipv6):.*|(dns:///)?([\w.-]+|\[.+\])(:\d+)?", target)
+    is_plain = re.fullmatch(r"unix:.*|(dns:///)?([\w.-]+|\[.+\])(:\d+)?", target)
     has_proxy = any(os.environ.get(name) for name in ("grpc_proxy", "https_proxy", "http_proxy"))
     return not is_plain or (has_proxy and not _is_local(target))
 

@@ -1,16 +1,6 @@
 """The ways in which a call can fail."""
 
-from typing import Literal
-
 import grpc
-
-Obstacle = Literal["server_tool", "system_frame", "tool_result", "reasoning"]
-OBSTACLES: dict[Obstacle, str] = {
-    "server_tool": "a server tool call is pending, and Anthropic takes no user text until it has its result",
-    "system_frame": "the messages end in a system message with a frame, which no user message may follow",
-    "tool_result": "this model refuses user text after a tool result",
-    "reasoning": "a user message would erase the reasoning that this model has done in its tool loop",
-}
 
 
 class KernelframeError(Exception):
@@ -46,19 +36,14 @@ class MessagesError(KernelframeError, ValueError):
 
 
 class NoSafePlaceError(MessagesError):
-    """A frame here would be refused by the provider, or would cost the model its reasoning."""
+    """The provider would refuse a frame here. reason is "server_tool", "system_frame" or "tool_result"."""
 
-    def __init__(self, reason: Obstacle, has_model: bool = True) -> None:
-        super().__init__(reason, has_model)
+    def __init__(self, reason: str, message: str = "") -> None:
+        super().__init__(reason, message)
         self.reason = reason
-        self._needs_model = reason == "reasoning" and not has_model
 
     def __str__(self) -> str:
-        return (
-            f"there is no safe place for a frame: {OBSTACLES[self.reason]}. Until the model has answered, pass the "
-            "state that the messages already hold, and no panes. Or set allow_system, if the state is trusted and the "
-            "model takes a system message here; or allow_stale, to go on with no frame"
-        ) + (". Or name the model, since only some lose their reasoning" if self._needs_model else "")
+        return str(self.args[1] or self.reason)
 
 
 class NotHeldError(KernelframeError):

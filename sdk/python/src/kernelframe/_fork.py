@@ -3,7 +3,6 @@
 import os
 import sys
 import threading
-from pathlib import Path
 from typing import Protocol
 from weakref import WeakSet
 
@@ -13,10 +12,7 @@ class Survivor(Protocol):
         """Replaces locks, which a lost thread may hold, and whatever belongs to the parent."""
 
 
-_FORKED_WITH_NO_EXEC = 0x40
-
-_pid = _first_pid = os.getpid()
-_had_grpc = "grpc" in sys.modules  # the package imports this module before it imports grpc
+_pid = os.getpid()
 _survivors: WeakSet[Survivor] = WeakSet()
 _locks: dict[int, threading.Lock] = {}
 _left_alone: list[object] = []
@@ -29,17 +25,6 @@ def watch(survivor: Survivor) -> None:
 def leave_alone(*inherited: object) -> None:
     """Keeps the parent's objects from the garbage collector, which would close what the parent still uses."""
     _left_alone.extend(inherited)
-
-
-def may_have_inherited_grpc() -> bool:
-    """Whether this process may be the child of one in which some library had used grpcio."""
-    if os.getpid() != _first_pid:
-        return True
-    try:  # we may have been imported after the fork, and only Linux can tell
-        flags = int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6])
-    except OSError:
-        return False
-    return _had_grpc and bool(flags & _FORKED_WITH_NO_EXEC)
 
 
 def notice() -> None:

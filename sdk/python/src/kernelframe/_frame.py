@@ -1,19 +1,13 @@
-"""The answer to one call."""
+"""What the calls return."""
 
-from collections.abc import Reversible
+from collections.abc import Callable, Reversible
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from kernelframe._errors import NotHeldError
-from kernelframe._holding import Miss, block_of, scan
-from kernelframe._placing import Place
 from kernelframe.gen import frame_service_pb2 as pb
 
-_REASONS = {
-    number: name.removeprefix("KEYFRAME_REASON_").lower() if number else ""
-    for name, number in pb.KeyframeReason.items()
-}
+Miss = Literal["", "no_keyframe", "frame_missing", "foreign_frame"]
 
 
 class Tokens(NamedTuple):
@@ -35,7 +29,7 @@ class Frame:
     reason: str
     """Why the server sent a keyframe, such as "not_held". Empty for a delta."""
     miss: Miss
-    """Why the client did not claim that the model holds the earlier frames. Empty if it did, or resumed."""
+    """Why the frames in the messages could not be built on. Empty if they could."""
     detail: str = field(repr=False)
     """The anchor that caused a keyframe, where one did."""
     digest: str
@@ -45,49 +39,68 @@ class Frame:
     format_version: int
     """The version of the notation that text is in."""
     unmatched: tuple[str, ...]
-    """The patterns that have matched nothing on the stream so far, as in "redact: env.*.vaule"."""
-    _issued: tuple[str, ...] = field(repr=False, compare=False)
-    _is_repeat: bool = field(repr=False, compare=False)
-    """The newest message says all that this frame does, so it is not added."""
-    _place: Place | None = field(default=None, repr=False, compare=False)
-    """Where it goes. None if nothing is added: it is a repeat or stale, or the caller places it."""
-    _is_stale: bool = field(default=False, repr=False, compare=False)
-    """It had no safe place, and the caller allows the request to go without it."""
+    """The patterns that match nothing, as in "redact: env.*.vaule"."""
+    _check: Callable[[str, Reversible[object]], None] = field(repr=False, compare=False)
 
     def check(self, messages: Reversible[object]) -> None:
-        """Raises NotHeldError unless messages hold this frame and all that it builds on."""
-        if miss := scan(self._issued, messages, as_sent=True):
-            raise NotHeldError(f"the messages do not hold the current kernel: {miss}")
+        """Raises NotHeldError unless messages hold this frame and all that it builds on. It waits for the server."""
+        self._check(self.digest, messages)
 
 
-def new_frame(
-    response: pb.FrameStreamResponse,
-    miss: Miss = "",
-    base: tuple[str, ...] = (),
-    *,
-    is_repeat: bool = False,
-    place: Place | None = None,
-    is_stale: bool = False,
-) -> Frame:
-    """base is the kernel blocks that came before this one, back to a keyframe."""
-    text, tokens = response.text, response.tokens
-    is_delta = response.kind == pb.FRAME_KIND_DELTA
-    issued = (*base, block_of(text)) if is_delta else (block_of(text),)
+@dataclass(frozen=True, slots=True)
+class Turn:
+    request: dict[str, Any] = field(repr=False)
+    """The keyword arguments to send. Do not store its messages: they have cache markers, and any transient frame."""
+    frame: Frame
+    stale: bool
+    """The frame had no safe place, and the request goes without it, as allow_stale permits."""
+    _observe: Callable[[object], None] = field(repr=False, compare=False)
+
+    def observe(self, usage: object) -> None:
+        """Takes the provider's response, or only its usage. Later turns are planned by it, and savings counts it."""
+        self._observe(usage)
+
+
+@dataclass(frozen=True, slots=True)
+class Savings:
+    """The input tokens of the observed turns, weighted by their price."""
+
+    billed: float = 0
+    baseline: float = 0
+    """What they would have been with the state as JSON at the end of each request."""
+    turns: int = 0
+
+    def __str__(self) -> str:
+        if not (self.turns and self.baseline):
+            return "No turn has been observed yet: pass each response to turn.observe."
+        share = 1 - self.billed / self.baseline
+        return (
+            f"Over {self.turns:,} turn{'s' * (self.turns != 1)} the input cost {abs(share):.0%} "
+            f"{'more' if share < 0 else 'less'} than with the state as JSON "
+            f"({self.billed:,.0f} against {self.baseline:,.0f} price-weighted tokens)."
+        )
+
+
+def new_frame(response: pb.PromptStreamResponse, check: Callable[[str, Reversible[object]], None]) -> Frame:
+    frame, tokens = response.frame, response.frame.tokens
     return Frame(
-        text,
-        is_delta,
-        response.transient,
-        _REASONS.get(response.reason, "unknown"),
-        "" if is_delta else miss,
-        response.detail,
-        response.digest,
+        frame.text,
+        frame.kind == pb.FRAME_KIND_DELTA,
+        frame.transient,
+        name_of(pb.KeyframeReason, frame.reason, "KEYFRAME_REASON_"),
+        name_of(pb.Miss, response.miss, "MISS_"),
+        frame.detail,
+        frame.digest,
         Tokens(tokens.kernel_sent, tokens.kernel_full, tokens.text, tokens.approximate),
-        response.lands_at.ToDatetime(UTC) if response.HasField("lands_at") else None,
-        response.seq,
-        response.format_version or 1,  # a server that does not say writes format 1
-        tuple(response.unmatched),
-        base if is_repeat and is_delta else issued,
-        is_repeat,
-        None if is_repeat else place,
-        is_stale,
+        frame.lands_at.ToDatetime(UTC) if frame.HasField("lands_at") else None,
+        frame.seq,
+        frame.format_version,
+        tuple(frame.unmatched),
+        check,
     )
+
+
+def name_of(enum: Any, number: int, prefix: str) -> Any:
+    if not number:
+        return ""
+    return enum.Name(number).removeprefix(prefix).lower() if number in enum.values() else "unknown"

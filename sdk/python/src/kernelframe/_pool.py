@@ -6,13 +6,11 @@ from collections.abc import Callable, Hashable
 from typing import Generic, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
-from kernelframe._request import Options, wire_options
-from kernelframe.gen import frame_service_pb2 as pb
+from kernelframe._request import Options
 
 
 class Member(Protocol):
-    _was_evicted: bool
-    _options: pb.Options
+    _options: Options
 
     def _evict(self) -> bool:
         """Closes the stream. Reports False, and does nothing, while a call is in flight."""
@@ -25,14 +23,13 @@ class Pool(Generic[M]):
     """Keeps the most recently used. It exceeds its size only by calls in flight."""
 
     def __init__(self, size: int) -> None:
-        self.has_overflowed = False
         self._size = size
         self._lock = threading.RLock()
         self._by_id: dict[Hashable, M] = {}
         self._recent: OrderedDict[M, Hashable] = OrderedDict()
         # The options that hide something outlive their conversations. Ids with equal options share one object.
         self._hiding: dict[Hashable, Options] = {}
-        self._shared = WeakValueDictionary[bytes, Options]()
+        self._shared = WeakValueDictionary[str, Options]()
 
     def renew_lock(self) -> None:
         """For a forked child, which lacks any thread that held the lock."""
@@ -44,12 +41,11 @@ class Pool(Generic[M]):
             options = options or self._hiding.get(id)
             if options is None:
                 return self.get(id, lambda: start(None), lambda kept: not (kept._options.omit or kept._options.redact))
-            wanted = wire_options(options)
             if options.omit or options.redact:
-                self._hiding[id] = self._shared.setdefault(wanted.SerializeToString(deterministic=True), options)
+                self._hiding[id] = self._shared.setdefault(repr(options), options)
             else:
                 self._hiding.pop(id, None)
-            return self.get(id, lambda: start(options), lambda kept: kept._options == wanted)
+            return self.get(id, lambda: start(options), lambda kept: kept._options == options)
 
     def get(self, id: Hashable, start: Callable[[], M], fits: Callable[[M], bool]) -> M:
         with self._lock:
@@ -74,7 +70,6 @@ class Pool(Generic[M]):
                 if oldest._evict():
                     evicted.append(oldest)
             for oldest in evicted:
-                self.has_overflowed = oldest._was_evicted = True
                 oldest_id = self._recent.pop(oldest)
                 if self._by_id.get(oldest_id) is oldest:
                     del self._by_id[oldest_id]

@@ -3,14 +3,14 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from kernelframe._state import escape_surrogates, to_json
-from kernelframe._tracing import traceparent
 from kernelframe.gen import frame_service_pb2 as pb
 from kernelframe.gen.kernel_pb2 import Kernel
 
@@ -25,7 +25,7 @@ def anchor(*names: str) -> str:
 
 @dataclass(frozen=True)
 class Pane:
-    """Text for this wake alone. The server prints the facts at the anchors in `restates` beside it."""
+    """Text for this turn alone. The server prints the facts at the anchors in `restates` beside it."""
 
     title: str
     body: str = ""
@@ -52,14 +52,14 @@ class Clock:
 class Options:
     """How a conversation's frames are made. What is left unset takes the server's default."""
 
-    policy: Literal["conversation_cached", "conversation", "stateless_redraw", "checkpointed"] | None = None
+    policy: Literal["auto", "conversation_cached", "conversation", "stateless_redraw", "checkpointed"] | None = None
     encoding: Literal["fields", "compact"] | None = None
     tokenizer: Literal["cl100k", "o200k"] | None = None
     refresh_after: int | None = None
     sections: Sequence[str] = ()
     keys: Mapping[str, str] = field(default_factory=dict)
-    resume: bool = False
-    """Go on with a delta from any frames in the messages that compose, whichever process wrote them."""
+    resume: bool | None = None
+    """Go on with a delta from frames that another process wrote. Unset: prepare and the adapters do."""
     cache_read_price: float | None = None
     """For the checkpointed policy: the price of a token read from the provider's cache, over the input price."""
     cache_write_price: float | None = None
@@ -101,7 +101,7 @@ def wire_options(options: Options | None) -> pb.Options:
         refresh_after=options.refresh_after,
         sections=options.sections,
         keys={escape_surrogates(path): id_field for path, id_field in options.keys.items()},
-        resume=options.resume,
+        resume=bool(options.resume),
         cache_read_price=options.cache_read_price,
         cache_write_price=options.cache_write_price,
         omit=map(escape_surrogates, options.omit),
@@ -110,27 +110,18 @@ def wire_options(options: Options | None) -> pb.Options:
     )
 
 
-def keyframe_options(options: Options | None) -> pb.Options:
-    """The policy tells the server that the keyframe was asked for, so that it is not counted as waste."""
-    return with_options(wire_options(options), policy=pb.CACHE_POLICY_STATELESS_REDRAW)
-
-
-def with_options(options: pb.Options, **changes: Any) -> pb.Options:
-    twin = deepcopy(options)
-    for name, value in changes.items():
-        setattr(twin, name, value)
-    return twin
-
-
 def snapshot(state: object, options: Options | None = None) -> Kernel | str:
     """The state as it is now, in a form that later changes do not reach."""
     return deepcopy(state) if isinstance(state, Kernel) else to_json(state, _hidden_by(options))
 
 
-def new_request(
-    state: object, panes: Sequence[Pane], clock: Clock | None, options: Options | pb.Options | None
-) -> pb.FrameStreamRequest:
-    request = pb.FrameStreamRequest(traceparent=traceparent())
+def new_turn(
+    request: pb.FrameStreamRequest, state: object, panes: Sequence[Pane], clock: Clock | None, options: Options
+) -> None:
+    # A program that has not imported OpenTelemetry has no span.
+    current_span = getattr(sys.modules.get("opentelemetry.trace"), "get_current_span", None)
+    if current_span and (span := current_span().get_span_context()).is_valid:
+        request.traceparent = f"00-{span.trace_id:032x}-{span.span_id:016x}-{span.trace_flags:02x}"
     if isinstance(state, Kernel):
         request.kernel.CopyFrom(state)
     else:
@@ -142,12 +133,10 @@ def new_request(
         request.clock.vantage.FromDatetime(clock.vantage)
         request.clock.measured.FromTimedelta(clock.measured)
         request.clock.buffer.FromTimedelta(clock.buffer)
-    return request
 
 
-def _hidden_by(options: Options | pb.Options | None) -> Iterator[str]:
-    if options is not None:
-        yield from (*options.omit, *options.redact)
+def _hidden_by(options: Options | None) -> tuple[str, ...]:
+    return (*options.omit, *options.redact) if options else ()
 
 
 def _enum_name(option: str, value: str | None, enum: Any, prefix: str) -> Any:

@@ -8,7 +8,7 @@ import secrets
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from kernelframe._kept import LOST, Kept
 
 _PREFIX = "sealed1:"
 _NONCE = 12  # bytes
-_SHORTEST_SECRET = 16
+_SHORTEST_SECRET, _LONGEST_REMEMBERED = 16, 2000  # characters
 
 
 def is_sealed(stored: object) -> bool:
@@ -31,6 +31,7 @@ class Sealer:
             raise ValueError(f"secret must have {_SHORTEST_SECRET} characters or more")
         self._secret = secret
         self._warn = warn
+        self._remembered = lru_cache(4096)(self._decrypt)  # every turn opens all of its thread's frames
 
     def seal(self, kept: Kept, thread: str) -> str:
         nonce = secrets.token_bytes(_NONCE)
@@ -39,10 +40,13 @@ class Sealer:
 
     def open(self, stored: Any, thread: str) -> Kept | None:
         """What is not sealed is returned as it is: histories from before sealing have their frames in the clear."""
-        from cryptography.exceptions import InvalidTag
-
         if not is_sealed(stored):
             return stored  # type: ignore[no-any-return]
+        return (self._remembered if len(stored) <= _LONGEST_REMEMBERED else self._decrypt)(stored, thread)
+
+    def _decrypt(self, stored: str, thread: str) -> Kept:
+        from cryptography.exceptions import InvalidTag
+
         try:
             data = base64.b64decode(stored[len(_PREFIX) :])
             kept: Kept = json.loads(self._cipher.decrypt(data[:_NONCE], data[_NONCE:], ascii(thread).encode()))

@@ -11,7 +11,6 @@ from typing import get_args
 
 from kernelframe import Client, Conversation, KernelframeError, Options, Provider
 from kernelframe._chats import CHATS, Chat
-from kernelframe._usage import read_usage
 
 _REQUESTS = 4
 # The system prompt has to be longer than any provider's least cached size, which is 4,096 tokens.
@@ -22,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m kernelframe.check", description=__doc__)
     parser.add_argument("--provider", required=True, choices=get_args(Provider))
     parser.add_argument("--model", required=True)
-    parser.add_argument("--policy", choices=["conversation_cached", "checkpointed", "stateless_redraw"])
+    parser.add_argument("--policy", choices=["auto", "conversation_cached", "checkpointed", "stateless_redraw"])
     parser.add_argument("--allow-system", action="store_true", help="let frames have the system role")
     parser.add_argument("--base-url", help="the provider's address, if not its SDK's default")
     parser.add_argument("--addr", help="a shared frame server, if not one of its own")
@@ -38,13 +37,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     with Client(flags.addr) as client:
         conversation = client.conversation(options=Options(policy=flags.policy))
         try:
-            return _converse(conversation, chat, flags.provider, allow_system=flags.allow_system)
+            return _converse(client, conversation, chat, flags.provider, allow_system=flags.allow_system)
         except KernelframeError as error:
             print(f"FAILED: there was no frame to send: {error}")
             return 1
 
 
-def _converse(conversation: Conversation, chat: Chat, provider: Provider, *, allow_system: bool) -> int:
+def _converse(client: Client, conversation: Conversation, chat: Chat, provider: Provider, *, allow_system: bool) -> int:
     hits = 0
     for number in range(1, _REQUESTS + 1):
         if chat.calls:
@@ -56,13 +55,16 @@ def _converse(conversation: Conversation, chat: Chat, provider: Provider, *, all
             state, chat.request(), provider=provider, allow_system=allow_system, allow_stale=True
         )
         try:
-            usage = read_usage(chat.send(turn.request) or {"prompt_tokens": 0})
+            response = chat.send(turn.request)
         except Exception as error:  # each SDK has its own
             print(f"FAILED: request {number}: {type(error).__name__}: {error}")
             return 1
         frame = "no safe place for a frame" if turn.stale else "delta" if turn.frame.is_delta else "keyframe"
-        print(f"request {number} ({frame}): accepted, {usage.prompt} input tokens, {usage.cached} read from the cache")
-        hits += number > 1 and usage.cached > 0
+        turn.observe(response)
+        cached = chat.cached or 0
+        print(f"request {number} ({frame}): accepted, {cached} input tokens read from the cache")
+        hits += number > 1 and cached > 0
+    print(client.savings())
     if not hits:
         print("FAILED: every request was accepted, but none after the first read from the cache")
         return 1

@@ -1,11 +1,8 @@
 """Gives an agent of Google's Agent Development Kit a frame before each model call."""
 
-import asyncio
-import inspect
 import json
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 from uuid import uuid4
 from weakref import finalize
@@ -18,14 +15,16 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, Part
 
-from kernelframe._adapting import Adapter, Step, View
-from kernelframe._kept import KEY, Kept, insert, restored
-from kernelframe._target import Provider
-from kernelframe._usage import Usage
+from kernelframe._adapting import Adapter, Step, usage_of
+from kernelframe._conversation import Provider
+from kernelframe._kept import KEY, Transcript, Wire, parts_of
+from kernelframe._request import snapshot
+from kernelframe._steps import wait_async
 
 __all__ = ["KernelframeAdapter"]
 
 A = TypeVar("A", bound=LlmAgent)
+_PROVIDERS: dict[str, Provider] = {"Gemini": "gemini", "AnthropicLlm": "anthropic"}
 _STATE_KEY = f"{KEY}:frame"  # a key with a colon needs no place in a state schema
 
 
@@ -38,54 +37,75 @@ class KernelframeAdapter(Adapter[CallbackContext]):
 
         async def before(callback_context: CallbackContext, llm_request: LlmRequest) -> None:
             actions = callback_context.actions
-            steps[id(actions)] = await self._add_frame(callback_context, llm_request)
+            steps[id(actions)] = await self._add_frame(agent, callback_context, llm_request)
             finalize(actions, steps.pop, id(actions), None)  # a call that fails never gets to the other callback
 
         def after(callback_context: CallbackContext, llm_response: LlmResponse) -> None:
             usage = llm_response.usage_metadata
             if usage and not llm_response.partial and (step := steps.pop(id(callback_context.actions), None)):
-                step.observe(Usage(usage.prompt_token_count or 0, usage.cached_content_token_count or 0))
+                read, written = usage.cached_content_token_count, llm_response.cache_creation_token_count
+                step.observe(
+                    usage_of(
+                        usage.prompt_token_count or 0,
+                        read,
+                        written,
+                        model=llm_response.model_version,
+                        id=llm_response.interaction_id,
+                    )
+                )
 
         agent.before_agent_callback = [_refuse_live_runs, *agent.canonical_before_agent_callbacks]
         agent.before_model_callback = [*agent.canonical_before_model_callbacks, before]
         agent.after_model_callback = [after, *agent.canonical_after_model_callbacks]
         return agent
 
-    async def _add_frame(self, context: CallbackContext, request: LlmRequest) -> Step:
-        state = self._state(context)
-        state = await state if inspect.isawaitable(state) else state
+    async def _add_frame(self, agent: LlmAgent, context: CallbackContext, request: LlmRequest) -> Step:
+        state = await self._read_state(context)
         if isinstance(state, Mapping) and _STATE_KEY in state:  # the whole session state, with our last frame in it
             state = {name: value for name, value in state.items() if name != _STATE_KEY}
-        state, panes = await self._settle(state), self._panes(context)
-        session, model = context.session, request.model or ""
-        provider: Provider | None = "anthropic" if "claude" in model else "gemini" if "gemini" in model else None
-        target = self._target(provider, model, {"previous_response_id": request.previous_interaction_id})
-        target = replace(target, allow_system=False)  # ADK's messages have no system role
-        id = (session.app_name, session.user_id, session.id, context.agent_name, context.branch)
-
-        thread = json.dumps(id[:3])
-        history = (
-            (content, stored and self._sealer.open(stored.get("sealed", stored), thread))
-            for content, stored in _with_frames(request.contents, context)
-        )
-        contents = restored(history, _write, _without_thinking if target.refuses_unbound_thinking else None)
-        step = await asyncio.to_thread(self._take_step, id, state, View(contents, _translate), panes, target)
-        if entry := step.entry():
-            index = insert(entry, contents, _write)
-            if not step.is_transient:
-                context.state[_STATE_KEY] = {"sealed": self._sealer.seal(entry, thread), "id": uuid4().hex}
-            elif entry["form"] != "part":
-                request._transient_user_contents.append(contents[index])  # ADK sets its cache marker before these
-        request.contents = contents
-
+        state, panes = snapshot(state, self._options), self._panes(context)
         system = request.config.system_instruction
         if system is None or isinstance(system, str):
-            request.config.system_instruction = self._with_legend(system)
+            request.config.system_instruction = system = await wait_async(self._with_legend(system))
         elif self._adds_legend:
             raise TypeError("the system instruction is not text: put client.legend() in it, and pass legend=False")
-        if provider == "anthropic" and request.cache_config is None:
-            # ADK marks a request to Claude only if it has this.
-            request.cache_config = ContextCacheConfig.model_construct(ttl_seconds=300)
+
+        kinds = (kind.__name__ for kind in type(agent.canonical_model).__mro__)
+        provider: Provider = next((_PROVIDERS[kind] for kind in kinds if kind in _PROVIDERS), "openai-chat")
+        settings = {
+            "model": request.model,
+            "system_instruction" if provider == "gemini" else "system": system,
+            "tools": request.config.tools,
+            "previous_response_id": request.previous_interaction_id,
+        }
+        session = context.session
+        thread = json.dumps([session.app_name, session.user_id, session.id])
+        transcript = Transcript(
+            (content, _wire(content, provider), stored and self._sealer.open(stored.get("sealed", stored), thread))
+            for content, stored in _with_frames(request.contents, context)
+        )
+        id = thread, context.agent_name, context.branch
+        step = await wait_async(self._take_step(id, state, panes, provider, settings, transcript, allow_system=False))
+        if step.is_transient and step.markers and transcript.sources[-1] is not None:
+            # ADK marks only the end of a message, so the frame has to leave the user's.
+            *words, frame = (last := transcript.wires[-1])["parts"]
+            transcript.replace(len(transcript.wires) - 1, last | {"parts": words})
+            transcript.insert(len(transcript.wires), {"role": "user", "parts": [frame]})
+        request.contents = [
+            own if own and wire is None else _content(wire or {}, own) for own, wire in transcript.rows()
+        ]
+        context.state[_STATE_KEY] = {"sealed": self._sealer.seal(step.kept, thread), "id": uuid4().hex}
+
+        if step.markers and request.cache_config is None:  # ADK then marks the system prompt and the last message
+            is_hourly = any('"1h"' in edit.value_json for _, edit in step.markers)
+            request.cache_config = ContextCacheConfig.model_construct(ttl_seconds=3600 if is_hourly else 300)
+        if step.is_transient and transcript.sources[-1] is None:
+            if not hasattr(request, "_transient_user_contents"):
+                raise RuntimeError(
+                    "this version of ADK would cache a frame that is sent only once: "
+                    'upgrade kernelframe, or set Options(policy="conversation_cached")'
+                )
+            request._transient_user_contents.append(request.contents[-1])  # ADK sets its marker before these
         return step
 
 
@@ -140,22 +160,19 @@ def _gist(content: Content) -> tuple[str, ...]:
     return tuple(filter(None, words))
 
 
-def _write(kept: Kept, last: Content | None) -> list[Content]:
-    part = Part(text=kept["text"])
-    if kept["form"] == "part" and last is not None and last.role == "user":
-        return [last.model_copy(update={"parts": [*(last.parts or ()), part]})]
-    frame = Content(role="user", parts=[part])
-    return [frame] if last is None else [last, frame]
+def _wire(content: Content, provider: Provider) -> Wire:
+    """Each part has its number, by which it is found again."""
+    parts = []
+    for number, part in enumerate(content.parts or ()):
+        fields = {name: value for name, value in vars(part).items() if value is not None}
+        if part.thought and part.thought_signature and provider != "gemini":
+            fields["signature"] = "signed"
+        parts.append(fields | {"number": number})
+    is_result = any("function_response" in part for part in parts)
+    return {"role": "tool" if is_result else content.role, "parts": parts}
 
 
-def _without_thinking(content: Content) -> Content:
-    return content.model_copy(update={"parts": [part for part in content.parts or () if not part.thought]})
-
-
-def _translate(content: Content) -> list[object]:
-    """Plain data with no empty fields is much quicker to search. Files have no text to search."""
-    parts: list[Any] = [
-        {name: value for name, value in vars(part).items() if value is not None and name != "inline_data"}
-        for part in content.parts or ()
-    ]
-    return [{"role": content.role, "parts": parts}]
+def _content(wire: Wire, own: Content | None) -> Content:
+    old = (own and own.parts) or []
+    parts = [old[part["number"]] if "number" in part else Part(text=part["text"]) for part in parts_of(wire)]
+    return Content(role=own.role if own else "user", parts=parts)

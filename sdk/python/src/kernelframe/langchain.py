@@ -1,50 +1,43 @@
 """Middleware that gives a LangChain agent a frame before each model call."""
 
-import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import replace
-from functools import lru_cache
-from typing import Annotated, Any, NamedTuple, NotRequired
+import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from copy import copy
+from functools import lru_cache, partial
+from typing import Annotated, Any, NotRequired
 from uuid import uuid4
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
-from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage
-from langchain_core.tracers.context import register_configure_hook
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
+from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.channels import LastValue
 from langgraph.config import get_config
-from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.types import Command
 
-from kernelframe import Frame, Pane
-from kernelframe._adapting import Adapter, Step, View
-from kernelframe._kept import KEY, LOST, Kept, insert, restored
-from kernelframe._marking import add_markers
-from kernelframe._sealing import Sealer
-from kernelframe._shapes import fields_of, parts_of
-from kernelframe._target import Provider, Target
-from kernelframe._usage import Usage
+from kernelframe._adapting import Adapter, Step, mark_chat_message, usage_of
+from kernelframe._conversation import Provider
+from kernelframe._errors import NotHeldError
+from kernelframe._kept import KEY, LOST, Kept, Transcript, Wire, parts_of
+from kernelframe._langchain_messages import from_the_wire, on_the_wire
+from kernelframe._request import snapshot
+from kernelframe._steps import Steps, wait, wait_async
 
 __all__ = ["KernelframeMiddleware", "is_frame"]
 
 _ID_PREFIX = "kernelframe:"
 _LONGEST_REMEMBERED = 2000  # characters
-_THINKING = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
-_ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant"}
-_PROVIDERS: dict[str, Provider] = {
-    "anthropic": "anthropic",
-    "bedrock_converse": "bedrock",
-    "google-generative-ai": "gemini",
-    "vertexai": "gemini",
-    "openai": "openai-chat",  # one class serves both of OpenAI's APIs: see _may_use_responses
-}
+_BINDERS = ("bind", "bind_tools")
 _MODEL_FIELDS = (
-    *("model", "model_name", "model_id", "model_kwargs", "profile"),
-    *("reasoning", "truncation", "use_previous_response_id", "use_responses_api", "extra_body"),
+    "cache_control",
+    "context_management",
+    "extra_body",
+    "mcp_servers",
+    "prompt_cache_options",
+    "reasoning",
+    "thinking",
+    "truncation",
 )
 
 _Response = ModelResponse[Any] | ExtendedModelResponse[Any]
@@ -82,284 +75,238 @@ class _State(AgentState[Any]):
     """Each frame, by the id of the answer that it was sent for."""
 
 
-class _Call(NamedTuple):
-    request: ModelRequest[Any]
-    step: Step
-    to_keep: Kept | None
-    newest: BaseMessage
-    """The message that has the frame, or the last one if none was added."""
-
-
 class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[_State, Any, Any]):
-    """List it last. It then sees the messages as the other middleware leaves them, and they never see a frame."""
+    """The frames go in as the model is called, so no other middleware sees them, wherever this one is listed."""
 
     state_schema = _State
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> _Response:
-        state = self._state(request)
-        if inspect.iscoroutine(state):
+        if inspect.iscoroutine(state := self._state(request)):
             state.close()
             raise TypeError("state is a coroutine function, so the agent must be run with ainvoke or astream")
-        call = self._prepare(request, state, self._panes(request))
-        with _witnessed(call):
-            response = handler(call.request)
-        return _finish(call, response, self._sealer)
+        call = _Call(self, request, state)
+        return call.finish(handler(wait(call.start())))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> _Response:
-        state = await self._settle(self._state(request))
-        # A copy, since another task may change the list while the frame is made for it.
-        request = request.override(messages=list(request.messages))
-        call = await asyncio.to_thread(self._prepare, request, state, self._panes(request))
-        with _witnessed(call):
-            response = await handler(call.request)
-        return _finish(call, response, self._sealer)
+        call = _Call(self, request, await self._read_state(request))
+        return call.finish(await handler(await wait_async(call.start())))
 
-    def _prepare(self, request: ModelRequest[Any], state: object, panes: Sequence[Pane]) -> _Call:
-        stored, thread = _stored(request), _thread_id()
 
-        def frame_for(message: BaseMessage) -> Kept | None:
-            if message.id in stored:
-                return stored[message.id] or LOST
-            return self._sealer.open(sealed, thread) if (sealed := message.response_metadata.get(KEY)) else None
+class _Call:
+    def __init__(self, adapter: KernelframeMiddleware, request: ModelRequest[Any], state: object) -> None:
+        self._adapter, self._request = adapter, request
+        self._state, self._panes = snapshot(state, adapter._options), adapter._panes(request)
+        self._stored: Mapping[Any, Kept | None] = getattr(request.state.get(KEY), "frames", {})
+        self._config = get_config().get("configurable", {})
+        self._thread = str(self._config.get("thread_id", ""))
+        self._step: Step | None = None
 
-        target = self._target_of(request)
-        lineage = _lineage(request.state["messages"], frame_for)
-        # A stateless frame is not stored to carry the lineage, so each call would leave a conversation in the pool.
-        is_stateless = self._options is not None and self._options.policy == "stateless_redraw"
-        id = _thread() or (None if is_stateless else lineage)
-        history = ((each, frame_for(each) if type(each) is not HumanMessage else None) for each in request.messages)
-        messages = restored(history, _write, _without_thinking if target.refuses_unbound_thinking else None)
-        step = self._take_step(id, state, View(messages, _translate), panes, target)
-
-        system = request.system_message
-        if prompt := self._with_legend(system and system.content):
+    def start(self) -> Steps[ModelRequest[Any]]:
+        system = self._request.system_message
+        if prompt := (yield from self._adapter._with_legend(system and system.content)):
             system = system.model_copy(update={"content": prompt}) if system else SystemMessage(prompt)
-        entry = step.entry(lineage)
-        newest = insert(entry, messages, _write) if entry and not step.is_transient else -1
-        may_be_transient = step.is_transient or self._has_transient_frames()
-        request = _with_markers(
-            request.override(messages=messages, system_message=system), target, step, may_be_transient
+        return _Request.of(self._request.override(system_message=system), self)
+
+    def prepare(self, model: Any, bound: Mapping[str, Any], messages: list[BaseMessage]) -> Steps[Any]:
+        """Takes the final request. Returns the model, its messages, and the arguments that differ from those bound."""
+        fields = {name: value for name in _MODEL_FIELDS if (value := getattr(model, name, None)) is not None}
+        settings = {**fields, **(getattr(model, "model_kwargs", None) or {}), **bound}
+        names = (getattr(model, name, None) for name in ("base_model_id", "model_name", "model", "model_id"))
+        settings.setdefault("model", next(filter(None, names), ""))
+        if getattr(model, "use_previous_response_id", False):
+            settings["previous_response_id"] = "chosen by LangChain"
+        provider, kind = _provider_of(model, settings), str(getattr(model, "_llm_type", "")).lower()
+        changes: dict[str, Any] = {}
+        if provider == "bedrock" and self._adapter._given["markers"] and settings.pop("cache_control", None):
+            changes["cache_control"] = None  # the model would add markers of its own, even after a transient frame
+        system = None
+        if provider in ("anthropic", "bedrock") and isinstance(messages[0], SystemMessage):
+            system, *messages = messages
+            settings["system"] = parts_of({"content": system.content})
+
+        history = [(each, on_the_wire(each), self._kept_by(each) if each.type == "ai" else None) for each in messages]
+        lineages = (kept["conversation"] for _, _, kept in reversed(history) if kept and kept is not LOST)
+        lineage = next(lineages, "") or uuid4().hex  # an id for a history that has no thread id
+        # A subagent inherits its parent's thread id, but has a namespace of its own.
+        id = (self._thread, self._config.get("checkpoint_ns", "").rpartition("|")[0]) if self._thread else lineage
+        transcript = Transcript(history)
+        # LangChain would refuse a system message in the middle, or move it to the top.
+        is_hoisted = provider == "anthropic" and not (getattr(model, "profile", None) or {}).get(
+            "mid_conversation_system_messages"
         )
-        if entry and step.is_transient:
-            newest = insert(entry, request.messages, _write)
-        return _Call(request, step, None if step.is_transient else entry, request.messages[newest])
+        self._step = step = yield from self._adapter._take_step(
+            id,
+            self._state,
+            self._panes,
+            provider,
+            settings,
+            transcript,
+            lineage=lineage,
+            **({"allow_system": False} if is_hoisted else {}),
+        )
 
-    def _target_of(self, request: ModelRequest[Any]) -> Target:
-        model = request.model
-        kind = str(getattr(model, "_llm_type", ""))
-        provider = next((provider for word, provider in _PROVIDERS.items() if word in kind), None)
-        fields = {name: getattr(model, name, None) for name in _MODEL_FIELDS}  # a wrapper, too, answers getattr
-        settings = {**fields, **(fields.get("model_kwargs") or {}), **request.model_settings}
-        name = settings.get("model_name") or settings.get("model") or settings.get("model_id") or ""
-        answer = next((each.response_metadata for each in reversed(request.messages) if each.type == "ai"), {})
-        if provider == "openai-chat" and _may_use_responses(request, settings, answer):
-            provider = "openai-responses"
-        target = self._target(provider, str(name), settings, answer.get("model_name") or "")
-        if settings.get("use_previous_response_id"):
-            target = replace(target, keeps_history=True)
-        if provider == "anthropic" and not (fields.get("profile") or {}).get("mid_conversation_system_messages"):
-            target = replace(target, allow_system=False)  # LangChain would refuse the message, or move it to the top
-        return target
+        changes |= step.settings
+        if system and "system" in changes:
+            system = from_the_wire({"content": changes.pop("system")}, system)
+        late = []  # markers on tool results, which LangChain's messages cannot carry to Chat Completions
+        for index, edit in step.markers:
+            wire = transcript.wires[index]
+            if index >= 0 and provider == "anthropic":
+                block = parts_of(wire)[int(edit.path[3]) if edit.path[3:] else -1]
+                if not edit.path[3:]:
+                    wire["content"] = [*parts_of(wire)[:-1], block := block | {"cache_control": wire["cache_control"]}]
+                if kind == "amazon_bedrock_chat":  # it keeps only some lifetimes, which puts them out of order
+                    block["cache_control"].pop("ttl", None)
+            elif provider == "openai-chat" and wire["role"] == "tool" and edit.path[-1] == "cache_control":
+                late.append((index, edit))
+        if late and "litellm" in kind:
+            changes["cache_control_injection_points"] = [
+                {"location": "message", "index": index, "control": json.loads(edit.value_json)} for index, edit in late
+            ]
+        elif late and hasattr(model, "_get_request_payload"):
+            model = _marking(model, late)
+        sent = [
+            own if wire is None else from_the_wire(wire, own) if own else _frame(wire)
+            for own, wire in transcript.rows()
+        ]
+        return model, [system, *sent] if system else sent, changes
 
+    def finish(self, response: ModelResponse[Any]) -> _Response:
+        """The frame is stored with the answer, so a failed call leaves nothing behind."""
+        answer = next((message for message in response.result if isinstance(message, AIMessage)), None)
+        if answer is None:
+            return response
+        if self._step is None:
+            raise NotHeldError(
+                "the answer was made with no frame: list KernelframeMiddleware after the middleware that made it"
+            )
+        self._step.observe(_response_of(answer))
+        # With no checkpointer, or inside another graph, only the messages come back for the next run.
+        if not self._config.get("__pregel_checkpointer") or "|" in self._config.get("checkpoint_ns", ""):
+            sealed = self._adapter._sealer.seal(self._step.kept, self._thread)
+            answer.response_metadata = {**answer.response_metadata, KEY: sealed}
+            return response
+        answer.id = answer.id or str(uuid4())
+        ids = {message.id for message in self._request.state["messages"]}
+        frames = {id: kept for id, kept in self._stored.items() if id in ids} | {answer.id: self._step.kept}
+        return ExtendedModelResponse(response, Command(update={KEY: _Hidden([answer.id], frames)}))
 
-def _may_use_responses(request: ModelRequest[Any], settings: Mapping[str, Any], answer: Mapping[str, Any]) -> bool:
-    """Unless it is told, ChatOpenAI chooses its API for each request. The rules for Responses are safe on both."""
-    if isinstance(told := settings.get("use_responses_api"), bool):
-        return told
-    has_server_tool = any(
-        isinstance(tool, dict) and tool.get("type", "function") != "function" for tool in request.tools
-    )
-    needs_responses = has_server_tool or any(settings.get(name) is not None for name in ("reasoning", "truncation"))
-    return needs_responses or "finish_reason" not in answer  # which only Chat Completions gives
-
-
-def _finish(call: _Call, response: ModelResponse[Any], sealer: Sealer) -> _Response:
-    """A kept frame is stored with the answer, so a failed call leaves nothing behind."""
-    answer = next((message for message in response.result if isinstance(message, AIMessage)), None)
-    if answer is None:
-        return response
-    if usage := answer.usage_metadata:
-        call.step.observe(Usage(usage["input_tokens"], usage.get("input_token_details", {}).get("cache_read") or 0))
-    if call.to_keep is None:
-        return response
-    if not _state_outlives_the_run():
-        answer.response_metadata = {**answer.response_metadata, KEY: sealer.seal(call.to_keep, _thread_id())}
-        return response
-    answer.id = answer.id or str(uuid4())
-    ids = {message.id for message in call.request.state["messages"]}
-    frames = {id: kept for id, kept in _stored(call.request).items() if id in ids}
-    update = _Hidden([answer.id], frames | {answer.id: call.to_keep})
-    return ExtendedModelResponse(response, Command(update={KEY: update}))
-
-
-def _state_outlives_the_run() -> bool:
-    """With no checkpointer, or inside another graph, only the messages come back for the next run."""
-    settings = get_config().get("configurable", {})
-    return bool(settings.get(CONFIG_KEY_CHECKPOINTER)) and "|" not in settings.get("checkpoint_ns", "")
-
-
-def _stored(request: ModelRequest[Any]) -> Mapping[Any, Kept | None]:
-    state: Mapping[str, Any] = request.state
-    return getattr(state.get(KEY), "frames", {})
-
-
-def _without_thinking(message: AnyMessage) -> AnyMessage:
-    if not isinstance(message, AIMessage) or isinstance(message.content, str):
-        return message
-    blocks = [block for block in message.content if fields_of(_native(block)).get("type") not in _THINKING]
-    return message.model_copy(update={"content": blocks})
+    def _kept_by(self, answer: BaseMessage) -> Kept | None:
+        if answer.id in self._stored:
+            return self._stored[answer.id] or LOST
+        return self._adapter._sealer.open(answer.response_metadata.get(KEY), self._thread)
 
 
-def _write(kept: Kept, last: AnyMessage | None) -> list[AnyMessage]:
-    if kept["form"] == "part" and isinstance(last, HumanMessage):
-        blocks = [{"type": "text", "text": last.content}] if isinstance(last.content, str) else last.content
-        return [last.model_copy(update={"content": [*blocks, {"type": "text", "text": kept["text"]}]})]
-    text = kept["text"]
-    frame = (_remembered if len(text) <= _LONGEST_REMEMBERED else _message)(text, kept["form"], kept["conversation"])
-    return [frame] if last is None else [last, frame]
+class _Request(ModelRequest[Any]):
+    """Later middleware may add cache markers or change the model, and deepagents always lists some after ours.
+
+    LangChain has no later hook. So each such request has a copy of its model, whose bind and bind_tools lead to us.
+    """
+
+    _call: _Call
+    _model: Any
+
+    @classmethod
+    def of(cls, request: ModelRequest[Any], call: _Call) -> "_Request":
+        ours, model = object.__new__(cls), request.model
+        if "bind" in vars(model):  # a copy of our copy
+            model = _twin(model)
+            for name in _BINDERS:
+                del vars(model)[name]
+        twin = _twin(model)
+        vars(twin).update({name: partial(_Bound, ours, name) for name in _BINDERS})
+        vars(ours).update(vars(request), model=twin, _model=model, _call=call)
+        return ours
+
+    def override(self, **overrides: Any) -> ModelRequest[Any]:
+        return self.of(super().override(**{"model": self._model, **overrides}), self._call)
 
 
-def _message(text: str, form: str, conversation: str) -> AnyMessage:
-    kind = SystemMessage if form == "system" else HumanMessage
-    return kind(text, id=f"{_ID_PREFIX}{conversation}:{hash(text):x}")
+class _Bound(Runnable[Any, Any]):
+    def __init__(self, request: _Request, binder: str, /, *args: Any, **kwargs: Any) -> None:
+        self._request = request
+        self._bind: Callable[[Any], Any] = lambda model: getattr(model, binder)(*args, **kwargs)
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        bound, messages, changes = wait(self._prepare(input))
+        return bound.invoke(messages, config, **(kwargs | changes))
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        bound, messages, changes = await wait_async(self._prepare(input))
+        return await bound.ainvoke(messages, config, **(kwargs | changes))
+
+    def _prepare(self, input: Any) -> Steps[Any]:
+        """Middleware may use the model for a question of its own, which gets no frame."""
+        request, bound = self._request, self._bind(self._request._model)
+        if input != ([request.system_message, *request.messages] if request.system_message else request.messages):
+            return bound, input, {}
+        model, *rest = yield from request._call.prepare(request._model, getattr(bound, "kwargs", {}), list(input))
+        return bound if model is request._model else self._bind(model), *rest
 
 
-# Every request has all the stored frames, and making their messages anew would be most of our time.
-_remembered = lru_cache(4096)(_message)
+def _marking(model: Any, markers: list[tuple[int, Any]]) -> Any:
+    def payload(*args: Any, **kwargs: Any) -> Any:
+        body = model._get_request_payload(*args, **kwargs)
+        for index, edit in markers:
+            mark_chat_message(body["messages"], index, edit)
+        return body
+
+    vars(twin := _twin(model))["_get_request_payload"] = payload
+    return twin
 
 
-def _thread_id() -> str:
-    return str(get_config().get("configurable", {}).get("thread_id", ""))
+def _twin(model: Any) -> Any:
+    if hasattr(type(model), "__copy__"):
+        return copy(model)
+    twin = object.__new__(type(model))  # copy would trip on the __getattr__ of a configurable model
+    vars(twin).update(vars(model))
+    return twin
 
 
-def _thread() -> Hashable | None:
-    """A subagent inherits its parent's thread id, but has a namespace of its own."""
-    settings = get_config().get("configurable", {})
-    if (thread_id := settings.get("thread_id")) is None:
+def _provider_of(model: Any, settings: dict[str, Any]) -> Provider:
+    kind = str(getattr(model, "_llm_type", ""))
+    if "bedrock_converse" in kind or getattr(model, "beta_use_converse_api", False):
+        return "bedrock"
+    if "anthropic" in kind or (
+        "bedrock" in kind and "anthropic" in f"{getattr(model, 'provider', '')} {settings['model']}"
+    ):
+        return "anthropic"
+    if "google-generative-ai" in kind or "vertexai" in kind:
+        return "gemini"
+    # One class serves both of OpenAI's APIs. If it does not say which, the rules for Responses are safe on both.
+    if "openai" in kind and getattr(model, "_use_responses_api", bool)(settings):
+        return "openai-responses"
+    return "openai-chat"
+
+
+def _response_of(answer: AIMessage) -> object:
+    about, usage = answer.response_metadata, answer.usage_metadata
+    response = {
+        "id": about.get("id"),
+        "model": about.get("model_name"),
+        "system_fingerprint": "fp_ollama"
+        if about.get("model_provider") == "ollama"
+        else about.get("system_fingerprint"),
+    }
+    if about.get("token_usage") and "prompt_tokens" in dict(about["token_usage"]):  # its other fields show the gateway
+        return response | {"usage": about["token_usage"]}
+    if not usage:
         return None
-    return thread_id, settings.get("checkpoint_ns", "").rpartition("|")[0]
+    details: Mapping[str, Any] = usage.get("input_token_details", {})
+    written = details.get("cache_creation") or sum(count or 0 for name, count in details.items() if "ephemeral" in name)
+    return usage_of(usage["input_tokens"], details.get("cache_read"), written, **response)
 
 
-def _lineage(history: Sequence[BaseMessage], frame_for: Callable[[BaseMessage], Kept | None]) -> str:
-    """An id for a history that has no thread id. Each frame keeps it for the next call to find."""
-    for message in reversed(history):
-        if (kept := frame_for(message)) and kept is not LOST:
-            return kept["conversation"]
-        if is_frame(message):
-            return str(message.id).split(":")[1]
-    return uuid4().hex
+def _frame(wire: Wire) -> BaseMessage:
+    if isinstance(text := wire.get("content"), str) and len(text) <= _LONGEST_REMEMBERED:
+        return _short_frame(wire["role"], text)
+    return from_the_wire(wire, id=f"{_ID_PREFIX}{uuid4().hex}")  # type: ignore[no-any-return]
 
 
-def _with_markers(request: ModelRequest[Any], target: Target, step: Step, may_be_transient: bool) -> ModelRequest[Any]:
-    """LangChain passes on the markers in content blocks, so those that prepare would set are copied there."""
-    if target.provider not in ("anthropic", "bedrock") and not may_be_transient:
-        return request
-    system, messages = request.system_message, list(request.messages)
-    # Older messages matter only if they have blocks, which may have the caller's markers.
-    recent = _last_question(messages)
-    indexes = [index for index, each in enumerate(messages) if type(each.content) is not str or not 0 < index < recent]
-    plain = [
-        {"role": _ROLES.get(each.type, each.type), "content": each.content}
-        for each in map(messages.__getitem__, indexes)
-    ]
-    model = request.model
-    given = {
-        "cache_control": getattr(model, "model_kwargs", {}).get("cache_control"),
-        "prompt_cache_options": getattr(model, "prompt_cache_options", None),
-        **request.model_settings,
-    }
-    outline: dict[str, Any] = {
-        **given,
-        "system": list(parts_of({"content": system.content})) if system else [],
-        "tools": [tool if isinstance(tool, dict) else tool.extras for tool in request.tools],
-        "messages": list(plain),
-    }
-    kept = len(plain) - (step.place.before if step.place else 0)
-    add_markers(outline, target, kept, transient=step.is_transient, may_be_transient=may_be_transient)
-
-    for index, before, after in zip(indexes, plain, outline["messages"], strict=True):
-        if after is not before:
-            messages[index] = messages[index].model_copy(update={"content": after["content"]})
-    if system and outline["system"] != [system.content]:
-        system = system.model_copy(update={"content": outline["system"]})
-    changes = {name: outline.get(name) for name in given if outline.get(name) != given[name]}
-    return request.override(messages=messages, system_message=system, model_settings=request.model_settings | changes)
-
-
-def _last_question(messages: Sequence[BaseMessage]) -> int:
-    """The index of the user message or frame that came last before the latest answer."""
-    newest_first = reversed(range(len(messages)))
-    next((index for index in newest_first if isinstance(messages[index], AIMessage)), None)
-    return next((index for index in newest_first if isinstance(messages[index], HumanMessage)), 0)
-
-
-def _translate(message: BaseMessage) -> list[object]:
-    """Leaves out response_metadata, which may have a frame but is not sent."""
-    role = _ROLES.get(message.type, message.type)
-    content: object = message.content
-    if role in ("user", "system"):
-        return [{"role": role, "content": content}]
-    if isinstance(content, list):
-        content = [_native(block) for block in content]
-    fields = vars(message)
-    names = ("tool_calls", "tool_call_id", "additional_kwargs")
-    return [{"role": role, "content": content, **{name: fields[name] for name in names if name in fields}}]
-
-
-def _native(block: Any) -> object:
-    """The provider's own form of those standard blocks that matter to a frame."""
-    kind = block.get("type") if isinstance(block, dict) else None
-    if kind == "non_standard":  # compaction is among them
-        return block.get("value")
-    if kind == "server_tool_call":
-        return {**block, "type": "server_tool_use"}
-    if kind == "server_tool_result":
-        return {**block, "tool_use_id": block.get("tool_call_id")}
-    return block
-
-
-class _Witness(BaseCallbackHandler):
-    """Sees what really reaches the model, whatever middleware lies between."""
-
-    raise_error = True
-    run_inline = True
-
-    def __init__(self, frame: Frame, message: BaseMessage) -> None:
-        self._frame = frame
-        self._message_id = message.id
-        self._unchecked: list[BaseMessage] | None = None
-        self._has_passed = False
-
-    def on_chat_model_start(self, serialized: dict[str, Any], messages: list[list[BaseMessage]], **_: Any) -> None:
-        if any(message.id == self._message_id for message in reversed(messages[0])):
-            self._frame.check(View(messages[0], _translate))
-            self._has_passed = True
-        else:
-            self._unchecked = messages[0]
-
-    def check_the_rest(self) -> None:
-        """Middleware may make model calls of its own, with no frame. That is a fault only if no call had the frame."""
-        if self._unchecked is not None and not self._has_passed:
-            self._frame.check(View(self._unchecked, _translate))
-
-
-_witness: ContextVar[BaseCallbackHandler | None] = ContextVar("kernelframe_witness", default=None)
-register_configure_hook(_witness, inheritable=False)
-
-
-@contextmanager
-def _witnessed(call: _Call) -> Iterator[None]:
-    if call.step.frame._is_stale:
-        yield
-        return
-    witness = _Witness(call.step.frame, call.newest)
-    token = _witness.set(witness)
-    try:
-        yield
-    finally:
-        _witness.reset(token)
-    witness.check_the_rest()
+@lru_cache(4096)  # every request has all the stored frames, and making their messages anew would be most of our time
+def _short_frame(role: str, text: str) -> BaseMessage:
+    return from_the_wire({"role": role, "content": text}, id=f"{_ID_PREFIX}{hash(text):x}")  # type: ignore[no-any-return]

@@ -1,7 +1,7 @@
 """Gives an agent of the OpenAI Agents SDK a frame before each model call."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Callable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import wraps
@@ -18,24 +18,24 @@ from agents import (
     ModelResponse,
     ModelSettings,
     MultiProvider,
-    OpenAIChatCompletionsModel,
     RunContextWrapper,
     UserError,
 )
 from agents.items import TResponseStreamEvent
+from agents.models.chatcmpl_converter import Converter
 from openai.resources.responses import AsyncResponses
 
-from kernelframe._adapting import Adapter, Step
-from kernelframe._kept import KEY, LOST, Kept, insert, restored
-from kernelframe._marking import add_markers
+from kernelframe._adapting import Adapter, Step, mark_chat_message, usage_of
+from kernelframe._kept import KEY, LOST, Kept, Transcript, Wire, parts_of
+from kernelframe._messages import fields_of
 from kernelframe._sealing import is_sealed
-from kernelframe._shapes import fields_of
-from kernelframe._target import Target
-from kernelframe._usage import Usage
+from kernelframe._steps import wait_async
 
 __all__ = ["KernelframeAdapter"]
 
 A = TypeVar("A", bound=Agent[Any])
+_MOST_RESPONSE_IDS = 4096
+_CHAT_MODELS = ("OpenAIChatCompletionsModel", "LitellmModel")  # by name, since the second needs LiteLLM
 
 
 class KernelframeAdapter(Adapter[RunContextWrapper[Any]]):
@@ -61,8 +61,7 @@ class KernelframeAdapter(Adapter[RunContextWrapper[Any]]):
             asked = copy(current)
             asked.instructions = original.instructions
             prompt = await asked.get_system_prompt(context)
-            has_legend = not self._adds_legend or self._client._legend
-            text = self._with_legend(prompt) if has_legend else await asyncio.to_thread(self._with_legend, prompt)
+            text = await wait_async(self._with_legend(prompt))
             model.unframed.add(context)
             return _Instructions(text or "", context)
 
@@ -110,7 +109,8 @@ class _Call(NamedTuple):
     items: list[Any]
     settings: ModelSettings
     step: Step
-    to_keep: str | None
+    lineage: str
+    sealed: str
 
 
 class _FramedModel(Model):
@@ -127,26 +127,33 @@ class _FramedModel(Model):
         self._adapter = adapter
         self._resolve: Callable[[], Model] = lambda: model if isinstance(model, Model) else provider.get_model(model)
         self._lineages = WeakKeyDictionary[RunContextWrapper[Any], str]()
+        self._answered = OrderedDict[object, str]()  # by response id, for a run that is given only that
 
     async def get_response(
         self, system_instructions: str | None, input: Any, model_settings: ModelSettings, *args: Any, **kwargs: Any
     ) -> ModelResponse:
         model = self._resolve()
-        call = await self._prepare(model, system_instructions, input, model_settings, kwargs)
+        call = await self._prepare(model, system_instructions, input, model_settings, args, kwargs)
         response = await model.get_response(call.instructions, call.items, call.settings, *args, **kwargs)
-        _finish(call, response.output, response.usage)
+        self._finish(call, response.output, response.usage, id=response.response_id)
         return response
 
     async def stream_response(
         self, system_instructions: str | None, input: Any, model_settings: ModelSettings, *args: Any, **kwargs: Any
     ) -> AsyncIterator[TResponseStreamEvent]:
         model = self._resolve()
-        call = await self._prepare(model, system_instructions, input, model_settings, kwargs)
+        call = await self._prepare(model, system_instructions, input, model_settings, args, kwargs)
         events = model.stream_response(call.instructions, call.items, call.settings, *args, **kwargs)
         try:
             async for event in events:
                 if event.type == "response.completed":
-                    _finish(call, event.response.output, event.response.usage)
+                    self._finish(
+                        call,
+                        event.response.output,
+                        event.response.usage,
+                        id=event.response.id,
+                        model=event.response.model,
+                    )
                 yield event
         finally:
             if close := getattr(events, "aclose", None):
@@ -170,7 +177,13 @@ class _FramedModel(Model):
         return bool(supports and supports())
 
     async def _prepare(
-        self, model: Model, instructions: str | None, input: Any, settings: ModelSettings, server: dict[str, Any]
+        self,
+        model: Model,
+        instructions: str | None,
+        input: Any,
+        settings: ModelSettings,
+        args: Any,
+        kwargs: dict[str, Any],
     ) -> _Call:
         context = getattr(instructions, "context", None)
         if context is None:
@@ -178,51 +191,96 @@ class _FramedModel(Model):
                 "the agent's instructions were replaced after attach, as by a call_model_input_filter, and kernelframe "
                 "finds the run's context through them: give the agent a function as its instructions instead"
             )
-        adapter = self._adapter
-        state, panes = await adapter._settle(adapter._state(context)), adapter._panes(context)
+        adapter, thread = self._adapter, self._thread(context)
+        state, panes = await adapter._read_state(context), adapter._panes(context)
         given = ItemHelpers.input_to_new_input_list(input) if isinstance(input, str) else input
-        thread = self._thread(context)
-        history = list(_with_frames(given, lambda stored: adapter._sealer.open(stored, thread)))
-        found = next((kept["conversation"] for _, kept in reversed(history) if kept and kept is not LOST), None)
+        history = _history(given, lambda stored: adapter._sealer.open(stored, thread))
+        lineages = (kept["conversation"] for _, _, kept in reversed(history) if kept and kept is not LOST)
+        found = next(lineages, "") or self._answered.pop(kwargs.get("previous_response_id"), "")
         lineage = self._lineages.setdefault(context, found or uuid4().hex)
-        items = restored(history, _write)
-        target = self._target(model, settings, server)
-        step = await asyncio.to_thread(adapter._take_step, lineage, state, items, panes, target)
-
-        entry = step.entry(lineage)
-        if entry and not step.is_transient:
-            insert(entry, items, _write)
-        if step.is_transient or adapter._has_transient_frames():
-            request: dict[str, Any] = {"input": items, "prompt_cache_options": settings.prompt_cache_options}
-            add_markers(request, target, len(items), transient=step.is_transient, may_be_transient=True)
-            settings = replace(settings, prompt_cache_options=request["prompt_cache_options"])
-        if entry and step.is_transient:
-            insert(entry, items, _write)
-        self.unframed.discard(context)
-        to_keep = adapter._sealer.seal(entry, thread) if entry and not step.is_transient else None
-        return _Call(str(instructions) or None, items, settings, step, to_keep)
-
-    def _target(self, model: Model, settings: ModelSettings, server: dict[str, Any]) -> Target:
-        request = {
-            "reasoning": settings.reasoning,
-            "truncation": settings.truncation,
-            "previous_response_id": server.get("previous_response_id"),
-            "conversation": server.get("conversation_id"),
-            "extra_body": settings.extra_body,
+        is_chat, text = any(kind.__name__ in _CHAT_MODELS for kind in type(model).__mro__), str(instructions) or None
+        system = {"role": "system", "content": text}
+        transcript = Transcript([(system, system, None), *history] if is_chat and text else history)
+        shown = {
+            "model": getattr(model, "model", None),
+            "instructions": text,
+            "tools": [
+                {name: getattr(tool, name, None) for name in ("name", "description", "params_json_schema")}
+                for tool in (args[0] if args else kwargs["tools"])
+            ],
+            "previous_response_id": kwargs.get("previous_response_id"),
+            "conversation": kwargs.get("conversation_id"),
+            **{
+                name: getattr(settings, name)
+                for name in ("reasoning", "truncation", "prompt_cache_options", "extra_body")
+            },
             **(settings.extra_args or {}),
         }
-        is_chat = isinstance(model, OpenAIChatCompletionsModel)
-        name = str(getattr(model, "model", ""))
-        return self._adapter._target("openai-chat" if is_chat else "openai-responses", name, request)
+        step = await wait_async(
+            adapter._take_step(
+                lineage,
+                state,
+                panes,
+                "openai-chat" if is_chat else "openai-responses",
+                shown,
+                transcript,
+                lineage=lineage,
+            )
+        )
+
+        items = _Items(own if wire is None else _item(wire, own, is_chat) for own, wire in transcript.rows())
+        items.markers = [
+            (list(filter(None, items[index + 1 :])) if index else None, edit) for index, edit in step.markers
+        ]
+        if is_chat and text and items[0] is system:
+            del items[0]
+        elif is_chat:
+            text = None  # instructions cannot carry a marker, so they stay among the items
+        items[:] = filter(None, items)
+        changes = {name: value for name, value in step.settings.items() if hasattr(settings, name)}
+        extra = {name: value for name, value in step.settings.items() if name not in changes}
+        if changes or extra:
+            settings = replace(settings, extra_args={**(settings.extra_args or {}), **extra} or None, **changes)
+        self.unframed.discard(context)
+        return _Call(text, items, settings, step, lineage, adapter._sealer.seal(step.kept, thread))
+
+    def _finish(self, call: _Call, output: Sequence[Any], usage: Any, **response: object) -> None:
+        if response["id"]:
+            self._answered[response["id"]] = call.lineage
+        if len(self._answered) > _MOST_RESPONSE_IDS:
+            self._answered.popitem(last=False)
+        if usage and usage.input_tokens:
+            read, written = map(fields_of(usage.input_tokens_details).get, ("cached_tokens", "cache_write_tokens"))
+            call.step.observe(usage_of(usage.input_tokens, read, written, **response))
+        # The SDK drops a reasoning item that has provider_data, so the frame goes on the first item of another kind.
+        if answer := next((item for item in output if item.type != "reasoning"), None):
+            answer.provider_data = {**(getattr(answer, "provider_data", None) or {}), KEY: call.sealed}
 
 
-def _finish(call: _Call, output: Sequence[Any], usage: Any) -> None:
-    if usage:
-        call.step.observe(Usage(usage.input_tokens, fields_of(usage.input_tokens_details).get("cached_tokens") or 0))
-    # The SDK drops a reasoning item that has provider_data, so the frame goes on the first item of another kind.
-    answer = next((item for item in output if item.type != "reasoning"), None)
-    if call.to_keep and answer is not None:
-        answer.provider_data = {**(getattr(answer, "provider_data", None) or {}), KEY: call.to_keep}
+def _history(items: Sequence[Any], open: Callable[[Any], Kept | None]) -> list[tuple[Any, Wire, Kept | None]]:
+    """Each item as it is sent, and the frame that goes before it."""
+    history: list[tuple[Any, Wire, Kept | None]] = []
+    for item in items:
+        wire = fields_of(item)
+        data = wire.get("provider_data") or {}
+        if stored := data.get(KEY):
+            item = wire = {name: value for name, value in wire.items() if name != "provider_data"}
+            if len(data) > 1:
+                item["provider_data"] = {name: value for name, value in data.items() if name != KEY}
+        if wire.get("type") == "function_call_output":
+            wire = {"role": "tool", "tool_call_id": wire["call_id"], "content": wire["output"]}
+        elif "thinking_blocks" in data:
+            wire = {"type": "reasoning", "thinking_blocks": data["thinking_blocks"]}
+        start = len(history)
+        history.append((item, wire, None))  # type: ignore[arg-type]
+        if stored:
+            while start and history[start - 1][1].get("type") == "reasoning":  # the answer began there
+                start -= 1
+            history[start] = (
+                *history[start][:2],
+                open(stored) if is_sealed(stored) or isinstance(stored, dict) else _unpacked(stored),
+            )
+    return history
 
 
 def _unpacked(stored: str) -> Kept:
@@ -231,37 +289,41 @@ def _unpacked(stored: str) -> Kept:
     return {"text": text, "form": form, "before": int(before), "conversation": conversation}
 
 
-def _with_frames(items: Sequence[Any], open: Callable[[Any], Any]) -> Iterator[tuple[Any, Kept | None]]:
-    """Each item as it is sent, and the frame that goes before it."""
-    reasoning = 0
-    for item in items:
-        data = item.get("provider_data") if isinstance(item, dict) else None
-        if data and (stored := data.get(KEY)):
-            kept = _unpacked(stored) if isinstance(stored, str) and not is_sealed(stored) else open(stored)
-            bare = item.copy()
-            del bare["provider_data"]
-            if len(data) > 1:
-                bare["provider_data"] = {name: value for name, value in data.items() if name != KEY}
-            yield bare, kept | {"before": kept["before"] + reasoning} if reasoning and kept is not LOST else kept
-        else:
-            yield item, None
-        reasoning = reasoning + 1 if isinstance(item, dict) and item.get("type") == "reasoning" else 0
+def _item(wire: Wire, own: Any, is_chat: bool) -> Any:
+    """What stands for an item that is new, or was edited. None for thinking that is left out."""
+    if wire.get("type") == "reasoning":
+        return None
+    if not isinstance(content := wire["content"], str):
+        content = [part | {"type": "input_text"} if part.get("type") == "text" else part for part in parts_of(wire)]
+    if wire["role"] == "tool":
+        return {**own, "output": content}
+    return {
+        **fields_of(own),
+        "role": "developer" if own is None and wire["role"] == "system" and not is_chat else wire["role"],
+        "content": content,
+    }
 
 
-def _write(kept: Kept, last: Any) -> list[Any]:
-    if kept["form"] == "part" and last and last.get("role") == "user":
-        content = last["content"]
-        parts = [{"type": "input_text", "text": content}] if isinstance(content, str) else content
-        return [{**last, "content": [*parts, {"type": "input_text", "text": kept["text"]}]}]
-    frame = {"role": "developer" if kept["form"] == "system" else "user", "content": kept["text"]}
-    return [frame] if last is None else [last, frame]
+class _Items(list[Any]):
+    markers: list[tuple[list[Any] | None, Any]]
+    """Each with the items that follow its own, or None on the first."""
+
+
+def _with_markers(convert: Callable[..., Any]) -> Callable[..., Any]:
+    def call(items: Any, *args: Any, **kwargs: Any) -> Any:
+        messages = convert(items, *args, **kwargs)
+        for later, edit in getattr(items, "markers", ()):  # an answer's items make one message, so count from the end
+            mark_chat_message(messages, 0 if later is None else -len(convert(later, *args, **kwargs)) - 1, edit)
+        return messages
+
+    return call
 
 
 def _without_stored_frames(compact: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(compact)
     async def call(self: AsyncResponses, **request: Any) -> Any:
         if isinstance(items := request.get("input"), list):
-            request["input"] = [item for item, _ in _with_frames(items, lambda _: LOST)]
+            request["input"] = [item for item, _, _ in _history(items, lambda _: None)]
         return await compact(self, **request)
 
     return call
@@ -270,3 +332,5 @@ def _without_stored_frames(compact: Callable[..., Any]) -> Callable[..., Any]:
 # OpenAIResponsesCompactionSession sends stored items with their provider_data, which OpenAI's API does not have. It
 # offers no hook, and an agent cannot reach its session, so the frames are taken off in the call that it makes.
 AsyncResponses.compact = _without_stored_frames(AsyncResponses.compact)  # type: ignore[method-assign]
+# On its way to Chat Completions the SDK drops the cache markers that a gateway needs, and has no hook for them either.
+Converter.items_to_messages = staticmethod(_with_markers(Converter.items_to_messages))  # type: ignore[method-assign]

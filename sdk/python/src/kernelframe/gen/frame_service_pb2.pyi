@@ -68,6 +68,8 @@ class _CachePolicyEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._En
     """Kept frames stay in the prompt, and are cached. Each delta is taken from the last of them, and is
     transient until keeping it is cheaper. The provider must let a message vanish from the history.
     """
+    CACHE_POLICY_AUTO: _CachePolicy.ValueType  # 5
+    """Whatever is cheapest at each turn. It is the default of ACTION_PREPARE. FrameStream refuses it."""
 
 class CachePolicy(_CachePolicy, metaclass=_CachePolicyEnumTypeWrapper):
     """What the model still has in its context when it reads a frame."""
@@ -84,6 +86,8 @@ CACHE_POLICY_CHECKPOINTED: CachePolicy.ValueType  # 4
 """Kept frames stay in the prompt, and are cached. Each delta is taken from the last of them, and is
 transient until keeping it is cheaper. The provider must let a message vanish from the history.
 """
+CACHE_POLICY_AUTO: CachePolicy.ValueType  # 5
+"""Whatever is cheapest at each turn. It is the default of ACTION_PREPARE. FrameStream refuses it."""
 global___CachePolicy = CachePolicy
 
 class _Encoding:
@@ -209,6 +213,114 @@ KEYFRAME_REASON_NOT_SMALLER: KeyframeReason.ValueType  # 8
 KEYFRAME_REASON_GUARD_TRIPPED: KeyframeReason.ValueType  # 9
 """A guard refused the first draft. This frame is right, but the server has a bug: report it."""
 global___KeyframeReason = KeyframeReason
+
+class _Action:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _ActionEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Action.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    ACTION_UNSPECIFIED: _Action.ValueType  # 0
+    """Same as ACTION_PREPARE."""
+    ACTION_PREPARE: _Action.ValueType  # 1
+    """The frame in its place, the legend and the cache markers."""
+    ACTION_APPEND: _Action.ValueType  # 2
+    """The frame in its place, as edits to keep. It takes out the transient frame that it added last."""
+    ACTION_FRAME: _Action.ValueType  # 3
+    """Only the frame. The caller places it."""
+    ACTION_CHECK: _Action.ValueType  # 4
+    """Whether the frames in the messages compose to digest. If they do not, the response has a miss."""
+    ACTION_READ: _Action.ValueType  # 5
+    """Nothing more. Use it to send a long list in parts, or only observations."""
+
+class Action(_Action, metaclass=_ActionEnumTypeWrapper):
+    """What a PromptStreamRequest asks for. Each action first reads the messages, and prices the observations."""
+
+ACTION_UNSPECIFIED: Action.ValueType  # 0
+"""Same as ACTION_PREPARE."""
+ACTION_PREPARE: Action.ValueType  # 1
+"""The frame in its place, the legend and the cache markers."""
+ACTION_APPEND: Action.ValueType  # 2
+"""The frame in its place, as edits to keep. It takes out the transient frame that it added last."""
+ACTION_FRAME: Action.ValueType  # 3
+"""Only the frame. The caller places it."""
+ACTION_CHECK: Action.ValueType  # 4
+"""Whether the frames in the messages compose to digest. If they do not, the response has a miss."""
+ACTION_READ: Action.ValueType  # 5
+"""Nothing more. Use it to send a long list in parts, or only observations."""
+global___Action = Action
+
+class _Operation:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _OperationEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Operation.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    OPERATION_UNSPECIFIED: _Operation.ValueType  # 0
+    """Never sent."""
+    OPERATION_SET: _Operation.ValueType  # 1
+    """Sets a key. Objects that are missing or null on the way are made."""
+    OPERATION_INSERT: _Operation.ValueType  # 2
+    """Puts the value in a list, before the index or, if that is the list's length, at its end."""
+    OPERATION_REMOVE: _Operation.ValueType  # 3
+    """Takes out a key or a list's member."""
+    OPERATION_WRAP: _Operation.ValueType  # 4
+    """Turns a string into a list of one object: the value, with the string under "text"."""
+    OPERATION_EXTEND: _Operation.ValueType  # 5
+    """Adds the value, a string, to the end of a string."""
+
+class Operation(_Operation, metaclass=_OperationEnumTypeWrapper):
+    """What an Edit does."""
+
+OPERATION_UNSPECIFIED: Operation.ValueType  # 0
+"""Never sent."""
+OPERATION_SET: Operation.ValueType  # 1
+"""Sets a key. Objects that are missing or null on the way are made."""
+OPERATION_INSERT: Operation.ValueType  # 2
+"""Puts the value in a list, before the index or, if that is the list's length, at its end."""
+OPERATION_REMOVE: Operation.ValueType  # 3
+"""Takes out a key or a list's member."""
+OPERATION_WRAP: Operation.ValueType  # 4
+"""Turns a string into a list of one object: the value, with the string under "text"."""
+OPERATION_EXTEND: Operation.ValueType  # 5
+"""Adds the value, a string, to the end of a string."""
+global___Operation = Operation
+
+class _Purpose:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _PurposeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Purpose.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    PURPOSE_UNSPECIFIED: _Purpose.ValueType  # 0
+    """Never sent."""
+    PURPOSE_FRAME: _Purpose.ValueType  # 1
+    """This turn's frame, or the user message that has to come before it."""
+    PURPOSE_LEGEND: _Purpose.ValueType  # 2
+    """The legend."""
+    PURPOSE_MARKER: _Purpose.ValueType  # 3
+    """A cache marker."""
+    PURPOSE_LEAVE_OUT: _Purpose.ValueType  # 4
+    """An old frame, or thinking that has lost its frames, goes."""
+    PURPOSE_SETTING: _Purpose.ValueType  # 5
+    """A field of the request outside its messages and its system prompt."""
+
+class Purpose(_Purpose, metaclass=_PurposeEnumTypeWrapper):
+    """What an Edit is for."""
+
+PURPOSE_UNSPECIFIED: Purpose.ValueType  # 0
+"""Never sent."""
+PURPOSE_FRAME: Purpose.ValueType  # 1
+"""This turn's frame, or the user message that has to come before it."""
+PURPOSE_LEGEND: Purpose.ValueType  # 2
+"""The legend."""
+PURPOSE_MARKER: Purpose.ValueType  # 3
+"""A cache marker."""
+PURPOSE_LEAVE_OUT: Purpose.ValueType  # 4
+"""An old frame, or thinking that has lost its frames, goes."""
+PURPOSE_SETTING: Purpose.ValueType  # 5
+"""A field of the request outside its messages and its system prompt."""
+global___Purpose = Purpose
 
 @typing.final
 class FrameStreamRequest(google.protobuf.message.Message):
@@ -591,3 +703,357 @@ class TokenCounts(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["approximate", b"approximate", "kernel_full", b"kernel_full", "kernel_sent", b"kernel_sent", "text", b"text"]) -> None: ...
 
 global___TokenCounts = TokenCounts
+
+@typing.final
+class PromptStreamRequest(google.protobuf.message.Message):
+    """One call about a model's request."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ACTION_FIELD_NUMBER: builtins.int
+    TURN_FIELD_NUMBER: builtins.int
+    PROVIDER_FIELD_NUMBER: builtins.int
+    REQUEST_JSON_FIELD_NUMBER: builtins.int
+    UNCHANGED_FIELD_NUMBER: builtins.int
+    MESSAGES_FIELD_NUMBER: builtins.int
+    PLACING_FIELD_NUMBER: builtins.int
+    MEMORY_FIELD_NUMBER: builtins.int
+    RESPONSE_JSON_FIELD_NUMBER: builtins.int
+    OBSERVATIONS_FIELD_NUMBER: builtins.int
+    DIGEST_FIELD_NUMBER: builtins.int
+    APPLY_FIELD_NUMBER: builtins.int
+    action: global___Action.ValueType
+    """Unset: ACTION_PREPARE."""
+    provider: builtins.str
+    """"anthropic", "openai-chat", "openai-responses", "gemini" or "bedrock". Only prepare must have one."""
+    request_json: builtins.str
+    """For prepare: the provider's request, or its SDK's arguments, as a JSON object. If it has its list of
+    messages, that list is read, and the next two fields are ignored.
+    """
+    unchanged: builtins.int
+    """How many messages at the start of the list are as they were in this stream's last request."""
+    memory: builtins.bytes
+    """The memory in this conversation's last response that had one, on whichever stream. Unset: nothing is known."""
+    response_json: builtins.str
+    """The provider's response to the turn that gave that memory, as in an Observation. The plan learns from it."""
+    digest: builtins.str
+    """For check: the digest of the frame that the messages should hold."""
+    apply: builtins.bool
+    """For prepare: return the two edited requests in place of the edits. request_json must have its messages."""
+    @property
+    def turn(self) -> global___FrameStreamRequest:
+        """The state, with any panes, clock, options and traceparent. Its holds, transcript and miss are ignored."""
+
+    @property
+    def messages(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The rest of the list, each as JSON. Images and files may be cut short."""
+
+    @property
+    def placing(self) -> global___Placing:
+        """What the caller says about where a frame may go."""
+
+    @property
+    def observations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Observation]:
+        """Turns of any conversation, to price and to count in the server's metrics. Send each only once."""
+
+    def __init__(
+        self,
+        *,
+        action: global___Action.ValueType = ...,
+        turn: global___FrameStreamRequest | None = ...,
+        provider: builtins.str = ...,
+        request_json: builtins.str = ...,
+        unchanged: builtins.int = ...,
+        messages: collections.abc.Iterable[builtins.str] | None = ...,
+        placing: global___Placing | None = ...,
+        memory: builtins.bytes = ...,
+        response_json: builtins.str = ...,
+        observations: collections.abc.Iterable[global___Observation] | None = ...,
+        digest: builtins.str = ...,
+        apply: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["placing", b"placing", "turn", b"turn"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["action", b"action", "apply", b"apply", "digest", b"digest", "memory", b"memory", "messages", b"messages", "observations", b"observations", "placing", b"placing", "provider", b"provider", "request_json", b"request_json", "response_json", b"response_json", "turn", b"turn", "unchanged", b"unchanged"]) -> None: ...
+
+global___PromptStreamRequest = PromptStreamRequest
+
+@typing.final
+class Placing(google.protobuf.message.Message):
+    """What a request cannot show by itself."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: builtins.int
+    PREFILL_FIELD_NUMBER: builtins.int
+    ALLOW_SYSTEM_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    NO_MARKERS_FIELD_NUMBER: builtins.int
+    NO_LEGEND_FIELD_NUMBER: builtins.int
+    NO_RESUME_FIELD_NUMBER: builtins.int
+    NO_CLEAR_AT_FIELD_NUMBER: builtins.int
+    PYTHON_SDK_FIELD_NUMBER: builtins.int
+    UNBOUND_FIELD_NUMBER: builtins.int
+    model: builtins.str
+    """The model, where the request has no name for it or only an alias."""
+    prefill: builtins.bool
+    """The last assistant message is for the model to continue."""
+    allow_system: builtins.bool
+    """A frame may be a system message where a user message would do harm."""
+    allow_stale: builtins.bool
+    """Go on with no frame where there is no safe place for one."""
+    no_markers: builtins.bool
+    """Set no cache markers."""
+    no_legend: builtins.bool
+    """Do not add the legend."""
+    no_resume: builtins.bool
+    """Prepare takes a delta only from frames that this stream wrote."""
+    no_clear_at: builtins.bool
+    """The caller's list cannot hold Anthropic's system message with clear_at."""
+    python_sdk: builtins.bool
+    """The request is the keyword arguments of a Python SDK, so new fields are spelt and placed as it wants them."""
+    @property
+    def unbound(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """The indexes of messages whose thinking followed frames that are now lost. If the provider would refuse
+        that thinking, it is left out.
+        """
+
+    def __init__(
+        self,
+        *,
+        model: builtins.str = ...,
+        prefill: builtins.bool = ...,
+        allow_system: builtins.bool = ...,
+        allow_stale: builtins.bool = ...,
+        no_markers: builtins.bool = ...,
+        no_legend: builtins.bool = ...,
+        no_resume: builtins.bool = ...,
+        no_clear_at: builtins.bool = ...,
+        python_sdk: builtins.bool = ...,
+        unbound: collections.abc.Iterable[builtins.int] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["allow_stale", b"allow_stale", "allow_system", b"allow_system", "model", b"model", "no_clear_at", b"no_clear_at", "no_legend", b"no_legend", "no_markers", b"no_markers", "no_resume", b"no_resume", "prefill", b"prefill", "python_sdk", b"python_sdk", "unbound", b"unbound"]) -> None: ...
+
+global___Placing = Placing
+
+@typing.final
+class Observation(google.protobuf.message.Message):
+    """A turn that the provider has answered."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MEMORY_FIELD_NUMBER: builtins.int
+    RESPONSE_JSON_FIELD_NUMBER: builtins.int
+    memory: builtins.bytes
+    """From the turn's response."""
+    response_json: builtins.str
+    """The provider's response as a JSON object, or only its usage. Its content may be left out: id, model,
+    modelVersion, system_fingerprint, usage and usageMetadata are read, in camel case or snake case.
+    """
+    def __init__(
+        self,
+        *,
+        memory: builtins.bytes = ...,
+        response_json: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["memory", b"memory", "response_json", b"response_json"]) -> None: ...
+
+global___Observation = Observation
+
+@typing.final
+class PromptStreamResponse(google.protobuf.message.Message):
+    """The answer to a PromptStreamRequest."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FRAME_FIELD_NUMBER: builtins.int
+    KEEP_FIELD_NUMBER: builtins.int
+    LEAVE_OUT_FIELD_NUMBER: builtins.int
+    SEND_FIELD_NUMBER: builtins.int
+    BETAS_FIELD_NUMBER: builtins.int
+    SEND_JSON_FIELD_NUMBER: builtins.int
+    KEEP_JSON_FIELD_NUMBER: builtins.int
+    STALE_FIELD_NUMBER: builtins.int
+    MISS_FIELD_NUMBER: builtins.int
+    REFUSAL_FIELD_NUMBER: builtins.int
+    MEMORY_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    SAVINGS_FIELD_NUMBER: builtins.int
+    LEGEND_FIELD_NUMBER: builtins.int
+    HOLDING_FIELD_NUMBER: builtins.int
+    send_json: builtins.str
+    """With apply: the request to send, and the list of messages to keep."""
+    keep_json: builtins.str
+    """See send_json."""
+    stale: builtins.bool
+    """The frame had no safe place, and allow_stale let the request go without it."""
+    miss: global___Miss.ValueType
+    """Why the messages' frames could not be built on. For check: why they do not hold the digest."""
+    memory: builtins.bytes
+    """What the plan has learnt, for the next request and for this turn's Observation. It holds no state and no message."""
+    legend: builtins.str
+    """First response only: the note on the notation, which prepare puts in the system prompt."""
+    @property
+    def frame(self) -> global___FrameStreamResponse:
+        """Unset for check and read, and with a refusal."""
+
+    @property
+    def keep(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Edit]:
+        """Edits to the caller's own list. Their paths start with an index in it."""
+
+    @property
+    def leave_out(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """The indexes, rising, of the messages to leave out of the copy that is sent. They count after keep."""
+
+    @property
+    def send(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Edit]:
+        """Further edits to that copy. Their paths start in the request."""
+
+    @property
+    def betas(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Values that the request needs in its anthropic-beta header."""
+
+    @property
+    def refusal(self) -> global___Refusal:
+        """Why nothing can be sent. The stream goes on."""
+
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Warning]:
+        """For the caller's log."""
+
+    @property
+    def savings(self) -> global___Savings:
+        """The sum of the request's observations."""
+
+    @property
+    def holding(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """The indexes, after keep, of the messages whose frames the model needs."""
+
+    def __init__(
+        self,
+        *,
+        frame: global___FrameStreamResponse | None = ...,
+        keep: collections.abc.Iterable[global___Edit] | None = ...,
+        leave_out: collections.abc.Iterable[builtins.int] | None = ...,
+        send: collections.abc.Iterable[global___Edit] | None = ...,
+        betas: collections.abc.Iterable[builtins.str] | None = ...,
+        send_json: builtins.str = ...,
+        keep_json: builtins.str = ...,
+        stale: builtins.bool = ...,
+        miss: global___Miss.ValueType = ...,
+        refusal: global___Refusal | None = ...,
+        memory: builtins.bytes = ...,
+        warnings: collections.abc.Iterable[global___Warning] | None = ...,
+        savings: global___Savings | None = ...,
+        legend: builtins.str = ...,
+        holding: collections.abc.Iterable[builtins.int] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["frame", b"frame", "refusal", b"refusal", "savings", b"savings"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["betas", b"betas", "frame", b"frame", "holding", b"holding", "keep", b"keep", "keep_json", b"keep_json", "leave_out", b"leave_out", "legend", b"legend", "memory", b"memory", "miss", b"miss", "refusal", b"refusal", "savings", b"savings", "send", b"send", "send_json", b"send_json", "stale", b"stale", "warnings", b"warnings"]) -> None: ...
+
+global___PromptStreamResponse = PromptStreamResponse
+
+@typing.final
+class Edit(google.protobuf.message.Message):
+    """One change to a JSON value. Edits apply in order."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    OPERATION_FIELD_NUMBER: builtins.int
+    PATH_FIELD_NUMBER: builtins.int
+    VALUE_JSON_FIELD_NUMBER: builtins.int
+    PURPOSE_FIELD_NUMBER: builtins.int
+    operation: global___Operation.ValueType
+    """What to do at the path."""
+    value_json: builtins.str
+    """The operation's value, as JSON."""
+    purpose: global___Purpose.ValueType
+    """What the edit is for, so that an adapter can make it in its framework's own way."""
+    @property
+    def path(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Keys and list indexes. A step is an index where the value that it goes into is a list."""
+
+    def __init__(
+        self,
+        *,
+        operation: global___Operation.ValueType = ...,
+        path: collections.abc.Iterable[builtins.str] | None = ...,
+        value_json: builtins.str = ...,
+        purpose: global___Purpose.ValueType = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["operation", b"operation", "path", b"path", "purpose", b"purpose", "value_json", b"value_json"]) -> None: ...
+
+global___Edit = Edit
+
+@typing.final
+class Refusal(google.protobuf.message.Message):
+    """Why a request or its messages cannot take a frame."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REASON_FIELD_NUMBER: builtins.int
+    MESSAGE_FIELD_NUMBER: builtins.int
+    reason: builtins.str
+    """Why there is no safe place: "server_tool", "system_frame" or "tool_result". Empty for any other fault."""
+    message: builtins.str
+    """The place, the cause and the cure."""
+    def __init__(
+        self,
+        *,
+        reason: builtins.str = ...,
+        message: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["message", b"message", "reason", b"reason"]) -> None: ...
+
+global___Refusal = Refusal
+
+@typing.final
+class Warning(google.protobuf.message.Message):
+    """Advice to log once."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CAUSE_FIELD_NUMBER: builtins.int
+    MESSAGE_FIELD_NUMBER: builtins.int
+    AFTER_FIELD_NUMBER: builtins.int
+    cause: builtins.str
+    """The same for each warning of its kind."""
+    message: builtins.str
+    """It quotes no state."""
+    after: builtins.int
+    """Log it only when a client has had this many of its kind."""
+    def __init__(
+        self,
+        *,
+        cause: builtins.str = ...,
+        message: builtins.str = ...,
+        after: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["after", b"after", "cause", b"cause", "message", b"message"]) -> None: ...
+
+global___Warning = Warning
+
+@typing.final
+class Savings(google.protobuf.message.Message):
+    """Input tokens, weighted by their price."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BILLED_FIELD_NUMBER: builtins.int
+    BASELINE_FIELD_NUMBER: builtins.int
+    TURNS_FIELD_NUMBER: builtins.int
+    billed: builtins.float
+    """What the provider billed."""
+    baseline: builtins.float
+    """What it would have billed with the state as JSON at the end of each request."""
+    turns: builtins.int
+    """The observations that had a usage."""
+    def __init__(
+        self,
+        *,
+        billed: builtins.float = ...,
+        baseline: builtins.float = ...,
+        turns: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["baseline", b"baseline", "billed", b"billed", "turns", b"turns"]) -> None: ...
+
+global___Savings = Savings
