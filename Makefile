@@ -47,7 +47,7 @@ test-go:
 
 # Each suite keeps one core busy, so they run side by side, on programs that are built before either starts.
 test-sdks: build
-	go build -o bin/mockprovider ./internal/testing/mockprovider/cmd
+	go build -o bin/mockprovider ./testing/mockprovider/cmd
 	$(MAKE) -C sdk/python test & python=$$!; $(MAKE) -C sdk/typescript test; typescript=$$?; wait $$python && exit $$typescript
 
 race: ## Run the race detector on the packages that share memory between goroutines
@@ -77,13 +77,14 @@ fuzz: ## Run each fuzz target for FUZZTIME
 	go test ./guards -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME)
 	go test . -run '^$$' -fuzz FuzzTranscript -fuzztime $(FUZZTIME)
 	go test ./encoder -run '^$$' -fuzz FuzzDelta -fuzztime $(FUZZTIME)
+	go test ./prompt -run '^$$' -fuzz FuzzPrepare -fuzztime $(FUZZTIME)
 	go test ./internal/tokens -run '^$$' -fuzz FuzzCount -fuzztime $(FUZZTIME)
 
 load: ## Send multi-wake streams with ghz
 	$(MAKE) -C deploy load
 
 soak: ## Hold the server to its memory figures, at full length
-	go test -v -count=1 -timeout 30m ./internal/testing/soak -long
+	go test -v -count=1 -timeout 30m ./testing/soak -long
 
 bench: bench-bill bench-tokens bench-frames bench-core bench-commands bench-clients ## Measure all of docs/performance.md
 

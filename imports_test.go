@@ -1,6 +1,7 @@
 package kernelframe_test
 
 import (
+	"go/build"
 	"os"
 	"os/exec"
 	"regexp"
@@ -35,6 +36,8 @@ func TestImportRules(t *testing.T) {
 		"kernel":                       `/guards|/gen/`,
 		"guards":                       `/encoder|/gen/`,
 		"encoder":                      `/gen/|/service|/tokens|^google\.golang\.org/|^net|^math/rand`,
+		"prompt":                       `/gen/|/service|^google\.golang\.org/`,
+		"internal/...":                 `^` + module + `($|/[^i])`, // all of ours but internal/
 		"client":                       `kernelframe/kernelframe$|/kernel$|/notation|/tokens|kernelframe/service|prometheus`,
 		"cmd/framectl/internal/verify": `/encoder|kernelframe/service`,
 	} {
@@ -43,6 +46,17 @@ func TestImportRules(t *testing.T) {
 				t.Errorf("./%s depends on %s", pkg, dep)
 			}
 		}
+	}
+}
+
+// Only its own imports are looked at, since the tokenizer's library links net/http for a loader that we do not use.
+func TestPromptDoesNoIO(t *testing.T) {
+	pkg, err := build.ImportDir("prompt", 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if found := regexp.MustCompile(`(?m)^(net|os|log)\b.*`).FindString(strings.Join(pkg.Imports, "\n")); found != "" {
+		t.Errorf("./prompt imports %s", found)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/kernelframe/kernelframe/guards"
 	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 var seeds = flag.Int("seeds", 40, "how many random conversations to check")

@@ -16,8 +16,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/kernelframe/kernelframe/client"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 var binDir string

@@ -13,7 +13,7 @@ import (
 
 	"github.com/kernelframe/kernelframe/client"
 	"github.com/kernelframe/kernelframe/client/local"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 func connectLocally(t *testing.T, options ...client.Option) *client.Client {

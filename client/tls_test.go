@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/kernelframe/kernelframe/client"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 // selfSigned makes one certificate that serves as the authority, the server's and the client's.

@@ -13,10 +13,10 @@ import (
 
 	"github.com/kernelframe/kernelframe/client"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/compose"
 	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/internal/testing/replica"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
+	"github.com/kernelframe/kernelframe/testing/servertest"
+	"github.com/kernelframe/kernelframe/traces/compose"
 )
 
 func (s *site) connect(address string, options ...client.Option) *client.Client {

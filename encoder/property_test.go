@@ -12,10 +12,10 @@ import (
 	"github.com/kernelframe/kernelframe/encoder"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/guards"
-	"github.com/kernelframe/kernelframe/internal/compose"
 	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
 	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/traces/compose"
 )
 
 var seeds = flag.Int("seeds", 120, "how many random conversations to check")

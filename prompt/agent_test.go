@@ -18,8 +18,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kernelframe/kernelframe"
-	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
 	"github.com/kernelframe/kernelframe/prompt"
+	"github.com/kernelframe/kernelframe/testing/mockprovider"
 )
 
 // route is one way to a model.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/kernelframe/kernelframe"
-	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
 	"github.com/kernelframe/kernelframe/prompt"
+	"github.com/kernelframe/kernelframe/testing/mockprovider"
 )
 
 // Every turn that these tests play is judged as the scenarios' are. What they add is one provider's rule each.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/kernelframe/kernelframe"
 	"github.com/kernelframe/kernelframe/encoder"
-	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
 	"github.com/kernelframe/kernelframe/prompt"
+	"github.com/kernelframe/kernelframe/testing/mockprovider"
 )
 
 var (

@@ -13,7 +13,7 @@ import (
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // inProcess makes frames as a stream does, from encoded requests, but with no transport.

@@ -14,10 +14,10 @@ import (
 	"github.com/kernelframe/kernelframe"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/guards"
-	"github.com/kernelframe/kernelframe/internal/compose"
 	"github.com/kernelframe/kernelframe/internal/notation"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
+	"github.com/kernelframe/kernelframe/testing/servertest"
+	"github.com/kernelframe/kernelframe/traces/compose"
 )
 
 func parse(t *testing.T, text string) *pb.FrameStreamRequest {

@@ -9,8 +9,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 func TestTheServiceRunsOnACallersOwnServer(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/testing/heap"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 func TestADroppedStreamLeavesNothingBehind(t *testing.T) {

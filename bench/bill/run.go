@@ -16,8 +16,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kernelframe/kernelframe"
-	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
 	"github.com/kernelframe/kernelframe/prompt"
+	"github.com/kernelframe/kernelframe/testing/mockprovider"
 )
 
 // run is one conversation with the mock.

@@ -14,7 +14,7 @@ import (
 	"github.com/kernelframe/kernelframe"
 	"github.com/kernelframe/kernelframe/encoder"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // workload is a trace, and a way to send it.

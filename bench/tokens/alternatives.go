@@ -12,7 +12,7 @@ import (
 	"github.com/kernelframe/kernelframe/encoder"
 	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/internal/tokens"
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // totals has JSON Patch twice: with arrays compared by position, which is the library's default,

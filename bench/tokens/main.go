@@ -15,7 +15,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/kernelframe/kernelframe"
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 func main() {

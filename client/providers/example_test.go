@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
+	"github.com/kernelframe/kernelframe/testing/mockprovider"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 const exampleState = `{"turn":%d,"positions":{"BRK.B":{"qty":%d,"mark":483.1},"SPY":{"qty":-2,"mark":612.05}},"orders":"UNKNOWN"}`

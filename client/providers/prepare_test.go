@@ -11,7 +11,7 @@ import (
 	"google.golang.org/genai"
 
 	"github.com/kernelframe/kernelframe/client"
-	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
+	"github.com/kernelframe/kernelframe/testing/mockprovider"
 )
 
 // instructions are long enough to be cached on the routes that check the cache.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/kernelframe/kernelframe/client"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
+	"github.com/kernelframe/kernelframe/testing/mockprovider"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 func TestMain(m *testing.M) {

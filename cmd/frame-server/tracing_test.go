@@ -13,8 +13,8 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 func TestEachFrameIsASpanInItsCallersTrace(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/kernelframe/kernelframe/internal/testing/randomstate"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 func TestAPatternThatMatchedNothingIsReported(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // optionFlags give a stream's options. They add up, so that pasting more can never undo a redaction.

@@ -10,7 +10,7 @@ import (
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/recall"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 type recallCommand struct {

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 // A trace whose every field is a section, so that a test can read its frames with one expression.

@@ -7,7 +7,7 @@ import (
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/connect"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // traceFlags are those of every command that sends a trace through the service.

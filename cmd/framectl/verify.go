@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/verify"
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 type verifyCommand struct {

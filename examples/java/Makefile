@@ -7,7 +7,7 @@ ADDRESS ?= 127.0.0.1:50051
 
 test: ## Run the example against a real server and the mock provider
 	go -C ../.. build -o bin/ ./cmd/frame-server
-	go -C ../.. build -o bin/mockprovider ./internal/testing/mockprovider/cmd
+	go -C ../.. build -o bin/mockprovider ./testing/mockprovider/cmd
 	$(MVN) test
 
 run: ## Show the model at ANTHROPIC_BASE_URL each line of JSON on standard input, through the server at ADDRESS

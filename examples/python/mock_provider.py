@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-COMMAND = ["go", "-C", str(Path(__file__).parents[2]), "run", "./internal/testing/mockprovider/cmd"]
+COMMAND = ["go", "-C", str(Path(__file__).parents[2]), "run", "./testing/mockprovider/cmd"]
 BUY = {"tool_calls": [{"name": "buy", "arguments": {"qty": 5}}]}
 SCRIPT = {"replies": [BUY, BUY, {"text": "Bought 10 AAPL."}]}
 

@@ -45,7 +45,7 @@ programs:
 	go -C $(ROOT) build -o bin/ ./cmd/frame-server ./cmd/framectl
 	mkdir -p src/kernelframe/bin
 	ln -sf $(ROOT)/bin/frame-server $(ROOT)/bin/framectl src/kernelframe/bin/
-	go -C $(ROOT) build -o bin/mockprovider ./internal/testing/mockprovider/cmd
+	go -C $(ROOT) build -o bin/mockprovider ./testing/mockprovider/cmd
 
 # protoc names modules after the proto package, kernelframe.v1. Ours move to kernelframe.gen.
 stubs: $(BUILD)/protoc/ready

@@ -60,7 +60,7 @@ server:
 	ln -sf $(abspath $(ROOT)/bin/frame-server $(ROOT)/bin/framectl) bin/
 
 mock:
-	go -C $(ROOT) build -o bin/mockprovider ./internal/testing/mockprovider/cmd
+	go -C $(ROOT) build -o bin/mockprovider ./testing/mockprovider/cmd
 
 buf:
 	$(MAKE) -C $(ROOT) bin/buf

@@ -10,8 +10,8 @@ import (
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/bill"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 var ordinary = bill.Terms{Model: "claude-sonnet-4-6", TurnGap: 10 * time.Second, PromptTokens: 2000, TurnTokens: 300, CompactEvery: 50, Workers: 1}

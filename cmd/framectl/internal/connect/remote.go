@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/kernelframe/kernelframe/internal/bearer"
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // TokenVariable holds the bearer token, unless a file does. A flag would show it to other users.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 const shownWake = `$("#number").value`

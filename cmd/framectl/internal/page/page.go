@@ -9,7 +9,7 @@ import (
 
 	"github.com/kernelframe/kernelframe"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/compose"
+	"github.com/kernelframe/kernelframe/traces/compose"
 )
 
 // Page collects a run. The zero Page is ready to use.

@@ -13,8 +13,8 @@ import (
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/bill"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
 	"github.com/kernelframe/kernelframe/service"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 func must(t *testing.T, err error) {

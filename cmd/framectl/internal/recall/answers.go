@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // Reply is a model's whole reply to one prompt. An endpoint's replies are saved as these, one a line.

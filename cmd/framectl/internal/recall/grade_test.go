@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
+	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
 func expect(t *testing.T, report *Report, texts ...string) {

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
-	"github.com/kernelframe/kernelframe/internal/traces"
 	"github.com/kernelframe/kernelframe/service"
+	"github.com/kernelframe/kernelframe/testing/servertest"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 var defaults = Settings{Seed: 1, Conversations: 3, Questions: 30, Batch: 120}

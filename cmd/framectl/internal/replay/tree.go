@@ -3,8 +3,8 @@ package replay
 import (
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/notation"
-	"github.com/kernelframe/kernelframe/internal/traces"
 	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // Tree returns a request's state as its options cut it. It is valid until the builder is used again.

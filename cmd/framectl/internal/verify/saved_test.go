@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/verify"
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // The files in testdata were saved by earlier releases, and are never rewritten. If this fails, a

@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/compose"
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
+	"github.com/kernelframe/kernelframe/traces/compose"
 )
 
 // Result is the outcome of frames that all compose.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
+	"github.com/kernelframe/kernelframe/testing/mockprovider"
 )
 
 func main() {

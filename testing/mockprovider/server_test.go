@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
-	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
+	"github.com/kernelframe/kernelframe/testing/mockprovider"
 )
 
 func serve(tb testing.TB, server *mockprovider.Server, url string, body []byte) {

@@ -3,7 +3,7 @@ package mockprovider_test
 import (
 	"testing"
 
-	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
+	"github.com/kernelframe/kernelframe/testing/mockprovider"
 )
 
 var callsTool = mockprovider.Reply{ToolCalls: []mockprovider.ToolCall{{}}}

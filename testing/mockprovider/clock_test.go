@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
+	"github.com/kernelframe/kernelframe/testing/mockprovider"
 )
 
 func TestACacheLastsItsTimeFromTheLastRead(t *testing.T) {

@@ -19,8 +19,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/traces"
 	"github.com/kernelframe/kernelframe/service"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // Server is a running server and a connection to it. Both end with the test.
@@ -156,7 +156,7 @@ func JSON(state string) *pb.FrameStreamRequest {
 // ExamplePath returns the path of a trace in examples/traces, such as "day" or "day.requests".
 func ExamplePath(name string) string {
 	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "..", "..", "..", "examples", "traces", name+".jsonl")
+	return filepath.Join(filepath.Dir(here), "..", "..", "examples", "traces", name+".jsonl")
 }
 
 // Example returns the wakes of a trace in examples/traces.

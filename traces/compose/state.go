@@ -11,7 +11,7 @@ import (
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/notation"
-	"github.com/kernelframe/kernelframe/internal/traces"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // SameState checks that a composed kernel says exactly what a request's state is, but for key order,

@@ -15,8 +15,8 @@ import (
 	"google.golang.org/grpc"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/compose"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
+	"github.com/kernelframe/kernelframe/testing/servertest"
+	"github.com/kernelframe/kernelframe/traces/compose"
 )
 
 // fault is one way to misbehave. Its clients each repeat act on a connection of their own.

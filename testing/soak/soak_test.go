@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/compose"
-	"github.com/kernelframe/kernelframe/internal/testing/servertest"
+	"github.com/kernelframe/kernelframe/testing/servertest"
+	"github.com/kernelframe/kernelframe/traces/compose"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
+	"github.com/kernelframe/kernelframe/testing/mockprovider"
 )
 
 func TestWithNoScriptItCallsAToolOnce(t *testing.T) {

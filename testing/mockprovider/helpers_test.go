@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kernelframe/kernelframe/internal/testing/mockprovider"
+	"github.com/kernelframe/kernelframe/testing/mockprovider"
 )
 
 type object = map[string]any
