@@ -166,3 +166,15 @@ func TestAForkFromLongAgoGoesOnWithADelta(t *testing.T) {
 		t.Error("it got a keyframe")
 	}
 }
+
+func TestKeyframesThatKeepComingAreWarnedOf(t *testing.T) {
+	for cause, r := range map[string]route{
+		"other_process": {provider: chat, model: "gpt-4o", placing: prompt.Placing{NoResume: true}},
+		"unseen_chain":  {provider: responses, model: "gpt-5.6", keeps: chained},
+	} {
+		p := newPlayer(t, r, kernelframe.ConversationCached, amnesiac)
+		if p.playAll("say words; + say words; + say words"); !slices.Equal(p.causes, []string{cause, cause}) {
+			t.Errorf("%s: the warnings are %q", r, p.causes)
+		}
+	}
+}
