@@ -3,6 +3,8 @@ package service
 import (
 	"context"
 	"net"
+	"net/http"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -29,6 +31,7 @@ const (
 type Server struct {
 	config  Config
 	grpc    *grpc.Server
+	web     *http.Server
 	gate    *admission.Gate
 	health  *health.Server
 	frames  *frameService
@@ -46,7 +49,7 @@ func NewServer(config Config) (*Server, error) {
 		return nil, err
 	}
 	frames := newFrameService(config)
-	s := &Server{config: config, health: health.NewServer(), frames: frames, metrics: frames.metrics}
+	s := &Server{config: config, web: newWebServer(config), health: health.NewServer(), frames: frames, metrics: frames.metrics}
 	if err := s.loadSecurity(config.Security); err != nil {
 		return nil, err
 	}
@@ -106,7 +109,10 @@ func (s *Server) Drain(ctx context.Context) (clean bool) {
 	s.Unready()
 	stopped := make(chan struct{})
 	go func() {
-		s.grpc.GracefulStop()
+		var both sync.WaitGroup
+		both.Go(func() { _ = s.web.Shutdown(context.Background()) }) // Stop ends the wait
+		both.Go(s.grpc.GracefulStop)
+		both.Wait()
 		close(stopped)
 	}()
 	s.gate.Drain()
@@ -125,4 +131,5 @@ func (s *Server) Stop() {
 	s.stopBackground()
 	s.gate.CloseConnections() // or gRPC would wait for those in their handshake
 	s.grpc.Stop()
+	_ = s.web.Close()
 }

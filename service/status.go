@@ -18,6 +18,12 @@ type cause = admission.Cause
 
 const causeInternal cause = "internal"
 
+// The causes that only the gateway gives: its frame store or its upstream cannot be reached.
+const (
+	CauseStore    = "store"
+	CauseUpstream = "upstream"
+)
+
 // What a client should do about a refusal, as the ErrorInfo's "retry" metadata says it.
 const (
 	retryNever     = "never"
@@ -52,7 +58,7 @@ func causes() (names []string) {
 	for why := range refusals {
 		names = append(names, string(why))
 	}
-	return names
+	return append(names, CauseStore, CauseUpstream)
 }
 
 func invalid(place, problem string) error { return &kernel.InputError{Place: place, Problem: problem} }

@@ -23,6 +23,12 @@ type flags struct {
 	Private       bool   `env:"-" help:"Serve only this user, on a new Unix socket and no port. Print its target, and exit when standard input ends."`
 	PrivatePipe   bool   `env:"-" help:"As --private, but on a Windows named pipe."`
 
+	HTTPListen string            `group:"Gateway" name:"http-listen" placeholder:"ADDR" help:"Address for /v1/prepare and the proxy, under the same rules as --listen."`
+	Upstream   map[string]string `group:"Gateway" placeholder:"NAME=URL" help:"Send /proxy/NAME/... to this URL. Repeat it for each provider."`
+	Store      string            `group:"Gateway" placeholder:"PATH|URL" help:"Where the proxy keeps frames: a directory, or redis://... Unset, it is in the user's cache directory."`
+	StoreTTL   time.Duration     `group:"Gateway" name:"store-ttl" default:"168h" help:"Forget a thread's frames this long after its last request."`
+	Shadow     bool              `group:"Gateway" help:"Forward each request as it came, and report what frames would have saved."`
+
 	MaxRequestBytes  byteCount `group:"Limits" default:"${request}" help:"Size of one request."`
 	MaxDepth         int       `group:"Limits" default:"${depth}" help:"Nesting in a state."`
 	MaxCells         int       `group:"Limits" default:"${cells}" help:"Cells in a kernel."`
@@ -88,6 +94,11 @@ func (f *flags) Validate() error {
 	if f.MetricsListen == "" && !f.private() { // Go would take it for a random port on every address
 		return errors.New("--metrics-listen needs an address, such as 127.0.0.1:9464")
 	}
+	if len(f.Upstream) > 0 && f.HTTPListen == "" && !f.private() {
+		return errors.New("--upstream needs --http-listen")
+	} else if len(f.Upstream) == 0 && (f.Shadow || f.Store != "") && !f.private() {
+		return errors.New("--shadow and --store need an --upstream")
+	}
 	const forever = time.Duration(math.MaxInt64 / 2)
 	return errors.Join(
 		between("max-request-bytes", f.MaxRequestBytes, 1, math.MaxInt32),
@@ -101,6 +112,7 @@ func (f *flags) Validate() error {
 		between("keepalive", f.Keepalive, time.Second, forever),
 		between("max-stream-age", f.MaxStreamAge, 0, forever),
 		between("max-connection-age", f.MaxConnectionAge, 0, forever),
+		between("store-ttl", f.StoreTTL, time.Second, forever/2),
 		between("drain-delay", f.DrainDelay, 0, forever),
 		between("drain-timeout", f.DrainTimeout, 0, forever),
 	)
@@ -138,15 +150,15 @@ func (f *flags) security() service.Security {
 	return service.Security{CertFile: f.TLSCert, KeyFile: f.TLSKey, ClientCAFile: f.TLSClientCA, TokensFile: f.TokensFile}
 }
 
-// grpcAddress resolves --listen once, so that the address which is checked is the one that is bound.
-func (f *flags) grpcAddress() (*net.TCPAddr, error) {
-	address, err := net.ResolveTCPAddr("tcp", f.Listen)
+// address resolves a flag's value once, so that the address which is checked is the one that is bound.
+func (f *flags) address(flag, value string) (*net.TCPAddr, error) {
+	address, err := net.ResolveTCPAddr("tcp", value)
 	if err != nil {
-		return nil, fmt.Errorf("--listen: %w", err)
+		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
 	if !address.IP.IsLoopback() && !f.security().Protects() && !f.Insecure {
-		return nil, fmt.Errorf("--listen %s is not loopback, so it needs TLS (--tls-cert, --tls-key) and "+
-			"authentication (--tokens-file or --tls-client-ca), or else --insecure", f.Listen)
+		return nil, fmt.Errorf("%s %s is not loopback, so it needs TLS (--tls-cert, --tls-key) and "+
+			"authentication (--tokens-file or --tls-client-ca), or else --insecure", flag, value)
 	}
 	return address, nil
 }

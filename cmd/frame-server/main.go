@@ -1,4 +1,4 @@
-// Command frame-server serves kernelframe's gRPC API.
+// Command frame-server serves kernelframe's gRPC API, and its gateway.
 package main
 
 import (
@@ -49,7 +49,7 @@ func run(f *flags, log *slog.Logger) error {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	signal.Ignore(syscall.SIGPIPE) // or the next line after a log collector exits would end the server
-	address, err := f.grpcAddress()
+	address, err := f.address("--listen", f.Listen)
 	if err != nil {
 		return err
 	}
@@ -68,10 +68,15 @@ func run(f *flags, log *slog.Logger) error {
 		return fmt.Errorf("--metrics-listen: %w", err)
 	}
 	admin := newAdminServer(server.AdminHandler(), f.Pprof, log)
-	failed := make(chan error, 2)
+	failed := make(chan error, 3)
+	web, closeGateway, err := serveGateway(f, server, failed)
+	if err != nil {
+		return err
+	}
+	defer closeGateway()
 	go func() { failed <- server.Serve(listener) }()
 	go func() { failed <- admin.Serve(netutil.LimitListener(adminListener, maxAdminConnections)) }()
-	log.Info("serving", "grpc", listener.Addr().String(), "metrics", adminListener.Addr().String(), "version", config.Version,
+	log.Info("serving", "grpc", listener.Addr().String(), "metrics", adminListener.Addr().String(), "http", web, "version", config.Version,
 		"tls", f.TLSCert != "", "client_certificates", f.TLSClientCA != "", "tokens", f.TokensFile != "")
 	select {
 	case err := <-failed:

@@ -41,7 +41,7 @@ func TestOtherAddressesNeedTLSAndAuthentication(t *testing.T) {
 			"127.0.0.1:1": true, "[::1]:1": true, "localhost:1": true, ":1": false, "0.0.0.0:1": false, "[::]:1": false, "192.0.2.1:1": false,
 		} {
 			c.Listen = address
-			if _, err := c.grpcAddress(); (err == nil) != (loopback || c.allowed) {
+			if _, err := c.address("--listen", c.Listen); (err == nil) != (loopback || c.allowed) {
 				t.Errorf("%+v: %v", c.flags, err)
 			}
 		}

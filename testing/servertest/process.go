@@ -38,7 +38,7 @@ func Main(m *testing.M, binary *Binary) {
 type Process struct {
 	Client
 	*os.Process
-	MetricsAddr string
+	MetricsAddr, HTTPAddr string
 	// Log has what the server has logged so far.
 	Log     *Log
 	command *exec.Cmd
@@ -52,7 +52,7 @@ func (b Binary) Start(t testing.TB, flags ...string) *Process {
 	server, err := replica.Run(command, log)
 	must(t, err)
 	t.Cleanup(server.Kill)
-	p := &Process{Process: command.Process, MetricsAddr: server.Metrics, Log: log, command: command, exited: server.Exited}
+	p := &Process{Process: command.Process, MetricsAddr: server.Metrics, HTTPAddr: server.HTTP, Log: log, command: command, exited: server.Exited}
 	p.Client = *Client{Addr: server.GRPC, t: t, get: p.get}.Dial()
 	return p
 }

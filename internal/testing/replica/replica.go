@@ -16,6 +16,7 @@ import (
 type Replica struct {
 	GRPC    string `json:"grpc"`
 	Metrics string `json:"metrics"`
+	HTTP    string `json:"http"`
 	// Exited is closed when the process has ended.
 	Exited chan struct{} `json:"-"`
 	cmd    *exec.Cmd

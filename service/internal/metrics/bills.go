@@ -24,6 +24,11 @@ type bills struct {
 
 // CountSavings counts observed turns. The model is a family's name from package prompt, or empty.
 func (m *Metrics) CountSavings(caller, model string, savings prompt.Savings) {
+	m.CountBills(caller, model, savings, [2]string{"billed", "baseline"})
+}
+
+// CountBills is CountSavings with other labels for its two figures.
+func (m *Metrics) CountBills(caller, model string, savings prompt.Savings, forms [2]string) {
 	if savings.Turns == 0 {
 		return
 	}
@@ -38,6 +43,6 @@ func (m *Metrics) CountSavings(caller, model string, savings prompt.Savings) {
 	}
 	m.bills.mu.Unlock()
 	model = cmp.Or(model, "(others)")
-	m.bills.tokens.WithLabelValues(caller, model, "billed").Add(savings.Billed)
-	m.bills.tokens.WithLabelValues(caller, model, "baseline").Add(savings.Baseline)
+	m.bills.tokens.WithLabelValues(caller, model, forms[0]).Add(savings.Billed)
+	m.bills.tokens.WithLabelValues(caller, model, forms[1]).Add(savings.Baseline)
 }

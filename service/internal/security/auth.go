@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"crypto/tls"
 	"crypto/x509"
 
 	grpcauth "github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
@@ -26,20 +27,26 @@ type Policy struct {
 
 // Identify returns the caller of an RPC, or why it is refused.
 func (p Policy) Identify(ctx context.Context) (admission.Caller, error) {
+	from, _ := peer.FromContext(ctx)
+	info, _ := from.AuthInfo.(credentials.TLSInfo)
+	bearer, _ := grpcauth.AuthFromMD(ctx, "bearer")
+	return p.IdentifyBy(&info.State, bearer, "authorization: Bearer TOKEN")
+}
+
+// IdentifyBy goes by a connection's TLS, if it has any, and by a token, which is sent in that header.
+func (p Policy) IdentifyBy(connection *tls.ConnectionState, bearer, header string) (admission.Caller, error) {
 	name := Anonymous
 	if p.ClientCertificate {
-		certificate := verifiedCertificate(ctx)
-		if certificate == nil {
+		if connection == nil || len(connection.VerifiedChains) == 0 {
 			return refuse("a client certificate is needed")
 		}
-		name = nameIn(certificate)
+		name = nameIn(connection.VerifiedChains[0][0])
 	}
 	if p.Tokens == nil {
 		return admission.Caller{Name: name}, nil
 	}
-	bearer, err := grpcauth.AuthFromMD(ctx, "bearer")
-	if err != nil {
-		return refuse("a token is needed: send the header authorization: Bearer TOKEN")
+	if bearer == "" {
+		return refuse("a token is needed: send the header " + header)
 	}
 	tokens, token := p.Tokens.Get(), digest(sha256.Sum256([]byte(bearer)))
 	if name = tokens.nameOf(token); name == "" {
@@ -51,14 +58,6 @@ func (p Policy) Identify(ctx context.Context) (admission.Caller, error) {
 
 func refuse(message string) (admission.Caller, error) {
 	return admission.Caller{}, &admission.Error{Cause: admission.Unauthenticated, Message: message}
-}
-
-func verifiedCertificate(ctx context.Context) *x509.Certificate {
-	from, _ := peer.FromContext(ctx)
-	if info, ok := from.AuthInfo.(credentials.TLSInfo); ok && len(info.State.VerifiedChains) > 0 {
-		return info.State.VerifiedChains[0][0]
-	}
-	return nil
 }
 
 func nameIn(certificate *x509.Certificate) string {

@@ -1,0 +1,169 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httputil"
+	"strings"
+
+	"github.com/kernelframe/kernelframe/prompt"
+	"github.com/kernelframe/kernelframe/service"
+)
+
+// relay is one request on its way to an upstream, and the response on its way back.
+type relay struct {
+	*Gateway
+	*service.Exchange
+	upstream, model string
+	body            requestBody
+	outgoing        []byte    // nil if the body streams through, and once the upstream has answered
+	turn            *sentTurn // nil if the request has no state
+}
+
+var quiet = log.New(io.Discard, "", 0)
+
+func (x *relay) serve(w http.ResponseWriter, r *http.Request) (err error) {
+	x.body.Exchange = x.Exchange
+	if x.Provider != "" && r.Method == http.MethodPost {
+		if err := x.rewrite(r); err != nil {
+			return err
+		}
+	}
+	writer := patientWriter{w, x.limits.Timeouts.Send}
+	defer writer.renew() // for whatever is written once the handler returns
+	proxy := httputil.ReverseProxy{Rewrite: x.direct, Transport: x.transport, BufferPool: buffers, ErrorLog: quiet}
+	proxy.ErrorHandler = func(_ http.ResponseWriter, _ *http.Request, why error) {
+		if r.Context().Err() == nil {
+			x.LogFields = append(x.LogFields, "error", why)
+			err = &service.HTTPError{Status: http.StatusBadGateway, Cause: service.CauseUpstream, Message: "the upstream " + x.upstream + " cannot be reached"}
+		} else {
+			panic(http.ErrAbortHandler) // or a caller that has only stopped sending would get an empty 200
+		}
+	}
+	proxy.ModifyResponse = func(response *http.Response) error {
+		x.outgoing = nil
+		x.body.free()
+		if x.LogFields = append(x.LogFields, "status", response.StatusCode); x.turn != nil && response.StatusCode == http.StatusOK {
+			reply := &prompt.Reply{ContentType: response.Header.Get("Content-Type")}
+			response.Body = &listener{response.Body, x, context.WithoutCancel(r.Context()), reply}
+		}
+		return nil
+	}
+	proxy.ServeHTTP(writer, r)
+	return err
+}
+
+// rewrite reads a call to a model, and sets what goes upstream.
+func (x *relay) rewrite(r *http.Request) error {
+	raw, text, err := x.body.read(r, x.limits.Limits.RequestBytes)
+	if err != nil {
+		return err
+	}
+	x.outgoing = raw
+	if !mentionsTag(text) && !bytes.Contains(text, []byte(`"`+fieldName+`"`)) {
+		return nil
+	}
+	const perValue = 256 // for each message, of which there are no more than commas
+	if err := x.body.hold(2*len(text) + perValue*min(bytes.Count(text, []byte(",")), 2*prompt.MaxMessages)); err != nil {
+		return err
+	}
+	var state *carried
+	body, err := prompt.ParseBody(x.Provider, text)
+	if err == nil {
+		fields := body.Take(fieldName)
+		if x.config.Shadow && fields != nil {
+			return invalid("in shadow mode a request goes as it came, so the model would not see the field %s: use the <%s> tag", fieldName, tagName)
+		}
+		state, err = takeState(body, fields)
+	}
+	switch {
+	case state == nil:
+	case strings.HasPrefix(r.Header.Get("Authorization"), "AWS4-"):
+		err = invalid("a request that is signed with SigV4 cannot be changed: use a Bedrock API key")
+	default:
+		err = x.takeTurn(r, body, state, len(text))
+	}
+	if err != nil && x.config.Shadow {
+		x.LogFields, err = append(x.LogFields, "shadow_skipped", true), nil
+	}
+	return err
+}
+
+func (x *relay) direct(p *httputil.ProxyRequest) {
+	prefix, out := "/proxy/"+x.upstream, p.Out
+	out.URL.Path, out.URL.RawPath = strings.TrimPrefix(out.URL.Path, prefix), strings.TrimPrefix(out.URL.RawPath, prefix)
+	out.URL.RawQuery = p.In.URL.RawQuery
+	p.SetURL(x.upstreams[x.upstream])
+	out.Header.Del(service.TokenHeader)
+	if len(x.outgoing) > 0 {
+		// With GetBody, the transport tries again where an idle connection turns out to be closed.
+		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(&outgoingReader{x.outgoing}), nil }
+		out.Body, _ = out.GetBody()
+		out.ContentLength, out.TransferEncoding = int64(len(x.outgoing)), nil
+		out.Header.Del("Expect")
+	}
+	if x.turn == nil {
+		return
+	}
+	out.Header.Set("Accept-Encoding", "identity") // so that the usage can be read
+	if !x.config.Shadow {
+		out.Header.Del("Content-Encoding")
+	}
+	for _, beta := range x.turn.betas {
+		if given := out.Header.Values("Anthropic-Beta"); !strings.Contains(strings.Join(given, ","), beta) {
+			out.Header.Set("Anthropic-Beta", strings.Join(append(given, beta), ","))
+		}
+	}
+}
+
+// outgoingReader lets go of a request's memory once it is sent, since the response may last for minutes.
+type outgoingReader struct{ rest []byte }
+
+func (o *outgoingReader) Read(into []byte) (int, error) {
+	n := copy(into, o.rest)
+	if o.rest = o.rest[n:]; len(o.rest) > 0 {
+		return n, nil
+	}
+	o.rest = nil
+	return n, io.EOF
+}
+
+// listener reads a response as it passes. What it learns is stored before the caller gets the bytes that showed it.
+type listener struct {
+	io.ReadCloser
+	*relay
+	ctx   context.Context
+	reply *prompt.Reply // nil once it is done with
+}
+
+func (l *listener) Read(into []byte) (int, error) {
+	n, err := l.ReadCloser.Read(into)
+	if l.reply == nil {
+		return n, err
+	}
+	wasSigned := l.reply.Signature != 0
+	held := l.reply.Add(into[:n])
+	if errors.Is(err, io.EOF) || held > 4*l.limits.Limits.RequestBytes || held > l.body.held && l.body.hold(held-l.body.held) != nil {
+		l.finish()
+	} else if !wasSigned && l.reply.Signature != 0 {
+		l.note(l.ctx, record{Answers: l.turn.id, Signature: l.reply.Signature})
+	}
+	return n, err
+}
+
+func (l *listener) Close() error {
+	l.finish()
+	return l.ReadCloser.Close()
+}
+
+func (l *listener) finish() {
+	if l.reply != nil {
+		l.observe(l.ctx, l.reply)
+		l.reply = nil
+		l.body.free()
+	}
+}

@@ -1,0 +1,124 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// store keeps a log for each key, until its TTL has passed with nothing added.
+type store interface {
+	// read returns a log from an offset on. One that is not there is empty.
+	read(ctx context.Context, key string, from int) ([]byte, error)
+	// append adds to a log in one step. Without create, one that has been deleted stays so.
+	append(ctx context.Context, key string, lines []byte, create bool) error
+	// replace with nothing deletes the log.
+	replace(ctx context.Context, key string, log []byte) error
+	// sweep deletes the logs that have expired.
+	sweep()
+	close()
+}
+
+func openStore(where string, ttl time.Duration, log *slog.Logger) (store, error) {
+	if strings.Contains(where, "://") {
+		return openRedis(where, ttl, log)
+	}
+	if where == "" {
+		base, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fmt.Errorf("name a directory, since there is no default: %w", err)
+		}
+		where = filepath.Join(base, "kernelframe", "frames")
+	}
+	s := fileStore{where, ttl}
+	if err := os.MkdirAll(where, 0o700); err != nil {
+		return nil, err
+	}
+	return s, cmp.Or(s.append(context.Background(), "probe", nil, true), s.replace(context.Background(), "probe", nil))
+}
+
+// fileStore has a file for each log. A write outlives the process at once. It is not flushed to the disk, since
+// losing a log's end to a power cut costs only a keyframe.
+type fileStore struct {
+	dir string
+	ttl time.Duration
+}
+
+const fileSuffix = ".frames"
+
+func (s fileStore) path(key string) string { return filepath.Join(s.dir, key+fileSuffix) }
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (s fileStore) read(ctx context.Context, key string, from int) ([]byte, error) {
+	file, err := os.Open(s.path(key))
+	if err != nil {
+		return nil, unlessMissing(err)
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	} else if time.Since(info.ModTime()) > s.ttl {
+		return nil, s.replace(ctx, key, nil)
+	}
+	log := make([]byte, max(0, int(info.Size())-from))
+	if n, err := file.ReadAt(log, int64(from)); !errors.Is(err, io.EOF) {
+		return log[:n], err
+	}
+	return nil, nil
+}
+
+func (s fileStore) append(_ context.Context, key string, lines []byte, create bool) error {
+	flags := os.O_WRONLY | os.O_APPEND
+	if create {
+		flags |= os.O_CREATE
+	}
+	file, err := os.OpenFile(s.path(key), flags, 0o600)
+	if err != nil && !create {
+		return unlessMissing(err)
+	} else if err != nil {
+		return err
+	}
+	_, err = file.Write(lines)
+	return errors.Join(err, file.Close())
+}
+
+func (s fileStore) replace(_ context.Context, key string, log []byte) error {
+	if log == nil {
+		return unlessMissing(os.Remove(s.path(key)))
+	}
+	file, err := os.CreateTemp(s.dir, "*"+fileSuffix) // the sweep takes one that is left behind
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(log)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return os.Rename(file.Name(), s.path(key))
+}
+
+func (s fileStore) sweep() {
+	entries, _ := os.ReadDir(s.dir) // requests report a directory that cannot be used
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), fileSuffix) && time.Since(info.ModTime()) > s.ttl {
+			_ = os.Remove(filepath.Join(s.dir, entry.Name()))
+		}
+	}
+}
+
+func (fileStore) close() {}

@@ -1,0 +1,226 @@
+package prompt
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Body is a provider's request as a proxy gets it. It is split once, and whatever is not edited stays byte for byte.
+// Only its outline is checked here: Read and Prepare check the rest.
+type Body struct {
+	provider      Provider
+	root, history *node
+	given         []*node // the caller's messages
+}
+
+// ParseBody shares text's memory.
+func ParseBody(provider Provider, text []byte) (*Body, error) {
+	text = bytes.TrimSpace(bytes.TrimPrefix(text, byteOrderMark))
+	b := &Body{provider: provider, root: &node{}}
+	if !bytes.HasPrefix(text, []byte("{")) || b.root.split(text, provider.History()) != len(text) {
+		return nil, refuse("the request must be one JSON object, with at most %d messages", MaxMessages)
+	}
+	b.history, _ = b.root.child(provider.History(), true)
+	if given := b.history.text; provider == OpenAIResponses && given[0] == '"' {
+		b.history.split(slices.Concat([]byte(`[{"role":"user","content":`), given, []byte("}]")), "")
+	} else if provider == OpenAIResponses && string(given) == "{}" {
+		b.history.split([]byte("[]"), "")
+	} else if given[0] != '[' {
+		return nil, refuse("the request's %q must be a list", provider.History())
+	}
+	return b, nil
+}
+
+// split opens the object or list that text starts with, and its member called also. It returns its length, or else -1.
+func (n *node) split(text []byte, also string) int {
+	n.before, n.isOpen = nil, true
+	skipSpace := func(at int) int { return len(text) - len(bytes.TrimLeft(text[at:], whiteSpace)) }
+	next := func(at int, want byte) bool { return at < len(text) && text[at] == want }
+	at, closer := skipSpace(1), text[0]+2
+	for more := !next(at, closer); more; {
+		inner, length := &node{}, lengthOfValue(text[at:])
+		if text[0] == '{' {
+			if length <= 0 || json.Unmarshal(text[at:at+length], &inner.name, lenient) != nil || !next(skipSpace(at+length), ':') {
+				return -1
+			}
+			if at = skipSpace(skipSpace(at+length) + 1); also != "" && inner.name == also && next(at, '[') {
+				length = inner.split(text[at:], "")
+			} else {
+				length = lengthOfValue(text[at:])
+			}
+		}
+		if length <= 0 || len(n.before) == MaxMessages {
+			return -1
+		}
+		inner.text, n.before, at = text[at:at+length], append(n.before, inner), skipSpace(at+length)
+		if more = next(at, ','); more {
+			at = skipSpace(at + 1)
+		}
+	}
+	if !next(at, closer) {
+		return -1
+	}
+	n.text = text[:at+1]
+	return at + 1
+}
+
+// lengthOfValue finds where a JSON value ends, several times as fast as a decoder that checks it.
+func lengthOfValue(text []byte) int {
+	depth := 0
+	for at := 0; at < len(text); at++ {
+		switch text[at] {
+		case '"':
+			for slashes := 1; slashes%2 == 1; {
+				further := bytes.IndexByte(text[at+1:], '"')
+				if further < 0 {
+					return -1
+				}
+				for at, slashes = at+1+further, 0; text[at-1-slashes] == '\\'; {
+					slashes++
+				}
+			}
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth < 0 {
+				return at
+			}
+		case ',', ' ', '\t', '\r', '\n':
+			if depth == 0 {
+				return at
+			}
+		default:
+			continue
+		}
+		if depth == 0 {
+			return at + 1
+		}
+	}
+	return -1
+}
+
+// members returns none for a value that is not a sound object or list.
+func (n *node) members() []*node {
+	if !n.isOpen && (len(n.text) == 0 || n.text[0] != '{' && n.text[0] != '[' || n.split(n.text, "") < 0) {
+		n.before, n.isOpen = nil, false
+	}
+	n.moveTo(len(n.before) + len(n.after))
+	return n.before
+}
+
+// filter takes out each member that isGone is true for.
+func (n *node) filter(isGone func(*node) bool) { n.before = slices.DeleteFunc(n.members(), isGone) }
+
+// Take removes a top-level field, and returns each value that it had.
+func (b *Body) Take(name string) (values [][]byte) {
+	b.root.filter(func(n *node) bool {
+		if n.name == name {
+			values = append(values, n.text)
+		}
+		return n.name == name
+	})
+	return values
+}
+
+// EditSystem has edit rewrite each system or developer text, if mentions is true of its JSON. A text that is left
+// blank is taken out, and so is whatever held only that, since providers refuse it.
+func (b *Body) EditSystem(mentions func(json []byte) bool, edit func(text string) string) {
+	var isEmptied func(n *node) bool
+	isEmptied = func(n *node) bool {
+		if !mentions(n.text) {
+			return false
+		} else if text := ""; json.Unmarshal(n.text, &text, lenient) == nil {
+			edited := edit(text)
+			if edited != text {
+				n.text = encode(edited)
+			}
+			return strings.TrimSpace(edited) == ""
+		} else if n.text[0] == '[' {
+			n.filter(func(part *node) bool { return part.text[0] != '[' && isEmptied(part) })
+			return !slices.ContainsFunc(n.before, func(part *node) bool { return !bytes.Contains(part.text, []byte(`"`+cachePoint+`"`)) })
+		}
+		return slices.ContainsFunc(n.members(), func(inner *node) bool {
+			isList := inner.text[0] == '[' && (inner.name == "content" || inner.name == "parts")
+			return (isList || inner.text[0] == '"' && (inner.name == "content" || inner.name == "text")) && isEmptied(inner)
+		})
+	}
+	b.root.filter(func(n *node) bool {
+		return slices.Contains([]string{"system", "instructions", "systemInstruction", "system_instruction"}, n.name) && isEmptied(n)
+	})
+	b.history.filter(func(n *node) bool { return mentions(n.text) && roleIn(n.text) == system && isEmptied(n) })
+}
+
+// Messages returns the list as it stands.
+func (b *Body) Messages() [][]byte {
+	members := b.history.members()
+	if b.given == nil {
+		b.given = slices.Clone(members)
+	}
+	messages := make([][]byte, len(members))
+	for i, m := range members {
+		if messages[i] = m.text; m.isOpen {
+			messages[i] = m.appendTo(nil)
+		}
+	}
+	return messages
+}
+
+// Moved returns where some of the messages that Messages first returned stand now. The indexes must rise.
+func (b *Body) Moved(indexes []int) (moved []uint32) {
+	for at, m := range b.history.members() {
+		if len(moved) < len(indexes) && indexes[len(moved)] < len(b.given) && m == b.given[indexes[len(moved)]] {
+			moved = append(moved, uint32(at))
+		}
+	}
+	return moved
+}
+
+// Restore makes an earlier turn's Keep again. The caller may since have moved its markers, or changed a string into a part.
+func (b *Body) Restore(keep []Edit) error {
+	for _, edit := range keep {
+		if len(edit.Path) == 1 {
+			if err := b.history.applyAt(edit.Path, edit); err != nil {
+				return err
+			}
+		} else if len(edit.Path) == 3 {
+			message, err := b.history.child(edit.Path[0], false)
+			if err != nil {
+				return err
+			}
+			content, _ := message.child(edit.Path[1], false)
+			if content != nil && content.text[0] == '"' {
+				_ = content.applyAt(nil, Edit{Operation: Wrap, Value: encode(textPart(b.provider, ""))}) // it is a string
+			}
+			if content == nil || content.text[0] != '[' || content.members() == nil {
+				return refuse("a message that had a frame now has no %q", edit.Path[1])
+			}
+			content.before = append(content.before, &node{text: edit.Value})
+		}
+	}
+	return nil
+}
+
+// Settings returns the request without its messages.
+func (b *Body) Settings() []byte {
+	rest := node{text: b.root.text, isOpen: true, before: slices.Clone(b.root.members())}
+	rest.filter(func(n *node) bool { return n.name == b.provider.History() })
+	return rest.appendTo(make([]byte, 0, max(0, len(b.root.text)-len(b.history.text))))
+}
+
+// Finish makes a turn's edits, and appends the request to send to buffer.
+func (b *Body) Finish(buffer []byte, keep []Edit, leaveOut []uint32, send []Edit) ([]byte, error) {
+	keep = slices.Clip(keep)
+	for _, at := range slices.Backward(leaveOut) {
+		keep = append(keep, Edit{Operation: Remove, Path: []string{strconv.Itoa(int(at))}})
+	}
+	if err := b.history.apply(keep); err != nil {
+		return nil, err
+	} else if err := b.root.apply(send); err != nil {
+		return nil, err
+	}
+	return b.root.appendTo(buffer), nil
+}

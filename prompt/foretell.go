@@ -1,0 +1,37 @@
+package prompt
+
+// Foretell is Observe for a turn that was prepared and not sent. The response is to the request as it came, with the
+// state in it as this text. The Baseline is what that was really billed, and Billed what the prepared one would have been.
+func (m *Memory) Foretell(answer []byte, state string) Savings {
+	q, real := m.Quote, readResponse(answer)
+	asCame := float64(q.Whole - q.Legend - q.Old - q.Kept - q.Passing + (&reader{}).count([]byte(state)))
+	scale := min(max(real.prompt/asCame, 0.9), 1.5)
+	if q.IsOpaque {
+		scale = 1
+	}
+	uncounted, r := real.prompt-scale*asCame, real
+	r.prompt, r.read, r.written, r.hasHourly = scale*float64(q.Whole)+uncounted, 0, 0, false
+	// A model that is not known is taken to have no cache, and a cold one to have lost the system prompt, unless the
+	// real bill shows otherwise.
+	if q.Model != "" || real.read+real.written > 0 {
+		switch {
+		case q.IsWarm && q.Reusable >= q.Least:
+			r.read = scale*float64(q.Reusable) + uncounted
+		case q.System >= q.Least && real.read > 0:
+			r.read = scale * float64(q.System)
+		}
+		if q.Prices.Write > 1 && m.Lifetime != unmarked && q.Whole-q.Passing >= q.Least {
+			r.written = max(0, r.prompt-r.read-scale*float64(q.Passing))
+		}
+	}
+	if real.prompt == 0 {
+		r = real
+	}
+	m.learn(r)
+	foretold := q.price(r)
+	q.IsHourly = false // that was our marker
+	if foretold.Baseline = q.price(real).Billed; foretold.Turns == 0 || foretold.Baseline == 0 {
+		return Savings{}
+	}
+	return foretold
+}

@@ -1,0 +1,143 @@
+package prompt
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"net/http"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Route returns the API that a URL's path calls a model by, and the model if the path names it. It returns no
+// provider for any other path.
+func Route(path string) (_ Provider, model string) {
+	for _, route := range []struct {
+		provider      Provider
+		before, after string // the model's name
+	}{
+		{Anthropic, "", "/v1/messages"}, {OpenAIChat, "", "/chat/completions"}, {OpenAIResponses, "", "/responses"},
+		{Anthropic, "/anthropic/models/", ":rawPredict"}, {Anthropic, "/anthropic/models/", ":streamRawPredict"},
+		{Gemini, "/models/", ":generateContent"}, {Gemini, "/models/", ":streamGenerateContent"},
+		{Bedrock, "/model/", "/converse"}, {Bedrock, "/model/", "/converse-stream"},
+	} {
+		if start, found := strings.CutSuffix(path, route.after); found && route.before == "" {
+			return route.provider, ""
+		} else if _, model, named := strings.Cut(start, route.before); found && named && model != "count-tokens" {
+			return route.provider, model
+		}
+	}
+	return "", ""
+}
+
+// WriteError answers as the provider would, so that its SDKs show the message. With no provider the shape is OpenAI's.
+func (p Provider) WriteError(w http.ResponseWriter, status int, message string) {
+	names := map[int][3]string{
+		400: {"invalid_request_error", "INVALID_ARGUMENT", "ValidationException"},
+		401: {"authentication_error", "UNAUTHENTICATED", "AccessDeniedException"},
+		404: {"not_found_error", "NOT_FOUND", "ResourceNotFoundException"},
+		413: {"request_too_large", "INVALID_ARGUMENT", "ValidationException"},
+		429: {"rate_limit_error", "RESOURCE_EXHAUSTED", "ThrottlingException"},
+	}[status]
+	problem := object{"type": cmp.Or(names[0], "api_error"), "message": message}
+	body := object{"error": problem}
+	switch p {
+	case Anthropic:
+		body["type"] = "error"
+	case Gemini:
+		body["error"] = object{"code": status, "status": cmp.Or(names[1], "UNAVAILABLE"), "message": message}
+	case Bedrock:
+		body = object{"message": message}
+		w.Header().Set("X-Amzn-Errortype", cmp.Or(names[2], "ServiceUnavailableException"))
+	default:
+		problem["code"], problem["param"] = nil, nil
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(encode(body))
+}
+
+// Reply reads a provider's response as it passes, streamed or not, and keeps only what is needed of it.
+type Reply struct {
+	ContentType string
+	Signature   uint64 // as in its message's Identity, once that has passed
+
+	pending       []byte
+	fields, usage map[string]jsontext.Value
+}
+
+// Add takes the next bytes, and returns how much memory the reply holds for an event that is not yet complete.
+func (r *Reply) Add(chunk []byte) (held int) {
+	rest, searched := append(r.pending, chunk...), len(r.pending)
+	whole := rest
+	for isLines := strings.Contains(r.ContentType, "event-stream"); isLines; searched = 0 {
+		end := bytes.IndexByte(rest[searched:], '\n')
+		if end < 0 {
+			break
+		} else if data, found := bytes.CutPrefix(rest[:searched+end], []byte("data:")); found {
+			r.readEvent(data)
+		}
+		rest = rest[searched+end+1:]
+	}
+	// Bedrock's event is its length, that of its headers and a checksum; then the headers, the JSON and another checksum.
+	for strings.Contains(r.ContentType, "amazon.eventstream") && len(rest) >= 16 {
+		length, headers := int64(binary.BigEndian.Uint32(rest)), int64(binary.BigEndian.Uint32(rest[4:]))
+		if length > int64(len(rest)) || length < headers+16 {
+			break
+		}
+		r.readEvent(rest[12+headers : length-4])
+		rest = rest[length:]
+	}
+	if r.pending = whole; len(rest) < len(whole) {
+		r.pending = append(whole[:0], rest...)
+	}
+	return cap(r.pending)
+}
+
+func (r *Reply) readEvent(text []byte) {
+	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
+	if r.Signature == 0 && (has(`"signature"`) || has(`"redacted`)) {
+		_, r.Signature = hashValues(text)
+	}
+	if r.fields == nil {
+		r.fields, r.usage = map[string]jsontext.Value{}, map[string]jsontext.Value{}
+	} else if !has(`"usage`) {
+		return
+	}
+	for _, event := range (&node{text: bytes.TrimSpace(text)}).members() {
+		if event.name == "" || event.name == "message" || event.name == "response" { // Gemini may stream one list
+			for _, inner := range event.members() {
+				r.readField(inner)
+			}
+		}
+		r.readField(event)
+	}
+}
+
+func (r *Reply) readField(field *node) {
+	switch field.name {
+	case "id", "model", "modelVersion", "system_fingerprint":
+		r.fields[field.name] = bytes.Clone(field.text[:min(len(field.text), 512)])
+	case "usage", "usageMetadata": // a later event may have only some of the counts
+		for _, count := range field.members() {
+			if text := string(count.text); text != "null" && (text != "0" || r.usage[count.name] == nil) && len(r.usage) < 64 && len(text) < 1024 {
+				r.usage[count.name] = jsontext.Value(text)
+			}
+		}
+	}
+}
+
+// End returns what Observe needs of the response.
+func (r *Reply) End() []byte {
+	r.readEvent(r.pending)
+	join := func(fields map[string]jsontext.Value) []byte {
+		all := node{text: []byte("{}"), isOpen: true}
+		for name, value := range fields {
+			all.before = append(all.before, &node{name: name, text: value})
+		}
+		return all.appendTo(nil)
+	}
+	r.fields["usage"] = join(r.usage)
+	return join(r.fields)
+}

@@ -1,0 +1,164 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/prompt"
+	"github.com/kernelframe/kernelframe/service/internal/admission"
+	"github.com/kernelframe/kernelframe/service/internal/security"
+)
+
+// TokenHeader has a caller's token in HTTP, where Authorization is the provider's.
+const TokenHeader = "Kernelframe-Token"
+
+// Config returns the server's settings, with their defaults.
+func (s *Server) Config() Config { return s.config }
+
+// ServeWeb answers HTTP on a listener until Stop or Drain, with the server's TLS. Call it at most once.
+// The handler passes each request to Admit.
+func (s *Server) ServeWeb(listener net.Listener, handler http.Handler) error {
+	if listener = s.gate.Listener(listener); s.certs != nil {
+		listener = tls.NewListener(listener, s.certs.Config())
+	}
+	s.web.Handler = handler
+	return s.web.Serve(listener)
+}
+
+func newWebServer(config Config) *http.Server {
+	return &http.Server{
+		ReadHeaderTimeout: handshakeTimeout, IdleTimeout: config.Timeouts.Idle, MaxHeaderBytes: 16 << 10,
+		ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelDebug),
+	}
+}
+
+// Exchange is one HTTP request. It counts as a stream, under the same limits.
+type Exchange struct {
+	Caller      string
+	IsAnonymous bool
+	// Provider is the API in whose shape an error is answered.
+	Provider prompt.Provider
+	// LogFields go in the request's line of the log.
+	LogFields []any
+
+	server      *Server
+	call        *admission.Call
+	traceparent string
+}
+
+// HTTPError is a refusal that the limits and the state have no part in. Its message goes to the caller alone.
+type HTTPError struct {
+	Status         int
+	Cause, Message string
+}
+
+func (e *HTTPError) Error() string { return e.Message }
+
+// Admit authenticates a request, and runs serve if there is room. It answers, counts and logs any error.
+func (s *Server) Admit(w http.ResponseWriter, r *http.Request, provider prompt.Provider, serve func(*Exchange) error) {
+	start, e := time.Now(), &Exchange{Provider: provider, server: s, traceparent: r.Header.Get("Traceparent")}
+	caller, err := s.policy.IdentifyBy(r.TLS, r.Header.Get(TokenHeader), TokenHeader+": TOKEN")
+	defer func() {
+		// ReverseProxy panics to cut a response short, as when the upstream does.
+		value := recover()
+		if value != nil && value != http.ErrAbortHandler { //nolint:errorlint // net/http compares it so
+			err = recovered(value)
+		}
+		level := e.conclude(w, err)
+		fields := append(e.LogFields, "caller", e.Caller, "peer.address", r.RemoteAddr, "time_ms", time.Since(start).Milliseconds())
+		if s.config.Log.Log(r.Context(), level, "finished request", fields...); value != nil {
+			panic(http.ErrAbortHandler)
+		}
+	}()
+	if err != nil {
+		return
+	}
+	e.Caller, e.IsAnonymous = caller.Name, s.policy == security.Policy{}
+	s.metrics.Callers.Label(caller.Name)
+	if e.call, err = s.gate.OpenHTTP(w, r, caller); err == nil {
+		err = serve(e)
+	}
+}
+
+func (e *Exchange) conclude(w http.ResponseWriter, err error) slog.Level {
+	own, isOwn := errors.AsType[*HTTPError](err)
+	if _, isRefusal := errors.AsType[*prompt.Refusal](err); isRefusal {
+		err = &admission.Error{Cause: admission.Malformed, Message: err.Error()}
+	} else if _, isLarge := errors.AsType[*http.MaxBytesError](err); isLarge {
+		err = &admission.Error{Cause: admission.RequestSize, Message: "the request is over the request_size limit; see --max-request-bytes"}
+	} else if isOwn {
+		err = nil
+	}
+	var outcome *status.Status
+	if e.call == nil {
+		outcome = e.server.frames.refuse("", err)
+	} else if outcome = e.call.End(err); outcome.Code() == codes.OK && !isOwn {
+		return slog.LevelInfo
+	}
+	if outcome.Code() == codes.OK {
+		e.server.metrics.CountRejection(e.Caller, own.Cause)
+	} else {
+		own = &HTTPError{Cause: causeIn(outcome.Err()), Message: outcome.Message()}
+		own.Status = map[codes.Code]int{codes.InvalidArgument: 400, codes.Unauthenticated: 401, codes.ResourceExhausted: 429, codes.Internal: 500}[outcome.Code()]
+		if own.Status = cmp.Or(own.Status, 503); own.Status == 429 && refusals[cause(own.Cause)].retry == retryNever {
+			own.Status = 413
+		}
+	}
+	e.LogFields = append(e.LogFields, "status", own.Status, "cause", own.Cause)
+	w.Header().Set("Connection", "close") // or the server would wait for the rest of the body first
+	e.Provider.WriteError(w, own.Status, "kernelframe: "+own.Message)
+	return slog.LevelWarn
+}
+
+// Receive runs read, which is cut off if it takes longer than a request may.
+func (e *Exchange) Receive(read func() error) error { return e.call.Receive(read) }
+
+// Hold charges for so many more bytes until the request ends, or gives them back.
+func (e *Exchange) Hold(bytes int) error { return e.call.Hold(bytes) }
+
+// Reserve charges for a cache, or gives its memory back. It reports whether there was room, which is only while
+// under half of the limit is held.
+func (s *Server) Reserve(bytes int) bool { return s.gate.Reserve(bytes) }
+
+// Thread is what a PromptStream keeps, for requests that come over HTTP. The zero Thread is ready to use.
+type Thread struct{ prompts }
+
+// Bytes is the memory that the thread keeps.
+func (t *Thread) Bytes() int { return admission.KeptBytes(t) }
+
+// Answer answers a request as a PromptStream would. A refusal is an error.
+func (e *Exchange) Answer(ctx context.Context, t *Thread, request *pb.PromptStreamRequest) (response *pb.PromptStreamResponse, err error) {
+	frames := e.server.frames
+	if t.caller == "" {
+		t.Limits, t.stream = frames.limits, frames.newStream(e.Caller)
+	}
+	request.Turn.Traceparent = e.traceparent
+	err = e.call.Do(request, t, &t.Limits, func() (err error) {
+		response, err = frames.answer(ctx, &t.prompts, request)
+		return err
+	})
+	if refusal := response.GetRefusal(); refusal != nil {
+		return nil, &prompt.Refusal{Message: refusal.GetMessage()}
+	}
+	return response, err
+}
+
+// CountSavings counts a turn's bill, or in shadow mode what is foretold of it.
+func (e *Exchange) CountSavings(model string, savings prompt.Savings, isForetold bool) {
+	forms := [2]string{"billed", "baseline"}
+	if isForetold {
+		forms = [2]string{"shadow_foretold", "shadow_billed"}
+	}
+	e.server.metrics.CountBills(e.Caller, model, savings, forms)
+	e.LogFields = append(e.LogFields, forms[0], int(savings.Billed), forms[1], int(savings.Baseline))
+}
