@@ -21,19 +21,22 @@ func withStill(member string) string {
 func TestAFrameStatesWhatHasGoneBack(t *testing.T) {
 	const rows, ids = `{"task":"read the failing test","done":true},{"task":"write the changelog","done":false}`, `100100,100200,100300,100400,100500,100600`
 	const text = `the first line of the plan\nthe second line of the plan\nthe third line of the plan`
+	long := strings.Repeat("a long note ", 20)
 	for _, test := range []struct{ kept, shown, want string }{
 		{`{"x":5,"y":1}`, `{"x":7,"y":1}`, "a.x=5\n"},
-		{`{"x":5}`, `{"x":5,"y":1}`, "a:\n came and went: y\n"},
-		{`[{"id":"A"}]`, `[{"id":"A"},{"id":"B"}]`, "a:\n came and went: B\n"},
-		{`[{"id":"A"},{"id":"B"}]`, `[{"id":"A"}]`, "a:\n back as before: B\n"},
-		{`[{"id":"A"},{"id":"B"}]`, `[{"id":"B"},{"id":"A"}]`, "a:\n back as before: B\n"},
-		{`[{"id":1},{"id":2},{"id":3},{"id":4}]`, `[{"id":2},{"id":1},{"id":4},{"id":3}]`, "a:\n new order: 1 2 3 4\n"},
+		{`{"x":5}`, `{"x":5,"y":1}`, "a:\n not there now: y\n"},
+		{`[{"id":"A"}]`, `[{"id":"A"},{"id":"B"}]`, "a:\n not there now: B\n"},
+		{`[{"id":"A"},{"id":"B"}]`, `[{"id":"A"}]`, "a:\n still there, unchanged: B\n"},
+		{`[{"id":"A"},{"id":"B"}]`, `[{"id":"B"},{"id":"A"}]`, "a:\n still there, unchanged: B\n"},
+		{`[{"id":1},{"id":2},{"id":3},{"id":4}]`, `[{"id":2},{"id":1},{"id":4},{"id":3}]`, "a:\n still there, unchanged: 2, 4\n"},
 		{`[]`, `[{"id":"A"}]`, "a=[]\n"},
-		{`[` + ids + `]`, `[` + ids + `,100700]`, "a:\n came and went: 100700\n"},
+		{`[` + ids + `]`, `[` + ids + `,100700]`, "a:\n not there now: 100700\n"},
 		{`[` + rows + `]`, `[` + strings.Replace(rows, "false", "true", 1) + `]`, "a:\n where task=\"write the changelog\": done=false\n"},
-		{`[` + rows + `]`, `[` + rows + `,{"task":"tag","done":true}]`, "a:\n came and went: row where task=tag\n"},
-		{`"` + text + `"`, `"` + strings.Replace(text, "second", "2nd", 1) + `"`, "a:\n came and went: \"the 2nd line of the plan\"\n back as before: \"the second line of\"...\n"},
-		{`"` + strings.Repeat(text, 3) + `"`, `null`, "back as before: a\n"},
+		{`[` + rows + `]`, `[` + rows + `,{"task":"tag","done":true}]`, "a:\n not there now: row where task=tag\n"},
+		{`"` + text + `"`, `"` + strings.Replace(text, "second", "2nd", 1) + `"`, "a:\n not there now: \"the 2nd line of the plan\"\n still there, unchanged: \"the second line of\"...\n"},
+		{`"` + strings.Repeat(text, 3) + `"`, `null`, "still there, unchanged: a\n"},
+		{`"` + long + ` on Monday"`, `"` + long + ` on Friday"`, "still there, unchanged: a\n"},
+		{`["` + long + ` on Monday"]`, `["` + long + ` on Friday"]`, "still there, unchanged: a\n"},
 	} {
 		session, history := neverKeep(), thread{}
 		history.next(t, session, withStill(test.kept))

@@ -146,13 +146,15 @@ func (s *Session) next(ctx context.Context, ws *workspace, wake Wake, options *c
 	if plan := wake.Plan; plan != nil {
 		job.Plan, job.Resume, job.Checkpoints = plan, plan.Resume, plan.Prices
 	}
+	counts := counting{session: s, tally: &ws.tally}
+	job.IsCheaper = func(delta, complete []byte) bool { return counts.isCheaper(ctx, delta, complete) }
 	made, err := s.conversation.Next(ctx, &ws.encoder, job)
 	if err != nil {
 		ws.discard() // it may have grown to the limit
 		return Frame{Trips: made.Trips}, err
 	}
 	frame := Frame{Text: made.Text, Reason: made.Reason, Detail: made.Detail, Digest: made.Digest, Transient: made.Transient, Resumed: made.Resumed, Trips: made.Trips}
-	if frame.Tokens = s.count(ctx, &ws.tally, &made); ctx.Err() != nil {
+	if frame.Tokens = counts.finish(ctx, &made); ctx.Err() != nil {
 		s.conversation = encoder.Conversation{} // the model will not get this frame
 		return Frame{}, ctx.Err()
 	}
@@ -183,22 +185,4 @@ func (s *Session) read(builder *kernel.Builder, wake Wake, options *checkedOptio
 	}
 	job.Kernel, err = builder.FromJSON(wake.State, options.shape, s.Limits.kernel())
 	return job, within("state_json", err)
-}
-
-func (s *Session) count(ctx context.Context, tally *tokens.Tally, frame *encoder.Frame) (counts Tokens) {
-	tally.Start(&s.counter, frame.Complete)
-	defer tally.Finish()
-	count := func(text []byte) int {
-		n, approximate := tally.Count(ctx, text)
-		counts.Approximate = counts.Approximate || approximate
-		return n
-	}
-	counts.KernelFull = count(frame.Complete)
-	if counts.KernelSent = counts.KernelFull; frame.Reason == encoder.NoReason {
-		counts.KernelSent = count(frame.Block)
-	}
-	if counts.Text = counts.KernelSent; len(frame.Bytes) > len(frame.Block) {
-		counts.Text = count(frame.Bytes)
-	}
-	return counts
 }

@@ -65,7 +65,7 @@ const (
 	Compact = encoder.Compact // grouped, with changes of shape too; the default for JSON
 )
 
-// Tokenizer is the vocabulary of the token counts. It never changes the text.
+// Tokenizer is the vocabulary of the token counts, which also decide whether a delta is cheaper than a keyframe.
 type Tokenizer int32
 
 // The tokenizers.

@@ -145,7 +145,7 @@ func TestWhateverHappensToTheHistoryItComposesToTheState(t *testing.T) {
 			random.Edit(state, true)
 		}
 	}
-	if deltas < all/3 || transient < all/3 || !strings.Contains(text, "came and went: ") || !strings.Contains(text, "back as before: ") {
+	if deltas < all/3 || transient < all/3 || !strings.Contains(text, "not there now: ") || !strings.Contains(text, "still there, unchanged: ") {
 		t.Errorf("of %d frames, %d deltas and %d transient ones are too few", all, deltas, transient)
 	}
 }

@@ -154,7 +154,7 @@ func keyframeText(t *testing.T, frames *client.Client, state any, options ...cli
 	t.Helper()
 	frame, err := frames.Keyframe(t.Context(), state, options...)
 	must(t, err)
-	if frame.FormatVersion != 2 {
+	if frame.FormatVersion != 3 {
 		t.Errorf("the format is %d", frame.FormatVersion)
 	}
 	return frame.Text

@@ -10,7 +10,7 @@ type change struct {
 	action action
 	// flat says that the change fits on a row's line in a table: it sets cells, and nothing else.
 	flat bool
-	// restyled says that the rows are named differently now, or that the lines end differently.
+	// restyled says that the rows are named differently now.
 	restyled bool
 	// sized asks for the size of a collection to be stated, even if no member comes or goes.
 	sized    bool
@@ -38,20 +38,19 @@ type step struct {
 	place    place
 	after    *notation.Node // with the place afterMember
 	members  []notation.Node
-	replaces []notation.Node // the lines that an edit of a text takes out
+	replaces []notation.Node // the lines that an edit of a text takes out, or the member whose words it changes
+	rewords  bool            // it is an edit by words, and verb is its whole line
 }
 
 type verb string
 
 const (
-	added        verb = "added"
-	removed      verb = "removed"
-	moved        verb = "moved"
-	changed      verb = "changed" // the member after gives way to the one in members
-	reordered    verb = "new order"
-	cameAndWent  verb = "came and went"
-	backAsBefore verb = "back as before"
-	unreported   verb = "no longer reported"
+	added      verb = "added"
+	removed    verb = "removed"
+	moved      verb = "moved"
+	notThere   verb = "not there now"
+	stillThere verb = "still there, unchanged"
+	unreported verb = "no longer reported"
 )
 
 type place uint8

@@ -96,7 +96,7 @@ func (w *weighing) change(c *change, path uint64) {
 		return
 	}
 	for _, s := range c.steps {
-		if c.node.Kind == notation.Lines {
+		if s.rewords || c.node.Kind == notation.Lines {
 			w.part(notation.HashName(path, string(s.verb)), 0, len(s.verb))
 		}
 		for i := range s.members {

@@ -144,10 +144,10 @@ func (w *compactWriter) step(s step, c *change, indent int) {
 	w.Indent(indent)
 	w.Text(string(s.verb))
 	switch {
-	case s.verb == cameAndWent || s.verb == backAsBefore:
+	case s.verb == notThere || s.verb == stillThere:
 		w.Byte(':')
 		w.identities(s.members, ",")
-	case c.node.Kind == notation.Lines:
+	case s.rewords || c.node.Kind == notation.Lines:
 		w.Byte('\n')
 		w.QuotedLines(s.members)
 		return
@@ -156,11 +156,6 @@ func (w *compactWriter) step(s step, c *change, indent int) {
 		w.Byte(':')
 		w.additions(s.members, c, indent)
 		return
-	case s.verb == changed:
-		w.Byte(' ')
-		w.Value(s.after)
-		w.Text(" to")
-		w.identities(s.members, "")
 	case s.verb == moved:
 		w.identities(s.members, ",")
 		w.Text(" to")

@@ -30,7 +30,7 @@ func hashSelector(s *selector) (hash uint64) {
 		hash = notation.HashName(hash, field.String())
 	}
 	if s.moves {
-		hash = notation.HashName(hash, "(before)")
+		hash = notation.HashName(hash, "(old)")
 	}
 	return notation.HashName(hash, ":")
 }
@@ -120,26 +120,28 @@ func (w *compactWriter) header(row, collection *change, indent int) {
 	} else {
 		w.Text("where")
 		for _, field := range s.fields {
-			w.Text(" " + field.String())
-		}
-		if s.moves {
-			w.Text(" (before)")
+			if w.Text(" " + field.String()); s.moves {
+				w.Text(" (old)")
+			}
 		}
 		w.Byte(':')
 	}
-	w.columnNames(row)
+	w.columnNames(row, row.selector)
 	w.Text("]\n")
 }
 
-func (w *compactWriter) columnNames(c *change) {
+func (w *compactWriter) columnNames(c *change, picked *selector) {
 	for i := range c.within {
 		switch inner := &c.within[i]; {
 		case inner.action == set:
 			w.Byte(' ')
 			w.Path(w.path, inner.node.Name)
+			if picked != nil && picked.moves && slices.Contains(picked.fields, notation.Field{Object: w.path.String(), Name: inner.node.Name}) {
+				w.Text(" (new)")
+			}
 		case inner.flat:
 			w.path = append(w.path, inner.node.Name)
-			w.columnNames(inner)
+			w.columnNames(inner, picked)
 			w.path = w.path[:len(w.path)-1]
 		}
 	}

@@ -26,9 +26,11 @@ func stepsCost(steps []step, enough int) (total int) {
 		if s.after != nil {
 			total += identityCost(s.after)
 		}
-		if s.members[0].Name == "" {
+		if s.rewords {
+			total += len(s.verb) - stepCost
+		} else if s.members[0].Name == "" {
 			total += wholeCost(s.members, enough)
-		} else if s.verb != added { // every plan for named rows adds the same ones
+		} else if s.verb != added {
 			for i := range s.members {
 				total += identityCost(&s.members[i])
 			}
@@ -74,7 +76,7 @@ func (c *change) cost() int {
 	case c.size > 0:
 	case c.action != edit:
 		c.size = len(c.node.Text) + 1 + wholeCost(c.node.Members, math.MaxInt)
-	case c.node.Kind == notation.Lines:
+	case c.node.IsSingle():
 		for _, s := range c.steps {
 			c.size += len(s.verb) + wholeCost(s.members, math.MaxInt)
 		}

@@ -40,7 +40,7 @@ func (d *differ) diff(held, now *notation.Node) change {
 	c := change{action: edit, node: now, held: held}
 	start := d.pending.mark()
 	switch {
-	case held.Kind == notation.Lines && now.Kind == notation.Lines:
+	case isText(held) && isText(now):
 		return d.diffText(c)
 	case held.Kind == notation.List && now.Kind == notation.List:
 		return d.diffList(c, held, now)
@@ -94,10 +94,9 @@ func isArrayOfRows(n *notation.Node) bool {
 	return n.Kind == notation.Rows || n.Kind == notation.List && n.HoldsRows()
 }
 
-// diffList takes the shortest of three ways: picking rows out by their fields, telling members by
-// their whole values, and giving the list whole.
+// diffList edits a list's members, and then the words of its texts.
 func (d *differ) diffList(c change, held, now *notation.Node) change {
-	// Deep inside lists, hashes keep the same members from being compared again at every level.
+	// Deep inside lists, the same members must not be read again at every level. Hashes see to that.
 	const shallow = 3
 	d.lists++
 	defer func() { d.lists-- }()
@@ -111,6 +110,22 @@ func (d *differ) diffList(c change, held, now *notation.Node) change {
 	if d.encoding != Compact {
 		return restate(c)
 	}
+	var words []step
+	if d.lists <= 2*shallow && !c.restyled {
+		if now, words = d.planner.rewordList(held, now); len(words) > 0 && notation.Equal(held, now) {
+			c.steps = words
+			return c
+		}
+	}
+	if c = d.diffMembers(c, held, now); c.action == edit {
+		c.steps, c.size = append(c.steps, words...), 0
+	}
+	return c
+}
+
+// diffMembers takes the shortest of three ways: picking rows out by their fields, telling members by
+// their whole values, and giving the list whole.
+func (d *differ) diffMembers(c change, held, now *notation.Node) change {
 	if slices.ContainsFunc(now.Members, func(n notation.Node) bool { return n.Kind == notation.Object }) {
 		if picked, ok := d.diffRows(c, held, now); ok && picked.cost() < wholeCost(now.Members, picked.cost()+1) {
 			if len(picked.steps)+len(picked.within) == 0 && !c.restyled {
@@ -125,17 +140,25 @@ func (d *differ) diffList(c change, held, now *notation.Node) change {
 	return restate(c)
 }
 
+// diffText edits a text by its lines, which are easiest to read, unless its words cost much less.
 func (d *differ) diffText(c change) change {
 	if notation.Equal(c.held, c.node) {
 		return change{}
 	}
-	if d.encoding == Compact {
-		c.steps, c.restyled = d.planner.planText(c.held, c.node), c.held.Text != c.node.Text
-		if c.cost() < stepCost+wholeCost(c.node.Members, c.cost()) {
+	best, mayReword := restate(c), d.encoding == Compact
+	if byLines := c; mayReword && c.held.Kind == notation.Lines && c.node.Kind == notation.Lines && c.held.Text == c.node.Text {
+		byLines.steps, mayReword = d.planner.planText(c.held, c.node)
+		if len(byLines.steps) > 0 && byLines.cost() < stepCost+wholeCost(c.node.Members, byLines.cost()) {
+			best = byLines
+		}
+	}
+	if mayReword && best.cost() >= longText {
+		old := c.held.Content()
+		if c.steps = d.planner.planWords(old, c.node.Content(), &searcher{text: old}, best.cost()); len(c.steps) > 0 {
 			return c
 		}
 	}
-	return restate(c)
+	return best
 }
 
 func restate(c change) change {

@@ -15,6 +15,15 @@ func (d *differ) diffRows(c change, held, now *notation.Node) (_ change, ok bool
 		return old.Hash() == row.Hash() && notation.Equal(old, row)
 	})
 	before := &picker{rows: held.Members, many: len(changedRows) > 3}
+	others := map[match]bool{}
+	for _, m := range changedRows {
+		if !before.isSameRow(m.held, &now.Members[m.now]) {
+			others[m] = true
+		}
+	}
+	if isOther := func(m match) bool { return others[m] }; len(others) > 0 {
+		pairs, changedRows = slices.DeleteFunc(pairs, isOther), slices.DeleteFunc(changedRows, isOther)
+	}
 	if c.steps, ok = d.planner.planPicked(held, now, pairs, before); !ok {
 		return c, false
 	}

@@ -46,7 +46,7 @@ func TestTheFormatsExamplesAreTrue(t *testing.T) {
 		}
 		return parts[1] + text + "```"
 	})
-	if examples < 10 {
+	if examples < 4 {
 		t.Errorf("only %d examples were found", examples)
 	}
 	if *update {

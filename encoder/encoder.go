@@ -82,6 +82,8 @@ type Wake struct {
 	Plan *Plan
 	// RefreshAfter is the most kept deltas in a row, if it is above 0.
 	RefreshAfter int
+	// IsCheaper, if it is not nil, reports whether a delta has fewer tokens than the complete kernel.
+	IsCheaper func(delta, complete []byte) bool
 	// MaxBytes bounds the complete kernel together with the panes.
 	MaxBytes int
 }
@@ -158,10 +160,11 @@ func (ws *Workspace) draftDelta(changes *change, wake *Wake) (reason Reason, det
 	default:
 		reason, detail = writeFields(&ws.draft, changes)
 	}
-	if reason == NoReason && ws.draft.Overflowed() {
+	switch delta, complete := ws.draft.Buf, ws.complete.Buf; {
+	case reason != NoReason:
+	case ws.draft.Overflowed() || wake.IsCheaper != nil && !wake.IsCheaper(delta, complete):
 		reason = NotSmaller
-	}
-	if reason == NoReason && quotesSecret(ws.draft.Buf, ws.complete.Buf, wake.Secrets) {
+	case quotesSecret(delta, complete, wake.Secrets) || editsSecret(changes, complete, wake.Secrets):
 		reason = StructuralChange
 	}
 	if reason != NoReason {

@@ -33,7 +33,7 @@ func writeMovedCells(w *notation.Writer, parent *change, under notation.Anchor) 
 // or removes. It returns nil if there is none.
 func findChange(c *change, anchor notation.Anchor, sort func(*change) bool) notation.Anchor {
 	if sort(c) {
-		if len(c.steps) > 0 && c.steps[0].verb != reordered {
+		if len(c.steps) > 0 {
 			anchor = append(anchor, c.steps[0].members[0].Name)
 		}
 		return slices.Clone(anchor)
@@ -56,11 +56,7 @@ func changesShape(c *change) bool {
 	case c.held.Kind == notation.List && c.node.Kind == notation.List:
 		return len(c.held.Members) != len(c.node.Members) && (c.held.HoldsRows() || c.node.HoldsRows()) || hasNamedRows(*c.node)
 	}
-	return !isSingleValue(c.held) || !isSingleValue(c.node)
-}
-
-func isSingleValue(n *notation.Node) bool {
-	return n.Kind == notation.Scalar || n.Kind == notation.Lines
+	return !c.held.IsSingle() || !c.node.IsSingle()
 }
 
 func isWireUnsafe(c *change) bool {

@@ -122,8 +122,8 @@ func (g *pairing) worthwhile(pairs []match) (kept []match, gain int) {
 	return kept, gain
 }
 
-// overlap weighs how much of a new member the held one has. A container that changed counts as half
-// the same, since it can be edited in turn.
+// overlap weighs how much of a new member the held one has. A container or a long text that changed
+// counts as half the same, since it can be edited in turn.
 func overlap(held, now *notation.Node) (shared, total int) {
 	const enough = 400
 	if held.Kind != notation.Object || now.Kind != notation.Object {
@@ -139,7 +139,7 @@ func overlap(held, now *notation.Node) (shared, total int) {
 		case old == nil:
 		case old.Hash() == member.Hash():
 			shared += weight
-		case old.Kind != notation.Scalar && member.Kind != notation.Scalar:
+		case old.Kind != notation.Scalar && member.Kind != notation.Scalar, isText(old) && isText(member):
 			shared += weight / 2
 		}
 		total += weight

@@ -1,7 +1,6 @@
 package encoder
 
 import (
-	"math"
 	"slices"
 
 	"github.com/kernelframe/kernelframe/internal/buffers"
@@ -27,7 +26,6 @@ type fate uint8
 const (
 	unshared fate = iota // removed, or added
 	moves
-	changes // gives its place to a new member
 	stays
 )
 
@@ -58,21 +56,11 @@ func (p *planner) planSorted(held, now *notation.Node, matches *slab[match]) []s
 	return p.steps.since(start)
 }
 
-// planNamed plans for named rows: by moves, or by giving the new order if that is shorter.
+// planNamed plans for named rows.
 func (p *planner) planNamed(held, now *notation.Node, matches *slab[match]) []step {
 	p.findShared(held, now)
 	matches.items = append(matches.items, p.shared...)
-	p.assignFates(held, now, p.steady)
-	start := p.steps.mark()
-	p.gather(removed, held, p.heldFates)
-	p.gather(added, now, p.nowFates)
-	p.steps.add(step{verb: reordered, members: now.Members})
-	byOrder := p.steps.since(start)
-	least := stepsCost(byOrder, math.MaxInt)
-	if byMoves := p.planDistinct(held, now); stepsCost(byMoves, least) < least {
-		return byMoves
-	}
-	return byOrder
+	return p.planDistinct(held, now)
 }
 
 // planList plans for members without names. It tells them by their whole values, and returns no
@@ -155,11 +143,7 @@ func (p *planner) addStep(s step) {
 func (p *planner) planDistinct(held, now *notation.Node) []step {
 	p.assignFates(held, now, p.steady)
 	start := p.steps.mark()
-	if now.Kind == notation.List {
-		p.pairInPlace(held, now)
-	}
 	p.gather(removed, held, p.heldFates)
-
 	if !p.addInOrder(held, now) {
 		p.placeMembers(now, func(int) {})
 	}
@@ -218,28 +202,6 @@ func (p *planner) addInOrder(held, now *notation.Node) bool {
 	p.gather(added, now, p.nowFates)
 	p.steps.items[len(p.steps.items)-1].place = inOrder
 	return true
-}
-
-// pairInPlace finds the lists, such as a price with its size, that gave their place to one with the
-// same first member. Other members are not paired: one id in the place of another would read as a
-// quantity that changed.
-func (p *planner) pairInPlace(held, now *notation.Node) {
-	var from match
-	for k := 0; k <= len(p.steady); k++ {
-		to := match{len(held.Members), len(now.Members)}
-		if k < len(p.steady) {
-			to = p.steady[k]
-		}
-		went, came := p.heldFates[from.held:to.held], p.nowFates[from.now:to.now]
-		if len(went) == 1 && len(came) == 1 && went[0] == unshared && came[0] == unshared {
-			old, member := &held.Members[from.held], &now.Members[from.now]
-			if old.Kind == notation.List && member.Kind == notation.List && notation.Equal(&old.Members[0], &member.Members[0]) {
-				went[0], came[0] = changes, changes
-				p.steps.add(step{verb: changed, after: old, members: now.Members[from.now:to.now]})
-			}
-		}
-		from = to.next()
-	}
 }
 
 // stepAt returns a step whose place is just before the given position.

@@ -58,14 +58,14 @@ func TestNoGuardTripsUnderAnyPolicy(t *testing.T) {
 			}
 		})
 	}
-	for _, form := range []string{"came and went: row where ", "back as before: row where ", "back as before: \"", "[where a b", "removed: {"} {
+	for _, form := range []string{"not there now: row where ", "still there, unchanged: row where ", "still there, unchanged: \"", "[where a", "removed: {"} {
 		if !strings.Contains(text.String(), form) {
 			t.Errorf("no delta used %q", form)
 		}
 	}
-	for _, form := range []string{"removed first row", "removed last row", " first row: ", " last row: "} {
-		if strings.Contains(text.String(), form) {
-			t.Errorf("a delta used %q, which does not say when it is judged", form)
+	for _, retired := range []string{"removed first row", " last row: ", "new order:", "added before ", " up to but not ", `" below `, "first line", "last line"} {
+		if strings.Contains(text.String(), retired) {
+			t.Errorf("a delta used %q, which is no longer written", retired)
 		}
 	}
 }
@@ -76,10 +76,10 @@ func TestADeltaAfterTransientOnesSaysNothingFalse(t *testing.T) {
 	for name, test := range map[string]struct{ kept, shown, now, want string }{
 		"a row that has gone, while its twin stays": {
 			rows(`"s":"todo"`, `"s":1`, `"s":"todo"`, `"s":2`, `"s":3`), rows(`"s":"doing"`, `"s":1`, `"s":"todo"`, `"s":2`, `"s":3`), rows(`"s":1`, `"s":"todo"`, `"s":2`, `"s":3`),
-			"a (now 4 rows):\n removed at start: {s=todo words=\"enough words for an edit to be shorter than the list\"}\n came and went: row where s=doing\n",
+			"a (now 4 rows):\n removed at start: {s=todo words=\"enough words for an edit to be shorter than the list\"}\n not there now: row where s=doing\n",
 		},
 		"a member that is back with another value": {
-			`{"running":{"at":1}}`, `{"waiting":{"why":2}}`, `{"running":{"at":3}}`, "a: running.at=3\n came and went: waiting\n",
+			`{"running":{"at":1}}`, `{"waiting":{"why":2}}`, `{"running":{"at":3}}`, "a: running.at=3\n not there now: waiting\n",
 		},
 		"a named row that was moved, and has changed": {
 			`[{"id":"A","x":1},{"id":"B","x":1}]`, `[{"id":"B","x":1},{"id":"A","x":1}]`, `[{"id":"A","x":1},{"id":"B","x":2}]`, "a.B.x=2\n",
@@ -89,7 +89,7 @@ func TestADeltaAfterTransientOnesSaysNothingFalse(t *testing.T) {
 		},
 		"a row that went, with a value that a kept row had": {
 			rows(`"n":1,"title":"todo"`, `"n":2,"title":"x"`), rows(`"n":1,"title":"todo"`, `"n":2,"title":"x"`, `"n":3,"title":"todo"`), rows(`"n":1,"title":"done"`, `"n":2,"title":"x"`),
-			"a:\n where n=1: title=done\n came and went: row where n=3\n",
+			"a:\n where n=1: title=done\n not there now: row where n=3\n",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

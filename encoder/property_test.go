@@ -119,9 +119,9 @@ func TestRandomEditsComposeToTheKeyframe(t *testing.T) {
 	}
 	for _, form := range []string{
 		"added:", "added at start:", "added at end:", "added after ", "removed:", "removed at start:", "removed at end:",
-		"removed after ", "changed ", " to start\n", " to end\n", " to after ", "new order:", "no longer reported:", "replaced ", " (now ", "\n [",
-		"added in sorted order:", " where ", "[where ", " (before): ", "removed row where ", "added after row where ", "moved row where ",
-		" unnamed rows):\n", "\n>\"", ", CRLF", "added before \"", "\"... through ", " up to but not ", " below ", "first line", " through last line",
+		"removed after ", "changed ", " to start\n", " to end\n", " to after ", "no longer reported:", "replaced ", " (now ", "\n [",
+		"added in sorted order:", " where ", "[where ", " (old): ", " (new)", "removed row where ", "added after row where ", "moved row where ",
+		" unnamed rows):\n", "\n>\"", ", CRLF", "\"... through ", "changed the words \"",
 	} {
 		if !strings.Contains(text.String(), form) {
 			t.Errorf("no delta used %q", form)

@@ -2,13 +2,14 @@ package encoder
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // deltaWords are the notation's own, and say nothing of a secret that is spelled like one.
-const deltaWords = "KERNEL DELTA unlisted fields unchanged added removed moved replaced changed new order where at to after before start end first last row rows line lines"
+const deltaWords = "KERNEL DELTA unlisted fields unchanged added removed moved replaced changed the words where old new at to after through start end row rows line lines not there now still"
 
 // quotesSecret reports whether a delta has a redacted value that the complete kernel does not show. A delta
 // points at things by their old values, and one of those may since have gained a label that hides it.
@@ -31,6 +32,30 @@ func quotesSecret(delta, complete []byte, secrets []string) bool {
 		}
 	}
 	return len(quoted) > 0
+}
+
+// editsSecret reports whether a text is edited that held a redacted value, which the kernel no longer
+// shows. The edit could quote a part of it.
+func editsSecret(changes *change, complete []byte, secrets []string) bool {
+	if len(secrets) == 0 {
+		return false
+	}
+	var old, now []string
+	var gather func(c *change)
+	gather = func(c *change) {
+		if c.action == edit && (c.node.IsSingle() || slices.ContainsFunc(c.steps, func(s step) bool { return s.rewords })) {
+			old, now = appendTexts(old, c.held), appendTexts(now, c.node)
+			return
+		}
+		for i := range c.within {
+			gather(&c.within[i])
+		}
+	}
+	if gather(changes); len(old) == 0 {
+		return false
+	}
+	edited, shown := searcher{text: strings.Join(old, apart)}, searcher{text: strings.Join(append(now, string(complete)), apart)}
+	return slices.ContainsFunc(secrets, func(secret string) bool { return edited.count(secret) > 0 && shown.count(secret) == 0 })
 }
 
 // wordsOf yields the names and values in a frame's text, without their quotes.

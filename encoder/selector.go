@@ -68,6 +68,8 @@ type column struct {
 	fields [2]notation.Field
 	hashes []uint64 // of the values, sorted
 	cost   int      // of using it, by the length and the kind of its values
+	// isKey says that every row has a value of its own, and isLabel that readers know rows by the field.
+	isKey, isLabel bool
 }
 
 func hashOf(values [2]string) uint64 {
@@ -124,6 +126,38 @@ func (p *picker) pick(position int, now *notation.Node) *selector {
 	return &selector{fields: best.fields[:count], values: values[:count], moves: bestMoves}
 }
 
+// isSameRow reports whether a reader would take now for that row, changed, and not for another row in
+// its place. It would if the row keeps a key. If not, it must keep its name, and either something that
+// picks it out, or the company of many rows that change too, as when they are numbered anew.
+func (p *picker) isSameRow(position int, now *notation.Node) bool {
+	row, renamed := &p.rows[position], false
+	for _, field := range scalarFields(row, 16) {
+		fields := [2]notation.Field{field}
+		old, value, column := valuesOf(row, fields), valuesOf(now, fields), p.column(fields)
+		switch {
+		case column == nil:
+		case old == value || len(old[0]) >= longText && notation.CommonStart(old[0], value[0]) >= longText/4:
+			if column.isKey {
+				return true
+			}
+		case column.isKey || column.isLabel:
+			renamed = renamed || strings.Map(dropDigit, old[0]) != strings.Map(dropDigit, value[0]) || column.isLabel && !p.many
+		}
+	}
+	if renamed || p.many {
+		return !renamed
+	}
+	s := p.pick(position, now)
+	return s != nil && !s.moves
+}
+
+func dropDigit(r rune) rune {
+	if strings.ContainsRune("0123456789.-", r) {
+		return -1
+	}
+	return r
+}
+
 func valuesOf(row *notation.Node, fields [2]notation.Field) (values [2]string) {
 	for i, field := range fields {
 		if field.Name == "" {
@@ -160,7 +194,7 @@ func (p *picker) column(fields [2]notation.Field) *column {
 		distinct = c.hashes[i] != c.hashes[i-1]
 	}
 	c.cost = 8 + len(fields[0].String()) + len(fields[1].Name) + bytes/has
-	if !slices.Contains(labels, strings.ToLower(cmp.Or(fields[1].Name, fields[0].Name))) {
+	if c.isKey, c.isLabel = distinct, slices.Contains(labels, strings.ToLower(cmp.Or(fields[1].Name, fields[0].Name))); !c.isLabel {
 		c.cost *= 2
 	}
 	if numbers == has { // more often a reading than a name

@@ -17,7 +17,7 @@ type shown struct {
 	within     []*shown        // the members that changed in themselves
 	came, left []notation.Node // the members that were added; those removed
 	moved      []notation.Node // those that changed places
-	reordered  bool
+	reworded   bool
 
 	name     string    // of a named member
 	selector *selector // of an unnamed row, with its position in the kept list
@@ -77,8 +77,11 @@ func (s *shown) key() any {
 }
 
 func (s *shown) recordStep(step step, of notation.Kind) (bytes int) {
+	if step.rewords {
+		s.reworded = true
+		return 0
+	}
 	came, left := step.cameAndLeft(of)
-	s.reordered = s.reordered || step.verb == reordered
 	remember := func(list *[]notation.Node, member *notation.Node, key func(string) any) {
 		kept, text := notation.Node{Name: strings.Clone(member.Name)}, member.Name
 		if of == notation.List || of == notation.Lines {
@@ -114,14 +117,10 @@ func inline(n *notation.Node) string {
 // cameAndLeft returns the members that a step brings, and those that it takes from their place.
 func (s step) cameAndLeft(of notation.Kind) (came, left []notation.Node) {
 	switch {
-	case of == notation.Lines:
+	case s.rewords || of == notation.Lines:
 		return s.members, s.replaces
 	case s.verb == added:
 		return s.members, nil
-	case s.verb == changed:
-		return s.members, []notation.Node{*s.after}
-	case s.verb == reordered:
-		return nil, nil
 	}
 	return nil, s.members
 }
@@ -129,7 +128,7 @@ func (s step) cameAndLeft(of notation.Kind) (came, left []notation.Node) {
 // restate makes c, the change of the same node from the kept kernel, speak of all that was shown.
 func (s *shown) restate(c *change) {
 	switch {
-	case c.action == set || c.action == replace:
+	case c.action == set || c.action == replace || c.held.Kind != c.node.Kind && !c.restyled:
 		return
 	case c.restyled || s.whole && isSmall(c.node):
 		selector, position := c.selector, c.position
@@ -147,14 +146,14 @@ func (s *shown) restate(c *change) {
 		now.Reset(c.node.Members)
 	}
 	if c.node.Kind == notation.List {
-		taken.Reset(c.membersOf(func(s step) bool { return s.verb == removed }))
+		taken.Reset(c.membersOf(func(s step) bool { return s.verb == removed || s.rewords }))
 	}
 	var back []notation.Node
 	for _, member := range s.within {
 		if i, is := changed[member.key()]; is {
 			member.restate(&c.within[i])
 		} else if inner, there := member.unchangedIn(c, &now, &taken); there {
-			if member.whole && member.selector == nil && !isSmall(inner.node) {
+			if member.selector == nil && (member.reworded || member.whole && !isSmall(inner.node)) {
 				back = append(back, notation.Node{Name: member.name})
 			} else if member.restate(&inner); inner.action != keep {
 				c.within = append(c.within, inner)
@@ -212,24 +211,21 @@ func (c *change) membersOf(some func(step) bool) (members []notation.Node) {
 func (s *shown) addNotes(c *change, unchanged []notation.Node, held, now *notation.Index) {
 	var spoken notation.Index
 	spoken.Reset(c.membersOf(func(step) bool { return true }))
-	hasOrder := slices.ContainsFunc(c.steps, func(s step) bool { return s.verb == reordered || s.verb == moved })
+	hasOrder := slices.ContainsFunc(c.steps, func(s step) bool { return s.verb == moved })
 	gone := slices.DeleteFunc(slices.Clone(s.came), func(n notation.Node) bool { return now.Find(&n) >= 0 || held.Find(&n) >= 0 })
 	back := slices.Clone(s.left)
-	if !hasOrder && !s.reordered {
+	if !hasOrder {
 		back = append(back, s.moved...)
 	}
 	back = slices.DeleteFunc(back, func(n notation.Node) bool {
 		was, is := held.Find(&n), now.Find(&n)
 		return was < 0 || is < 0 || spoken.Find(&n) >= 0 || !notation.Equal(&c.held.Members[was], &c.node.Members[is])
 	})
-	if s.reordered && !hasOrder {
-		c.steps = append(c.steps, step{verb: reordered, members: c.node.Members})
-	}
-	if back = back[max(0, len(back)-mostBack):]; c.node.Kind == notation.Lines {
-		gone = gone[max(0, len(gone)-mostBack):]
+	if back = back[max(0, len(back)-mostBack):]; len(gone) > mostBack && (c.node.Kind == notation.Lines || c.node.Kind == notation.List) {
+		gone, c.sized = gone[len(gone)-mostBack:], true
 	}
 	if len(unchanged) > 0 {
-		c.steps = append(c.steps, step{verb: backAsBefore, members: unchanged})
+		c.steps = append(c.steps, step{verb: stillThere, members: unchanged})
 	}
 	if len(gone)+len(back) == 0 {
 		return
@@ -252,21 +248,15 @@ func (s *shown) addNotes(c *change, unchanged []notation.Node, held, now *notati
 			c.steps = append(c.steps, said)
 		}
 	}
-	note(cameAndWent, len(gone), func(i int) int { return len(c.node.Members) + i })
-	note(backAsBefore, len(back), func(i int) int { return now.Find(&back[i]) })
+	note(notThere, len(gone), func(i int) int { return len(c.node.Members) + i })
+	note(stillThere, len(back), func(i int) int { return now.Find(&back[i]) })
 }
 
 // wordsFor returns a way to tell each of some members from the others. It gives "" where there is none.
 func wordsFor(kind notation.Kind, members []notation.Node) func(position int) string {
 	switch kind {
 	case notation.Lines:
-		text := newLocator(members)
-		return func(line int) string {
-			if !text.isUnique(line) {
-				return ""
-			}
-			return text.find(line)
-		}
+		return newLocator(members).cue
 	case notation.List:
 		rows := picker{rows: members}
 		return func(position int) string {

@@ -70,6 +70,11 @@ func TestAnEditCostsAboutWhatChanged(t *testing.T) {
 			return fmt.Sprintf(`{"x":%d,"y":%d,"piece":%q}`, i/8, i%8, when(i == moved, "king", ""))
 		})
 	}
+	source := func(out int) string {
+		return list(200, func(i int) string {
+			return when(i == out, "", when(i%4 == 3, `""`, fmt.Sprintf(`"total += step(%d)"`, i)))
+		})
+	}
 	deep := func(leaf string) string {
 		return strings.Repeat(`{"role":"generic","note":"some words to keep","children":[`, 200) + `{"role":"link","text":"` + leaf + `"}` + strings.Repeat(`]}`, 200)
 	}
@@ -82,10 +87,11 @@ func TestAnEditCostsAboutWhatChanged(t *testing.T) {
 		"sorted rows":      {ids(`{"id":%d}`, 7), ids(`{"id":%d}`, 30), "added in sorted order:", 950},
 		"a duplicate name": {lamps(30), lamps(31), `- area="Room 30" name="Lamp 0"`, 130},
 		"named again":      {lamps(31), lamps(30), "(now 30 rows by name)", 120},
-		"renumbered":       {page(0), page(1), "[where ref (before): ref]", 500},
-		"renumbered by 2":  {page(0), page(2), "[where ref (before): ref]", 550},
+		"renumbered":       {page(0), page(1), "[where ref (old): ref (new)]", 500},
+		"renumbered by 2":  {page(0), page(2), "[where ref (old): ref (new)]", 550},
 		"numbered keys":    {`{"a":{"9":1,"12":"stays as it is"},"b":"also stays"}`, `{"a":{"12":"stays as it is"},"b":"also stays"}`, "removed: 9\n", 60},
 		"a compound key":   {board(9), board(19), "where x=2 y=3: piece=king", 120},
+		"a file's lines":   {source(-1), source(101), "removed after", 130},
 		"a deep page":      {deep("old"), deep("new"), "text=new", 100_000},
 	} {
 		c := newTalk(encoder.Wake{Encoding: encoder.Compact})

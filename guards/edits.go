@@ -8,15 +8,17 @@ import (
 
 // edits applies the lines of a compact delta that stand under target, a node at the given depth.
 func (r *Reader) edits(target *notation.Node, depth, indent int) {
-	if target.Kind == notation.Lines {
-		r.editText(target, indent)
+	if target.IsSingle() {
+		if !r.editWords(target, indent) {
+			r.editText(target, indent)
+		}
 		r.notes(target, depth, indent)
 		return
 	}
 	level := r.level(depth)
 	level.roster.active, level.picker = false, picker{}
 	table := len(r.columns)
-	for !r.tooDeep(depth) && r.editLine(indent) {
+	for !r.tooDeep(depth) && r.editLine(target, indent) {
 		switch {
 		case r.membership(target, depth, indent):
 		case target.Kind == notation.List:
@@ -32,6 +34,9 @@ func (r *Reader) edits(target *notation.Node, depth, indent int) {
 	r.columns, level.picker = r.columns[:table], picker{}
 	if level.roster.active && r.err == nil {
 		r.settle(target, depth)
+	}
+	if target.Kind == notation.List {
+		r.editWords(target, indent)
 	}
 	r.notes(target, depth, indent)
 }
@@ -52,9 +57,7 @@ func (r *Reader) edit(target *notation.Node, depth, indent int, columns []string
 			size, now = r.size()
 			r.expect(")")
 		}
-		if r.expect(":"); node.Kind == notation.Scalar {
-			r.fail("the anchor has no members to change")
-		}
+		r.expect(":")
 		r.setFields(node, nodeDepth)
 	}
 	// Rows that get other names, or lose them, are edited without any.

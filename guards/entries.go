@@ -265,18 +265,21 @@ func (r *Reader) header(start int, nameColumn string) bool {
 		r.expect(nameColumn)
 		r.expect(" ")
 	}
-	r.columnNames(start)
+	r.columnNames(start, false)
 	return true
 }
 
-func (r *Reader) columnNames(start int) {
+// columnNames reads the rest of a header. After a selector, a column may be marked as the new value.
+func (r *Reader) columnNames(start int, afterSelector bool) {
 	r.columns = r.columns[:start]
 	for more := true; more; more = r.skip(" ") {
 		for depth, dotted := 0, true; dotted && !r.tooDeep(depth); depth, dotted = depth+1, r.skip(".") {
 			r.spend(1, 0)
 			r.columns = append(r.columns, r.keep(r.name()))
 		}
-		r.columns = append(r.columns, "")
+		if r.columns = append(r.columns, ""); afterSelector {
+			r.skip(" (new)")
+		}
 	}
 	r.expect("]\n")
 }

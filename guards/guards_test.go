@@ -123,6 +123,7 @@ func FuzzRead(f *testing.F) {
 		notation.DeltaLead + "rows:\n moved b to start\n new order: a b\n [id x]\n a 5\nreplaced log (2 unnamed rows):\n [p.q r]\n 1 {s=[2]}\n - t=3\n",
 		notation.DeltaLead + "rows (now 2 unnamed rows):\n where id=a: x=2\n [where x (before): x]\n 2 3\n moved row where x=3 to start\n",
 		notation.DeltaLead + "replaced wake (3 lines):\n> a b\n>\n>\"c\"\nwake:\n changed \"a\"... up to but not \"c\" to:\n> d\n added after last line:\n> e\n",
+		notation.DeltaLead + "replaced wake (2 lines):\n> a b\n> c\nwake:\n changed the words \"b\\nc\" to \"d\"\n",
 	} {
 		f.Add(frame)
 	}
@@ -143,6 +144,7 @@ func TestAWrongChangeToASharedNodeIsRefused(t *testing.T) {
 	for _, edit := range []string{
 		"  a.b.c 2\n", "a.b.c=2\n", "rows.r.x=2\n", "rows:\n [id x]\n r 2\n", "replaced a.b: c=2\n", "todos:\n where text=t: o.x=2\n",
 		"log (now 1 item):\n removed: 1\n", "plan:\n changed \"x\" to:\n> z\n", "todos (now 1 row by text):\n", "rows (now 1 unnamed row):\n",
+		"plan:\n changed the words \"x\" to \"z\"\n", "todos:\n changed the words \"t\" to \"z\"\n",
 	} {
 		held := holding(t, state)
 		shared := *held.Kernel()
@@ -183,6 +185,8 @@ func TestAMisleadingLineIsRefusedThoughItComposes(t *testing.T) {
 		"todos:\n where n=2: s=6\n back as before: row where n=2\n",
 		"todos:\n where n=2: s=6\n came and went: row where s=5\n",
 		"plan:\n changed \"y\" to:\n> z\n back as before: \"z\"\n",
+		"o: p.x=2\n still there, unchanged: p\n",
+		"o:\n removed: q\n not there now: q\n",
 		"ids (now 5 items):\n added in sorted order: 1.5 1.25\n",
 		"words (now 4 items):\n added in sorted order: aa\n",
 	} {
@@ -198,6 +202,46 @@ func TestAMisleadingLineIsRefusedThoughItComposes(t *testing.T) {
 		}
 		if err := reader.Check(holding(t, state), string(truth.Complete), truth); err != nil {
 			t.Errorf("%q: the next frame is refused too: %v", edit, err)
+		}
+	}
+}
+
+func TestAnEditOfWordsMustLeadToOnePlace(t *testing.T) {
+	const state = `{"s":"one two two aaa","n":12,"o":{"s":"one"},"list":["red fox",{"t":"red hen"},345]}`
+	edit := func(path string, words ...string) (text string) {
+		for _, old := range words {
+			text += fmt.Sprintf(" changed the words %q to \"x\"\n", old)
+		}
+		return notation.DeltaLead + path + ":\n" + text
+	}
+	for _, frame := range []string{
+		edit("s"), edit("s", ""), edit("s", "six"), edit("s", "two"), edit("s", "aa"), edit("s", "aaa", "one"), edit("s", "one t", "two two"),
+		edit("n", "12"), edit("o", "one"), edit("list", "red"), edit("list", "345"), edit("list", "foxred"),
+	} {
+		if err := new(guards.Reader).Read(holding(t, state), frame); err == nil {
+			t.Errorf("accepted %s", frame)
+		}
+	}
+	truth := truthOf(t, `{"s":"one two two aaa","n":12,"o":{"s":"one"},"list":["red x",{"t":"x"},345]}`)
+	if err := new(guards.Reader).Check(holding(t, state), edit("list", "fox", "red hen"), truth); err != nil {
+		t.Error(err)
+	}
+}
+
+// The encoder no longer writes these, and saved frames have them.
+func TestRetiredFormsAreStillRead(t *testing.T) {
+	const text = `"t":"a\n\nb\n\nc\nd"`
+	for _, test := range []struct{ before, edit, after string }{
+		{text, "t:\n added before \"b\":\n> x\n", `"t":"a\n\nx\nb\n\nc\nd"`},
+		{text, "t:\n removed first line up to but not \"b\"\n changed last line to:\n> x\n", `"t":"b\n\nc\nx"`},
+		{text, "t:\n removed \"\" below \"b\" through last line\n", `"t":"a\n\nb"`},
+		{text, "t (now 3 lines, CRLF):\n removed \"a\" through \"b\"\n", `"t":"\r\nc\r\nd"`},
+		{`"l":[[1,5],[2,6]]`, "l:\n changed [2,6] to [2,7]\n", `"l":[[1,5],[2,7]]`},
+		{`"l":[{"id":"a"},{"id":"b"}]`, "l:\n new order: b a\n came and went: c\n", `"l":[{"id":"b"},{"id":"a"}]`},
+		{`"l":[{"n":1},{"n":2}]`, "l:\n [where n (before): n]\n 1 2\n 2 3\n", `"l":[{"n":2},{"n":3}]`},
+	} {
+		if err := new(guards.Reader).Check(holding(t, "{"+test.before+"}"), notation.DeltaLead+test.edit, truthOf(t, "{"+test.after+"}")); err != nil {
+			t.Errorf("%q: %v", test.edit, err)
 		}
 	}
 }

@@ -1,18 +1,16 @@
 package guards
 
 import (
-	"sort"
-
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
 // notes checks the lines that end a container's changes, if it has any. They change nothing, and say
 // that members which an earlier, vanished frame spoke of are not there, or are as they were.
 func (r *Reader) notes(target *notation.Node, depth, indent int) {
-	var text, oldText notation.LineFinder
+	var text, oldText lineFinder
 	for start := r.pos; r.line(indent); start = r.pos {
-		isThere := r.skip("back as before:")
-		if !isThere && !r.skip("came and went:") {
+		isThere, isNote := r.noteLabel()
+		if !isNote {
 			r.pos = start
 			return
 		}
@@ -36,7 +34,7 @@ func (r *Reader) notes(target *notation.Node, depth, indent int) {
 
 // judgeNote reads a note's words again, against the container as it was. They must fit an equal member
 // if it is said to be back, and otherwise none.
-func (r *Reader) judgeNote(words int, target, member *notation.Node, isThere bool, oldText *notation.LineFinder, depth int) {
+func (r *Reader) judgeNote(words int, target, member *notation.Node, isThere bool, oldText *lineFinder, depth int) {
 	var old *notation.Node
 	found := false
 	if was := r.asItWas(depth); was.Kind == target.Kind {
@@ -48,13 +46,23 @@ func (r *Reader) judgeNote(words int, target, member *notation.Node, isThere boo
 	}
 }
 
-// editLine moves into the next line at this indent, unless it is a note.
-func (r *Reader) editLine(indent int) bool {
+// noteLabel moves past the words that start a note, in format 3 or in format 2.
+func (r *Reader) noteLabel() (isThere, isNote bool) {
+	for i, label := range [...]string{"not there now:", "still there, unchanged:", "came and went:", "back as before:"} {
+		if r.peek() == label[0] && r.atLabel(label) {
+			return i%2 == 1, r.skip(label)
+		}
+	}
+	return false, false
+}
+
+// editLine moves into the next line at this indent, unless it is a note or an edit of target's words.
+func (r *Reader) editLine(target *notation.Node, indent int) bool {
 	start := r.pos
 	if !r.line(indent) {
 		return false
 	}
-	if r.atLabel("came and went:") || r.atLabel("back as before:") {
+	if _, isNote := r.noteLabel(); isNote || target.Kind == notation.List && r.skipBefore(wordsEdit, `"`) {
 		r.pos = start
 		return false
 	}
@@ -63,18 +71,15 @@ func (r *Reader) editLine(indent int) bool {
 
 // noted reads the words for a member, and returns one of target's that they fit. It is nil, though found,
 // if a selector fits several.
-func (r *Reader) noted(target *notation.Node, text *notation.LineFinder, depth int) (_ *notation.Node, found bool) {
+func (r *Reader) noted(target *notation.Node, text *lineFinder, depth int) (_ *notation.Node, found bool) {
 	position := -1
 	switch {
 	case target.Kind == notation.Lines:
-		if text.Words == nil {
-			r.spendOn(target.Members)
-			*text = notation.NewLineFinder(target.Members)
+		if text.lines == nil {
+			*text = *r.newLineFinder(target.Members)
 		}
-		c := r.cue()
-		at := sort.Search(len(text.Sorted), func(i int) bool { return text.Words[text.Sorted[i]] >= c.words })
-		if at < len(text.Sorted) && c.fits(text.Words[text.Sorted[at]]) {
-			position = text.Sorted[at]
+		if lines := r.fitting(text, r.cue()); len(lines) > 0 {
+			position = lines[0]
 		}
 	case target.Kind != notation.List:
 		position = r.position(target, r.name(), depth)

@@ -1,7 +1,7 @@
 package guards
 
 import (
-	"sort"
+	"slices"
 	"strings"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
@@ -26,12 +26,13 @@ func (r *Reader) quotedLines() {
 // editText applies the edits of a text. They go from its start to its end, and each finds its place in
 // the text as it was before this delta.
 func (r *Reader) editText(text *notation.Node, indent int) {
-	r.spendOn(text.Members)
-	r.spend(0, 4*len(text.Members))
-	old, finder := text.Members, notation.NewLineFinder(text.Members)
+	if text.Kind != notation.Lines {
+		r.fail("the anchor has no members to change")
+	}
+	old, finder := text.Members, r.newLineFinder(text.Members)
 	start, done := len(r.pending), 0
-	for r.editLine(indent) {
-		from, to, adds := r.textEdit(&finder)
+	for r.editLine(text, indent) {
+		from, to, adds := r.textEdit(finder)
 		if from < done || to < from {
 			r.fail("the edits of a text overlap, or are out of order")
 		}
@@ -51,11 +52,11 @@ func (r *Reader) editText(text *notation.Node, indent int) {
 }
 
 // textEdit reads which old lines give way, and whether new ones follow.
-func (r *Reader) textEdit(text *notation.LineFinder) (from, to int, adds bool) {
+func (r *Reader) textEdit(text *lineFinder) (from, to int, adds bool) {
 	switch {
 	case r.skip("added at start"):
 	case r.skip("added at end"):
-		from = len(text.Words)
+		from = len(text.lines)
 	case r.skip("added after "):
 		from = r.locate(text) + 1
 	case r.skip("added before "):
@@ -73,10 +74,10 @@ func (r *Reader) textEdit(text *notation.LineFinder) (from, to int, adds bool) {
 	return from, from, true
 }
 
-func (r *Reader) stretch(text *notation.LineFinder) (from, to int) {
+func (r *Reader) stretch(text *lineFinder) (from, to int) {
 	switch from = r.locate(text); {
 	case r.skip(" through last line"):
-		return from, len(text.Words)
+		return from, len(text.lines)
 	case r.skip(" through "):
 		return from, r.firstBelow(text, r.cue(), from) + 1
 	case r.skip(" up to but not "):
@@ -86,12 +87,12 @@ func (r *Reader) stretch(text *notation.LineFinder) (from, to int) {
 }
 
 // locate reads the words that lead to one line.
-func (r *Reader) locate(text *notation.LineFinder) int {
+func (r *Reader) locate(text *lineFinder) int {
 	switch {
 	case r.skip("first line"):
 		return 0
 	case r.skip("last line"):
-		return len(text.Words) - 1
+		return len(text.lines) - 1
 	}
 	cue := r.cue()
 	if r.skip(" below ") {
@@ -110,26 +111,50 @@ func (c cue) fits(words string) bool {
 	return words == c.words || c.partial && strings.HasPrefix(words, c.words)
 }
 
-func (r *Reader) cue() cue {
-	if r.peek() != '"' {
-		r.fail("expected the words of a line")
-	}
-	return cue{notation.Unquote(r.word(endsValue)), r.skip("...")}
+func (r *Reader) cue() cue { return cue{r.quoted(), r.skip("...")} }
+
+// lineFinder finds the lines of a text by their words. Their indents do not count.
+type lineFinder struct {
+	lines  []notation.Node
+	words  haystack
+	starts []int // of each line in words, less the line feed before it
 }
 
-func (r *Reader) onlyLine(text *notation.LineFinder, c cue) int {
-	at := sort.Search(len(text.Sorted), func(i int) bool { return text.Words[text.Sorted[i]] >= c.words })
-	fits := func(i int) bool { return i < len(text.Sorted) && c.fits(text.Words[text.Sorted[i]]) }
-	if !fits(at) || fits(at+1) {
+func (r *Reader) newLineFinder(lines []notation.Node) *lineFinder {
+	r.spendOn(lines)
+	f := &lineFinder{lines, haystack{text: notation.Unindented(lines)}, make([]int, len(lines))}
+	for i := 1; i < len(lines); i++ {
+		f.starts[i] = f.starts[i-1] + 1 + len(notation.Unindent(lines[i-1].Text))
+	}
+	return f
+}
+
+// fitting returns two of the lines that a cue fits, or all if there are fewer.
+func (r *Reader) fitting(text *lineFinder, c cue) (lines []int) {
+	words := "\n" + c.words + "\n"
+	if c.partial {
+		words = words[:len(words)-1]
+	}
+	for _, at := range r.places(&text.words, words) {
+		if line, found := slices.BinarySearch(text.starts, at); found && c.fits(notation.Unindent(text.lines[line].Text)) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func (r *Reader) onlyLine(text *lineFinder, c cue) int {
+	lines := r.fitting(text, c)
+	if len(lines) != 1 {
 		r.fail("the words do not pick out one line")
 		return 0
 	}
-	return text.Sorted[at]
+	return lines[0]
 }
 
-func (r *Reader) firstBelow(text *notation.LineFinder, c cue, line int) int {
-	for at := line + 1; at < len(text.Words) && r.err == nil; at++ {
-		if r.spend(0, 1+len(c.words)/bytesPerStep); c.fits(text.Words[at]) {
+func (r *Reader) firstBelow(text *lineFinder, c cue, line int) int {
+	for at := line + 1; at < len(text.lines) && r.err == nil; at++ {
+		if r.spend(0, 1+len(c.words)/bytesPerStep); c.fits(notation.Unindent(text.lines[at].Text)) {
 			return at
 		}
 	}

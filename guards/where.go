@@ -40,11 +40,11 @@ func (r *Reader) atAnEnd() bool {
 func (r *Reader) editUnnamedRow(list *notation.Node, depth, indent, table int) {
 	p := &r.level(depth).picker
 	if r.skip("[where") {
-		for p.table = nil; len(p.table) <= 2 && !r.skip(" (before)") && r.skip(" "); {
+		for p.table = nil; len(p.table) <= 2 && !r.skip(" (before)") && r.skip(" "); r.skip(" (old)") {
 			p.table = append(p.table, r.field())
 		}
 		r.expect(": ")
-		r.columnNames(table)
+		r.columnNames(table, true)
 		return
 	}
 	var row *notation.Node

@@ -79,7 +79,7 @@ func (b *Builder) cut(node *notation.Node, at []progress, decimals int, isID boo
 	m.matched(at, names, b.matched)
 	b.hid = b.hid || omitted && !isBlank(node)
 	redacted, labelled := b.isRedacted(node, byPlace), own.steps > 0 && b.isRedacted(node, at[len(byPlace):])
-	if isSingle(node) {
+	if node.IsSingle() {
 		redacted = m.isLoose(at) && b.holdsRedactedJSON(node, at) || redacted
 	} else if len(at) > 0 || decimals >= 0 {
 		b.cutIn(node, at, decimals, rowID) // even if it goes, so that patterns within it count as matched
@@ -95,8 +95,6 @@ func (b *Builder) cut(node *notation.Node, at []progress, decimals int, isID boo
 	return !omitted
 }
 
-func isSingle(n *notation.Node) bool { return n.Kind == notation.Scalar || n.Kind == notation.Lines }
-
 // Hides reports whether a kernel that was built some other way shows anything that the shape omits or redacts.
 func (s *Shape) Hides(root *notation.Node) bool {
 	if !s.has[omits] && !s.has[redacts] {
@@ -111,7 +109,7 @@ func (s *Shape) Hides(root *notation.Node) bool {
 
 func withoutRowNames(n *notation.Node) notation.Node {
 	n = notation.Unnamed(n)
-	if isSingle(n) {
+	if n.IsSingle() {
 		return *n
 	}
 	copied := notation.Node{Name: n.Name, Kind: n.Kind, Members: make([]notation.Node, len(n.Members))}

@@ -56,8 +56,8 @@ func (b *Builder) goByOwnLabel(at []progress, node *notation.Node) (own ownLabel
 			}
 		}
 	}
-	if isSingle(node) {
-		if label, value := cutLabel(textOf(node)); value != "" {
+	if node.IsSingle() {
+		if label, value := cutLabel(node.Content()); value != "" {
 			m.goBy(at, folded(label[:len(label)-1]), true)
 		}
 	}
@@ -80,16 +80,9 @@ func cutLabel(text string) (label, value string) {
 	return text, ""
 }
 
-func textOf(n *notation.Node) string {
-	if n.Kind == notation.Lines {
-		return notation.JoinLines(n)
-	}
-	return notation.Unquote(n.Text)
-}
-
 func (b *Builder) isRedacted(node *notation.Node, at []progress) bool {
 	matched := b.matcher.matched(at, redacts, b.matched) != nil
-	return isSingle(node) && b.matcher.matchedAsScalar(at, b.matched) || matched
+	return node.IsSingle() && b.matcher.matchedAsScalar(at, b.matched) || matched
 }
 
 var unicodeEscape = regexp.MustCompile(`\\+u[0-9a-fA-F]{4}`)
@@ -115,7 +108,7 @@ func (b *Builder) holdsRedactedJSON(node *notation.Node, at []progress) bool {
 	}
 	passWildcards()
 	before, opens := len(m.stack), false
-	for piece := range strings.SplitSeq(textOf(node), `"`) {
+	for piece := range strings.SplitSeq(node.Content(), `"`) {
 		if word, _ := cutLabel(piece); opens && len(word) <= longestLabel {
 			if strings.Contains(word, `\u`) {
 				word = unicodeEscape.ReplaceAllStringFunc(word, func(escape string) string { return notation.Unquote(`"` + escape[len(escape)-6:] + `"`) })
@@ -146,15 +139,15 @@ func (b *Builder) redact(node *notation.Node) {
 	if isBlank(node) {
 		return
 	}
-	if b.hid = true; isSingle(node) {
-		b.secrets = append(b.secrets, textOf(node))
+	if b.hid = true; node.IsSingle() {
+		b.secrets = append(b.secrets, node.Content())
 	}
 	*node = notation.Node{Name: node.Name, Text: notation.Redacted}
 }
 
 func (b *Builder) redactBesideLabel(node *notation.Node, label notation.Field) {
-	if isSingle(node) {
-		if start, value := cutLabel(textOf(node)); strings.TrimSpace(value) != "" && value != notation.Redacted {
+	if node.IsSingle() {
+		if start, value := cutLabel(node.Content()); strings.TrimSpace(value) != "" && value != notation.Redacted {
 			b.redact(node)
 			node.Text = notation.String(start + notation.Redacted)
 		}

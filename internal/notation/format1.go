@@ -6,7 +6,7 @@ import (
 )
 
 // Version is the format that is written. Frames in format 1 are only ever read.
-const Version = 2
+const Version = 3
 
 // Format1Keyframe writes the complete kernel block that a digest in format 1 was taken of.
 func (w *Writer) Format1Keyframe(root *Node) {

@@ -34,6 +34,17 @@ func AppendLines(dst []Node, s string) (_ []Node, ends string) {
 	return dst, ends
 }
 
+// IsSingle reports whether n is a scalar or a text.
+func (n *Node) IsSingle() bool { return n.Kind == Scalar || n.Kind == Lines }
+
+// Content returns the string that a scalar or a text stands for.
+func (n *Node) Content() string {
+	if n.Kind == Lines {
+		return JoinLines(n)
+	}
+	return Unquote(n.Text)
+}
+
 // JoinLines returns the string that Lines stand for.
 func JoinLines(n *Node) string {
 	lineEnd := "\n"
@@ -41,6 +52,7 @@ func JoinLines(n *Node) string {
 		lineEnd = "\r\n"
 	}
 	var text strings.Builder
+	text.Grow(joinedSize(n.Members))
 	for i := range n.Members {
 		text.WriteString(n.Members[i].Text)
 		if i+1 < len(n.Members) || strings.HasSuffix(n.Text, FinalNewline) {
@@ -65,23 +77,30 @@ func (w *Writer) QuotedLines(lines []Node) {
 	}
 }
 
-// LineFinder finds the lines of a text by their words. Their indents do not count.
-type LineFinder struct {
-	Words  []string // of each line
-	Sorted []int    // the lines' positions, by their words and then in order
+// Unindent returns the words of a line.
+func Unindent(line string) string {
+	for line != "" && (line[0] == ' ' || line[0] == '\t') {
+		line = line[1:]
+	}
+	return line
 }
 
-// NewLineFinder takes O(n log n) time.
-func NewLineFinder(lines []Node) LineFinder {
-	f := LineFinder{make([]string, len(lines)), make([]int, len(lines))}
+// Unindented returns the words of some lines, each with a line feed before and after it.
+func Unindented(lines []Node) string {
+	var text strings.Builder
+	text.Grow(joinedSize(lines))
 	for i := range lines {
-		f.Words[i], f.Sorted[i] = strings.TrimLeft(lines[i].Text, " \t"), i
+		text.WriteByte('\n')
+		text.WriteString(Unindent(lines[i].Text))
 	}
-	slices.SortFunc(f.Sorted, func(a, b int) int {
-		if order := strings.Compare(f.Words[a], f.Words[b]); order != 0 {
-			return order
-		}
-		return a - b
-	})
-	return f
+	text.WriteByte('\n')
+	return text.String()
+}
+
+// joinedSize is room for some lines and their ends.
+func joinedSize(lines []Node) (size int) {
+	for i := range lines {
+		size += len(lines[i].Text) + 2
+	}
+	return size
 }

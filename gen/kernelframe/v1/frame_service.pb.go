@@ -199,7 +199,7 @@ func (Encoding) EnumDescriptor() ([]byte, []int) {
 	return file_kernelframe_v1_frame_service_proto_rawDescGZIP(), []int{2}
 }
 
-// The vocabulary that tokens are counted in. It never changes the text.
+// The vocabulary that tokens are counted in. A delta is sent only if it has fewer than the keyframe.
 type Tokenizer int32
 
 const (

@@ -129,7 +129,7 @@ def since_keyframe(texts):
 
 def verify(frames):
     """Composes (text, digest) pairs with framectl, which fails unless each digest is that of the composed kernel."""
-    lines = "".join(json.dumps({"text": text, "digest": digest, "format_version": 2}) + "\n" for text, digest in frames)
+    lines = "".join(json.dumps({"text": text, "digest": digest, "format_version": 3}) + "\n" for text, digest in frames)
     done = subprocess.run([ROOT / "bin/framectl", "verify", "-"], input=lines, text=True, capture_output=True)
     assert done.returncode == 0, done.stderr
 

@@ -291,7 +291,7 @@ def test_the_typed_kernel(client):
 def test_numbers_strings_and_empty_things_read_apart(blocking_client):
     frame = blocking_client.keyframe({"v": [Decimal(8080), "8080", [], {}, kernelframe.NONE]})
     assert frame.text.endswith('\nv=[8080,"8080",[],{},"none"]\n')
-    assert frame.format_version == 2
+    assert frame.format_version == 3
 
 
 NAME = os.fsdecode(b"caf\xe9\xff")

@@ -25,7 +25,7 @@ test("a frame has the server's fields, with panes and a clock", async (t) => {
     digest: createHash("sha256").update(block).digest("hex"),
     landsAt: new Date(2520),
     seq: 1,
-    formatVersion: 2,
+    formatVersion: 3,
     unmatched: [],
   });
   assert.ok(tokens.kernelSent > 0 && tokens.kernelSent === tokens.kernelFull && tokens.text > tokens.kernelSent);

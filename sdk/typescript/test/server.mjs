@@ -115,7 +115,7 @@ export async function until(condition) {
 
 /** Composes `{text, digest}` frames with framectl, which checks each digest, and returns the last kernel. */
 export function verify(frames) {
-  const input = frames.map(({ text, digest }) => JSON.stringify({ text, digest, format_version: 2 })).join("\n");
+  const input = frames.map(({ text, digest }) => JSON.stringify({ text, digest, format_version: 3 })).join("\n");
   return execFileSync(inRepository("bin/framectl"), ["verify", "-"], { input, encoding: "utf8", stdio: "pipe" });
 }
 

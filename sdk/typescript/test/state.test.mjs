@@ -147,7 +147,7 @@ test("a big integer as a key keeps its digits", async () => {
 });
 
 test("a frame says its format", async () => {
-  assert.equal((await client.keyframe({})).formatVersion, 2);
+  assert.equal((await client.keyframe({})).formatVersion, 3);
 });
 
 test("half a character arrives as its escape", async () => {

@@ -1,10 +1,16 @@
 package verify_test
 
 import (
+	"bytes"
+	"os"
 	"path/filepath"
 	"testing"
 
+	"google.golang.org/protobuf/encoding/protojson"
+
+	"github.com/kernelframe/kernelframe"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/verify"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/traces"
 )
 
@@ -40,5 +46,30 @@ func TestFramesInFormat1VerifyAgainstTheirTrace(t *testing.T) {
 	defer wakes.Close()
 	if result, err := verify.Run(frames, wakes, nil); result.Frames != 3 || err != nil {
 		t.Errorf("%d frames verify: %v", result.Frames, err)
+	}
+}
+
+func TestAHistoryInFormat2IsResumed(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/v2-*.jsonl")
+	for _, path := range paths {
+		saved, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var kept []string
+		for line := range bytes.Lines(saved) {
+			var frame pb.FrameStreamResponse
+			if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(line, &frame); err != nil {
+				t.Fatal(err)
+			}
+			if !frame.GetTransient() {
+				kept = append(kept, frame.GetText())
+			}
+		}
+		session := kernelframe.Session{Options: kernelframe.Options{Resume: true, RefreshAfter: kernelframe.Never}}
+		frame, err := session.Next(t.Context(), kernelframe.Wake{State: `{}`, Transcript: &kernelframe.Transcript{Frames: kept}})
+		if err != nil || !frame.Resumed {
+			t.Errorf("%s: got %+v, %v", path, frame, err)
+		}
 	}
 }

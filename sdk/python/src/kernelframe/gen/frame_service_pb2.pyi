@@ -128,7 +128,7 @@ class _TokenizerEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     """OpenAI's o200k_base."""
 
 class Tokenizer(_Tokenizer, metaclass=_TokenizerEnumTypeWrapper):
-    """The vocabulary that tokens are counted in. It never changes the text."""
+    """The vocabulary that tokens are counted in. A delta is sent only if it has fewer than the keyframe."""
 
 TOKENIZER_UNSPECIFIED: Tokenizer.ValueType  # 0
 """Same as TOKENIZER_CL100K."""

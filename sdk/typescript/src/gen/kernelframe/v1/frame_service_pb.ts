@@ -1050,7 +1050,7 @@ export const EncodingSchema: GenEnum<Encoding> = /*@__PURE__*/
   enumDesc(file_kernelframe_v1_frame_service, 2);
 
 /**
- * The vocabulary that tokens are counted in. It never changes the text.
+ * The vocabulary that tokens are counted in. A delta is sent only if it has fewer than the keyframe.
  *
  * @generated from enum kernelframe.v1.Tokenizer
  */
