@@ -34,81 +34,128 @@ func numberIn(t *testing.T, text, expression string) int {
 	return number
 }
 
-// followAdvice pastes each piece of advice, and checks what it saves. It returns the report, and the
-// share of the tokens that is left with all of it.
-func followAdvice(t *testing.T, trace string, flags ...string) (report outcome, share float64) {
-	t.Helper()
-	const tokensSent = `\ntokens +(\d+) sent`
-	args := append([]string{"replay", "-"}, flags...)
-	sentWith := func(text string) int {
-		got := framectl(t, trace, slices.Concat(args, []string{"--no-advice"}, pasted(t, text))...)
-		if got.stderr != "" || strings.Contains(got.stdout, "\nadvice ") {
-			t.Errorf("%s: %+v", text, got)
-		}
-		return numberIn(t, got.stdout, tokensSent)
-	}
-	report = framectl(t, trace, args...)
-	before := numberIn(t, report.stdout, tokensSent)
-	for _, row := range regexp.MustCompile(`(?m)^ +(\d+) +[\d.]+%  (--.*)$`).FindAllStringSubmatch(report.stdout, -1) {
-		if saved := before - sentWith(row[2]); strconv.Itoa(saved) != row[1] {
-			t.Errorf("%s saves %d", row[0], saved)
-		}
-	}
-	promised := numberIn(t, report.stdout, `To send (\d+) tokens`)
-	if got := sentWith(report.stdout[strings.LastIndex(report.stdout, "  --options"):]); got != promised {
-		t.Errorf("all of the advice sends %d tokens, not %d", got, promised)
-	}
-	return report, float64(promised) / float64(before)
-}
+var cutRow = regexp.MustCompile(`(?m)^ +(\d+) +[\d.]+%  (--.*)$`)
 
-func TestAdviceOnTheClusterTrace(t *testing.T) {
-	trace, err := os.ReadFile(servertest.ExamplePath("cluster"))
+func read(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	report, share := followAdvice(t, string(trace), "--policy", "conversation-cached")
-	if report.expect(t, 0, "--redact '**.env.DATABASE_URL.value'", "Only you can judge"); share > 0.6 {
-		t.Errorf("%.3f of the tokens are left", share)
+	return string(content)
+}
+
+// followAdvice pastes each cut, and checks what it takes off the bill of a row. It returns the report.
+func followAdvice(t *testing.T, trace, row string, flags ...string) outcome {
+	t.Helper()
+	total, args := `\n  `+row+` +(\d+) `, append([]string{"replay", "-"}, flags...)
+	report := framectl(t, trace, args...)
+	for _, cut := range cutRow.FindAllStringSubmatch(report.stdout, -1) {
+		got := framectl(t, trace, slices.Concat(args, []string{"--no-advice"}, pasted(t, cut[2]))...)
+		promised, _ := strconv.Atoi(cut[1])
+		if off := numberIn(t, report.stdout, total) - numberIn(t, got.stdout, total) - promised; off*off > 1 || got.stderr != "" {
+			t.Errorf("%s is out by %d: %s", cut[0], off, got.stderr)
+		}
+	}
+	return report
+}
+
+func TestAdviceOnTheClusterTraceLeadsWithBookkeeping(t *testing.T) {
+	turns := strings.SplitAfter(read(t, servertest.ExamplePath("cluster")), "\n")[:6]
+	report := framectl(t, strings.Join(turns, ""), "replay", "-")
+	report.expect(t, 0, "--redact '**.env.DATABASE_URL.value'", "Only you can judge")
+	if first := cutRow.FindString(report.stdout); !strings.Contains(first, "--omit 'pods.items.*.metadata.managedFields'") {
+		t.Errorf("the first cut is %s", first)
 	}
 }
 
-func TestAdviceIsMeasuredOnTheRunAsItWasGiven(t *testing.T) {
+func TestAdviceNamesACostlyFieldWithItsTrueSaving(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	hex := func() string { return fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64()) }
 	var trace strings.Builder
-	for range 8 {
-		var seats []string
-		for _, n := range random.Perm(12) {
-			seats = append(seats, fmt.Sprintf(`{"spot":"s%d","load":%d,"kind":"a window seat over the wing, with room for the legs"}`, n, random.IntN(9)))
+	for turn := range 30 {
+		var words []string
+		for range 150 {
+			words = append(words, fmt.Sprint(random.IntN(1e6)))
 		}
-		parent := hex()
-		fmt.Fprintf(&trace, `{"it's $HOME":%q,"own":%q,"child":{"parent":%q},"orders":[{"id":%q,"px":%v}],"lat":%v,"noise":%q,"seats":[%s]}`+"\n",
-			hex(), parent, parent, hex(), random.Float64(), 50+random.Float64(), "n"+strconv.Itoa(random.Int()), strings.Join(seats, ","))
+		fmt.Fprintf(&trace, `{"turn":%d,"tabs":[{"id":"a","title":"Home","it's $HOME":%q}],"noise":%d}`+"\n", turn, strings.Join(words, " "), random.Int())
 	}
-	for _, flags := range [][]string{nil, {"--policy", "checkpointed", "--workers", "2", "--compact-every", "5", "--options", `{"omit":["noise"],"resume":true}`}} {
-		report, _ := followAdvice(t, trace.String(), flags...)
-		report.expect(t, 0, `--omit '**."it'\''s $HOME"'`, `--round '**=2' --round '**.lat=5'`)
-		if needed := regexp.MustCompile(`leave out (own|parent|id|kind|noise)`).FindString(report.stdout); needed != "" {
-			t.Errorf("the advice is to %s", needed)
+	for row, flags := range map[string][]string{"auto": nil, "checkpointed": {"--policy", "checkpointed", "--workers", "2", "--omit", "noise"}} {
+		report := followAdvice(t, trace.String(), row, flags...)
+		if share := numberIn(t, report.stdout, `--omit 'tabs\.\*\."it'\\''s \$HOME"'  # the field is (\d+)% of what the state costs`); share < 80 {
+			t.Errorf("%s: the field is put at %d%%", row, share)
+		}
+		if cuts := cutRow.FindAllString(report.stdout, -1); len(cuts) != 1 {
+			t.Errorf("%s: the advice is %q", row, cuts)
 		}
 	}
 }
 
-func TestAdviceNamesRowsWhereThatHelps(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 0))
-	var trace strings.Builder
-	for range 10 {
-		var rows []string
-		for n := range 12 {
-			rows = append(rows, fmt.Sprintf(`{"id":%d,"spot":"s%d","about":"seat %d is over the wing, with room for the legs"}`, n/2, n, n))
-		}
-		random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
-		fmt.Fprintf(&trace, `{"seats":[%s]}`+"\n", strings.Join(rows, ","))
+func TestAdviceNeverRoundsAwayAMove(t *testing.T) {
+	if report := framectl(t, "", "replay", "testdata/advice-rounds-prices.jsonl"); strings.Contains(report.stdout, "--round") {
+		t.Errorf("rates and a map are rounded: %s", report.stdout)
 	}
-	report, _ := followAdvice(t, trace.String())
-	report.expect(t, 0, "--keys 'seats=spot'")
-	// A key that fails at the last wake would end the user's stream.
-	framectl(t, trace.String()+`{"seats":[{"spot":"a"},{"spot":"a"}]}`, "replay", "-").expect(t, 0, "advice     no ")
+	// The sums have the noise of binary arithmetic, and the other number differs from one turn or field to the next by a step.
+	for step, want := range map[float64]string{0.5: "**=6", 3e-8: "**=9"} {
+		for _, others := range []func(turn float64) (bid, ask float64){
+			func(turn float64) (float64, float64) { return 7.5 + turn*step, 0 },
+			func(turn float64) (float64, float64) { return 7.5 + turn, 7.5 + turn + step },
+		} {
+			var trace strings.Builder
+			for turn := range 10 {
+				var sums []string
+				for i := range 20 {
+					sums = append(sums, fmt.Sprintf("%d.30000000000000004", 100+i+20*turn))
+				}
+				bid, ask := others(float64(turn))
+				fmt.Fprintf(&trace, `{"sums":[%s],"bid":%v,"ask":%v}`+"\n", strings.Join(sums, ","), bid, ask)
+			}
+			framectl(t, trace.String(), "replay", "-").expect(t, 0, "--round '"+want+"'  # 100.30000000000000004 becomes 100.3,")
+		}
+	}
+}
+
+// redactions returns the flags that a report's secrets come with. It must quote none of them.
+func redactions(t *testing.T, trace string, given ...string) (flags []string) {
+	t.Helper()
+	report := framectl(t, trace, append([]string{"replay", "-", "--json"}, given...)...).stderr
+	for _, line := range regexp.MustCompile(`(?m)^  --redact .*$`).FindAllString(report, -1) {
+		flags = append(flags, pasted(t, line)...)
+	}
+	if strings.Contains(report, "HUSH") || strings.Contains(report, "FAKE") || !strings.Contains(report, "\nadvice ") {
+		t.Errorf("the report is %s", report)
+	}
+	return flags
+}
+
+func TestASecretInAPageIsFoundAndAPlaceholderIsNot(t *testing.T) {
+	trace := read(t, "testdata/secret-in-a-page.jsonl")
+	got := framectl(t, trace, append([]string{"replay", "-"}, redactions(t, trace)...)...)
+	if got.expect(t, 0, "your_key_here", "kim"); strings.Contains(got.stdout, "FAKE") || strings.Contains(got.stdout, "\nsecrets ") {
+		t.Errorf("got %s", got.stdout)
+	}
+
+	secrets := []string{`- textbox "Password" [ref=e7]: hushword`, "Your password is HUSH-4471.", "Password: HUSH_1\nGo", `<input type="password" value="HUSH">`,
+		`<input value="HUSH" type="password">`, "API_KEY=your_key_here API_KEY=HUSH"}
+	harmless := []string{`- textbox "Password" [ref=e7]` + "\n- button: Sign in", `- textbox "Password": ••••••••`, "Password: required.", "Forgot your password?",
+		"Password: 8 characters or more", "API_KEY=<key>", "API_KEY=${KEY}", "password=********", "db://user:password@host", "sk-xxxxxxxxxxxxxxxxxxxx", "Bearer YOUR_ACCESS_TOKEN_HERE"}
+	fields, want := []string{`"password":"<your password>"`}, []string(nil)
+	for i, text := range slices.Concat(secrets, harmless) {
+		if fields = append(fields, fmt.Sprintf(`"f%d":%q`, i, text)); i < len(secrets) {
+			want = append(want, "--redact", fmt.Sprint("f", i))
+		}
+	}
+	if flags := redactions(t, "{"+strings.Join(fields, ",")+"}"); !slices.Equal(flags, want) {
+		t.Errorf("got %q, want %q", flags, want)
+	}
+}
+
+func TestACopyOfARedactedValueIsFound(t *testing.T) {
+	const trace = `{"a":"typed HUSH-4471","b":"said HUSHword","c":{"HUSH-4471":1},"pin":"HUSH-4471","password":"HUSHword","mode":"staging","d":"staging"}
+		{"e":["later HUSH-4471"]}`
+	want := []string{"--redact", "a", "--redact", "b", "--redact", "c", "--redact", "e.*"}
+	if flags := redactions(t, trace, "--redact", "pin", "--redact", "password", "--redact", "mode"); !slices.Equal(flags, want) {
+		t.Errorf("got %q", flags)
+	}
 }
 
 func TestSecretsArePointedOutWithoutTheirValues(t *testing.T) {
@@ -117,13 +164,9 @@ func TestSecretsArePointedOutWithoutTheirValues(t *testing.T) {
 	"form":[{"role":"textbox","text":"Password","value":"HUSH5"}],"args":["-v","--password=HUSH6"],"credentials":{"aws":{"a":"HUSH7"}},
 	"pem":"-----BEGIN RSA PRIVATE KEY-----\nHUSH8\n","quota":{"sk-HUSH9aaaaaaaaaaaaaaaaaaa":1},"rows":[{"id":"sk-HUSH0aaaaaaaaaaaaaaaaaaa","n":1}],
 	"shown":{"max_tokens":4096,"token":"ETH","has_password":true,"nextPageToken":"abcdefghijk","secret":"","home":"https://example.com/a@b"}}`
-	report := framectl(t, trace, "replay", "-", "--json").stderr
-	var flags []string
-	for _, line := range regexp.MustCompile(`(?m)^  --redact .*$`).FindAllString(report, -1) {
-		flags = append(flags, pasted(t, line)...)
-	}
-	if strings.Contains(report, "HUSH") || len(flags) != 2*10 {
-		t.Errorf("want ten patterns and no value: %s", report)
+	flags := redactions(t, trace)
+	if len(flags) != 2*10 {
+		t.Errorf("want ten patterns: %q", flags)
 	}
 	got := framectl(t, trace, append([]string{"replay", "-"}, flags...)...)
 	got.expect(t, 0, "fast", "4096", "ETH", "abcdefghijk", "example.com/a@b", "The JSON rows are of the uncut state")

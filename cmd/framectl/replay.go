@@ -20,7 +20,7 @@ type replayCommand struct {
 	Policy   string `enum:",auto,conversation-cached,conversation,stateless-redraw,checkpointed" default:"" placeholder:"NAME" help:"Show and price FrameStream's frames in place of auto's: conversation-cached, conversation, stateless-redraw or checkpointed."`
 	JSON     bool   `help:"Print one response a line, as protojson. The summary goes to standard error."`
 	All      bool   `help:"Show every frame of a long trace too."`
-	HTML     string `placeholder:"FILE" help:"Also write a page of charts and frames."`
+	HTML     string `placeholder:"FILE" help:"Also write a page with the bill, the advice and every frame."`
 	NoAdvice bool   `help:"Do not look for what to cut or for secrets, which takes several more replays."`
 
 	Terms bill.Terms `embed:"" group:"The bill"`
@@ -65,22 +65,16 @@ func (c *replayCommand) Run(ctx context.Context) error {
 		}
 		if recording != nil {
 			// The patterns that the advice tries are not the user's, so they are not watched.
-			found, err := advice.Seek(ctx, advice.Run{Service: service.FrameServiceClient, Wakes: recording, Options: options, Terms: c.Terms, Sent: summary.Sent, OfRequests: c.Requests})
-			if err != nil {
+			if html.Advice, err = advice.Seek(ctx, service.FrameServiceClient, recording, options, costs); err != nil {
 				warn([]string{"there is no advice: " + err.Error()})
-			} else if err := found.Write(report); err != nil {
+			} else if err := html.Advice.Write(report, costs.Shown().Name); err != nil {
 				return err
-			} else {
-				html.Advice = &found.Advice
-				for option, pattern := range service.Unmatched {
-					html.Advice.Unmatched = append(html.Advice.Unmatched, page.Unmatched{Option: option, Pattern: pattern})
-				}
 			}
 		}
 		if c.HTML == "" {
 			return nil
 		}
-		content, err := html.Render(filepath.Base(wakes.Name()), &summary, costs)
+		content, err := html.Render(filepath.Base(wakes.Name()), &summary, costs, service.Warnings())
 		if err != nil {
 			return err
 		}

@@ -41,12 +41,7 @@ func (f *traceFlags) with(encoding, policy string, use func(*replay.PatternWatch
 	if warn(wakes.Warnings()); err != nil {
 		return err
 	}
-	for option, pattern := range watched.Unmatched {
-		warn([]string{"the " + option + " pattern " + pattern + " matched nothing in the trace, so it had no effect"})
-	}
-	for option, pattern := range watched.Lapsed {
-		warn([]string{"the " + option + " pattern " + pattern + " stopped matching in the trace: check that what it hid has not moved"})
-	}
+	warn(watched.Warnings())
 	return nil
 }
 

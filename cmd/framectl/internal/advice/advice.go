@@ -1,119 +1,123 @@
-// Package advice finds what could be cut from a trace, and measures each saving by a replay.
+// Package advice finds what could be cut from a trace, measures each saving by a replay, and looks for secrets.
 package advice
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/bill"
-	"github.com/kernelframe/kernelframe/cmd/framectl/internal/page"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
 const (
-	mostAdvised   = 5
-	leastShare    = 0.01 // of the tokens sent, for an option to be worth a thought
+	leastShare    = 0.01 // of what the state costs, for a cut to be worth a thought
+	costlyShare   = 0.08 // likewise, for one that the model may miss
 	replaysAtOnce = 2
 )
 
-// Run is a replay that has ended.
-type Run struct {
-	Service    pb.FrameServiceClient
-	Wakes      *Recording
-	Options    *pb.Options
-	Terms      bill.Terms
-	Sent       int // kernel tokens
-	OfRequests bool
-}
-
-// Advice is the page's data, and what else the report needs.
+// Advice is what the user could add to the command. It never holds a value that looks like a secret.
 type Advice struct {
-	page.Advice
-	sent    int
-	secrets *secretFinder
+	Cuts    []Choice // those that lose least come first, and then those that save most
+	Secrets []Choice
 }
 
-// Seek returns the advice on a run. It sees each state only as the run's options cut it.
-func Seek(ctx context.Context, run Run) (*Advice, error) {
-	if err := run.Wakes.err; err != nil {
-		return nil, fmt.Errorf("keeping a copy of the trace: %w", err)
+// Choice is a flag to paste, and the reason to think about it.
+type Choice struct {
+	Flag, About string
+	// Saved is what a cut takes off the bill, in price-weighted tokens, and Percent that as a part of the whole bill.
+	Saved, Percent float64
+
+	options *pb.Options
+	isLoss  bool // nothing but its cost speaks against the field
+}
+
+// Seek returns the advice on a run that has ended.
+func Seek(ctx context.Context, service pb.FrameServiceClient, turns *Recording, options *pb.Options, costs *bill.Bill) (*Advice, error) {
+	if turns.err != nil {
+		return nil, fmt.Errorf("keeping a copy of the trace: %w", turns.err)
 	}
-	known, seen := meanings{}, forms{}
-	fields := &survey{meanings: known, forms: seen, fields: map[string]*field{}, lists: map[string]*list{}, owners: map[string]owner{}}
-	advice := &Advice{sent: run.Sent, secrets: &secretFinder{meanings: known, forms: seen, found: map[string]string{}}}
+	secrets, numbers := newSecretFinder(), &precision{}
+	fields := &survey{secrets: secrets, fields: map[string]*field{}}
 	var builder kernel.Builder
-	rounds := false
-	if err := replay.EachWake(run.Wakes.play(), run.Options, func(_ int, request *pb.FrameStreamRequest) error {
+	if err := replay.EachWake(turns.play(), options, func(_ int, request *pb.FrameStreamRequest) error {
 		root, err := replay.Tree(&builder, request)
 		if err == nil {
+			secrets.add(root, request)
 			fields.add(root)
-			advice.secrets.search(root)
-			rounds = rounds || len(request.GetOptions().GetRound()) > 0
+			numbers.add(root)
 		}
 		return err
 	}); err != nil {
 		return nil, err
 	}
-	for _, pattern := range slices.Sorted(maps.Keys(advice.secrets.found)) {
-		advice.Secrets = append(advice.Secrets, page.Secret{Pattern: pattern, Paste: flag("redact", pattern)})
+	advice, cuts := &Advice{}, append(fields.omits(), numbers.rounding()...)
+	for _, pattern := range slices.Sorted(maps.Keys(secrets.found)) {
+		advice.Secrets = append(advice.Secrets, Choice{Flag: flag("redact", pattern), About: secrets.found[pattern]})
 	}
-	candidates := slices.Concat(fields.omits(), fields.keys())
-	if !rounds { // or else the user has chosen the decimals
-		candidates = append(candidates, fields.rounding()...)
-	}
-	advice.choose(ctx, run, candidates)
-	return advice, nil
-}
-
-func (a *Advice) choose(ctx context.Context, run Run, candidates []*candidate) {
 	var replays errgroup.Group
 	replays.SetLimit(replaysAtOnce)
-	for _, c := range candidates {
+	for i := range cuts {
 		replays.Go(func() error {
-			c.saved = run.saving(ctx, c.options)
+			cut, all := &cuts[i], &pb.Options{}
+			proto.Merge(all, options)
+			proto.Merge(all, cut.options)
+			if total, err := costs.Try(ctx, service, turns.play(), all); err == nil { // a cut that is refused saves nothing
+				cut.Saved, cut.Percent = costs.Shown().Total-total, 100*(1-total/costs.Shown().Total)
+			}
 			return nil
 		})
 	}
 	_ = replays.Wait()
-	candidates = slices.DeleteFunc(candidates, func(c *candidate) bool { return float64(c.saved) < leastShare*float64(run.Sent) })
-	slices.SortStableFunc(candidates, func(a, b *candidate) int { return b.saved - a.saved })
-
-	// Options can spoil one another. The least are dropped until the rest do better than the best alone.
-	for candidates = candidates[:min(len(candidates), mostAdvised)]; len(candidates) > 0; candidates = candidates[:len(candidates)-1] {
-		together, saved := &pb.Options{}, candidates[0].saved
-		for _, c := range candidates {
-			proto.Merge(together, c.options)
+	slices.SortStableFunc(cuts, func(a, b Choice) int { return cmp.Compare(b.Saved, a.Saved) })
+	var losses []Choice
+	for _, cut := range cuts {
+		if part := cut.Saved / max(costs.Share(costs.Shown()), cut.Saved, 1); cut.isLoss && part >= costlyShare {
+			cut.About = fmt.Sprintf("the field is %.0f%% of what the state costs, but the model may need it", 100*part)
+			losses = append(losses, cut)
+		} else if !cut.isLoss && part >= leastShare {
+			advice.Cuts = append(advice.Cuts, cut)
 		}
-		if len(candidates) > 1 {
-			if saved = run.saving(ctx, together); saved <= candidates[0].saved {
-				continue
-			}
-		}
-		for _, c := range candidates {
-			a.Options = append(a.Options, page.Saving{About: c.about, Paste: asFlags(c.options), Tokens: c.saved})
-		}
-		a.Together = page.Saving{Paste: asJSONFlag(together), Tokens: saved}
-		return
 	}
+	advice.Cuts = append(advice.Cuts, losses...)
+	return advice, nil
 }
 
-// saving replays the whole trace as it was run, but with more options. If they are refused, they save nothing.
-func (r Run) saving(ctx context.Context, more *pb.Options) int {
-	options, saved := &pb.Options{}, r.Sent
-	proto.Merge(options, r.Options)
-	proto.Merge(options, more)
-	if err := bill.New(r.Terms, r.OfRequests).Run(ctx, r.Service, r.Wakes.play(), options, func(response *pb.FrameStreamResponse) error {
-		saved -= int(response.GetTokens().GetKernelSent())
-		return nil
-	}); err != nil {
-		return 0
+// flag returns a flag and its value, quoted for a POSIX shell.
+func flag(name, value string) string {
+	between := " "
+	if strings.HasPrefix(value, "-") { // which would be taken for another flag
+		between = "="
 	}
-	return saved
+	return "--" + name + between + "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+}
+
+// Write prints the advice on a policy's run.
+func (a *Advice) Write(out io.Writer, policy string) error {
+	text := ""
+	if len(a.Secrets) > 0 {
+		text = "\nsecrets    these look like secrets, and the frames show them. The search may have missed others.\n"
+	}
+	for _, s := range a.Secrets {
+		text += fmt.Sprintf("  %s  # %s\n", s.Flag, s.About)
+	}
+	if len(a.Cuts) == 0 {
+		text += "\nadvice     no cut was found that would save much\n"
+	} else {
+		text += "\nadvice     what each cut would take off the whole bill of " + policy + ". Only you can judge what your model needs.\n"
+	}
+	for _, c := range a.Cuts {
+		text += fmt.Sprintf("  %9.0f %5.1f%%  %s  # %s\n", c.Saved, c.Percent, c.Flag, c.About)
+	}
+	_, err := io.WriteString(out, text)
+	return err
 }

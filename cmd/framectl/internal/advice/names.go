@@ -14,7 +14,6 @@ type meaning uint8
 const (
 	plain       meaning = iota
 	bookkeeping         // a store's or a protocol's own
-	coordinate          // two decimals would be a kilometre
 	secret
 	secretGroup // all that is beneath it is secret
 )
@@ -25,7 +24,6 @@ var wordPattern = regexp.MustCompile(`[A-Z]+[a-z0-9]*|[a-z0-9]+`)
 var endings = map[meaning][]string{
 	bookkeeping: strings.Fields(`managedfields lastappliedconfiguration selflink resourceversion apiversion schemaversion rowversion
 		lockversion versionid etag hash checksum digest fingerprint md5 sha256 typename traceid spanid traceparent correlationid`),
-	coordinate: strings.Fields(`lat lon lng latitude longitude coordinates coords`),
 	secret: strings.Fields(`password passwd pwd passphrase secret token apikey secretkey privatekey accesskey signingkey encryptionkey
 		authorization cookie credential clientkeydata cvv dbpass`),
 	secretGroup: strings.Fields(`passwords secrets credentials apikeys cookies`),

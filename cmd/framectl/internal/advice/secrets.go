@@ -4,8 +4,13 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/kernelframe/kernelframe"
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/kernel"
 )
 
 // secretFinder collects redact patterns. They are made of names, and never of a value that seems secret.
@@ -13,18 +18,44 @@ type secretFinder struct {
 	meanings meanings
 	forms    forms
 	found    map[string]string // why, by pattern
-	tooMany  bool
+	copies   copies
 	path     notation.Anchor // with * for each row
+	builder  *kernel.Builder
 }
 
-const byName = "by its name"
+const byName = "a secret, to judge by its name"
+
+func newSecretFinder() *secretFinder {
+	return &secretFinder{meanings: meanings{}, forms: forms{}, found: map[string]string{}, copies: copies{map[string]bool{}, map[string][]int{}}, builder: &kernel.Builder{}}
+}
+
+// add searches a turn's state, as its options cut it. What they redact is read only to find its copies.
+func (f *secretFinder) add(root *notation.Node, request *pb.FrameStreamRequest) {
+	known := len(f.copies.values)
+	if len(request.GetOptions().GetRedact()) > 0 {
+		bare, unreported := &pb.FrameStreamRequest{State: request.GetState(), Options: proto.CloneOf(request.GetOptions())}, *f
+		bare.Options.Redact, unreported.found = nil, map[string]string{}
+		if whole, err := replay.Tree(f.builder, bare); err == nil { // redaction may be what makes the state acceptable
+			f.copies.addRedacted(whole, root)
+			unreported.search(whole)
+		}
+	}
+	if f.search(root); len(f.copies.values) > known { // a copy may stand before its secret
+		f.search(root)
+	}
+}
+
+// in says what secret a text seems to hold, or returns "".
+func (f *secretFinder) in(text string) string {
+	if form := f.forms.of(text); form != "" || !f.copies.areIn(text) {
+		return form
+	}
+	return "a copy of a secret or redacted value"
+}
 
 func (f *secretFinder) note(why string, pattern ...string) {
-	written := notation.Anchor(pattern).String()
-	if _, known := f.found[written]; !known && len(f.found) < kernelframe.MaxPatterns {
+	if written := notation.Anchor(pattern).String(); f.found[written] == "" && len(f.found) < kernelframe.MaxPatterns {
 		f.found[strings.Clone(written)] = why
-	} else if !known {
-		f.tooMany = true
 	}
 }
 
@@ -34,7 +65,7 @@ func (f *secretFinder) search(parent *notation.Node) {
 	for i := range parent.Members {
 		node, name := &parent.Members[i], parent.Members[i].Name
 		// Redaction leaves a key in view, so all that holds it has to go. At the top, nothing does.
-		if form := f.forms.of(name); form != "" {
+		if form := f.in(name); form != "" {
 			if len(f.path) > 0 {
 				f.note("a key in it looks like "+form, f.path...)
 			}
@@ -42,19 +73,22 @@ func (f *secretFinder) search(parent *notation.Node) {
 		}
 		if m := f.meanings.of(name); m == secret && mayBeSecret(node, name) || m == secretGroup && hasText(node) {
 			f.note(byName, notation.AnyDepth, name)
+			if m == secret { // a group also has users' names, and hosts
+				eachValue(node, f.copies.add)
+			}
 			continue
 		}
 		if isRows {
 			name = notation.AnyName
 		}
 		f.path = append(f.path, name)
-		if isText(node) {
-			if form := f.forms.of(textOf(node)); form != "" {
+		if node.Kind == notation.Scalar || node.Kind == notation.Lines {
+			if form := f.in(textOf(node)); form != "" {
 				f.note("it holds what looks like "+form, f.path...)
 			}
 		} else if node.Kind == notation.Object && parent.Kind == notation.List {
 			f.search(f.withoutSecretValue(node))
-		} else if node.Kind != notation.Scalar {
+		} else {
 			f.search(node)
 		}
 		f.path = f.path[:len(f.path)-1]
@@ -68,10 +102,10 @@ func (f *secretFinder) withoutSecretValue(row *notation.Node) *notation.Node {
 		return row
 	}
 	value := &row.Members[at]
-	form := f.forms.of(textOf(value))
+	form := f.in(textOf(value))
 	for i := range row.Members {
 		label := &row.Members[i]
-		if i == at || label.Kind != notation.Scalar || !isText(label) || f.forms.of(label.Text) != "" || f.meanings.of(label.Name) == secret {
+		if i == at || label.Kind != notation.Scalar || !isText(label) || f.in(label.Text) != "" || f.meanings.of(label.Name) == secret {
 			continue
 		}
 		name, why := notation.Name(textOf(label)), byName
@@ -80,17 +114,21 @@ func (f *secretFinder) withoutSecretValue(row *notation.Node) *notation.Node {
 				continue
 			}
 		}
+		eachValue(value, f.copies.add)
 		f.note(why, notation.AnyDepth, f.path[len(f.path)-2], name, value.Name)
 		return &notation.Node{Kind: notation.Object, Members: slices.Delete(slices.Clone(row.Members), at, at+1)}
 	}
 	return row
 }
 
-// mayBeSecret leaves out flags, counts, what is empty or cut, and a "token" that is a coin's or a word's.
+// mayBeSecret leaves out flags, counts, placeholders, what is empty or cut, and a "token" that is a coin's or a word's.
 func mayBeSecret(n *notation.Node, name string) bool {
 	const shortestToken = 8
 	if n.Kind == notation.List {
 		return slices.ContainsFunc(n.Members, func(member notation.Node) bool { return mayBeSecret(&member, name) })
+	}
+	if n.Kind == notation.Scalar && placeholder.MatchString(textOf(n)) {
+		return false
 	}
 	if strings.HasSuffix(strings.ToLower(notation.Unquote(name)), "token") {
 		return isText(n) && len(textOf(n)) >= shortestToken

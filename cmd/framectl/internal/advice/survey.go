@@ -1,148 +1,90 @@
 package advice
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
-const (
-	mostTracked  = 4096 // names or lists; a state that is keyed by ids has no end of them
-	keptDecimals = 2
-	longDecimals = 6 // more than a price or a rate is quoted in
-)
-
-// survey is what one pass over a trace shows of the fields that could be cut.
+// survey guesses which fields cost most, so that only those need a replay.
 type survey struct {
-	meanings meanings
-	forms    forms
-	fields   map[string]*field // by name, wherever it stands
-	lists    map[string]*list  // of rows without names, by pattern
-	owners   map[string]owner  // of each opaque value in this wake
-	path     notation.Anchor   // with * for each row
+	secrets     *secretFinder
+	fields      map[string]*field // by pattern
+	whole       field
+	before, now map[uint64]bool // the values of two turns, each hashed with its place
 }
 
+// field is the bytes at and beneath a pattern, in all turns.
 type field struct {
-	bytes    int  // at and beneath it, in all wakes
-	readable bool // some value is not opaque
-	opaque   bool // some value is
-	needed   bool // it names rows, or one of its values stands somewhere else too
-	decimals int  // the most of any number
-}
-
-// owner is a field, and the name of what holds it.
-type owner struct{ holder, name string }
-
-// list has the fields that have told its rows apart in every wake, with the bytes of their values.
-type list struct {
-	keys  map[string]int
-	bytes int
+	size, changed int
+	parent        *field
+	isBookkeeping bool
 }
 
 func (s *survey) add(root *notation.Node) {
-	clear(s.owners)
-	s.visit(root, owner{})
+	s.before, s.now = s.now, make(map[uint64]bool, len(s.now))
+	s.visit(root, "", 0, &s.whole)
 }
 
-func (s *survey) field(name string) *field {
-	f := s.fields[name]
-	if f == nil {
-		if f = (&field{}); len(s.fields) < mostTracked && name != "" && s.forms.of(name) == "" {
-			s.fields[strings.Clone(name)] = f
-		}
-	}
-	return f
-}
-
-// visit returns a node's size. at is the nearest field at or above it.
-func (s *survey) visit(node *notation.Node, at owner) (bytes int) {
+// visit charges a node's values to the nearest field at or above it, and to those that hold that field.
+func (s *survey) visit(node *notation.Node, pattern string, place uint64, at *field) {
+	const mostFields = 4096 // a state that is keyed by ids has no end of them
 	if node.Kind == notation.Scalar {
-		s.addScalar(node.Text, at)
-		return len(node.Text)
-	}
-	if node.Kind == notation.Rows {
-		id := notation.ParseField(node.Text)
-		s.field(id.Name).needed, s.field(id.Object).needed = true, true
-	}
-	isRows := node.Kind == notation.Rows || node.Kind == notation.List || node.Kind == notation.Lines || len(s.path) > 0 && node.IsGrid()
-	for i := range node.Members {
-		member, here, step := &node.Members[i], at, notation.AnyName
-		hexRuns(member.Name, func(run string) { s.claim(run, owner{}) })
-		if !isRows {
-			if here = (owner{at.name, member.Name}); s.forms.of(member.Name) == "" {
-				step = member.Name
+		hash, bytes := place+xxhash.Sum64String(node.Text), len(node.Text)+2
+		s.now[hash] = true
+		for isNew := s.before != nil && !s.before[hash]; at != nil; at = at.parent {
+			if at.size += bytes; isNew {
+				at.changed += bytes
 			}
 		}
-		s.path = append(s.path, step)
-		size := len(member.Name) + s.visit(member, here)
-		if s.path, bytes = s.path[:len(s.path)-1], bytes+size; !isRows {
-			f := s.field(member.Name)
-			f.bytes, f.readable = f.bytes+size, f.readable || member.Kind != notation.Scalar
-		}
-	}
-	if node.Kind == notation.List && node.HoldsRows() {
-		s.addList(node, bytes)
-	}
-	return bytes
-}
-
-func (s *survey) addScalar(text string, at owner) {
-	f := s.field(at.name)
-	if notation.ReadsAsNumber(text) {
-		f.readable, f.decimals = true, max(f.decimals, decimalsOf(text))
 		return
 	}
-	hex := 0
-	hexRuns(text, func(run string) {
-		hex += len(run)
-		s.claim(run, at)
+	isRows := node.Kind != notation.Object || pattern != "" && node.IsGrid()
+	for i := range node.Members {
+		member, name := &node.Members[i], node.Members[i].Name
+		within := place*31 + xxhash.Sum64String(name)
+		if isRows || s.secrets.in(name) != "" {
+			s.visit(member, pattern+notation.AnyName+".", within, at)
+			continue
+		}
+		key, isBookkeeping := pattern+name, s.secrets.meanings.of(name) == bookkeeping
+		if s.fields[key] == nil && len(s.fields) < mostFields && !at.isBookkeeping {
+			s.fields[strings.Clone(key)] = &field{parent: at, isBookkeeping: isBookkeeping}
+		}
+		s.visit(member, key+".", within, cmp.Or(s.fields[key], at))
+	}
+}
+
+// share is a field's part of the state, or of what changes in it if that is more.
+func (s *survey) share(f *field) float64 {
+	return max(float64(f.size)/float64(s.whole.size+1), float64(f.changed)/float64(s.whole.changed+1))
+}
+
+// omits returns the costliest fields. One that is nearly all of its parent stands for that too.
+func (s *survey) omits() (choices []Choice) {
+	const mostOfAKind, nearlyAll = 4, 0.9
+	patterns := slices.SortedFunc(maps.Keys(s.fields), func(a, b string) int {
+		return cmp.Or(cmp.Compare(s.share(s.fields[b]), s.share(s.fields[a])), cmp.Compare(a, b))
 	})
-	if 3*hex >= 2*len(text) && !strings.Contains(text, " ") {
-		f.opaque = true
-	} else if isText(&notation.Node{Text: text}) {
-		f.readable = true
+	stoodFor, chosen := map[*field]bool{}, map[bool]int{}
+	for _, f := range s.fields {
+		stoodFor[f.parent] = stoodFor[f.parent] || s.share(f) > nearlyAll*s.share(f.parent) && 2*f.size > f.parent.size
 	}
-}
-
-// claim notes where an opaque value stands. If that is in two fields, one of them refers to the other.
-func (s *survey) claim(value string, by owner) {
-	if first, seen := s.owners[value]; !seen {
-		s.owners[value] = by
-	} else if first != by {
-		s.field(first.name).needed, s.field(by.name).needed = true, true
-	}
-}
-
-func (s *survey) addList(node *notation.Node, bytes int) {
-	const longestKey = 64
-	pattern := s.path.String()
-	l := s.lists[pattern]
-	if l == nil {
-		if len(s.lists) >= mostTracked {
-			return
+	for _, pattern := range patterns {
+		f, about, least := s.fields[pattern], "", costlyShare
+		if f.isBookkeeping {
+			about, least = "bookkeeping, to judge by its name", leastShare
 		}
-		l = &list{keys: map[string]int{}}
-		s.lists[strings.Clone(pattern)] = l
-		for _, member := range node.Members[0].Members {
-			if s.meanings.of(member.Name) == plain && !strings.ContainsAny(member.Name, `"=`) && s.forms.of(member.Name) == "" {
-				l.keys[strings.Clone(member.Name)] = 0
-			}
+		if !stoodFor[f] && f.size < s.whole.size && s.share(f) >= least && chosen[f.isBookkeeping] < mostOfAKind {
+			chosen[f.isBookkeeping]++
+			choices = append(choices, Choice{Flag: flag("omit", pattern), About: about, isLoss: !f.isBookkeeping, options: &pb.Options{Omit: []string{pattern}}})
 		}
 	}
-	if len(node.Members) > 1 {
-		l.bytes += bytes
-	}
-	for key := range l.keys {
-		values := make([]string, 0, len(node.Members))
-		for i := range node.Members {
-			// A number is more often a measure or a position than an identity.
-			if value := node.Members[i].Member(key); value != nil && value.Kind == notation.Scalar && isText(value) && len(value.Text) <= longestKey {
-				values, l.keys[key] = append(values, value.Text), l.keys[key]+len(value.Text)
-			}
-		}
-		if slices.Sort(values); len(slices.Compact(values)) < len(node.Members) {
-			delete(l.keys, key)
-		}
-	}
+	return choices
 }

@@ -30,6 +30,7 @@ type Bill struct {
 	Named Row
 
 	isCut     bool
+	isTrial   bool // only the row that is shown counts
 	counter   counter
 	legend    int    // tokens
 	lastState string // as minified JSON
@@ -83,6 +84,13 @@ func (b *Bill) Run(ctx context.Context, service pb.FrameServiceClient, turns rep
 	})
 }
 
+// Try returns what the row that is shown would come to with other options.
+func (b *Bill) Try(ctx context.Context, service pb.FrameServiceClient, turns replay.Source, options *pb.Options) (float64, error) {
+	trial := &Bill{Terms: b.Terms, Named: Row{Name: b.Named.Name}, isTrial: true}
+	err := trial.Run(ctx, service, turns, options)
+	return trial.Shown().Total, err
+}
+
 // add bills one turn, and returns the frame that is shown.
 func (b *Bill) add(ctx context.Context, auto *autoAgent, named *replay.Agent, turn int, request *pb.FrameStreamRequest) (frame *pb.FrameStreamResponse, err error) {
 	options := request.GetOptions()
@@ -93,13 +101,14 @@ func (b *Bill) add(ctx context.Context, auto *autoAgent, named *replay.Agent, tu
 	if err := b.counter.use(options.GetTokenizer()); err != nil {
 		return nil, err
 	}
-	if frame, err = auto.frame(ctx, turn, request); err != nil {
-		return nil, err
+	if !b.isTrial || b.Named.Name == "" {
+		frame, err = auto.frame(ctx, turn, request)
 	}
-	if b.Auto.Total = auto.cache.total; b.Named.Name != "" {
-		if frame, err = b.addNamed(ctx, named, turn, request); err != nil {
-			return nil, err
-		}
+	if b.Auto.Total = auto.cache.total; err == nil && b.Named.Name != "" {
+		frame, err = b.addNamed(ctx, named, turn, request)
+	}
+	if err != nil || b.isTrial {
+		return frame, err
 	}
 	return frame, b.addJSON(ctx, turn, request)
 }

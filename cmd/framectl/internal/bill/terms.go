@@ -48,6 +48,9 @@ const noCache = math.MaxInt
 // model returns the cache that the name and the flags come to. Nothing is promised of an unknown one.
 func (t Terms) model() prompt.Terms {
 	m := prompt.TermsOf(prompt.OpenAIChat, t.Model)
+	if !m.IsKnown {
+		m.Least, m.Lasts = 1024, 5*time.Minute // as most caches have, where prepare makes guesses that responses correct
+	}
 	m.Read, m.Write, m.Least = *cmp.Or(t.CacheRead, &m.Read), *cmp.Or(t.CacheWrite, &m.Write), *cmp.Or(t.CacheMin, &m.Least)
 	if !m.IsKnown && t.CacheRead == nil || m.Read >= 1 && m.Write == 1 {
 		m.Least = noCache

@@ -3,15 +3,15 @@ package page
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/advice"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
-const shownWake = `$("#number").value`
+const shownTurn = `$("#number").value`
 
 func TestHostileStateStaysTextInABrowser(t *testing.T) {
 	const attack = `</script></pre></td><img src=x onerror=alert(1)><script>alert(2)</script><!--<script> &amp; {{.}} '"é😀`
@@ -22,174 +22,152 @@ func TestHostileStateStaysTextInABrowser(t *testing.T) {
 		request.Panes = []*pb.Pane{{Title: attack, Body: attack}}
 		return request
 	}
-	saving := Saving{About: attack, Paste: attack, Tokens: 1}
-	advice := &Advice{Options: []Saving{saving, saving}, Together: saving, Secrets: []Secret{{attack, attack}}, Unmatched: []Unmatched{{attack, attack}}}
-	page, content := renderWith(t, advice, attack, []*pb.FrameStreamRequest{state("a", 1), state("b", 1), state("b", 2), state("b", 30)})
-	if page.wakes[1].Detail == "" || page.wakes[3].Splice == nil {
-		t.Fatalf("the trace must force a keyframe and end in deltas: %+v", page.wakes)
+	choices := []advice.Choice{{Flag: attack, About: attack}}
+	page, content := renderWith(t, &Page{Advice: &advice.Advice{Cuts: choices, Secrets: choices}}, true, attack, []*pb.FrameStreamRequest{state("a", 1), state("b", 1), state("b", 2), state("b", 30)})
+	if page.turns[1].Detail == "" || page.turns[3].Splice == nil {
+		t.Fatalf("the trace must force a keyframe and end in deltas: %+v", page.turns)
 	}
 
 	b := inChromium(t, content)
-	b.open("#wake=4")
+	b.open("#turn=4")
 	b.want(`["script", "canvas", "img, link, [src]"].map((selector) => all(selector).length)`, []int{2, 1, 0})
 	b.want(`all("*").flatMap((element) => element.getAttributeNames()).filter((name) => name.startsWith("on"))`, []string{})
-	b.want(`$("#frame").textContent`, page.wakes[3].Text)
+	b.want(`$("#frame").textContent`, page.turns[3].Text)
 	b.want(`$("#complete").textContent`, page.complete)
-	b.want(`all("#cut td:first-child, .paste code, #unmatched code").map((cell) => cell.textContent).filter((text) => text !== "All together")`,
-		slices.Repeat([]string{attack}, 9))
-	for _, place := range []string{"h1", "#fields", "#causes", "#frame", "mark"} {
-		b.want(fmt.Sprintf(`$(%q).textContent.includes("<img src=x onerror=alert(1)>")`, place), true)
+	b.want(`all(".paste code").map((code) => code.textContent)`, []string{attack, attack})
+	b.open("#turn=2")
+	for _, place := range []string{"h1", ".warning:last-child", "li span", "#frame-caption", "#frame"} {
+		b.want(fmt.Sprintf(`$(%q).textContent.includes("</script></pre>")`, place), true)
 	}
 }
 
-func TestThePageTellsTransientFramesFromKeptOnes(t *testing.T) {
-	requests := servertest.Example(t, "day")[:40]
-	requests[0].Options = &pb.Options{Policy: pb.CachePolicy_CACHE_POLICY_CHECKPOINTED}
-	page, content := render(t, "day", requests)
-	transient := slices.IndexFunc(page.wakes, func(w wake) bool { return w.Transient && w.Reason == "" })
+func TestThePageLeadsWithTheBillAndWorksOnAPhone(t *testing.T) {
+	cuts := []advice.Choice{{Flag: "--omit 'pods.items.*.metadata.annotations.lastAppliedConfiguration'", About: "bookkeeping, to judge by its name", Percent: 18.5}}
+	for length := 20; length < 40; length += 2 { // some of these fill their line, so a wider button would wrap them
+		cuts = append(cuts, advice.Choice{Flag: "--omit '" + strings.Repeat("a", length) + "'", About: "a field"})
+	}
+	_, content := renderWith(t, &Page{Advice: &advice.Advice{Cuts: cuts, Secrets: cuts[:1]}}, false, "pat", servertest.Example(t, "pat")[:2])
 	b := inChromium(t, content)
-	for number, want := range map[int]string{1: "Sent: a keyframe (open), kept in the history", transient + 1: "Sent: a delta, transient"} {
-		b.open(fmt.Sprintf("#wake=%d", number))
-		b.want(`$("#frame-caption").textContent.replace(/, \d+ tokens/, "")`, want)
-	}
-}
+	// The delta saves tokens, but too few to pay for the legend.
+	b.want(`/^With the policy auto, the input costs \d+% more than with JSON/.test($("p").textContent) && inWindow("#bill")`, true)
+	b.want(`/saved/.test(document.body.innerText)`, false)
+	b.want(`["#sizes h2", "#advice p", "#frame-caption"].map((place) => $(place).textContent.includes("auto"))`, []bool{true, true, true})
+	b.want(`$("#advice b").textContent`, "Saves 18.5%:")
+	b.want(`!!$($("#verdict a").hash)`, true)
 
-func TestANewcomerIsToldWhatToUseAndWhatToCut(t *testing.T) {
-	requests := servertest.Example(t, "cluster")[:8]
-	page, plain := render(t, "cluster", requests)
-	if strings.Contains(string(plain), "What to cut") {
-		t.Error("the page gives advice, though none was sought")
-	}
-	sent := 0
-	for _, w := range page.wakes {
-		sent += int(w.Sent)
-	}
-	const both = `--options '{"omit":["**.managedFields","**.uid"]}'`
-	_, content := renderWith(t, &Advice{
-		Options: []Saving{
-			{"leave out **.managedFields", `--options '{"omit":["**.managedFields"]}'`, sent / 4},
-			{"leave out **.uid", `--options '{"omit":["**.uid"]}'`, sent / 10},
-		},
-		Together:  Saving{Paste: both, Tokens: sent * 3 / 10},
-		Secrets:   []Secret{{"**.env.*.value", `--options '{"redact":["**.env.*.value"]}'`}},
-		Unmatched: []Unmatched{{"redact", "**.pasword"}},
-	}, "cluster", requests)
-	b := inChromium(t, content)
-
-	b.want(`/^With the policy auto, the input costs \d+% less/.test($("p").textContent) && inWindow("p")`, true)
-	b.want(`$("#verdict").innerText.includes("would take 30.0% off")`, true)
-	b.want(`all("#cut > table td:last-child").map((cell) => cell.textContent)`, []string{"25.0%", "10.0%", "30.0%"})
-	b.want(`$("#secrets code:has(.dotted)").textContent`, "**.env.*.value")
-	b.want(`$("#unmatched li").textContent`, "**.pasword in redact")
-	b.want(`all("#verdict a").map((link) => link.hash)`, []string{"#cut", "#secrets", "#unmatched"})
-
+	b.resize(390)
+	b.open("")
+	b.want(`document.documentElement.scrollWidth`, b.eval(`document.documentElement.clientWidth`))
+	b.want(`all("li span, li code, #slider").filter((part) => part.offsetWidth < 200).length`, 0)
 	b.call("Browser.grantPermissions", object{"permissions": []string{"clipboardReadWrite", "clipboardSanitizedWrite"}})
-	b.click("#together button")
-	b.want(`navigator.clipboard.readText()`, both)
-	b.click("#together code")
-	b.want(`getSelection().toString()`, both)
+	const layout = `all(".paste button").map((button) => [button.offsetTop, button.offsetWidth])`
+	before := b.eval(layout)
+	for i, cut := range cuts {
+		b.click(fmt.Sprintf("li:nth-child(%d) button", i+1))
+		b.want(`navigator.clipboard.readText()`, cut.Flag)
+		b.want(layout, before)
+	}
+}
 
-	// Every link within the page leads somewhere, and reading a term leaves the wake as it is.
-	b.want(`all("a").map((link) => link.hash).filter((hash) => !hash.startsWith("#wake=") && !$(hash))`, []string{})
+func TestTheMarksAreTheWordsThatTheDeltaSays(t *testing.T) {
+	const marks = `all("mark").map((mark) => mark.textContent.trim())`
+	var words []string
+	for i := range 20_000 {
+		words = append(words, fmt.Sprint("word", i%5000))
+	}
+	line, plan := strings.Join(words, " "), strings.Repeat(`a step\n`, 80)
+	state := func(a int, line, plan string) *pb.FrameStreamRequest {
+		return servertest.JSON(fmt.Sprintf(`{"a":%d.5,"line":"%s","plan":"%s"}`, a, line, plan))
+	}
+	edited := strings.Replace(strings.Replace(line, "word7 ", "seven ", 1), "word4000 ", "many ", 1)
+	_, content := render(t, "", []*pb.FrameStreamRequest{state(1, line, plan), state(1, edited, plan), state(1, edited, plan+`ship it\n`)})
+	b := inChromium(t, content)
+	b.want(marks, []string{"seven", "many"})
+	b.click("#next") // the heading's count of lines changes too
+	b.want(marks, []string{"> ship it"})
+	b.want(`inPane(".current")`, true)
+
+	// A delta that follows a transient one repeats its changes.
+	requests := []*pb.FrameStreamRequest{state(1, "old", plan), state(2, "old", plan), state(2, "new", plan)}
+	requests[0].Options = &pb.Options{Policy: pb.CachePolicy_CACHE_POLICY_CHECKPOINTED}
+	_, content = render(t, "", requests)
+	b.show(content, "#turn=2")
+	b.want(`$("#frame-caption").textContent.replace(/\d+/, "N")`, "The policy checkpointed sends a delta of N tokens. It is not stored in the history.")
 	b.click("#next")
-	b.click(`a[href="#term-JSON-last"]`)
-	b.want(`inWindow(":target") && $(":target dd").textContent.includes("minified JSON")`, true)
-	b.want(shownWake, 3)
+	b.want(marks, []string{"2.5", "new"})
+	b.want(`$("#complete-caption").textContent.endsWith("2 changes since turn 1")`, true)
 
-	const fieldsShown = `all("#fields td code").filter((name) => name.checkVisibility()).length`
-	b.want(fieldsShown, rowsShown)
-	b.click("#fields button")
-	b.want(fieldsShown, len(page.costs.byAnchor))
-	// Some names take several lines, but no part between two dots does.
-	b.want(`all("#fields td code").some((name) => name.offsetHeight > 25)`, true)
-	b.want(`all("#fields td code").flatMap((name) => {
-		const parts = [], texts = document.createTreeWalker(name, NodeFilter.SHOW_TEXT), range = new Range();
-		while (texts.nextNode()) {
-			range.selectNodeContents(texts.currentNode);
-			if (range.getClientRects().length > 1) parts.push(texts.currentNode.data);
-		}
-		return parts;
-	})`, []string{})
-	b.want(`document.documentElement.scrollWidth <= innerWidth`, true)
-	b.click("#fields button")
-	b.want(fieldsShown, rowsShown)
+	_, content = renderWith(t, &Page{}, false, "", []*pb.FrameStreamRequest{state(1, "old", plan), state(1, "old", plan)})
+	b.show(content, "#turn=2")
+	b.want(`[$("#frame-caption").textContent.includes("auto sends nothing"), $("#frame").textContent]`, []any{true, ""})
 }
 
-func TestTheFirstChangeIsTheNewLineAndNotItsHeading(t *testing.T) {
-	plan := strings.Repeat(`a step\n`, 80)
-	_, content := render(t, "", []*pb.FrameStreamRequest{servertest.JSON(`{"plan":"` + plan + `"}`), servertest.JSON(`{"plan":"` + plan + `ship it\n"}`)})
-	inChromium(t, content).want(`[all("mark").length, inPane(".current"), $(".current").textContent]`, []any{2, true, "> ship it\n"})
-}
-
-// The long trace has more wakes than a chart has pixels, and more lines than the reader shows.
-const longWakes, peakWake, removalWake = 600, 300, 400
+// The long trace has more turns than a chart has pixels, and more lines than the reader shows.
+const longTurns, peakTurn, removalTurn = 3000, 1500, 2000
 
 func longTrace() (requests []*pb.FrameStreamRequest) {
-	for wake := 1; wake <= longWakes; wake++ {
-		state := object{"m_count": 1000 + min(wake, removalWake-1), "z_note": "quiet"}
+	for turn := 1; turn <= longTurns; turn++ {
+		state := object{"m_count": 1000 + min(turn, removalTurn-1), "z_note": "quiet"}
 		for i := range 40 {
 			state[fmt.Sprint("a", i)], state[fmt.Sprint("n", i)] = i, i
 		}
-		if wake >= peakWake {
-			state["z_note"] = strings.Repeat("loud ", 60)
+		if turn >= peakTurn {
+			state["z_note"] = strings.Repeat("loud ", 600)
 		}
-		if wake >= removalWake {
+		if turn >= removalTurn {
 			delete(state, "n5")
 		}
 		text, _ := json.Marshal(state)
 		requests = append(requests, servertest.JSON(string(text)))
 	}
-	requests[0].Options = &pb.Options{RefreshAfter: new(uint32(longWakes))}
+	requests[0].Options = &pb.Options{RefreshAfter: new(uint32(longTurns))}
+	requests[peakTurn-8].Holds = new("") // a small keyframe stands beside the peak
 	return requests
 }
 
-func TestAReaderFindsAWakeAndItsChanges(t *testing.T) {
+func TestAReaderFindsATurnAndItsChanges(t *testing.T) {
 	_, content := render(t, "long", longTrace())
 	b := inChromium(t, content)
 	const readerInView, chart = `inWindow("#reader")`, "#tokens .u-over"
-	clickChart := func(selector string, wake float64) { b.drag(selector, wake/longWakes, wake/longWakes) }
+	clickChart := func(turn float64) { b.drag(chart, turn/longTurns, turn/longTurns) }
 	b.want(`scrollY`, 0)
 	b.want(readerInView, false)
 
 	// A click beside a peak picks it. A click on level ground stays where it is.
-	clickChart(chart, peakWake+6)
-	b.want(shownWake, peakWake)
+	clickChart(peakTurn - 12)
+	b.want(shownTurn, peakTurn)
 	b.want(readerInView, true)
-	b.want(`location.hash`, fmt.Sprint("#wake=", peakWake))
-	for _, selector := range []string{chart} {
-		b.open("")
-		clickChart(selector, 100)
-		b.want(`Math.abs(`+shownWake+` - 100) <= 3 && `+readerInView, true)
-	}
-
-	// A drag zooms and picks no wake. The peak's neighbours can then be picked.
+	b.want(`location.hash`, fmt.Sprint("#turn=", peakTurn))
 	b.open("")
-	b.drag(chart, (peakWake-10.0)/longWakes, (peakWake+10.0)/longWakes)
-	b.want(`[scrollY, `+shownWake+`]`, []int{0, 2})
-	b.drag(chart, 0.7, 0.7)
-	b.want(fmt.Sprintf(`%s > %d && %[1]s < %[2]d + 8`, shownWake, peakWake), true)
-	b.click("#tokens-zoom-out")
-	b.want(`$("#tokens-zoom-out").hidden`, true)
+	clickChart(500)
+	b.want(`Math.abs(`+shownTurn+` - 500) <= 15 && `+readerInView, true)
 
-	b.open(fmt.Sprint("#wake=", peakWake))
+	// A drag zooms and picks no turn. The peak's neighbours can then be picked.
+	b.open("")
+	b.drag(chart, (peakTurn-50.0)/longTurns, (peakTurn+50.0)/longTurns)
+	b.want(`[scrollY, `+shownTurn+`]`, []int{0, 2})
+	b.drag(chart, 0.7, 0.7)
+	b.want(fmt.Sprintf(`%s > %d && %[1]s < %[2]d + 40`, shownTurn, peakTurn), true)
+	b.click("#zoom-out")
+	b.want(`$("#zoom-out").hidden`, true)
+
+	b.open(fmt.Sprint("#turn=", peakTurn))
 	b.want(readerInView, true)
-	b.want(`[$("#complete").scrollTop > 0, inPane("mark"), $("mark").textContent]`, []any{true, true, "m_count=1300\n"})
+	b.want(`[$("#complete").scrollTop > 0, inPane("mark"), $("mark").textContent]`, []any{true, true, "2500"})
 	b.want(`inPane("mark:last-of-type")`, false)
 	b.click("#next-change")
 	b.want(`inPane("mark:last-of-type")`, true)
 	b.click("#next")
-	b.want(`[`+shownWake+`, inPane("mark"), $("mark").textContent]`, []any{peakWake + 1, true, "m_count=1301\n"})
+	b.want(`[`+shownTurn+`, inPane("mark"), $("mark").textContent]`, []any{peakTurn + 1, true, "2501"})
 	b.click("#previous")
-	b.want(shownWake, peakWake)
+	b.want(shownTurn, peakTurn)
 
 	// A line that left is a change too.
-	b.open(fmt.Sprint("#wake=", removalWake))
+	b.open(fmt.Sprint("#turn=", removalTurn))
 	b.want(`[all("mark").length, inPane("mark"), $("mark").nextSibling.data.split("\n")[0]]`, []any{1, true, "n6=6"})
 
-	for range 2 { // the second time, the address is already the link's
-		b.click(`#causes a[href="#wake=1"]`)
-		b.want(`[`+shownWake+`, `+readerInView+`, $("#previous").disabled, all("mark").length]`, []any{1, true, true, 0})
-	}
-	b.open("#wake=99999")
-	b.want(`[`+shownWake+`, $("#next").disabled]`, []any{longWakes, true})
+	b.open("#turn=1")
+	b.want(`[$("#previous").disabled, all("mark").length]`, []any{true, 0})
+	b.open("#turn=99999")
+	b.want(`[`+shownTurn+`, $("#next").disabled]`, []any{longTurns, true})
 }

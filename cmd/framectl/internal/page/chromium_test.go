@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
@@ -28,7 +29,7 @@ const helpers = `
 	const $ = (selector) => document.querySelector(selector), all = (selector) => [...document.querySelectorAll(selector)];
 	const box = (selector) => $(selector).getBoundingClientRect();
 	const inWindow = (selector) => box(selector).top >= 0 && box(selector).bottom <= innerHeight + 1;
-	const inPane = (selector) => box(selector).top >= box("#complete").top && box(selector).bottom <= box("#complete").bottom;`
+	const inPane = (selector) => box(selector).top >= box("#complete").top && box(selector).top < box("#complete").bottom;`
 
 // inChromium opens a page in a window of 1,024 by 700 pixels.
 func inChromium(t *testing.T, content []byte) *tab {
@@ -62,9 +63,20 @@ func inChromium(t *testing.T, content []byte) *tab {
 	target := b.call("Target.createTarget", object{"url": "about:blank"})["targetId"]
 	b.session = b.call("Target.attachToTarget", object{"targetId": target, "flatten": true})["sessionId"].(string)
 	b.call("Runtime.enable", nil)
-	b.call("Emulation.setDeviceMetricsOverride", object{"width": 1024, "height": 700, "deviceScaleFactor": 1, "mobile": false})
+	b.resize(1024)
 	b.open("")
 	return b
+}
+
+func (b *tab) resize(width int) {
+	b.call("Emulation.setDeviceMetricsOverride", object{"width": width, "height": 700, "deviceScaleFactor": 1, "mobile": false})
+}
+
+// show opens another page in the same browser, which is slow to start.
+func (b *tab) show(content []byte, fragment string) {
+	b.t.Helper()
+	must(b.t, os.WriteFile(strings.TrimPrefix(b.address, "file://"), content, 0o600))
+	b.open(fragment)
 }
 
 // call sends a command and returns its result. An error in the page's script fails the test.

@@ -2,12 +2,10 @@
 package page
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/kernelframe/kernelframe"
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/advice"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/traces/compose"
 )
@@ -15,17 +13,15 @@ import (
 // Page collects a run. The zero Page is ready to use.
 type Page struct {
 	// Advice is set before Render. Nil means that none was sought, and the page then gives none.
-	Advice *Advice
+	Advice *advice.Advice
 
-	wakes    []wake
+	turns    []turn
 	composer compose.Composer
 	complete string // the last complete kernel
-	costs    costs
-	causes   map[[2]string]*cause
 }
 
-// wake is what the page's script is given of one frame.
-type wake struct {
+// turn is what the page's script is given of one frame.
+type turn struct {
 	Text      string `json:"text"`
 	Sent      uint32 `json:"sent"`
 	Full      uint32 `json:"full"`
@@ -36,41 +32,31 @@ type wake struct {
 	Splice []any `json:"splice,omitempty"`
 }
 
-// cause is why some keyframes were sent.
-type cause struct {
-	Reason, Anchor       string
-	Count, Tokens, First int
-}
-
 // Add is the observer that takes in a frame. The complete kernel is composed from the frames' text.
 func (p *Page) Add(response *pb.FrameStreamResponse) error {
 	if err := p.composer.Add(response); err != nil {
-		return fmt.Errorf("wake %d: %w", len(p.wakes)+1, err)
+		return fmt.Errorf("turn %d: %w", len(p.turns)+1, err)
 	}
 	counts, complete := response.GetTokens(), string(p.composer.Complete())
-	w := wake{Text: response.GetText(), Sent: counts.GetKernelSent(), Full: counts.GetKernelFull(), Detail: response.GetDetail(), Transient: response.GetTransient()}
+	t := turn{Text: response.GetText(), Sent: counts.GetKernelSent(), Full: counts.GetKernelFull(), Detail: response.GetDetail(), Transient: response.GetTransient()}
 	if response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
-		w.Splice = splice(p.complete, complete)
+		t.Splice = splice(p.complete, complete)
 	} else {
-		w.Reason = kernelframe.Reason(response.GetReason()).String()
-		p.countKeyframe(w)
+		t.Reason = kernelframe.Reason(response.GetReason()).String()
 	}
-	p.wakes, p.complete = append(p.wakes, w), complete
-	return p.costs.add(response, p.composer.Kernel())
+	p.turns, p.complete = append(p.turns, t), complete
+	return nil
 }
 
-func (p *Page) countKeyframe(w wake) {
-	if p.causes == nil {
-		p.causes = map[[2]string]*cause{}
-	}
-	key := [2]string{w.Reason, w.Detail}
-	if p.causes[key] == nil {
-		p.causes[key] = &cause{Reason: w.Reason, Anchor: w.Detail, First: len(p.wakes) + 1}
-	}
-	p.causes[key].Count++
-	p.causes[key].Tokens += int(w.Sent)
-}
-
-func (p *Page) rankedCauses() []*cause {
-	return slices.SortedFunc(maps.Values(p.causes), func(a, b *cause) int { return cmp.Or(b.Tokens-a.Tokens, a.First-b.First) })
+// reasonMeans says why a keyframe was sent, by the name of its reason.
+var reasonMeans = map[string]string{
+	"open":              "it is the first frame",
+	"stateless_redraw":  "the policy chose to send no deltas",
+	"options_changed":   "the options changed",
+	"not_held":          "earlier frames had left the history",
+	"refresh":           "enough deltas had piled up",
+	"structural_change": "the state changed shape",
+	"wire_unsafe":       "a changed value has a line break or a control character",
+	"not_smaller":       "a delta would have been no shorter",
+	"guard_tripped":     "a check refused the first draft. The frame is right, but please report this",
 }

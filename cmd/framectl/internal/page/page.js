@@ -1,21 +1,16 @@
-/* global uPlot */
+/* global uPlot, withMarks */
 // State reaches the document through text nodes alone.
 (() => {
   "use strict";
   const byId = (id) => document.getElementById(id);
-  const { wakes } = JSON.parse(byId("data").textContent);
-  const numbers = wakes.map((_, index) => index + 1);
-  const reasons = [...new Set(wakes.map((wake) => wake.reason).filter(Boolean))];
-
-  const reasonColours = ["#1c2330", "#e69f00", "#d55e00", "#009e73", "#cc79a7", "#7a4fc9", "#56b4e9", "#8c6d31", "#c1121f"];
-  const colourOf = (reason) => reasonColours[reasons.indexOf(reason) % reasonColours.length];
+  const { turns, policy, reasons } = JSON.parse(byId("data").textContent);
   const exact = new Intl.NumberFormat("en").format;
   const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 
-  const charts = {};
+  let chart;
   let shown = 1;
 
-  function markShownWake(chart) {
+  function markShownTurn(chart) {
     const { ctx, bbox } = chart;
     const x = chart.valToPos(shown, "x", true);
     if (x >= bbox.left && x <= bbox.left + bbox.width) {
@@ -26,7 +21,7 @@
     }
   }
 
-  // A peak may be one pixel wide. So the pointer picks the nearest keyframe or tall wake within its reach.
+  // A peak may be one pixel wide. So the pointer picks the tallest turn within its reach, or the nearest of several.
   function nearestPeak(chart, nearest) {
     const reach = 8; // pixels
     const distance = (index) => Math.abs(chart.valToPos(index + 1, "x") - chart.cursor.left);
@@ -34,55 +29,33 @@
     const near = [nearest];
     for (let index = nearest - 1; index >= first && distance(index) <= reach; index--) near.push(index);
     for (let index = nearest + 1; index <= last && distance(index) <= reach; index++) near.push(index);
-    const tallest = near.reduce((most, index) => Math.max(most, wakes[index].sent), 0);
-    const peaks = near.filter((index) => wakes[index].reason || wakes[index].sent >= 0.8 * tallest);
+    const tallest = near.reduce((most, index) => Math.max(most, turns[index].sent), 0);
+    const peaks = near.filter((index) => turns[index].sent >= 0.95 * tallest);
     return peaks.reduce((best, index) => (distance(index) < distance(best) ? index : best));
   }
 
-  function draw(id, lines, scale, pick = (_, nearest) => nearest) {
+  function draw() {
     const axis = { stroke: "#5b6575", grid: { stroke: "#edf0f3", width: 1 }, ticks: { show: false } };
     const value = (_, tokens) => (tokens == null ? "" : exact(tokens));
     const wholeSteps = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((power) => [power, 2 * power, 5 * power]);
-    const series = lines.map(({ colour, label, style }) => ({ label, stroke: colour, width: 1.5, value, ...style }));
-    const offerZoomOut = ({ scales: { x } }) => (byId(`${id}-zoom-out`).hidden = x.min <= 1 && x.max >= wakes.length);
-    charts[id]?.destroy();
-    const chart = new uPlot({
-      width: byId(id).clientWidth,
-      height: 210,
-      scales: { x: { time: false, range: (_, low, high) => [low - 0.5, high + 0.5] }, y: scale },
-      axes: [
-        { ...axis, size: 28, incrs: wholeSteps },
-        { ...axis, size: 48, values: (_, ticks) => ticks.map((tick) => (tick == null ? "" : short(tick))) },
-      ],
-      series: [{ label: "wake", value }, ...series],
+    const lines = [
+      { label: "whole state", colour: "#8a93a3", of: (turn) => turn.full },
+      { label: "sent", colour: "#0072b2", of: (turn) => turn.sent, fill: "#0072b21f" },
+      { label: "keyframe", colour: "#d55e00", of: (turn) => (turn.reason && turn.sent) || null, paths: () => null, points: { show: true, size: 7, fill: "#d55e00" } },
+    ];
+    const offerZoomOut = ({ scales: { x } }) => (byId("zoom-out").hidden = x.min <= 1 && x.max >= turns.length);
+    chart?.destroy();
+    chart = new uPlot({
+      width: byId("tokens").clientWidth,
+      height: 190,
+      scales: { x: { time: false, range: (_, low, high) => [low - 0.5, high + 0.5] }, y: { range: (_, low, high) => [0, (high || 1) * 1.08] } },
+      axes: [{ ...axis, size: 28, incrs: wholeSteps }, { ...axis, size: 48, values: (_, ticks) => ticks.map((tick) => short(tick)) }],
+      series: [{ label: "turn", value }, ...lines.map((line) => ({ stroke: line.colour, width: 1.5, value, ...line }))],
       legend: { markers: { width: 0, fill: (_, index) => lines[index - 1]?.colour } },
-      cursor: { dataIdx: (self, _, nearest) => (nearest == null ? null : pick(self, nearest)) },
-      hooks: { draw: [markShownWake, offerZoomOut] },
-    }, [numbers, ...lines.map((line) => line.values)], byId(id));
-    chart.over.addEventListener("click", () => chart.cursor.idx != null && visit(pick(chart, chart.cursor.idx) + 1));
-    charts[id] = chart;
-  }
-
-  const fromZero = { range: (_, low, high) => [Math.min(low, 0), (high || 1) * 1.08] };
-
-  function drawTokens() {
-    const kept = {
-      label: "kept",
-      colour: "#009e73",
-      values: wakes.map((wake) => (wake.transient ? null : wake.sent)),
-      style: { paths: uPlot.paths.bars({ size: [0.6, 6] }), fill: "#009e73", points: { show: false } },
-    };
-    draw("tokens", [
-      { label: "as a keyframe", colour: "#8a93a3", values: wakes.map((wake) => wake.full) },
-      { label: "sent", colour: "#0072b2", values: wakes.map((wake) => wake.sent), style: { fill: "#0072b21f" } },
-      ...(wakes.some((wake) => wake.transient) ? [kept] : []),
-      ...reasons.map((reason) => ({
-        label: reason,
-        colour: colourOf(reason),
-        values: wakes.map((wake) => (wake.reason === reason ? wake.sent : null)),
-        style: { paths: () => null, points: { show: true, size: 8, fill: colourOf(reason) } },
-      })),
-    ], fromZero, nearestPeak);
+      cursor: { dataIdx: (self, _, nearest) => (nearest == null ? null : nearestPeak(self, nearest)) },
+      hooks: { draw: [markShownTurn, offerZoomOut] },
+    }, [turns.map((_, index) => index + 1), ...lines.map((line) => turns.map(line.of))], byId("tokens"));
+    chart.over.addEventListener("click", () => chart.cursor.idx != null && visit(nearestPeak(chart, chart.cursor.idx) + 1));
   }
 
   const encoder = new TextEncoder();
@@ -103,36 +76,12 @@
   // Starts from the last keyframe, or from the kernel composed last if that is nearer.
   function completeKernel(index) {
     let from = index;
-    while (wakes[from].splice && from !== composed.index) from--;
+    while (turns[from].splice && from !== composed.index) from--;
     let bytes = composed.bytes;
-    if (from !== composed.index) bytes = encoder.encode(wakes[from].text.replace(/\n\n[^]*/, "\n"));
-    while (from < index) bytes = spliced(bytes, wakes[++from].splice);
+    if (from !== composed.index) bytes = encoder.encode(turns[from].text.replace(/\n\n[^]*/, "\n"));
+    while (from < index) bytes = spliced(bytes, turns[++from].splice);
     composed = { index, bytes };
     return decoder.decode(bytes);
-  }
-
-  const marked = (className) => Object.assign(document.createElement("mark"), { className });
-
-  // Each run of new lines gets one mark. An empty mark stands where lines left or moved, and none is new.
-  function withMarks(before, lines) {
-    const content = document.createDocumentFragment();
-    const known = new Set(before);
-    const pairs = new Set(before.map((line, at) => (before[at - 1] ?? "") + line));
-    const firstChange = lines.findIndex((line, at) => line !== before[at]);
-    let run = null;
-    lines.forEach((line, at) => {
-      if (!known.has(line)) {
-        run ??= content.appendChild(marked(""));
-        run.append(line);
-        return;
-      }
-      if (!run && (at === firstChange || !pairs.has((lines[at - 1] ?? "") + line))) content.append(marked("gap"));
-      run = null;
-      content.append(line);
-    });
-    if (!run && (lines.at(-1) !== before.at(-1) || (firstChange < 0 && lines.length < before.length))) content.append(marked("gap"));
-    content.normalize();
-    return content;
   }
 
   const currentChange = () => byId("complete").querySelector(".current");
@@ -143,37 +92,37 @@
     byId("complete").scrollTop = mark ? mark.offsetTop - 60 : 0; // with a few lines of context
   }
 
-  // A heading such as "plan (59 lines):" changes with its count, but the change to read is further down.
-  const isHeading = (mark) => /^.* \(\d+ (unnamed )?(row|line).*\):\n$/.test(mark.textContent);
-
+  // A delta says what has changed since the last frame that was stored.
   function showComplete(index) {
-    const linesOf = (wake) => completeKernel(wake).match(/[^\n]*\n/g);
-    byId("complete").replaceChildren(withMarks(linesOf(Math.max(index - 1, 0)), linesOf(index)));
-    const marks = [...byId("complete").children];
-    const changes = marks.length;
-    const note = index === 0 ? "" : `; ${changes || "no"} ${changes === 1 ? "change" : "changes"}`;
-    byId("complete-caption").textContent = `${exact(wakes[index].full)} tokens${note}`;
+    const { text, reason, full } = turns[index];
+    let base = Math.max(index - 1, 0);
+    while (!reason && turns[base].transient) base--;
+    byId("complete").replaceChildren(withMarks(completeKernel(base), completeKernel(index), text));
+    const changes = byId("complete").childElementCount;
+    const note = index === 0 ? "" : `; ${changes || "no"} ${changes === 1 ? "change" : "changes"} since turn ${base + 1}`;
+    byId("complete-caption").textContent = `The whole state, ${exact(full)} tokens${note}`;
     byId("next-change").disabled = changes < 2;
-    showChange(marks.find((mark) => !isHeading(mark)) ?? marks[0]);
+    showChange(byId("complete").firstElementChild);
   }
 
   function show(number) {
-    shown = Math.min(Math.max(Math.round(number) || 1, 1), wakes.length);
-    const { text, sent, reason, detail, transient } = wakes[shown - 1];
-    const kind = reason ? `keyframe (${detail ? `${reason} at ${detail}` : reason})` : "delta";
+    shown = Math.min(Math.max(Math.round(number) || 1, 1), turns.length);
+    const { text, sent, reason, detail, transient } = turns[shown - 1];
+    const why = reason ? `, because ${reasons[reason]}${detail ? ` (${detail})` : ""}` : "";
+    const frame = `a ${reason ? "keyframe" : "delta"} of ${exact(sent)} tokens${why}. It is ${transient ? "not " : ""}stored in the history.`;
     byId("number").value = byId("slider").value = shown;
-    byId("frame-caption").textContent = `Sent: a ${kind}, ${exact(sent)} tokens, ${transient ? "transient" : "kept in the history"}`;
-    byId("frame").textContent = text;
+    byId("frame-caption").textContent = `The policy ${policy} sends ${sent ? frame : "nothing, because the history shows this state already."}`;
+    byId("frame").textContent = sent ? text : "";
     byId("frame").scrollTop = 0;
     byId("previous").disabled = shown === 1;
-    byId("next").disabled = shown === wakes.length;
+    byId("next").disabled = shown === turns.length;
     showComplete(shown - 1);
-    for (const chart of Object.values(charts)) chart.redraw(false);
+    chart?.redraw(false);
   }
 
   function go(number) {
     show(number);
-    history.replaceState(null, "", `#wake=${shown}`);
+    history.replaceState(null, "", `#turn=${shown}`);
   }
 
   function visit(number) {
@@ -182,15 +131,8 @@
   }
 
   function followLink(hash) {
-    const number = new URLSearchParams(hash.slice(1)).get("wake");
+    const number = new URLSearchParams(hash.slice(1)).get("turn");
     if (number !== null) visit(Number(number));
-  }
-
-  function toggleRanking(button) {
-    const unfolded = button.closest("section").classList.toggle("unfolded");
-    button.dataset.label ??= button.textContent;
-    button.textContent = unfolded ? "Show fewer" : button.dataset.label;
-    button.setAttribute("aria-expanded", unfolded);
   }
 
   async function copy(button) {
@@ -200,7 +142,7 @@
       button.textContent = "Copied";
     } catch {
       getSelection().selectAllChildren(code); // a page served over plain HTTP has no clipboard
-      button.textContent = "Press Ctrl+C";
+      button.textContent = "Selected";
     }
     button.addEventListener("blur", () => (button.textContent = "Copy"), { once: true });
   }
@@ -209,24 +151,18 @@
     for (const element of document.querySelectorAll(selector)) element.addEventListener("click", () => act(element));
   }
 
-  for (const dot of document.querySelectorAll("[data-reason]")) dot.style.background = colourOf(dot.dataset.reason);
   show(2);
-  drawTokens();
+  draw();
 
   onClick("#previous", () => go(shown - 1));
   onClick("#next", () => go(shown + 1));
   onClick("#next-change", () => showChange(currentChange().nextElementSibling ?? byId("complete").firstElementChild));
-  onClick("#tokens-zoom-out", drawTokens);
-  onClick(".unfold", toggleRanking);
+  onClick("#zoom-out", draw);
   onClick(".paste button", copy);
-  // A link to the address that is already open fires no hashchange.
-  onClick('a[href^="#wake="]', (link) => link.hash === location.hash && followLink(link.hash));
   byId("slider").addEventListener("input", (event) => show(event.target.valueAsNumber));
   for (const id of ["slider", "number"]) byId(id).addEventListener("change", (event) => go(event.target.valueAsNumber));
-  // The charts take their height only after this script ends, which moves the reader.
+  // The chart takes its height only after this script ends, which moves the reader.
   addEventListener("load", () => followLink(location.hash));
   addEventListener("hashchange", () => followLink(location.hash));
-  addEventListener("resize", () => {
-    for (const [id, chart] of Object.entries(charts)) chart.setSize({ width: byId(id).clientWidth, height: chart.height });
-  });
+  addEventListener("resize", () => chart.setSize({ width: byId("tokens").clientWidth, height: chart.height }));
 })();

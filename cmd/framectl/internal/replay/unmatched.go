@@ -38,22 +38,16 @@ func (w *PatternWatch) PromptStream(ctx context.Context, options ...grpc.CallOpt
 	return &watchedStream[pb.PromptStreamRequest, pb.PromptStreamResponse]{BidiStreamingClient: stream, watch: w}, err
 }
 
-// Unmatched yields the option and the text of each pattern that has matched nothing.
-func (w *PatternWatch) Unmatched(yield func(option, pattern string) bool) {
+// Warnings names each pattern that has matched nothing, and each that hid something and then stopped.
+func (w *PatternWatch) Warnings() (warnings []string) {
 	for _, spelled := range slices.Sorted(maps.Keys(w.matched)) {
-		if option, pattern, _ := strings.Cut(spelled, ": "); !w.matched[spelled] && !yield(option, pattern) {
-			return
+		if option, pattern, _ := strings.Cut(spelled, ": "); !w.matched[spelled] {
+			warnings = append(warnings, "the "+option+" pattern "+pattern+" matched nothing in the trace, so it had no effect")
+		} else if w.lapsed[spelled] && (option == "omit" || option == "redact") {
+			warnings = append(warnings, "the "+option+" pattern "+pattern+" stopped matching in the trace: check that what it hid has not moved")
 		}
 	}
-}
-
-// Lapsed yields the option and the text of each omit or redact pattern that matched, and at a later wake did not.
-func (w *PatternWatch) Lapsed(yield func(option, pattern string) bool) {
-	for _, spelled := range slices.Sorted(maps.Keys(w.lapsed)) {
-		if option, pattern, _ := strings.Cut(spelled, ": "); (option == "omit" || option == "redact") && !yield(option, pattern) {
-			return
-		}
-	}
+	return warnings
 }
 
 type watchedStream[Request, Response any] struct {
