@@ -143,3 +143,15 @@ func TestAnArrayOfMessagesDrawsTheCommandThatSplitsIt(t *testing.T) {
 	framectl(t, `[{"stateJson":"{}"}]`, "replay", "--requests", "-").expect(t, 1, "line 1: ", "jq -c")
 	framectl(t, `[{"text":""}]`, "verify", "-").expect(t, 1, "line 1: ", "jq -c")
 }
+
+func TestJSONGivesTheStreamsFramesUnlessAutoIsNamed(t *testing.T) {
+	const trace = "../../examples/traces/day.jsonl"
+	plain := framectl(t, "", "replay", trace, "--json", "--no-advice").stdout
+	if strings.Contains(plain, `"transient"`) || strings.Contains(plain, "NOT_HELD") {
+		t.Error("with no policy, a frame is transient or follows an emptied history")
+	}
+	auto := framectl(t, "", "replay", trace, "--json", "--no-advice", "--policy", "auto", "--turn-gap", "2h").stdout
+	if verified := framectl(t, auto, "verify", "-", "--trace", trace); !strings.Contains(auto, `"transient"`) || verified.exit != 0 {
+		t.Errorf("auto's frames are not transient, or do not verify: %s", verified.stderr)
+	}
+}

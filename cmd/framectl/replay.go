@@ -5,6 +5,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/advice"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/bill"
@@ -18,7 +21,7 @@ type replayCommand struct {
 	traceFlags
 	Encoding string `enum:",fields,compact" default:"" placeholder:"fields|compact" help:"The form of deltas."`
 	Policy   string `enum:",auto,conversation-cached,conversation,stateless-redraw,checkpointed" default:"" placeholder:"NAME" help:"Show and price FrameStream's frames in place of auto's: conversation-cached, conversation, stateless-redraw or checkpointed."`
-	JSON     bool   `help:"Print one response a line, as protojson. The summary goes to standard error."`
+	JSON     bool   `help:"Print one FrameStream response a line, as protojson. The summary goes to standard error."`
 	All      bool   `help:"Show every frame of a long trace too."`
 	HTML     string `placeholder:"FILE" help:"Also write a page with the bill, the advice and every frame."`
 	NoAdvice bool   `help:"Do not look for what to cut or for secrets, which takes several more replays."`
@@ -34,7 +37,12 @@ func (c *replayCommand) Validate() error {
 	return c.Terms.Check()
 }
 
-func (c *replayCommand) Run(ctx context.Context) error {
+func (c *replayCommand) Run(ctx context.Context, cli *kong.Context) error {
+	// Programs read --json, so its frames are FrameStream's on one history unless the flags say otherwise.
+	isPlainStream := c.JSON && c.Policy != "auto"
+	if isPlainStream && !slices.ContainsFunc(cli.Path, func(given *kong.Path) bool { return given.Flag != nil && given.Flag.Name == "compact-every" }) {
+		c.Terms.CompactEvery = 0
+	}
 	return c.with(c.Encoding, c.Policy, func(service *replay.PatternWatch, wakes *traces.Trace, options *pb.Options) error {
 		view, report := replay.NewFrameView(os.Stdout, os.Stderr, c.All, wakes), os.Stdout
 		if c.JSON {
@@ -48,7 +56,7 @@ func (c *replayCommand) Run(ctx context.Context) error {
 		if c.HTML != "" {
 			observers = append(observers, html.Add)
 		}
-		costs := bill.New(c.Terms, c.Requests)
+		costs := bill.New(c.Terms, c.Requests || isPlainStream)
 		var source replay.Source = wakes
 		var recording *advice.Recording
 		if !c.NoAdvice {

@@ -36,8 +36,8 @@ type Bill struct {
 	lastState string // as minified JSON
 }
 
-// New returns the bill of no turns. With ofRequests, the trace is of FrameStream's requests.
-func New(terms Terms, ofRequests bool) *Bill {
+// New returns the bill of no turns. With ofStream, FrameStream's frames are shown in place of auto's.
+func New(terms Terms, ofStream bool) *Bill {
 	b := &Bill{
 		Terms:    terms,
 		Auto:     Row{Name: "auto", About: "kernelframe's prepare, its adapters or its gateway"},
@@ -46,7 +46,7 @@ func New(terms Terms, ofRequests bool) *Bill {
 		Appended: Row{Name: "json-appended", About: "JSON added to the history at every turn", called: "JSON added at every turn"},
 		NoState:  Row{Name: "no-state", About: "the same conversation with no state"},
 	}
-	if ofRequests {
+	if ofStream {
 		b.Named.Name = "conversation-cached"
 	}
 	return b
