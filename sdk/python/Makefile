@@ -13,10 +13,13 @@ PYTESTFLAGS ?=
 unexport PYTHONDONTWRITEBYTECODE
 export PYTHONPYCACHEPREFIX := $(BUILD)/bytecode
 
-.PHONY: test lint dist bench generate check-generated lock programs stubs
+.PHONY: test test-install lint dist bench generate check-generated lock programs stubs
 
-test: .venv/ready programs ## Run the tests, the examples and the installs
-	.venv/bin/pytest -q $(PYTESTFLAGS)
+test: .venv/ready programs ## Run the tests and the examples
+	.venv/bin/pytest -q --ignore tests/test_install.py $(PYTESTFLAGS)
+
+test-install: .venv/ready programs ## Install from a wheel, a git URL and a clone, and run the result
+	.venv/bin/pytest -q tests/test_install.py $(PYTESTFLAGS)
 
 lint: .venv/ready ## Run ruff and mypy
 	$(RUFF) check $(OURS)

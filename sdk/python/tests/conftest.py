@@ -78,13 +78,14 @@ def loop():
     loop.close()
 
 
-@pytest.fixture(params=["blocking", "asyncio"])
+@pytest.fixture
 def connect(request, loop):
+    """Makes blocking clients, and for a test that is marked with both_clients asyncio ones too."""
     with ExitStack() as stack:
 
         def make(addr, **settings):
             settings = {"timeout": PATIENCE} | settings
-            if request.param == "blocking":
+            if getattr(request, "param", "blocking") == "blocking":
                 client = kernelframe.Client(addr, **settings)
             else:
                 client = Blocking(kernelframe.AsyncClient(addr, **settings), loop)
@@ -97,12 +98,6 @@ def connect(request, loop):
 @pytest.fixture
 def client(connect, server):
     return connect(server.addr)
-
-
-@pytest.fixture
-def blocking_client(server):
-    with kernelframe.Client(server.addr, timeout=PATIENCE) as client:
-        yield client
 
 
 @pytest.fixture(scope="session", autouse=True)

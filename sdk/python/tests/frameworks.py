@@ -52,10 +52,9 @@ from pydantic_ai.providers.google import GoogleProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from kernelframe import google_adk, openai_agents
-from kernelframe._chats import CHATS
 from kernelframe.langchain import KernelframeMiddleware
 from kernelframe.pydantic_ai import KernelframeCapability
-from sdks import sdk_for
+from sdks import Chat, sdk_for
 
 KEY = "not-a-key"
 RULES = "Keep within the limits, and go flat before the close. " * 400  # long enough for any provider to cache
@@ -113,30 +112,20 @@ class Prepare(Framework):
 
     def build(self, frames):
         self.state = frames["state"]
-        self.settings = {"provider": self.provider}
         self.conversation = frames["client"].conversation(options=frames.get("options"))
         sdk = self.stack.enter_context(closing(sdk_for(self.provider, self.url)))
-        self.chat = CHATS[self.provider](sdk, self.name, RULES)
-        self.chat.history = json.loads(self.load())
+        self.chat = Chat(self.provider, sdk, self.name, RULES)
+        self.chat.history += json.loads(self.load())
         self.stack.callback(
             lambda: self.save(
                 json.dumps(self.chat.history, default=lambda model: model.model_dump(mode="json", exclude_none=True))
             )
         )
 
-    def step(self):
-        turn = self.conversation.prepare(self.state(None), self.chat.request(), **self.settings)
-        turn.observe(self.chat.send(turn.request))
-
-    def work(self):
-        self.step()
-        while self.chat.calls:
-            self.chat.answer_calls(quote())
-            self.step()
-
     async def say(self, text, stream=False):
         self.chat.say(text)
-        self.work()
+        while self.chat.send(self.conversation.prepare(self.state(None), self.chat.request, provider=self.provider)):
+            pass
 
 
 class LangChain(Framework):

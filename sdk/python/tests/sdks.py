@@ -7,6 +7,9 @@ import boto3
 import openai
 from google import genai
 
+from kernelframe._chats import CHATS
+from kernelframe._conversation import HISTORY_KEYS
+
 ENVIRONMENT = {
     name: value
     for name, value in os.environ.items()
@@ -38,3 +41,21 @@ def sdk_for(provider, url):
             "bedrock-runtime", "us-east-1", endpoint_url=url, aws_access_key_id="unused", aws_secret_access_key="unused"
         )
     return openai.OpenAI(base_url=url, api_key="unused", max_retries=0)
+
+
+class Chat:
+    """A conversation with one tool, as kernelframe.check holds it."""
+
+    def __init__(self, provider, sdk, model, system):
+        self.request, self._send, self._says = CHATS[provider][-1](sdk, model, system)
+        self.history = self.request[HISTORY_KEYS.get(provider, "messages")]
+
+    def say(self, text):
+        self.history.append(self._says(text))
+
+    def send(self, turn):
+        """Adds the reply, and the results of any tools that it calls. Returns those results."""
+        answer = self._send(turn.request)
+        turn.observe(answer.response)
+        self.history += answer.reply + answer.results
+        return answer.results

@@ -14,12 +14,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import grpc
+import pytest
 
 import kernelframe
 from kernelframe.gen import frame_service_pb2 as pb
 
 ROOT = Path(__file__).parents[3]
 PATIENCE = 60
+both_clients = pytest.mark.parametrize("connect", ["blocking", "asyncio"], indirect=True)
+"""The two share all but their waiting, so most tests need only one."""
 
 
 class Server:

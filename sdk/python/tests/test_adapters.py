@@ -43,8 +43,7 @@ def test_with_no_option_frames_come_back_the_cache_holds_and_usage_is_counted(wo
     talk(workers.of(kind, model), "two", stream=True)
     log = workers.assert_sound(4)
     assert [kinds(entry["frames"])[-1] for entry in log] == list("KDDD")
-    if kind is not GoogleADK:  # which has to send a transient frame apart from the user's words
-        assert not any(entry["warnings"] for entry in log)
+    assert not any(entry["warnings"] for entry in log)
     assert_cached(log)
     assert [client.savings().turns for client in workers.clients] == [2, 2]
 
@@ -164,11 +163,11 @@ def test_where_roles_alternate_the_frame_joins_the_users_message(workers, mock, 
 
 @cases((PydanticAI, BINDS), (PydanticAI, CLAUDE))
 @pytest.mark.parametrize(("policy", "stream"), [(None, True), ("checkpointed", False), ("stateless_redraw", True)])
-def test_a_paused_turn_goes_on_with_the_frame_that_it_had(workers, mock, blocking_client, kind, model, policy, stream):
+def test_a_paused_turn_goes_on_with_the_frame_that_it_had(workers, mock, client, kind, model, policy, stream):
     mock.script(ANSWER, {"server_tool": "paused"}, ANSWER, ANSWER)
     options = kernelframe.Options(policy=policy, resume=True)
     talk(workers.of(kind, model, SEARCHES, options=options), "one", "two", "three", stream=stream)
-    log = mock.assert_sound(blocking_client.keyframe(desk(turn)).digest for turn in (0, 1, 1, 3))
+    log = mock.assert_sound(client.keyframe(desk(turn)).digest for turn in (0, 1, 1, 3))
     assert log[2]["frames"] == log[1]["frames"]
     assert log[2]["body"]["messages"][-1]["content"][-1]["type"] == "server_tool_use"
 

@@ -4,12 +4,12 @@ import runpy
 
 import pytest
 
-from processes import in_new_process, run_as_main
+from processes import run_as_main
 
 
 def check(server, mock, provider, model, *flags):
     flags = ["--provider", provider, "--model", model, *flags, "--addr", server.addr, "--base-url", mock.url]
-    status, output = in_new_process(run_as_main, runpy.run_module, "kernelframe.check", *flags)
+    status, output = run_as_main(runpy.run_module, "kernelframe.check", *flags)
     return status, output.splitlines()[-1]
 
 

@@ -40,9 +40,9 @@ def test_a_tool_call_added_during_the_await_is_not_parted_from_its_result(server
 
 
 @pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
-def test_ctrl_c_at_any_point_of_a_call_leaves_the_conversation_usable(blocking_client):
+def test_ctrl_c_at_any_point_of_a_call_leaves_the_conversation_usable(client):
     """Python raises KeyboardInterrupt as a function starts, or as one in C returns."""
-    conversation, package = blocking_client.conversation(), os.path.dirname(kernelframe.__file__)
+    conversation, package = client.conversation(), os.path.dirname(kernelframe.__file__)
 
     def interrupt(frame, event, _):
         if event in ("call", "c_return") and frame.f_code.co_filename.startswith(package) and next(points) == strike:

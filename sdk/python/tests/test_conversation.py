@@ -11,9 +11,10 @@ from openai.types.responses import ResponseCompactionItem
 
 import kernelframe
 from kernelframe import Clock, Options, Pane
-from support import desk, kinds
+from support import both_clients, desk, kinds
 
 
+@both_clients
 def test_a_frame_has_the_responses_fields(client):
     conversation, messages = client.conversation(), []
     first = conversation.append(desk(0), messages)
@@ -32,6 +33,7 @@ def test_a_frame_has_the_responses_fields(client):
     assert conversation.append(desk(2), messages).is_delta
 
 
+@both_clients
 def test_options_are_sent_on_every_stream(client):
     options = Options(encoding="fields", tokenizer="o200k", refresh_after=1, sections=["rows"], keys={"rows": "code"})
     conversation, messages = client.conversation(options=options), []
@@ -52,6 +54,7 @@ def test_no_refresh_and_the_same_text_again_and_again(client):
     assert kinds(message["content"] for message in messages) == "K" + "D" * 49
 
 
+@both_clients
 def test_the_legend_comes_before_any_frame(client):
     assert "KERNEL blocks" in client.legend()
 
@@ -94,6 +97,7 @@ def test_a_message_changed_in_place_is_noticed(client):
     assert conversation.append(desk(100), messages).miss == "foreign_frame"
 
 
+@both_clients
 def test_check(client):
     conversation, messages = client.conversation(), []
     with pytest.raises(kernelframe.NotHeldError):
@@ -110,6 +114,7 @@ def test_check(client):
         conversation.check(messages)
 
 
+@both_clients
 def test_a_refusal_is_raised_and_the_conversation_goes_on(client):
     conversation, messages = client.conversation(), []
     conversation.append(desk(0), messages)
@@ -126,6 +131,7 @@ def test_a_frame_larger_than_grpcs_default_limit(client):
     assert len(client.keyframe({}, panes=[Pane("log", "a\n" * 1_200_000)]).text) > 4 << 20
 
 
+@both_clients
 def test_calls_from_many_threads_each_get_their_own_answer(client):
     shared = client.conversation()
 

@@ -59,9 +59,9 @@ def test_pydantic_ais_ui_messages_and_a_history_that_comes_back_from_them(worker
     assert kinds(workers.assert_sound(4)[-1]["frames"]) == "KD"
 
 
-def test_pydantic_ais_error_for_a_filtered_answer(blocking_client):
+def test_pydantic_ais_error_for_a_filtered_answer(client):
     model = FunctionModel(lambda *_: ModelResponse([], finish_reason="content_filter"))
-    agent = Agent(model, capabilities=[KernelframeCapability(blocking_client, lambda _: desk(0))])
+    agent = Agent(model, capabilities=[KernelframeCapability(client, lambda _: desk(0))])
     with pytest.raises(Exception, match=r"(?i)content.filter") as caught:
         asyncio.run(agent.run("go"))
     assert "max_qty" not in str(caught.value)
@@ -107,11 +107,11 @@ def test_langchains_sealed_frames_open_only_for_their_own_thread(workers, mock):
     assert kinds(workers.assert_sound(4)[-1]["frames"]) == "KD"
 
 
-def test_the_agents_sdks_sealed_frames_open_only_for_their_own_thread(mock, blocking_client):
+def test_the_agents_sdks_sealed_frames_open_only_for_their_own_thread(mock, client):
     mock.script(*[{"text": "Noted."}] * 3)
 
     async def share(framework):
-        frames = openai_agents.KernelframeAdapter(blocking_client, lambda run: desk(len(mock.log()), run.context))
+        frames = openai_agents.KernelframeAdapter(client, lambda run: desk(len(mock.log()), run.context))
         agent = frames.attach(framework.agent, thread=lambda run: run.context)
         history = (await agents.Runner.run(agent, "one", context="alice")).to_input_list()
         for user in ("alice", "bob"):

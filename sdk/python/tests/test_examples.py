@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from processes import in_new_process, run_as_main
+from processes import run_as_main
 from support import ROOT, kinds
 
 EXAMPLES = ROOT / "examples/python"
@@ -27,8 +27,9 @@ EXAMPLES = ROOT / "examples/python"
         ("pydantic_ai_agent", "KDD", "cash=7689.00"),
     ],
 )
+@pytest.mark.usefixtures("mock")
 def test_example(name, frames, shows):
-    status, output = in_new_process(run_as_main, runpy.run_path, str(EXAMPLES / f"{name}.py"))
+    status, output = run_as_main(runpy.run_path, str(EXAMPLES / f"{name}.py"))
     assert status == 0
     seen = kinds(output.splitlines())
     assert ("".join(sorted(seen)) if name == "concurrent_users" else seen) == frames

@@ -124,6 +124,23 @@ os.wait()
         assert parent.stdout.read() == "n=1\n"
 
 
+def test_a_child_of_a_parent_that_used_a_proxy_goes_direct(server):
+    program = """
+import os, sys, kernelframe
+host, port = sys.argv[1].split(":")
+kernelframe._connection._is_local = lambda _: False  # so that loopback stands for another machine
+os.environ.update(https_proxy="http://" + sys.argv[1], no_proxy=host, no_grpc_proxy=host)
+client = kernelframe.Client(sys.argv[1], timeout=30)
+client.legend()
+if not os.fork():
+    print(client.keyframe({"n": 1}).text.split()[-1], flush=True)
+    os._exit(0)
+os.wait()
+"""
+    with run_python(program, server.addr) as parent:
+        assert parent.stdout.read() == "n=1\n"
+
+
 def test_a_target_that_only_grpcio_knows_works_but_fails_at_once_in_the_child(server):
     program = """
 import os, sys, kernelframe

@@ -81,7 +81,7 @@ def test_deepagents_with_memory(workers, mock, model, policy):
     assert kinds(assert_cached(workers)[-1]["frames"]) == ("K" if policy else "KDDD")
 
 
-def test_chatbedrock_gets_markers(blocking_client):
+def test_chatbedrock_gets_markers(client):
     """The mock has no InvokeModel, so this reads the body that ChatBedrock gives to boto3."""
     from langchain.agents import create_agent
     from langchain_aws import ChatBedrock
@@ -96,7 +96,7 @@ def test_chatbedrock_gets_markers(blocking_client):
     model = ChatBedrock(
         model="us.anthropic.claude-sonnet-4-6", client=Runtime(), bedrock_client=Runtime(), region="us-east-1"
     )
-    frames = KernelframeMiddleware(blocking_client, lambda _: desk(0))
+    frames = KernelframeMiddleware(client, lambda _: desk(0))
     create_agent(model, system_prompt=RULES, middleware=[frames]).invoke({"messages": ["one"]})
     assert "max_qty=20" in json.dumps(bodies[0]["messages"])
     assert all("cache_control" in json.dumps(bodies[0][part]) for part in ("system", "messages"))

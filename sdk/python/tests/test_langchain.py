@@ -92,22 +92,22 @@ RUNS = {
 
 
 @pytest.mark.parametrize("how", RUNS)
-def test_deltas_within_a_run_and_across_runs(blocking_client, how):
-    model, agent = make_agent(blocking_client, checkpointer=InMemorySaver())
+def test_deltas_within_a_run_and_across_runs(client, how):
+    model, agent = make_agent(client, checkpointer=InMemorySaver())
     for _ in range(2):
         RUNS[how](agent, {"messages": ["go"]}, THREAD)
     assert model.newest_frames() == "KDDD"
     assert model.streamed == (4 if "stream" in how else 0)
-    assert model.requests[0][0].text == f"Rules.\n\n{blocking_client.legend()}"
-    assert_requests_compose(blocking_client, model.texts())
+    assert model.requests[0][0].text == f"Rules.\n\n{client.legend()}"
+    assert_requests_compose(client, model.texts())
     history = agent.get_state(THREAD).values["messages"]
     assert [message.type for message in history] == ["human", "ai", "tool", "ai"] * 2
     assert "KERNEL" not in repr(history)
     assert [is_frame(message) for message in model.requests[1][1:]] == [True, False, False, False, True]
 
 
-def test_a_history_handed_back_with_no_checkpointer(blocking_client):
-    model, agent = make_agent(blocking_client, legend=False, panes=lambda _: [kernelframe.Pane("News", "Calm.")])
+def test_a_history_handed_back_with_no_checkpointer(client):
+    model, agent = make_agent(client, legend=False, panes=lambda _: [kernelframe.Pane("News", "Calm.")])
     history = agent.invoke({"messages": ["go"]})["messages"]
     agent.invoke({"messages": ["go"]})
     agent.invoke({"messages": [*history, "go"]})
@@ -116,15 +116,15 @@ def test_a_history_handed_back_with_no_checkpointer(blocking_client):
     assert model.requests[-1][-1].text.endswith("PANE News\n> Calm.\n")
 
 
-def test_summarisation_gives_a_keyframe(blocking_client):
+def test_summarisation_gives_a_keyframe(client):
     summariser = SummarizationMiddleware(
         FakeListChatModel(responses=["Nothing happened."]), trigger=("messages", 9), keep=("messages", 2)
     )
-    model, agent = make_agent(blocking_client, inner=[summariser], checkpointer=InMemorySaver())
+    model, agent = make_agent(client, inner=[summariser], checkpointer=InMemorySaver())
     for _ in range(3):
         agent.invoke({"messages": ["go"]}, THREAD)
     assert model.newest_frames() == "KDDDKD"
-    assert_requests_compose(blocking_client, model.texts())
+    assert_requests_compose(client, model.texts())
 
 
 @pytest.mark.parametrize(
@@ -134,8 +134,8 @@ def test_summarisation_gives_a_keyframe(blocking_client):
         {"type": "non_standard", "value": {"type": "compaction", "content": "Quiet."}},
     ],
 )
-def test_a_providers_compaction_gives_a_keyframe(blocking_client, block):
-    model, agent = make_agent(blocking_client)
+def test_a_providers_compaction_gives_a_keyframe(client, block):
+    model, agent = make_agent(client)
     history = agent.invoke({"messages": ["go"]})["messages"]
     agent.invoke({"messages": [*history, AIMessage([block]), "go"]})
     assert model.newest_frames() == "KDKD"
@@ -146,53 +146,53 @@ def keeping(select):
 
 
 @pytest.mark.parametrize("side", ["outer", "inner"])
-def test_trimming_on_either_side_gives_keyframes(blocking_client, side):
-    model, agent = make_agent(blocking_client, **{side: [keeping(lambda messages: messages[-1:])]})
+def test_trimming_on_either_side_gives_keyframes(client, side):
+    model, agent = make_agent(client, **{side: [keeping(lambda messages: messages[-1:])]})
     agent.invoke({"messages": ["go"]})
     assert model.newest_frames() == "KK"
 
 
-def test_a_model_that_later_middleware_chooses_gets_the_frame(blocking_client):
+def test_a_model_that_later_middleware_chooses_gets_the_frame(client):
     other = Model(messages=iter([]), requests=[])
     switch = wrap_model_call(lambda request, handler: handler(request.override(model=other)))
-    _, agent = make_agent(blocking_client, inner=[switch], state=lambda request: desk(len(request.messages)))
+    _, agent = make_agent(client, inner=[switch], state=lambda request: desk(len(request.messages)))
     agent.invoke({"messages": ["go"]})
     assert other.newest_frames() == "KD"
 
 
 @pytest.mark.parametrize("wrap", ["configurable", "bound", "with fallbacks"])
-def test_a_model_inside_one_of_langchains_wrappers(workers, mock, blocking_client, wrap):
+def test_a_model_inside_one_of_langchains_wrappers(workers, mock, client, wrap):
     fields = {"configurable_fields": ["temperature"]} if wrap == "configurable" else {}
     model = init_chat_model("anthropic:claude-sonnet-4-6", base_url=mock.url, api_key="unused", **fields)
     model = model.bind(max_tokens=99) if wrap == "bound" else model if fields else model.with_fallbacks([model])
-    frames = KernelframeMiddleware(blocking_client, lambda _: desk(len(mock.log())))
+    frames = KernelframeMiddleware(client, lambda _: desk(len(mock.log())))
     create_agent(model, [quote], middleware=[frames]).invoke({"messages": ["go"]})
     assert "cache_control" in str(workers.assert_sound(2)[-1]["body"])
 
 
-def test_an_answer_made_without_the_frame_is_not_used(blocking_client):
-    _, agent = make_agent(blocking_client, inner=[wrap_model_call(lambda request, _: request.model.invoke("hi"))])
+def test_an_answer_made_without_the_frame_is_not_used(client):
+    _, agent = make_agent(client, inner=[wrap_model_call(lambda request, _: request.model.invoke("hi"))])
     with pytest.raises(kernelframe.NotHeldError):
         agent.invoke({"messages": ["go"]})
 
 
-def test_another_middlewares_own_model_call_is_left_alone(blocking_client):
+def test_another_middlewares_own_model_call_is_left_alone(client):
     @wrap_model_call
     def consult(request, handler):
         request.model.bind_tools([quote]).invoke("Which tools?")
         return handler(request)
 
-    model, agent = make_agent(blocking_client, inner=[consult], state=lambda request: desk(len(request.messages)))
+    model, agent = make_agent(client, inner=[consult], state=lambda request: desk(len(request.messages)))
     agent.invoke({"messages": ["go"]})
     assert [kinds(texts) for texts in model.texts()] == ["", "K", "", "KD"]
 
 
 @pytest.mark.parametrize("has_threads", [True, False])
-def test_concurrent_threads_never_share_a_base(blocking_client, has_threads):
+def test_concurrent_threads_never_share_a_base(client, has_threads):
     def state(request):
         return desk(len(request.messages), request.messages[0].text)
 
-    model, agent = make_agent(blocking_client, state=state, checkpointer=InMemorySaver() if has_threads else None)
+    model, agent = make_agent(client, state=state, checkpointer=InMemorySaver() if has_threads else None)
 
     def run(owner):
         config = {"configurable": {"thread_id": owner}} if has_threads else None
@@ -217,19 +217,19 @@ def test_idle_threads_are_closed_and_no_frame_means_no_model_call(serve):
     assert model.requests == []
 
 
-def test_state_from_a_coroutine(blocking_client):
+def test_state_from_a_coroutine(client):
     async def state(request):
         return desk(len(request.messages))
 
-    model, agent = make_agent(blocking_client, state=state)
+    model, agent = make_agent(client, state=state)
     RUNS["ainvoke"](agent, {"messages": ["go"]})
     assert model.newest_frames() == "KD"
     with pytest.raises(TypeError, match="ainvoke"):
         agent.invoke({"messages": ["go"]})
 
 
-def test_a_subagent_does_not_disturb_its_parents_thread(blocking_client):
-    frames = KernelframeMiddleware(blocking_client, lambda request: desk(len(request.messages)), options=KEEPING)
+def test_a_subagent_does_not_disturb_its_parents_thread(client):
+    frames = KernelframeMiddleware(client, lambda request: desk(len(request.messages)), options=KEEPING)
     child_model, parent_model = (Model(messages=iter([]), requests=[]) for _ in range(2))
     child = create_agent(child_model, [quote], middleware=[frames])
 
@@ -247,8 +247,8 @@ def test_a_subagent_does_not_disturb_its_parents_thread(blocking_client):
 @pytest.mark.parametrize(
     ("policy", "sent", "stored"), [("stateless_redraw", "KKKK", ""), ("checkpointed", "KDDD", "K")]
 )
-def test_transient_frames_are_sent_and_never_stored(server, blocking_client, how, config, policy, sent, stored):
-    model, agent = make_agent(blocking_client, options=kernelframe.Options(policy=policy), model="gpt-4o")
+def test_transient_frames_are_sent_and_never_stored(server, client, how, config, policy, sent, stored):
+    model, agent = make_agent(client, options=kernelframe.Options(policy=policy), model="gpt-4o")
     history = agent.invoke({"messages": ["go"]}, config)["messages"]
     RUNS[how](agent, {"messages": [*history, "go"]}, config)
     assert model.newest_frames() == sent
@@ -258,25 +258,25 @@ def test_transient_frames_are_sent_and_never_stored(server, blocking_client, how
     assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(model.texts())])
 
 
-def test_another_agent_and_a_retry_go_on_with_deltas(server, blocking_client):
-    history = make_agent(blocking_client)[1].invoke({"messages": ["go"]})["messages"]
+def test_another_agent_and_a_retry_go_on_with_deltas(server, client):
+    history = make_agent(client)[1].invoke({"messages": ["go"]})["messages"]
     retry = ModelRetryMiddleware(initial_delay=0, jitter=False)
-    model, agent = make_agent(blocking_client, outer=[retry])
+    model, agent = make_agent(client, outer=[retry])
     model.failures = 1
     agent.invoke({"messages": [*history, "go"]})
     assert model.newest_frames() == "DDD"
     assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(model.texts())])
 
 
-def test_a_history_with_frames_among_its_messages_goes_on(server, blocking_client):
-    keyframe = HumanMessage(blocking_client.keyframe(desk(0)).text, id="kernelframe:lineage:1")
-    model, agent = make_agent(blocking_client, state=lambda _: desk(1))
+def test_a_history_with_frames_among_its_messages_goes_on(server, client):
+    keyframe = HumanMessage(client.keyframe(desk(0)).text, id="kernelframe:lineage:1")
+    model, agent = make_agent(client, state=lambda _: desk(1))
     agent.invoke({"messages": ["hi", keyframe, AIMessage("Hello."), "go"]})
     assert kinds(model.texts()[-1]) == "KD"
     assert_compose_to(server, [(texts, desk(1)) for texts in model.texts()])
 
 
-def test_the_stock_middleware_is_given_the_same_messages(blocking_client):
+def test_the_stock_middleware_is_given_the_same_messages(client):
     def given(*frames):
         seen = {"selector": [], "summariser": [], "pii": []}
 
@@ -302,15 +302,15 @@ def test_the_stock_middleware_is_given_the_same_messages(blocking_client):
 
     without = given()
     assert all(without.values())
-    assert given(KernelframeMiddleware(blocking_client, lambda request: desk(len(request.messages)))) == without
+    assert given(KernelframeMiddleware(client, lambda request: desk(len(request.messages)))) == without
 
 
 @pytest.mark.parametrize("name", ["anthropic:claude-opus-5-5", "bedrock:us.anthropic.claude-sonnet-4-6"])
-def test_append_counts_a_call_once_that_is_both_a_block_and_in_tool_calls(blocking_client, mock, tmp_path, name):
+def test_append_counts_a_call_once_that_is_both_a_block_and_in_tool_calls(client, mock, tmp_path, name):
     mock.script({"tool_calls": [{}, {}]}, {"text": "Noted."})
     framework = LangChain(mock.url, name, None, tmp_path)
     model = framework.model().bind_tools([quote])
-    conversation, messages = blocking_client.conversation(), [HumanMessage("go")]
+    conversation, messages = client.conversation(), [HumanMessage("go")]
     where = {"provider": "bedrock"} if framework.provider == "bedrock" else {}  # where roles must alternate
     conversation.append(desk(0), messages, **where)
     messages.append(answer := model.invoke(messages))
@@ -322,5 +322,20 @@ def test_append_counts_a_call_once_that_is_both_a_block_and_in_tool_calls(blocki
     conversation.append(desk(1), messages, **where)
     model.invoke(messages)
     asyncio.run(framework.stack.aclose())
-    log = mock.assert_sound(blocking_client.keyframe(desk(turn)).digest for turn in range(2))
+    log = mock.assert_sound(client.keyframe(desk(turn)).digest for turn in range(2))
     assert kinds(log[-1]["frames"]) == "KD"
+
+
+def test_only_new_messages_are_read_and_an_edit_in_place_reaches_the_model(client, monkeypatch):
+    read, on_the_wire = [], kernelframe.langchain.on_the_wire
+    monkeypatch.setattr("kernelframe.langchain.on_the_wire", lambda each: read.append(each) or on_the_wire(each))
+    model, agent = make_agent(client, model="gemma-3-27b")  # whose frames join the user's message, in a copy
+    history = []
+    for _ in range(10):
+        read.clear()
+        history = agent.invoke({"messages": [*history, "My card is 4111."]})["messages"]
+    assert len(read) == 3
+    for message in history[::2]:
+        message.content = "My card is hidden."
+    agent.invoke({"messages": [*history, "Thanks."]})
+    assert ["4111" in str(texts) for texts in model.texts()[-2:]] == [True, False]

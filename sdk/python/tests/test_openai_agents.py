@@ -18,8 +18,8 @@ def test_a_chain_of_response_ids_gets_deltas(workers):
     assert kinds(workers.assert_sound(4)[-1]["frames"]) == "KDDD"
 
 
-def test_a_frame_that_was_stored_as_a_dict_goes_on(workers, mock, blocking_client):
-    kept = {"text": blocking_client.keyframe(desk(9)).text, "form": "user", "before": 0, "conversation": "c1"}
+def test_a_frame_that_was_stored_as_a_dict_goes_on(workers, mock, client):
+    kept = {"text": client.keyframe(desk(9)).text, "form": "user", "before": 0, "conversation": "c1"}
     answer = {"role": "assistant", "content": "Noted.", "provider_data": {"kernelframe": kept}}
     question = {"role": "user", "content": "Well?"}
     run(workers.of(OpenAIAgents, MODEL), lambda each: agents.Runner.run(each.agent, [question, answer, question]))
@@ -38,7 +38,7 @@ def test_an_answer_from_a_model_that_replaced_the_wrapped_one_is_not_used(worker
 
 
 @pytest.mark.parametrize("mode", ["input", "previous_response_id"])
-def test_a_compaction_session_is_accepted_and_gives_a_keyframe(workers, mock, blocking_client, mode):
+def test_a_compaction_session_is_accepted_and_gives_a_keyframe(workers, mock, client, mode):
     mock.script({"tool_calls": [{}]}, *[{"text": "Noted."}] * 4)
     make = workers.of(OpenAIAgents, MODEL)
 
@@ -60,4 +60,4 @@ def test_a_compaction_session_is_accepted_and_gives_a_keyframe(workers, mock, bl
     assert [entry["refusal"] for entry in log] == [None] * 5
     assert mode in log.pop(2)["body"]
     assert [kinds(entry["frames"]) for entry in log] == ["K", "KD", "K", "KD"]
-    assert [entry["digest"] for entry in log] == [blocking_client.keyframe(desk(n)).digest for n in (0, 1, 3, 4)]
+    assert [entry["digest"] for entry in log] == [client.keyframe(desk(n)).digest for n in (0, 1, 3, 4)]

@@ -10,9 +10,8 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
 import kernelframe
 from kernelframe import NoSafePlaceError, Options
-from kernelframe._chats import CHATS
-from sdks import sdk_for
-from support import desk
+from sdks import Chat, sdk_for
+from support import both_clients, desk
 
 SYSTEM = "You run a desk. Keep within the limits. " * 450  # long enough for every cache
 MODELS = [
@@ -37,7 +36,7 @@ class Agent:
         self.digests = []
 
     def prepare(self, state, extra=None, **settings):
-        request = self.chat.request() | (extra or {})
+        request = self.chat.request | (extra or {})
         rest = {name: value for name, value in request.items() if value is not self.chat.history}
         messages = list(self.chat.history)
         before = copy.deepcopy((rest, messages))
@@ -49,10 +48,8 @@ class Agent:
     def step(self, state, reply=TEXT, extra=None, **settings):
         turn = self.prepare(state, extra, **settings)
         self.mock.script(reply)
-        turn.observe(self.chat.send(turn.request))
+        self.chat.send(turn)
         self.digests.append(self.client.keyframe(state).digest)
-        if self.chat.calls:
-            self.chat.answer_calls()
         return turn
 
     def assert_sound(self):
@@ -60,11 +57,11 @@ class Agent:
 
 
 @pytest.fixture
-def start(blocking_client, mock):
+def start(client, mock):
     with ExitStack() as stack:
 
-        def start(provider, model, options=None, client=blocking_client, **settings):
-            chat = CHATS[provider](stack.enter_context(closing(sdk_for(provider, mock.url))), model, SYSTEM)
+        def start(provider, model, options=None, **settings):
+            chat = Chat(provider, stack.enter_context(closing(sdk_for(provider, mock.url))), model, SYSTEM)
             chat.say("Trade.")
             return Agent(client, mock, chat, provider, options, settings)
 
@@ -77,7 +74,7 @@ def warnings(caplog):
 
 @pytest.mark.parametrize("policy", [None, "stateless_redraw"])
 @pytest.mark.parametrize(("provider", "model"), MODELS)
-def test_each_sdks_own_objects_are_accepted_cached_and_priced(start, blocking_client, caplog, provider, model, policy):
+def test_each_sdks_own_objects_are_accepted_cached_and_priced(start, client, caplog, provider, model, policy):
     agent = start(provider, model, Options(policy=policy))
     agent.step(desk(0))
     agent.step(desk(1))  # with no words from the user
@@ -86,12 +83,12 @@ def test_each_sdks_own_objects_are_accepted_cached_and_priced(start, blocking_cl
     agent.prepare(desk(99))  # the model call fails
     agent.step(desk(3))
     assert all(entry["bill"]["read"] > 4096 for entry in agent.assert_sound()[1:])
-    assert blocking_client.savings().turns == 4
+    assert client.savings().turns == 4
     assert not warnings(caplog)
 
 
-def test_no_safe_place_and_going_on_with_stale_state(client, start, caplog):
-    agent = start("anthropic", "claude-opus-5-5", client=client)
+def test_no_safe_place_and_going_on_with_stale_state(start, caplog):
+    agent = start("anthropic", "claude-opus-5-5")
     agent.step(desk(0), {"server_tool": "pending"})
     before = list(agent.chat.history)
     with pytest.raises(NoSafePlaceError, match="server tool") as raised:
@@ -109,35 +106,35 @@ def test_markers_can_be_turned_off(start):
 
 
 @pytest.mark.parametrize("resume", [None, False])
-def test_another_conversation_resumes_unless_told_not_to(start, blocking_client, resume):
+def test_another_conversation_resumes_unless_told_not_to(start, client, resume):
     agent = start(*MODELS[1])
     agent.step(desk(0))
-    agent.conversation = blocking_client.conversation(options=Options(resume=resume))
+    agent.conversation = client.conversation(options=Options(resume=resume))
     assert agent.step(desk(1)).frame.is_delta == (resume is None)
 
 
-def test_langchains_answers_name_their_model(blocking_client, caplog):
+def test_langchains_answers_name_their_model(client, caplog):
     for model in ("gpt-5.6", "gpt-5.2"):
         call, thought = {"id": "c1", "name": "quote", "args": {}}, {"type": "reasoning", "id": "rs_1"}
         answer = AIMessage([thought], tool_calls=[call], response_metadata={"model_name": model})
         messages = [HumanMessage("Trade."), answer, ToolMessage("5", tool_call_id="c1")]
-        blocking_client.conversation().append(desk(0), messages, provider="openai-responses")
+        client.conversation().append(desk(0), messages, provider="openai-responses")
         assert ("reasoning" in caplog.text) == (model == "gpt-5.2")
 
 
 @pytest.mark.parametrize("system", [None, "Trade.", ["Trade."], types.Part(text="Trade."), types.UserContent("Trade.")])
 @pytest.mark.parametrize("first", ["Hi.", types.Part(text="Hi."), types.UserContent("Hi."), {"text": "Hi."}])
-def test_geminis_own_objects(blocking_client, mock, system, first):
+def test_geminis_own_objects(client, mock, system, first):
     config = types.GenerateContentConfig(system_instruction=system)
     request = {"model": "gemini-3.8-flash", "contents": [first], "config": config}
-    conversation, frames = blocking_client.conversation(), []
+    conversation, frames = client.conversation(), []
     with sdk_for("gemini", mock.url) as gemini:
         for number in range(2):
             turn = conversation.prepare(desk(number), request, provider="gemini")
             request["contents"].append(gemini.models.generate_content(**turn.request).candidates[0].content)
             frames.append(turn.frame)
     prompt = json.dumps(mock.assert_sound(frame.digest for frame in frames)[-1]["body"]["systemInstruction"])
-    assert prompt.count(json.dumps(blocking_client.legend())[1:40]) == 1
+    assert prompt.count(json.dumps(client.legend())[1:40]) == 1
     assert ("Trade." in prompt) == (system is not None)
     assert frames[1].is_delta
     assert config.system_instruction == system
@@ -186,6 +183,7 @@ def test_a_wrong_request_is_named(client, request_, provider, says):
         client.conversation().prepare(desk(0), request_, provider=provider)
 
 
+@both_clients
 def test_observe_takes_a_response_or_its_usage_once(client):
     assert str(client.savings()).startswith("No turn has been observed yet")
     conversation, usage = client.conversation(), {"input_tokens": 500, "output_tokens": 5}

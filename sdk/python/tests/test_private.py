@@ -71,15 +71,15 @@ def test_a_server_whose_socket_was_removed_is_replaced(connect):
     assert connect(None).keyframe(desk(0)).seq == 1
 
 
-def test_large_frames_and_many_threads_share_the_connection(connect, blocking_client):
-    client = connect(None)
+def test_large_frames_and_many_threads_share_the_connection(connect, server):
+    client, shared = connect(None), connect(server.addr)
 
     def converse(owner):
         state = {f"row{number}": f"{owner} {number} " * 40 for number in range(1500 if owner < 3 else 5)}
         conversation, messages = client.conversation(), []
         frames = [conversation.append(state | {"turn": turn}, messages) for turn in range(3)]
         assert [frame.is_delta for frame in frames] == [False, True, True]
-        assert frames[0].text == blocking_client.keyframe(state | {"turn": 0}).text
+        assert frames[0].text == shared.keyframe(state | {"turn": 0}).text
 
     with ThreadPoolExecutor(16) as threads:
         list(threads.map(converse, range(40)))

@@ -74,18 +74,18 @@ HOW = pytest.mark.parametrize("run", [Desk.run, Desk.run_stream])
 
 
 @HOW
-def test_deltas_within_a_run_and_across_runs(blocking_client, run):
-    agent = Desk(blocking_client)
+def test_deltas_within_a_run_and_across_runs(client, run):
+    agent = Desk(client)
     stored = ModelMessagesTypeAdapter.dump_json(run(agent))
     history = run(agent, ModelMessagesTypeAdapter.validate_json(stored))
     assert agent.newest_frames() == kinds(frames_in(history)) == "KDDD"
     assert agent.streamed == (4 if run is Desk.run_stream else 0)
-    assert agent.instructions == f"Rules.\n\n{blocking_client.legend().strip()}"
-    assert_requests_compose(blocking_client, agent.requests)
+    assert agent.instructions == f"Rules.\n\n{client.legend().strip()}"
+    assert_requests_compose(client, agent.requests)
 
 
-def test_a_fork_goes_on_with_a_delta(blocking_client):
-    agent = Desk(blocking_client, legend=False, panes=lambda _: [kernelframe.Pane("News", "Calm.")])
+def test_a_fork_goes_on_with_a_delta(client):
+    agent = Desk(client, legend=False, panes=lambda _: [kernelframe.Pane("News", "Calm.")])
     history = agent.run()
     agent.run(history)
     agent.run(history)
@@ -95,18 +95,18 @@ def test_a_fork_goes_on_with_a_delta(blocking_client):
 
 
 @HOW
-def test_a_history_processor_that_trims(blocking_client, run):
+def test_a_history_processor_that_trims(client, run):
     def trim(messages):
         return messages[-1:] if len(agent.requests) == 2 else messages
 
-    agent = Desk(blocking_client, ProcessHistory(trim))
+    agent = Desk(client, ProcessHistory(trim))
     run(agent, run(agent))
     assert agent.newest_frames() == "KDKD"
-    assert_requests_compose(blocking_client, agent.requests)
+    assert_requests_compose(client, agent.requests)
 
 
-def test_a_providers_compaction_gives_a_keyframe(blocking_client):
-    agent = Desk(blocking_client)
+def test_a_providers_compaction_gives_a_keyframe(client):
+    agent = Desk(client)
     *history, answer = agent.run()
     agent.run([*history, replace(answer, parts=[CompactionPart("Quiet.", provider_name="anthropic"), *answer.parts])])
     assert agent.newest_frames() == "KDKD"
@@ -126,18 +126,18 @@ class CompactsOnce(AbstractCapability):
 
 
 @HOW
-def test_compaction_after_the_hooks_gets_a_keyframe_too(blocking_client, run):
-    agent = Desk(blocking_client, CompactsOnce())
+def test_compaction_after_the_hooks_gets_a_keyframe_too(client, run):
+    agent = Desk(client, CompactsOnce())
     run(agent, run(agent))
     assert agent.newest_frames() == "KKDK"
-    assert_requests_compose(blocking_client, agent.requests)
+    assert_requests_compose(client, agent.requests)
 
 
-def test_concurrent_runs_never_share_a_base(blocking_client):
+def test_concurrent_runs_never_share_a_base(client):
     async def state(ctx):
         return desk(ctx.run_step, ctx.deps)
 
-    agent = Desk(blocking_client, state=state).agent
+    agent = Desk(client, state=state).agent
 
     async def run(owner):
         texts = frames_in((await agent.run("go", deps=owner)).all_messages())
@@ -162,7 +162,7 @@ def test_idle_conversations_are_closed_and_no_frame_means_no_request(serve):
     assert agent.requests == []
 
 
-def test_a_request_trimmed_after_the_hooks_gets_a_keyframe_too(blocking_client):
+def test_a_request_trimmed_after_the_hooks_gets_a_keyframe_too(client):
     class Trims(AbstractCapability):
         async def prepare_model_request(self, ctx, request_context):
             return (
@@ -171,14 +171,14 @@ def test_a_request_trimmed_after_the_hooks_gets_a_keyframe_too(blocking_client):
                 else request_context
             )
 
-    agent = Desk(blocking_client, Trims())
+    agent = Desk(client, Trims())
     assert kinds(frames_in(agent.run())) == "KK"
     assert kinds(agent.requests[-1]) == "K"
-    assert_requests_compose(blocking_client, agent.requests)
+    assert_requests_compose(client, agent.requests)
 
 
-def test_a_paused_turn_is_resumed_as_it_stands(blocking_client):
-    agent = Desk(blocking_client)
+def test_a_paused_turn_is_resumed_as_it_stands(client):
+    agent = Desk(client)
     *history, answer = agent.run()
     asyncio.run(agent.agent.run(message_history=[*history, replace(answer, state="suspended")]))
     assert agent.requests[2:] == [agent.requests[1]]
@@ -188,8 +188,8 @@ def test_a_paused_turn_is_resumed_as_it_stands(blocking_client):
 @pytest.mark.parametrize(
     ("policy", "sent", "stored"), [("stateless_redraw", "KKKK", ""), ("checkpointed", "KDDD", "K")]
 )
-def test_transient_frames_are_sent_and_never_stored(server, blocking_client, run, policy, sent, stored):
-    agent = Desk(blocking_client, options=kernelframe.Options(policy=policy), model="gpt-4o")
+def test_transient_frames_are_sent_and_never_stored(server, client, run, policy, sent, stored):
+    agent = Desk(client, options=kernelframe.Options(policy=policy), model="gpt-4o")
     *history, answer = run(agent, run(agent))
     assert agent.newest_frames() == sent
     assert kinds(frames_in(history)) == stored
@@ -199,8 +199,8 @@ def test_transient_frames_are_sent_and_never_stored(server, blocking_client, run
     assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(agent.requests)])
 
 
-def test_another_agent_goes_on_with_deltas(server, blocking_client):
-    first, second = (Desk(blocking_client) for _ in range(2))
+def test_another_agent_goes_on_with_deltas(server, client):
+    first, second = (Desk(client) for _ in range(2))
     second.run(first.run())
     assert second.newest_frames() == "DD"
     assert_compose_to(server, [(texts, desk(turn)) for turn, texts in enumerate(second.requests)])

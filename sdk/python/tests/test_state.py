@@ -191,8 +191,8 @@ class Slotted:
         ("цена 😀\n", '"цена 😀\\n"'),
     ],
 )
-def test_native_data_reads_like_its_json(blocking_client, value, expected):
-    assert blocking_client.keyframe({"v": value}).text == blocking_client.keyframe(f'{{"v":{expected}}}').text
+def test_native_data_reads_like_its_json(client, value, expected):
+    assert client.keyframe({"v": value}).text == client.keyframe(f'{{"v":{expected}}}').text
 
 
 @pytest.mark.parametrize("number", [1, Decimal(1)])
@@ -200,9 +200,9 @@ def test_text_is_sent_as_utf8_but_for_lone_surrogates(number):
     assert to_json({"цена": ["价格😀\ud800", number]}) == '{"цена":["价格😀\\ud800",1]}'
 
 
-def test_an_object_met_twice_is_no_cycle(blocking_client):
+def test_an_object_met_twice_is_no_cycle(client):
     lot = Lot(1, Decimal(2))
-    assert "a 2 1\nb 2 1\n" in blocking_client.keyframe({"a": lot, "b": lot}).text
+    assert "a 2 1\nb 2 1\n" in client.keyframe({"a": lot, "b": lot}).text
 
 
 def cycle():
@@ -218,18 +218,18 @@ def nest(levels, wrap, state=1):
 
 
 @pytest.mark.parametrize("wrap", [dict, OrderedDict, SimpleNamespace, Box, Node])
-def test_nesting_up_to_the_servers_limit(blocking_client, wrap):
+def test_nesting_up_to_the_servers_limit(client, wrap):
     text = '{"v":' * 512 + "1" + "}" * 512
-    assert blocking_client.keyframe(nest(512, wrap)).text == blocking_client.keyframe(text).text
+    assert client.keyframe(nest(512, wrap)).text == client.keyframe(text).text
     for levels in (513, 5000):
         with pytest.raises((kernelframe.StateError, kernelframe.RefusedError), match="512"):
-            blocking_client.keyframe(nest(levels, wrap))
+            client.keyframe(nest(levels, wrap))
 
 
-def test_deep_data_in_a_model(blocking_client):
+def test_deep_data_in_a_model(client):
     page = nest(511, lambda v: [v], Decimal("1.50"))
     text = '{"v":' + "[" * 511 + "1.50" + "]" * 511 + "}"
-    assert blocking_client.keyframe(Box(v=page)).text == blocking_client.keyframe(text).text
+    assert client.keyframe(Box(v=page)).text == client.keyframe(text).text
 
 
 @pytest.mark.parametrize("state", [ExcludingBox(v=nest(400, dict)), nest(400, Node, PinnedNode(v=1))], ids=type)
@@ -238,13 +238,13 @@ def test_depth_reveals_nothing_that_pydantic_would_leave_out(state):
         to_json(state)
 
 
-def test_a_deep_extra_in_the_typed_kernel(blocking_client):
+def test_a_deep_extra_in_the_typed_kernel(client):
     kernel = Kernel()
     extra = kernel.budget.extra
     for _ in range(510):
         extra = extra.get_or_create_struct("v")
     extra["last"] = 42
-    assert "last=42" in blocking_client.keyframe(snapshot(kernel)).text
+    assert "last=42" in client.keyframe(snapshot(kernel)).text
 
 
 @pytest.mark.parametrize(
@@ -266,16 +266,16 @@ def test_a_deep_extra_in_the_typed_kernel(blocking_client):
         ({"book": Ledger(A=1)}, "state.book: Ledger has the attribute halted beside its members"),
     ],
 )
-def test_an_error_names_the_place(blocking_client, state, message):
+def test_an_error_names_the_place(client, state, message):
     with pytest.raises(kernelframe.StateError) as error:
-        blocking_client.keyframe(state)
+        client.keyframe(state)
     assert str(error.value) == message
 
 
 @pytest.mark.parametrize("state", [{"a": {1: "x", "1": "y"}}, None, 7])
-def test_the_server_refuses_what_json_cannot_keep(blocking_client, state):
+def test_the_server_refuses_what_json_cannot_keep(client, state):
     with pytest.raises(kernelframe.RefusedError, match="state_json"):
-        blocking_client.keyframe(state)
+        client.keyframe(state)
 
 
 def test_the_typed_kernel(client):
@@ -288,8 +288,8 @@ def test_the_typed_kernel(client):
     assert conversation.append(kernel, messages).text.endswith(")\n  positions.A.mark 4.5\n")
 
 
-def test_numbers_strings_and_empty_things_read_apart(blocking_client):
-    frame = blocking_client.keyframe({"v": [Decimal(8080), "8080", [], {}, kernelframe.NONE]})
+def test_numbers_strings_and_empty_things_read_apart(client):
+    frame = client.keyframe({"v": [Decimal(8080), "8080", [], {}, kernelframe.NONE]})
     assert frame.text.endswith('\nv=[8080,"8080",[],{},"none"]\n')
     assert frame.format_version == 3
 
@@ -312,15 +312,15 @@ FILES_JSON = r'{"caf\udce9\udcff":"\ud83d","caf\udce9\udcfe":"é"}'
     ],
     ids=range(7),
 )
-def test_half_a_character_arrives_as_its_escape(blocking_client, state, expected):
-    text = blocking_client.keyframe(state).text
-    assert text == blocking_client.keyframe(expected).text
+def test_half_a_character_arrives_as_its_escape(client, state, expected):
+    text = client.keyframe(state).text
+    assert text == client.keyframe(expected).text
     assert r"caf\udce9\udcff" in text
 
 
-def test_a_pane_with_half_a_character(blocking_client):
+def test_a_pane_with_half_a_character(client):
     pane = kernelframe.Pane("\ud83d", f"see {NAME}", restates=[kernelframe.anchor(NAME), '"\ud83d"'])
-    _, shown = blocking_client.keyframe({NAME: 42, "\ud83d": 43}, panes=[pane]).text.split("\nPANE ")
+    _, shown = client.keyframe({NAME: 42, "\ud83d": 43}, panes=[pane]).text.split("\nPANE ")
     title, *lines = shown.splitlines()
     assert r"\ud83d" in title
     assert lines == [r"> see caf\udce9\udcff", r'  "caf\udce9\udcff" 42', r'  "\ud83d" 43']

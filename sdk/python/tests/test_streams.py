@@ -15,7 +15,7 @@ import pytest
 
 import kernelframe
 from kernelframe.gen import frame_service_pb2 as pb
-from support import PATIENCE, desk, eventually
+from support import PATIENCE, both_clients, desk, eventually
 
 
 def is_in_flight(conversation):
@@ -37,6 +37,7 @@ def test_a_server_that_is_down(connect, serve):
         assert waiting.result().reason == "open"
 
 
+@both_clients
 def test_a_late_answer_never_reaches_the_next_call(connect, serve):
     server = serve()
     conversation, messages = connect(server.addr).conversation(), []
@@ -62,6 +63,7 @@ def test_a_cancelled_call_leaves_no_answer_behind(loop, serve):
     assert (frame.reason, "turn=2\n" in frame.text) == ("open", True)
 
 
+@both_clients
 def test_waiting_for_a_turn_counts_against_the_deadline_and_close_ends_a_call(connect, serve):
     server = serve()
     client = connect(server.addr)
@@ -264,8 +266,8 @@ def test_loopback_never_goes_through_a_proxy(connect, serve, server, monkeypatch
         {"digest": ""},
     ],
 )
-def test_a_wrong_answer_is_never_returned(connect, blocking_client, fault):
-    text = blocking_client.keyframe(desk(0)).text
+def test_a_wrong_answer_is_never_returned(connect, client, fault):
+    text = client.keyframe(desk(0)).text
     right = {"kind": pb.FRAME_KIND_KEYFRAME, "text": text, "digest": "d", "seq": 1}
     answers = [right, right | fault]
 

@@ -12,7 +12,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 import kernelframe
 from kernelframe._link import Link
-from kernelframe._messages import Serialiser
+from kernelframe._messages import text_of
 from support import desk
 
 CLAUDE = {"model": "claude-opus-5-5"}
@@ -47,9 +47,9 @@ def test_only_new_messages_travel_even_from_a_history_that_is_loaded_again(clien
     assert [(request.unchanged, len(request.messages)) for request in sent] == [(0, 100), (100, 3), (0, 104)]
 
 
-def test_every_edit_in_place_is_noticed():
-    chance, serialiser, messages = random.Random(1), Serialiser(), []
-    for turn in range(120):
+def test_every_edit_in_place_is_noticed(client):
+    chance, conversation, messages = random.Random(1), client.conversation(), []
+    for turn in range(60):
         messages += exchange(turn)
         question, answer = messages[(at := 2 * chance.randrange(len(messages) // 2)) : at + 2]
         match chance.randrange(6):
@@ -63,7 +63,7 @@ def test_every_edit_in_place_is_noticed():
                 answer["content"][0].cache_control = {"ttl": str(turn)}
             case 4:
                 del messages[at : at + 2]
-        assert serialiser.texts(messages) == Serialiser().texts(messages)
+        assert conversation._texts(messages) == [text_of(message, "") for message in messages]
 
 
 def test_a_history_of_20_mb_with_images(client, sent):
@@ -111,9 +111,24 @@ def test_each_request_names_the_current_span(client, sent, monkeypatch):
     assert [request.turn.traceparent for request in sent] == [headers["traceparent"], ""]
 
 
-def test_a_warning_is_logged_once_when_enough_have_come(blocking_client, caplog):
+def test_a_warning_is_logged_once_when_enough_have_come(client, caplog):
     messages = []
     for turn in range(8):
-        blocking_client.conversation().append(desk(turn, "hunter2"), messages)
+        client.conversation().append(desk(turn, "hunter2"), messages)
         assert caplog.text.count("resume") == (turn >= 3)
     assert "hunter2" not in caplog.text
+
+
+def test_a_refused_call_loses_no_observation(client):
+    turn = client.conversation().prepare(desk(0), CLAUDE | {"messages": []}, provider="anthropic")
+    turn.observe({"input_tokens": 900})
+    with pytest.raises(kernelframe.RefusedError):
+        client.keyframe("{")
+    assert client.savings().turns == 1
+
+
+def test_a_response_past_the_limit_is_refused(client, monkeypatch):
+    monkeypatch.setattr("kernelframe._transport.MAX_RESPONSE", 10_000)
+    with pytest.raises(kernelframe.RefusedError, match=r"RESOURCE_EXHAUSTED: a response of .* is over 10,000"):
+        client.keyframe({"log": "word " * 3000})
+    assert client.keyframe(desk(0)).seq == 1

@@ -30,6 +30,6 @@ class Workers:
 
 
 @pytest.fixture
-def workers(server, mock, blocking_client, tmp_path):
+def workers(server, mock, client, tmp_path):
     with ExitStack() as stack:
-        yield Workers(stack, server, mock, blocking_client, tmp_path)
+        yield Workers(stack, server, mock, client, tmp_path)

@@ -1,25 +1,28 @@
 """What the framework adapters share."""
 
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from kernelframe import _fork
 from kernelframe._client import BaseClient
 from kernelframe._conversation import HISTORY_KEYS, BaseConversation, PrepareArguments, Provider
 from kernelframe._edits import edited, with_betas, without
-from kernelframe._kept import Kept, Transcript, Wire, parts_of
-from kernelframe._request import Options, Pane
+from kernelframe._kept import LOST, Kept, Read, Row, Transcript, Wire, parts_of
+from kernelframe._memo import Memo
+from kernelframe._request import Options, Pane, snapshot
 from kernelframe._sealing import Sealer
 from kernelframe._steps import Steps
 from kernelframe.gen import frame_service_pb2 as pb
 
 Context = TypeVar("Context")
+Moment = tuple[object, Sequence[Pane]]
+"""The state and the panes, as they were read for one model call."""
 
 
 class Step(NamedTuple):
-    """What is left to do for one model call, once the transcript has been edited."""
+    """One model call, with the server's edits made."""
 
+    transcript: Transcript
     settings: dict[str, Any]
     """Those that the server changed. One that it took out is None."""
     markers: list[tuple[int, pb.Edit]]
@@ -27,6 +30,21 @@ class Step(NamedTuple):
     kept: Kept
     is_transient: bool
     observe: Callable[[object], None]
+    written: Memo
+
+    def messages(self, write: Callable[[Row], Any]) -> list[Any]:
+        """The framework's messages, one for each row. write makes those that are new or were edited."""
+        return self.written.converted(
+            self.transcript.rows, lambda run: [write(run[0]) if run[0].is_edited else run[0].own], is_mutable=False
+        )
+
+    def is_hourly(self) -> bool:
+        return any('"1h"' in edit.value_json for _, edit in self.markers)
+
+    def observe_counts(self, prompt: int, read: int | None, written: int | None, **response: object) -> None:
+        """Gives a response of any provider the shape of Chat Completions."""
+        details = {"cached_tokens": read or 0, "cache_write_tokens": written or 0}
+        self.observe({**response, "usage": {"prompt_tokens": prompt, "prompt_tokens_details": details}})
 
 
 class Adapter(Generic[Context]):
@@ -54,17 +72,16 @@ class Adapter(Generic[Context]):
     async def _read_state(self, context: Context) -> object:
         return await state if inspect.isawaitable(state := self._state(context)) else state
 
+    def _moment(self, state: object, context: Context) -> Moment:
+        return snapshot(state, self._options), self._panes(context)
+
     def _with_legend(self, prompt: Any) -> Steps[Any]:
         """prompt is nothing, text, or a list of text blocks. Stored thinking is bound to where this puts the legend."""
         if not self._adds_legend:
             return prompt
         legend = yield from self._client._legend()
-        texts = (
-            [prompt]
-            if isinstance(prompt, str)
-            else [each if isinstance(each, str) else each.get("text") or "" for each in prompt or ()]
-        )
-        if any(legend.rstrip() in text for text in texts):
+        blocks = parts_of({"content": prompt})
+        if any(legend.rstrip() in (each if isinstance(each, str) else each.get("text") or "") for each in blocks):
             return prompt
         if isinstance(prompt, list) and prompt:
             return [*prompt, {"type": "text", "text": legend}]
@@ -73,30 +90,27 @@ class Adapter(Generic[Context]):
     def _take_step(
         self,
         id: Hashable,
-        state: object,
-        panes: Sequence[Pane],
+        moment: Moment,
         provider: Provider,
         settings: dict[str, Any],
-        transcript: Transcript[Any],
+        history: tuple[Sequence[Any], Callable[[Any], Read], Callable[[Any], bool]],
         *,
         lineage: str = "",
         **placing: Any,
     ) -> Steps[Step]:
-        """Edits the transcript into what is to be sent. placing has what the framework cannot do."""
-        client, scoped = self._client, (self._scope, id)
-        _fork.notice()
+        """history is as Transcript.of takes it. placing has what the framework cannot do."""
+        client, scoped, (state, panes) = self._client, (self._scope, id), moment
         conversation = client._pool.get(scoped, lambda: BaseConversation(client, scoped, self._options), lambda _: True)
-        request = conversation._request(
-            pb.ACTION_PREPARE, state, provider, self._given | {"panes": panes}, PrepareArguments
-        )
+        given = self._given | {"panes": panes}
+        request = conversation._request(pb.ACTION_PREPARE, state, provider, given, PrepareArguments)
         for name, value in {"no_legend": True, "no_clear_at": True, **placing}.items():
             setattr(request.placing, name, value)
-        request.placing.unbound.extend(transcript.unbound)
-        response = yield from conversation._ask(request, tuple(transcript.wires), None, settings)
+        transcript = Transcript.of(conversation._link.memos["read", provider], *history)
+        request.placing.unbound.extend(transcript.unbound())
+        response = yield from conversation._ask(request, transcript.texts(), None, settings)
 
         kept = transcript.keep(response.keep, lineage)
-        transcript.wires = without(transcript.wires, response.leave_out)
-        transcript.sources = without(transcript.sources, response.leave_out)
+        transcript.rows = without(transcript.rows, response.leave_out)
         sent, markers, is_transient = settings, [], False
         for edit in response.send:
             if is_message := edit.path[0] == HISTORY_KEYS.get(provider, "messages"):
@@ -109,13 +123,12 @@ class Adapter(Generic[Context]):
                 markers.append((int(edit.path[1]) if is_message else -1, edit))
         sent = with_betas(sent, response.betas)
         changes = {name: sent.get(name) for name in (*settings, *sent) if sent.get(name) is not settings.get(name)}
-        return Step(changes, markers, kept, is_transient, conversation._observer(response))
+        observe, written = conversation._observer(response), conversation._link.memos["written", provider]
+        return Step(transcript, changes, markers, kept, is_transient, observe, written)
 
 
-def usage_of(prompt: int, read: int | None, written: int | None, **response: object) -> dict[str, object]:
-    """A response of any provider, in the shape of Chat Completions."""
-    details = {"cached_tokens": read or 0, "cache_write_tokens": written or 0}
-    return {**response, "usage": {"prompt_tokens": prompt, "prompt_tokens_details": details}}
+def lineage_in(newest_first: Iterable[Kept | None]) -> str:
+    return next((kept["conversation"] for kept in newest_first if kept and kept is not LOST), "")
 
 
 def mark_chat_message(messages: list[Wire], index: int, edit: pb.Edit) -> None:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, get_args, get_type_hints
@@ -27,10 +27,21 @@ def declared_fields(kind: Any) -> dict[str, Any] | None:
     return None if names is None else dict.fromkeys(names)
 
 
-def slots_of(kind: type) -> Iterator[str]:
-    for base in kind.__mro__:
-        slots = vars(base).get("__slots__", ())
-        yield from (slots,) if isinstance(slots, str) else slots
+@lru_cache(maxsize=1024)
+def slots_of(kind: Any) -> tuple[str, ...]:
+    declared = (vars(base).get("__slots__", ()) for base in kind.__mro__)
+    return tuple(name for slots in declared for name in ((slots,) if isinstance(slots, str) else slots))
+
+
+def fields_of(value: Any) -> Mapping[str, Any]:
+    """The fields of a message or a response that an SDK would send."""
+    if isinstance(value, Mapping):
+        return value
+    names = (*getattr(value, "__dict__", ()), *slots_of(value.__class__))
+    hidden = getattr(value, "__api_exclude__", ())  # what an SDK adds for its user
+    fields = {name: getattr(value, name, None) for name in names if name[0] != "_" and name not in hidden}
+    fields |= getattr(value, "__pydantic_extra__", None) or {}
+    return {name: field for name, field in fields.items() if field is not None}
 
 
 def is_hidden(name: str, field: object) -> bool:

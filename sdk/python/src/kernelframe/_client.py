@@ -3,7 +3,8 @@
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Generic, TypeVar
+from functools import partial
+from typing import Generic, TypeVar, Unpack, cast
 
 from kernelframe import _fork
 from kernelframe._child import KEEPER
@@ -12,6 +13,7 @@ from kernelframe._conversation import BaseConversation, FrameArguments, positive
 from kernelframe._errors import KernelframeError
 from kernelframe._frame import Frame, Savings
 from kernelframe._ledger import Ledger
+from kernelframe._link import close_all
 from kernelframe._pool import Pool
 from kernelframe._request import Options
 from kernelframe._steps import Steps
@@ -43,7 +45,7 @@ class BaseClient(Generic[C]):
         _fork.notice()
         self._timeout = positive("timeout", timeout)
         self._pool_idle = positive("pool_idle", pool_idle)
-        self._pool: Pool[C] = Pool(int(positive("pool_size", pool_size)))
+        self._pool = Pool(int(positive("pool_size", pool_size)))
         self._ledger = Ledger()
         self._connection = Connection(addr, tls, token, plaintext_token)
         _fork.watch(self)
@@ -55,19 +57,19 @@ class BaseClient(Generic[C]):
         _fork.notice()
         if id is None:
             return self._kind(self, None, options)
-        return self._pool.get_for_user(id, options, lambda chosen: self._kind(self, id, chosen))
-
-    def _touch(self, id: Hashable, conversation: C) -> None:
-        self._pool.touch(id, conversation)
+        return cast(C, self._pool.get_for_user(id, options, partial(self._kind, self, id)))
 
     def _after_fork(self) -> None:
         self._pool.renew_lock()
         self._connection.links.clear()
         self._ledger.waiting.clear()  # the parent will send them
 
-    def _keyframe(self, state: object, options: Options | None, given: FrameArguments) -> Steps[Frame]:
+    def _keyframe(
+        self, state: object, *, options: Options | None = None, **given: Unpack[FrameArguments]
+    ) -> Steps[Frame]:
+        """One complete frame, for a caller that keeps none in its history. Send it last; do not store it."""
         conversation = BaseConversation(self, None, replace(options or Options(), policy="stateless_redraw"))
-        frame = yield from conversation._frame(state, [], given)
+        frame = yield from conversation._frame(state, [], **given)
         conversation._evict()
         return frame
 
@@ -76,26 +78,20 @@ class BaseClient(Generic[C]):
         yield from conversation._ask(pb.PromptStreamRequest(action=pb.ACTION_READ), [], timeout)
         conversation._evict()
 
-    def _legend(self, timeout: float | None = None) -> Steps[str]:
+    def _legend(self, *, timeout: float | None = None) -> Steps[str]:
+        """The note on the notation that belongs in the system prompt."""
         if not self._ledger.legend:
             yield from self._read(timeout)
         return self._ledger.legend
 
-    def _savings(self, timeout: float | None) -> Steps[Savings]:
-        _fork.notice()
+    def _savings(self, *, timeout: float | None = None) -> Steps[Savings]:
+        """What this client's observed turns cost, and what they would have with the state as JSON."""
         while self._ledger.waiting and not self._connection.is_closed:
             yield from self._read(timeout)
         return self._ledger.savings
 
     def _close(self) -> Steps[None]:
-        async def close() -> None:
-            last = BaseConversation(self, None, None)
-            with suppress(KernelframeError):
-                while self._ledger.waiting:
-                    await last._exchange(pb.PromptStreamRequest(action=pb.ACTION_READ), [], _CLOSING_PATIENCE)
-            self._connection.is_closed = True
-            for link in list(self._connection.links):
-                await link.close(at_once=True)
-
-        _fork.notice()
-        yield TRANSPORT.run(close())
+        """Ends every stream. Calls in flight, and later ones, raise ClosedError."""
+        with suppress(KernelframeError):
+            yield from self._savings(timeout=_CLOSING_PATIENCE)
+        yield TRANSPORT.run(close_all(self._connection))

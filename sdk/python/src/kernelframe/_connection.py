@@ -9,7 +9,7 @@ import ssl
 import sys
 import tempfile
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -20,10 +20,11 @@ import grpc
 Pem = bytes | str | os.PathLike[str]
 PRIVATE = "this process's frame-server"
 """The target of a client that has no address."""
+MAX_RESPONSE = 64 << 20  # bytes. A server with its default limits sends about 9 MiB at most
 
 _GRPCIO_SETTINGS = (
     ("grpc.lb_policy_name", "round_robin"),
-    ("grpc.max_receive_message_length", -1),  # the server's limits bound a frame
+    ("grpc.max_receive_message_length", MAX_RESPONSE),
     ("grpc.keepalive_time_ms", 15_000),
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.max_reconnect_backoff_ms", 1_000),  # its own grows to two minutes, for which a new server would go unused
@@ -45,13 +46,6 @@ class TLS:
             raise ValueError("TLS needs both cert and key, or neither")
 
 
-class Pems(NamedTuple):
-    ca: bytes | None
-    key: bytes | None
-    cert: bytes | None
-    server_name: str | None
-
-
 class Replica(NamedTuple):
     target: str
     ip: str | None
@@ -65,16 +59,14 @@ class Connection:
             raise ValueError("tls and token are for a shared service: give its address too")
         self.addr = addr = PRIVATE if addr is None else addr
         self.targets = [each.strip() for each in re.sub("^ipv[46]:", "", addr).split(",")]
-        self.turns = itertools.count(
-            secrets.randbelow(1 << 16)
-        )  # a random start keeps short processes from favouring one
+        self.turns = itertools.count(secrets.randbelow(1 << 16))  # random, or short processes would favour one replica
         self.links = WeakSet[Any]()
         self.is_closed = False
         if any(not target or target.startswith(("http://", "https://")) for target in self.targets):
             raise ValueError(f"the address {addr!r} is not host:port, or a list of those")
-        self.pems = None
+        self.tls: Any = None  # with the bytes of each file
         if tls is not None:
-            self.pems = Pems(_read("ca", tls.ca), _read("key", tls.key), _read("cert", tls.cert), tls.server_name)
+            self.tls = replace(tls, ca=_read("ca", tls.ca), cert=_read("cert", tls.cert), key=_read("key", tls.key))
         self.metadata: tuple[tuple[str, str], ...] = ()
         if token is not None:
             token = token.removeprefix("\ufeff").strip()
@@ -85,20 +77,21 @@ class Connection:
             self.metadata = (("authorization", f"Bearer {token}"),)
 
     def tls_context(self) -> ssl.SSLContext | None:
-        if (pems := self.pems) is None:
+        if (tls := self.tls) is None:
             return None
-        context = ssl.create_default_context(cadata=pems.ca.decode("ascii", "ignore") if pems.ca else None)
+        context = ssl.create_default_context(cadata=tls.ca.decode("ascii", "ignore") if tls.ca else None)
         context.set_alpn_protocols(["h2"])
-        if pems.cert and pems.key:
+        if tls.cert and tls.key:
             with ExitStack() as stack:
-                context.load_cert_chain(_as_file(pems.cert, stack), _as_file(pems.key, stack), password="")
+                context.load_cert_chain(_as_file(tls.cert, stack), _as_file(tls.key, stack), password="")
         return context
 
     def grpcio_channel(self, target: str) -> grpc.Channel:
-        if (pems := self.pems) is None:
+        if (tls := self.tls) is None:
             return grpc.insecure_channel(target, _GRPCIO_SETTINGS)
-        name = [("grpc.ssl_target_name_override", pems.server_name)] if pems.server_name else []
-        return grpc.secure_channel(target, grpc.ssl_channel_credentials(*pems[:3]), [*_GRPCIO_SETTINGS, *name])
+        name = [("grpc.ssl_target_name_override", tls.server_name)] if tls.server_name else []
+        credentials = grpc.ssl_channel_credentials(tls.ca, tls.key, tls.cert)
+        return grpc.secure_channel(target, credentials, [*_GRPCIO_SETTINGS, *name])
 
 
 def host_and_port(target: str) -> tuple[str, int]:
@@ -131,11 +124,11 @@ def _read(name: str, pem: Pem | None) -> bytes | None:
     return data.removeprefix(b"\xef\xbb\xbf")
 
 
-def needs_grpcio(target: str) -> bool:
+def needs_grpcio(target: str, *, may_proxy: bool) -> bool:
     """For a scheme of gRPC's own, such as xds, or to go through a proxy."""
     is_plain = re.fullmatch(r"unix:.*|(dns:///)?([\w.-]+|\[.+\])(:\d+)?", target)
     has_proxy = any(os.environ.get(name) for name in ("grpc_proxy", "https_proxy", "http_proxy"))
-    return not is_plain or (has_proxy and not _is_local(target))
+    return not is_plain or (may_proxy and has_proxy and not _is_local(target))
 
 
 def _is_local(target: str) -> bool:

@@ -1,29 +1,29 @@
 """A conversation's calls: each serialises the messages, asks the server, and makes its edits."""
 
-import asyncio
 import math
 import threading
-import weakref
 from collections.abc import Callable, Hashable, Mapping, MutableSequence, Reversible, Sequence
-from typing import Any, Literal, Protocol, TypedDict, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, get_args
 
 from kernelframe import _edits, _fork
-from kernelframe._connection import Connection
 from kernelframe._errors import MessagesError, NoSafePlaceError, NotHeldError
 from kernelframe._frame import Frame, Turn, name_of, new_frame
 from kernelframe._langchain_messages import is_langchains
-from kernelframe._ledger import Ledger, usage_json
+from kernelframe._ledger import usage_json
 from kernelframe._link import Link
-from kernelframe._messages import Serialiser
+from kernelframe._messages import Texts, text_of
 from kernelframe._request import Clock, Options, Pane, new_turn, wire_options
-from kernelframe._steps import Steps, wait
+from kernelframe._steps import Steps
 from kernelframe._transport import TRANSPORT
 from kernelframe.gen import frame_service_pb2 as pb
+
+if TYPE_CHECKING:
+    from kernelframe._client import BaseClient
 
 Provider = Literal["anthropic", "openai-chat", "openai-responses", "gemini", "bedrock"]
 HISTORY_KEYS = {"openai-responses": "input", "gemini": "contents"}
 """Where a request has its list, if not in messages."""
-_MESSAGES_KEPT_FOR = 60.0  # seconds after a call. The serialiser keeps them alive, images and all
+_NOT_HELD = "the messages do not hold the current kernel"
 
 
 class FrameArguments(TypedDict, total=False):
@@ -48,17 +48,8 @@ class PrepareArguments(AppendArguments, total=False):
     """False sets no cache markers."""
 
 
-class Owner(Protocol):
-    _connection: Connection
-    _ledger: Ledger
-    _timeout: float
-    _pool_idle: float
-
-    def _touch(self, id: Hashable, conversation: Any) -> None: ...
-
-
 class BaseConversation:
-    def __init__(self, client: Owner, id: Hashable | None, options: Options | None) -> None:
+    def __init__(self, client: "BaseClient[Any]", id: Hashable | None, options: Options | None) -> None:
         self._client, self._id, self._options = client, id, options or Options()
         self._memory, self._response = b"", ""
         self._latest: object = None  # the call in flight, or the digest of the frame that it gave
@@ -69,31 +60,36 @@ class BaseConversation:
         idle_time = math.inf if self._id is None else self._client._pool_idle
         self._link = Link(self._client._connection, wire_options(self._options), idle_time)
         self._lock = threading.Lock()
-        self._forgetting: asyncio.TimerHandle | None = None
-        self._messages, self._settings = Serialiser(), Serialiser(drops_credentials=True)
 
     def _after_fork(self) -> None:
         _fork.leave_alone(self._link)
         self._start()
 
     def _evict(self) -> bool:
+        """Closes the stream. Reports False, and does nothing, while a call is in flight."""
         if self._link.lock.locked():
             return False
         TRANSPORT.run(self._link.close())
         return True
 
     def _close(self) -> Steps[None]:
-        _fork.notice()
-        self._messages = Serialiser()
+        """Ends the stream, once any call in flight is over. A later call opens another."""
         yield TRANSPORT.run(self._link.close())
 
-    def _frame(self, state: object, messages: Reversible[object], given: FrameArguments) -> Steps[Frame]:
+    def _frame(self, state: object, messages: Reversible[object], **given: Unpack[FrameArguments]) -> Steps[Frame]:
+        """The frame for state, to go last in messages, the list about to be sent. Store it unless it is transient."""
         request = self._request(pb.ACTION_FRAME, state, None, given, FrameArguments)
         return new_frame((yield from self._ask(request, messages, given.get("timeout"))), self._check_digest)
 
     def _append(
-        self, state: object, messages: MutableSequence[Any], provider: Provider | None, given: AppendArguments
+        self,
+        state: object,
+        messages: MutableSequence[Any],
+        *,
+        provider: Provider | None = None,
+        **given: Unpack[AppendArguments],
     ) -> Steps[Frame]:
+        """Adds the frame to messages, and takes the last transient one out. After an error they are unchanged."""
         request = self._request(pb.ACTION_APPEND, state, provider, given, AppendArguments)
         if not isinstance(messages, MutableSequence):
             raise MessagesError(f"append needs a list that it can add to, not {type(messages).__qualname__}")
@@ -103,8 +99,12 @@ class BaseConversation:
         return new_frame((yield from self._ask(request, messages, given.get("timeout"))), self._check_digest)
 
     def _prepare(
-        self, state: object, request: Mapping[str, Any], provider: Provider, given: PrepareArguments
+        self, state: object, request: Mapping[str, Any], *, provider: Provider, **given: Unpack[PrepareArguments]
     ) -> Steps[Turn]:
+        """Copies request, the provider SDK's keyword arguments, and adds the legend, the frame and cache markers.
+
+        A kept frame is also added to request's own list of messages. Nothing else of request changes.
+        """
         call = self._request(pb.ACTION_PREPARE, state, provider, given, PrepareArguments)
         if not isinstance(request, Mapping):
             raise MessagesError(f"request must be a dict of keyword arguments, not {type(request).__qualname__}")
@@ -118,17 +118,16 @@ class BaseConversation:
         sent = _edits.outgoing(request, key, messages, response)
         return Turn(sent, new_frame(response, self._check_digest), response.stale, self._observer(response))
 
-    def _check(self, messages: Reversible[object]) -> None:
+    def _check(self, messages: Reversible[object]) -> Steps[None]:
+        """Raises NotHeldError unless messages hold the current kernel. Call it on the final request."""
         if not isinstance(self._latest, str):
-            raise NotHeldError("the messages do not hold the current kernel: the latest call gave no frame")
-        self._check_digest(self._latest, messages)
+            raise NotHeldError(f"{_NOT_HELD}: the latest call gave no frame")
+        yield from self._check_digest(self._latest, messages)
 
-    def _check_digest(self, digest: str, messages: Reversible[object]) -> None:
-        response = wait(self._ask(pb.PromptStreamRequest(action=pb.ACTION_CHECK, digest=digest), messages, None))
+    def _check_digest(self, digest: str, messages: Reversible[object]) -> Steps[None]:
+        response = yield from self._ask(pb.PromptStreamRequest(action=pb.ACTION_CHECK, digest=digest), messages, None)
         if response.miss:
-            raise NotHeldError(
-                f"the messages do not hold the current kernel: {name_of(pb.Miss, response.miss, 'MISS_')}"
-            )
+            raise NotHeldError(f"{_NOT_HELD}: {name_of(pb.Miss, response.miss, 'MISS_')}")
 
     def _request(
         self, action: "pb.Action.ValueType", state: object, provider: str | None, given: Any, known: Any
@@ -153,27 +152,27 @@ class BaseConversation:
     ) -> Steps[pb.PromptStreamResponse]:
         """Makes the edits to keep. If the messages change while it waits, the answer is of no use, so it asks again.
 
-        An adapter gives a tuple, which cannot change, and makes the edits itself.
+        An adapter gives Texts, which cannot change, and makes the edits itself.
         """
         if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Reversible):
             raise MessagesError(f"messages must be a list, not {type(messages).__qualname__}")
-        _fork.notice()
         timeout = self._client._timeout if timeout is None else positive("timeout", timeout)
         ticket, is_turn = object(), request.HasField("turn")
         if is_turn:
             self._latest = ticket
+        if settings is not None:
+            [request.request_json] = self._link.memos["settings"].converted(
+                [settings], lambda _: [text_of(settings, "the request", drops_credentials=True)]
+            )
         while True:
-            with self._lock:
-                texts = self._messages.texts(_listed(messages))
-                if settings is not None:
-                    [request.request_json] = self._settings.texts([settings])
+            texts = self._texts(messages)
             if is_turn:
                 request.memory, request.response_json = self._memory, self._response
             response: pb.PromptStreamResponse = yield TRANSPORT.run(self._exchange(request, texts, timeout))
             if not is_turn:
                 return response
             with self._lock:
-                if type(messages) is not tuple and self._messages.texts(_listed(messages)) != texts:
+                if messages is not texts and self._texts(messages) != texts:
                     continue
                 if response.HasField("refusal"):
                     reason, message = response.refusal.reason, response.refusal.message
@@ -186,18 +185,21 @@ class BaseConversation:
                 self._latest = response.frame.digest
             return response
 
+    def _texts(self, messages: Any) -> Sequence[str]:
+        if isinstance(messages, Texts):
+            return messages
+        memo = self._link.memos["messages"]
+        return memo.converted(list(messages), lambda run: [text_of(run[0], f"messages[{len(memo.results)}]")])
+
     async def _exchange(
-        self, request: pb.PromptStreamRequest, texts: list[str], timeout: float
+        self, request: pb.PromptStreamRequest, texts: Sequence[str], timeout: float
     ) -> pb.PromptStreamResponse:
         try:
             with self._client._ledger.carried_by(request):
                 response = await self._link.exchange(request, texts, timeout)
         finally:
-            if self._forgetting:
-                self._forgetting.cancel()
-            self._forgetting = asyncio.get_running_loop().call_later(_MESSAGES_KEPT_FOR, _forget, weakref.ref(self))
             if self._id is not None:
-                self._client._touch(self._id, self)
+                self._client._pool.touch(self._id, self)
         self._client._ledger.take_note(response)
         return response
 
@@ -208,23 +210,14 @@ class BaseConversation:
             nonlocal is_new
             if is_new and (usage := usage_json(answer)):
                 is_new = False
-                self._client._ledger.add(pb.Observation(memory=memory, response_json=usage))
+                self._client._ledger.waiting.append(pb.Observation(memory=memory, response_json=usage))
                 if self._memory == memory:
                     self._response = usage
 
         return observe
 
 
-def _forget(reference: Callable[[], BaseConversation | None]) -> None:
-    if conversation := reference():
-        conversation._messages = Serialiser()
-
-
 def positive(name: str, value: float) -> float:
     if not 0 < value < math.inf:
         raise ValueError(f"{name} must be a positive, finite number")
     return value
-
-
-def _listed(messages: Any) -> list[object]:
-    return messages if type(messages) is list else list(messages)

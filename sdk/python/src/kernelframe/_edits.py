@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Mapping, MutableSequence, Sequence
 from typing import Any
 
+from kernelframe._attributes import fields_of
 from kernelframe._langchain_messages import from_the_wire, is_langchains, on_the_wire
-from kernelframe._messages import fields_of
 from kernelframe.gen import frame_service_pb2 as pb
 
 
@@ -61,10 +61,10 @@ def outgoing(
 
 
 def without(messages: Sequence[Any], indexes: Sequence[int]) -> list[Any]:
-    if not indexes:
-        return list(messages)
-    gone = set(indexes)
-    return [message for index, message in enumerate(messages) if index not in gone]
+    rest = list(messages)
+    for index in reversed(indexes):
+        del rest[index]
+    return rest
 
 
 def with_betas(request: dict[str, Any], betas: Sequence[str]) -> dict[str, Any]:
@@ -83,11 +83,8 @@ def _like(other: Any, message: Any, original: Any) -> Any:
     if is_langchains(other):
         return from_the_wire(message, original)
     content: Any = next((kind for kind in type(other).__mro__ if kind.__name__ == "Content"), None)  # Gemini's
-    return (
-        content.model_validate(message)
-        if hasattr(content, "model_validate") and not isinstance(message, str)
-        else message
-    )
+    is_typed = hasattr(content, "model_validate") and not isinstance(message, str)
+    return content.model_validate(message) if is_typed else message
 
 
 def folded(name: str) -> str:

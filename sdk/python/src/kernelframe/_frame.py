@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
+from kernelframe._steps import Steps, wait
 from kernelframe.gen import frame_service_pb2 as pb
 
 Miss = Literal["", "no_keyframe", "frame_missing", "foreign_frame"]
+_Check = Callable[[str, Reversible[object]], Steps[None]]
 
 
 class Tokens(NamedTuple):
@@ -40,11 +42,11 @@ class Frame:
     """The version of the notation that text is in."""
     unmatched: tuple[str, ...]
     """The patterns that match nothing, as in "redact: env.*.vaule"."""
-    _check: Callable[[str, Reversible[object]], None] = field(repr=False, compare=False)
+    _check: _Check = field(repr=False, compare=False)
 
     def check(self, messages: Reversible[object]) -> None:
         """Raises NotHeldError unless messages hold this frame and all that it builds on. It waits for the server."""
-        self._check(self.digest, messages)
+        wait(self._check(self.digest, messages))
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +83,7 @@ class Savings:
         )
 
 
-def new_frame(response: pb.PromptStreamResponse, check: Callable[[str, Reversible[object]], None]) -> Frame:
+def new_frame(response: pb.PromptStreamResponse, check: _Check) -> Frame:
     frame, tokens = response.frame, response.frame.tokens
     return Frame(
         frame.text,

@@ -1,14 +1,17 @@
 """Frames that are stored apart from the messages, each with the answer that it was sent for."""
 
 import json
-from collections.abc import Iterable
-from itertools import pairwise
-from typing import Any, Generic, NotRequired, TypedDict, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, count, pairwise
+from operator import attrgetter
+from typing import Any, NotRequired, TypedDict
 
 from kernelframe._edits import edited
+from kernelframe._memo import Memo
+from kernelframe._messages import Texts, text_of
 from kernelframe.gen import frame_service_pb2 as pb
 
-M = TypeVar("M")
 Wire = dict[str, Any]
 """A message in a provider's shape."""
 
@@ -33,6 +36,10 @@ class Kept(TypedDict):
 
 LOST = Kept(text="", form="lost", before=0, conversation="")
 """Stands for what an answer had stored, if that cannot be read."""
+IN_PLACE = Kept(text="", form="in place", before=0, conversation="")
+"""Marks where an older history has a frame among its messages. No frame before it is lost."""
+Read = Iterable[tuple[Any, Wire, Kept | None]]
+"""Each of a framework's messages, its shape on the wire, and what is stored with it."""
 
 
 def parts_of(wire: Wire) -> list[Any]:
@@ -40,51 +47,68 @@ def parts_of(wire: Wire) -> list[Any]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
-class Transcript(Generic[M]):
-    """A framework's messages as the model saw them, and beside each the framework's own, if it has one."""
+@dataclass(slots=True)
+class Row:
+    wire: Wire
+    own: Any = None
+    """The framework's message. A frame has none."""
+    is_edited: bool = True
+    form: str = ""
+    """That of what the latest answer stored."""
+    stamp: object = None
+    """New each time that the message is read, since it may have changed where the wire does not show it."""
+    text: str = ""
 
-    def __init__(self, history: Iterable[tuple[M | None, Wire, Kept | None]]) -> None:
-        """A frame whose answer has gone, by a summary or a retry, goes with it."""
-        self.wires: list[Wire] = []
-        self.sources: list[M | None] = []
-        self.unbound: list[int] = []
-        self._changed: set[int] = set()  # the ids of wires
-        is_lost, lost = False, set()
-        for source, wire, kept in history:
-            is_lost = kept is LOST if kept else is_lost
-            while kept and kept["text"]:
-                self._restore(kept)
-                kept = kept.get("then")
-            if is_lost:
-                lost.add(id(wire))
-            self.wires.append(wire)
-            self.sources.append(source)
-        if lost:
-            self.unbound = [index for index, wire in enumerate(self.wires) if id(wire) in lost]
 
-    def rows(self) -> Iterable[tuple[M | None, Wire | None]]:
-        """Each message, with its wire if it is new or was edited."""
-        changed = self._changed
-        return (
-            (own, wire if own is None or id(wire) in changed else None)
-            for own, wire in zip(self.sources, self.wires, strict=True)
-        )
+class Transcript:
+    """A framework's messages as the model saw them. A frame whose answer has gone, as by a summary, goes with it."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.rows = rows
+
+    @classmethod
+    def of(
+        cls, memo: Memo, messages: Sequence[Any], read: Callable[[Any], Read], is_answer: Callable[[Any], bool]
+    ) -> "Transcript":
+        """read gets one exchange at a time, up to the end of its answer, and only if it is new or has changed."""
+
+        def convert(exchange: Sequence[Any]) -> list[Row]:
+            made, form = cls([]), memo.results[-1].form if memo.results else ""
+            for own, wire, kept in read(exchange):
+                form = kept["form"] if kept else form
+                while kept and kept["text"]:
+                    made._restore(kept)
+                    kept = kept.get("then")
+                made.rows.append(Row(wire, own, False, form, object()))
+            for row in made.rows:
+                row.text = text_of(row.wire, "a message")
+            return made.rows
+
+        return cls(memo.converted(messages, convert, lambda one, after: is_answer(after) or not is_answer(one)))
+
+    def texts(self) -> Texts:
+        return Texts(map(attrgetter("text"), self.rows))
+
+    def unbound(self) -> Iterable[int]:
+        """The messages that followed frames which are lost."""
+        forms = list(map(attrgetter("form"), self.rows))
+        start = len(forms) - forms[::-1].index(IN_PLACE["form"]) if IN_PLACE["form"] in forms else 0
+        return compress(count(start), map(LOST["form"].__eq__, forms[start:])) if LOST["form"] in forms else ()
 
     def keep(self, edits: Iterable[pb.Edit], conversation: str) -> Kept:
         """Makes the edits, and returns what to store so that they can be made again."""
         made = []
         for edit in edits:
-            after = len(self.wires) - int(edit.path[0])
+            after = len(self.rows) - int(edit.path[0])
             self.edit(edit, edit.path)
             if edit.operation == pb.OPERATION_INSERT:
                 value = json.loads(edit.value_json)
                 if len(edit.path) > 1:
-                    made.append(Kept(text=value["text"], form="part", before=after - 1, conversation=conversation))
+                    text, form, after = value["text"], "part", after - 1
                 else:
+                    text = parts_of(value)[0]["text"]
                     form = "clear_at" if "clear_at" in value else "user" if value["role"] == "user" else "system"
-                    made.append(
-                        Kept(text=parts_of(value)[0]["text"], form=form, before=after, conversation=conversation)
-                    )
+                made.append(Kept(text=text, form=form, before=after, conversation=conversation))
         for first, second in pairwise(made):
             first["then"] = second
         return made[0] if made else Kept(text="", form="", before=0, conversation=conversation)
@@ -92,29 +116,25 @@ class Transcript(Generic[M]):
     def edit(self, edit: pb.Edit, path: Any) -> None:
         index = int(path[0])
         if len(path) > 1:
-            self.replace(index, edited(self.wires[index], edit, path[1:]))
+            self.rewrite(index, edited(self.rows[index].wire, edit, path[1:]))
         elif edit.operation == pb.OPERATION_INSERT:
-            self.insert(index, json.loads(edit.value_json))
+            self.rows.insert(index, Row(json.loads(edit.value_json)))
         else:
-            del self.wires[index], self.sources[index]
+            del self.rows[index]
 
-    def insert(self, index: int, wire: Wire) -> None:
-        self.wires.insert(index, wire)
-        self.sources.insert(index, None)
-
-    def replace(self, index: int, wire: Wire) -> None:
-        self.wires[index] = wire
-        self._changed.add(id(wire))
+    def rewrite(self, index: int, wire: Wire) -> None:
+        """Later turns share the row, so it is replaced."""
+        self.rows[index] = replace(self.rows[index], wire=wire, is_edited=True)
 
     def _restore(self, kept: Kept) -> None:
-        wires, text, form = self.wires, kept["text"], kept["form"]
-        index = max(len(wires) - kept["before"], 0)
-        if index < len(wires) and wires[index].get("role") not in ("user", "system", "developer"):
-            index = len(wires)  # the words that it came before have gone, and it must not part a call from its result
-        if form == "part" and index and (last := wires[index - 1]).get("role") == "user":
+        rows, text, form = self.rows, kept["text"], kept["form"]
+        index = max(len(rows) - kept["before"], 0)
+        if index < len(rows) and rows[index].wire.get("role") not in ("user", "system", "developer"):
+            index = len(rows)  # the words that it came before have gone, and it must not part a call from its result
+        if form == "part" and index and (last := rows[index - 1].wire).get("role") == "user":
             key = "parts" if "parts" in last else "content"
-            self.replace(index - 1, last | {key: [*parts_of(last), {"type": "text", "text": text}]})
+            self.rewrite(index - 1, last | {key: [*parts_of(last), {"type": "text", "text": text}]})
         elif form == "clear_at":
-            self.insert(index, {"role": "system", "content": text, "clear_at": "next_user_message"})
+            rows.insert(index, Row({"role": "system", "content": text, "clear_at": "next_user_message"}))
         else:
-            self.insert(index, {"role": "system" if form == "system" else "user", "content": text})
+            rows.insert(index, Row({"role": "system" if form == "system" else "user", "content": text}))

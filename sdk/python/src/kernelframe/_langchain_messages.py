@@ -27,16 +27,13 @@ def on_the_wire(message: Any) -> dict[str, Any]:
     if role == "tool":
         wire["tool_call_id"] = message.tool_call_id
     elif role == "assistant":
-        if not isinstance(content, str) and any(_native(block) is not block for block in content):
+        if not isinstance(content, str):
             wire["content"] = list(map(_native, content))
-        if not isinstance(content, str) and any(
-            isinstance(each, dict) and each.get("type") == "reasoning" for each in content
-        ):
-            wire["type"] = "reasoning"  # OpenAI gets that block as an item of its own
+            if any(isinstance(block, dict) and block.get("type") == "reasoning" for block in content):
+                wire["type"] = "reasoning"  # OpenAI gets that block as an item of its own
         if calls := fields.get("tool_calls"):
             wire["tool_calls"] = calls
-        if extra := fields["additional_kwargs"]:
-            wire |= {name: extra[name] for name in _REASONING if name in extra}
+        wire |= {name: value for name, value in message.additional_kwargs.items() if name in _REASONING}
     return wire
 
 

@@ -1,19 +1,21 @@
 """What a client gathers from all its conversations: usage to price, the savings so far, warnings and the legend."""
 
 import logging
+import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from kernelframe._attributes import fields_of
 from kernelframe._edits import folded
-from kernelframe._errors import UnavailableError
 from kernelframe._frame import Savings
-from kernelframe._messages import Serialiser, fields_of
+from kernelframe._messages import text_of
 from kernelframe.gen import frame_service_pb2 as pb
 
 _MOST_WAITING, _MOST_IN_A_REQUEST = 4096, 256
 _USAGE = ("usage", "usagemetadata")
 _READ = ("id", "model", "modelversion", "systemfingerprint", *_USAGE)
+_COUNT = re.compile("tokens|tokencount|cache")
 _log = logging.getLogger("kernelframe")
 
 
@@ -22,19 +24,14 @@ def usage_json(response: object) -> str:
     if response is None:  # some servers send no usage
         return ""
     fields = fields_of(response)
-    if any(folded(name) in _USAGE for name in (*fields, *getattr(response, "__dict__", ()))):
+    names = [folded(name) for name in (*fields, *getattr(response, "__dict__", ()))]  # those that are None too
+    if any(name in _USAGE for name in names):
         wanted = {name: value for name, value in fields.items() if folded(name) in _READ}
-    elif not (
-        wanted := {
-            name: value
-            for name, value in fields.items()
-            if "tokens" in folded(name) or "tokencount" in folded(name) or "cache" in name
-        }
-    ):
-        if hasattr(response, "usage") or any("token" in name.lower() for name in getattr(response, "__dict__", ())):
-            return ""
+    elif any(map(_COUNT.search, names)):
+        wanted = {name: value for name, value in fields.items() if _COUNT.search(folded(name))}
+    else:
         raise ValueError(f"this {type(response).__qualname__} has no count of tokens: pass the provider's response")
-    return Serialiser().texts([wanted])[0]
+    return text_of(wanted, "the usage")
 
 
 class Ledger:
@@ -46,9 +43,6 @@ class Ledger:
         self.waiting = deque[pb.Observation](maxlen=_MOST_WAITING)
         self._warnings = Counter[str]()
 
-    def add(self, observation: pb.Observation) -> None:
-        self.waiting.append(observation)
-
     @contextmanager
     def carried_by(self, request: pb.PromptStreamRequest) -> Iterator[None]:
         taken = [self.waiting.popleft() for _ in range(min(len(self.waiting), _MOST_IN_A_REQUEST))]
@@ -56,7 +50,7 @@ class Ledger:
         request.observations.extend(taken)
         try:
             yield
-        except UnavailableError:
+        except BaseException:  # a call that is refused or cancelled brings back no savings
             self.waiting.extend(taken)
             raise
 

@@ -3,7 +3,8 @@
 import asyncio
 import math
 import random
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 
 import grpc
 from grpclib import GRPCError, Status
@@ -12,7 +13,7 @@ from h2.exceptions import H2Error
 
 from kernelframe._connection import Connection, Replica
 from kernelframe._errors import ClosedError, RefusedError, UnavailableError
-from kernelframe._messages import common_start
+from kernelframe._memo import Memo, common_start
 from kernelframe._transport import TRANSPORT, Stream
 from kernelframe.gen import frame_service_pb2 as pb
 
@@ -34,6 +35,8 @@ _chance = random.SystemRandom()  # leaves the caller's seeded generator alone
 class Link:
     def __init__(self, connection: Connection, options: pb.Options, idle_time: float = math.inf) -> None:
         self.lock = asyncio.Lock()
+        self.memos = defaultdict[Hashable, Memo](Memo)
+        """They keep the caller's messages alive, images and all, so they go when the link is closed or idle."""
         self._connection, self._options, self._idle_time = connection, options, idle_time
         self._stream: Stream | None = None
         self._replica: Replica | None = None
@@ -76,6 +79,7 @@ class Link:
         if at_once and self.lock.locked() and self._deadline and not self._deadline.expired():
             self._deadline.reschedule(0)
         async with self.lock:
+            self.memos.clear()
             await self._end_stream()
 
     async def _try(self, request: pb.PromptStreamRequest, messages: Sequence[str]) -> pb.PromptStreamResponse:
@@ -131,6 +135,12 @@ class Link:
             self._idle_timer.cancel()
         if stream is not None:
             await stream.aclose()
+
+
+async def close_all(connection: Connection) -> None:
+    connection.is_closed = True
+    for link in list(connection.links):
+        await link.close(at_once=True)
 
 
 def _is_worth_retrying(error: GRPCError) -> bool:

@@ -10,21 +10,24 @@ import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
+from copy import deepcopy
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
 from pathlib import PurePath
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from kernelframe._attributes import PASS_A_DICT, declared_fields, is_hidden
 from kernelframe._errors import UnwritableError
-from kernelframe._stand_ins import with_stand_ins, without_stand_ins
+from kernelframe._memo import containers_in
 
 _ABSENT: Any = object()
 _NON_FINITE = (None, "NaN", "Infinity", "-Infinity")  # how pydantic may write a float that JSON cannot hold
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,9})?")
+_MARK = uuid4().hex  # random, so that no real key has it
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _SCALARS = frozenset({type(None), str, bool, int, float, Decimal, date, datetime, time, timedelta, UUID})
 
 
@@ -35,13 +38,29 @@ def dump_model(model: Any) -> object:
     try:
         with suppress(UnicodeEncodeError):
             return _dump_twice(model)
-        return without_stand_ins(_dump_twice(with_stand_ins(model)))
+        return _dump_twice(_with_stand_ins(model))
     except (TypeError, ValueError, RecursionError) as error:
         if (fields := _read_fields(model)) is not _ABSENT:
             return fields
         is_deep = isinstance(error, RecursionError) or "depth exceeded" in str(error)
         problem = f"this {type(model).__qualname__}{', which is nested too deeply for it' if is_deep else ''}"
         raise UnwritableError(f"pydantic cannot serialise {problem}: {PASS_A_DICT}") from error
+
+
+def _with_stand_ins(model: Any) -> Any:
+    """A copy with no lone surrogate in its keys, which pydantic's JSON dump refuses or turns into U+FFFD."""
+    keys = (key for each in containers_in([model]) if isinstance(each, dict) for key in each)
+    stand_ins = {
+        id(key): type(key)(_SURROGATE.sub(lambda half: f"{_MARK}{ord(half[0]):x}", str(key)))
+        for key in keys
+        if isinstance(key, str | PurePath) and _SURROGATE.search(str(key))
+    }
+    return deepcopy(model, stand_ins)
+
+
+def without_stand_ins(text: str) -> str:
+    """Turns each into the JSON escape of its surrogate."""
+    return text.replace(_MARK, "\\u")
 
 
 def _dump_twice(model: Any) -> object:
@@ -79,18 +98,18 @@ def _read_fields(model: Any) -> object:
             places += ((copy, place) for place in (copy if isinstance(copy, dict) else range(len(copy))))
         holder[key] = copies[id(value)]
     parents = {parent for kind in kinds for parent in kind.__mro__[1:]}
-    return _ABSENT if any(_may_omit(kind.__pydantic_core_schema__, parents) for kind in kinds) else result[0]
+    return _ABSENT if any(_may_omit(schema, parents) for schema in _schemas(*kinds)) else result[0]
 
 
-def _may_omit(schema: object, parents: set[type]) -> bool:
+def _schemas(*kinds: Any) -> list[dict[Any, Any]]:
+    parts = containers_in(dict(kind.__pydantic_core_schema__) for kind in kinds)
+    return [part for part in parts if isinstance(part, dict)]
+
+
+def _may_omit(schema: dict[Any, Any], parents: set[type]) -> bool:
     """pydantic omits excluded fields, and those that a TypedDict or a declared parent class does not have."""
-    if isinstance(schema, Mapping):
-        if schema.get("serialization_exclude") or schema.get("serialization_exclude_if"):
-            return True
-        if schema.get("type") == "typed-dict" or (schema.get("type") == "model" and schema.get("cls") in parents):
-            return True
-        schema = list(schema.values())
-    return isinstance(schema, list | tuple) and any(_may_omit(part, parents) for part in schema)
+    is_narrow = schema.get("type") == "typed-dict" or (schema.get("type") == "model" and schema.get("cls") in parents)
+    return bool(is_narrow or schema.get("serialization_exclude") or schema.get("serialization_exclude_if"))
 
 
 def _is_plain(value: Any) -> bool:
@@ -113,16 +132,14 @@ def _hides_nothing(kind: Any) -> bool:
     return (
         all(dump and dump.__module__ == "pydantic.main" for dump in dumps)
         and not any(is_hidden(name, field) for name, field in kind.__pydantic_fields__.items())
-        and not _has_serialiser(kind.__pydantic_core_schema__)
+        and not any(map(_has_serialiser, _schemas(kind)))
     )
 
 
-def _has_serialiser(schema: object) -> bool:
-    if isinstance(schema, Mapping):
-        if "serialization" in schema or schema.get("computed_fields") or any("ser_json_" in str(key) for key in schema):
-            return True
-        schema = list(schema.values())
-    return isinstance(schema, list | tuple) and any(map(_has_serialiser, schema))
+def _has_serialiser(schema: dict[Any, Any]) -> bool:
+    return bool(schema.get("computed_fields")) or any(
+        key == "serialization" or "ser_json_" in str(key) for key in schema
+    )
 
 
 def _merge(source: Any, exact: Any, shown: Any, hidden: set[str]) -> object:

@@ -90,10 +90,12 @@ class Options:
                 raise ValueError(f"{name} must be a finite number, and cannot be negative")
         wire_options(self)  # so that a wrong name is reported where it was written
 
+    @property
+    def _hides(self) -> bool:
+        return bool(self.omit or self.redact)
 
-def wire_options(options: Options | None) -> pb.Options:
-    if options is None:
-        return pb.Options()
+
+def wire_options(options: Options) -> pb.Options:
     return pb.Options(
         policy=_enum_name("policy", options.policy, pb.CachePolicy, "CACHE_POLICY_"),
         encoding=_enum_name("encoding", options.encoding, pb.Encoding, "ENCODING_"),
@@ -112,7 +114,7 @@ def wire_options(options: Options | None) -> pb.Options:
 
 def snapshot(state: object, options: Options | None = None) -> Kernel | str:
     """The state as it is now, in a form that later changes do not reach."""
-    return deepcopy(state) if isinstance(state, Kernel) else to_json(state, _hidden_by(options))
+    return deepcopy(state) if isinstance(state, Kernel) else to_json(state, bool(options and options._hides))
 
 
 def new_turn(
@@ -125,7 +127,7 @@ def new_turn(
     if isinstance(state, Kernel):
         request.kernel.CopyFrom(state)
     else:
-        request.state_json = to_json(state, _hidden_by(options))
+        request.state_json = to_json(state, options._hides)
     for pane in panes:
         title, body, *restates = (escape_surrogates(text or "") for text in (pane.title, pane.body, *pane.restates))
         request.panes.add(title=title, body=body, restates=restates)
@@ -133,10 +135,6 @@ def new_turn(
         request.clock.vantage.FromDatetime(clock.vantage)
         request.clock.measured.FromTimedelta(clock.measured)
         request.clock.buffer.FromTimedelta(clock.buffer)
-
-
-def _hidden_by(options: Options | None) -> tuple[str, ...]:
-    return (*options.omit, *options.redact) if options else ()
 
 
 def _enum_name(option: str, value: str | None, enum: Any, prefix: str) -> Any:

@@ -8,7 +8,7 @@ import secrets
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,7 @@ from kernelframe._kept import LOST, Kept
 
 _PREFIX = "sealed1:"
 _NONCE = 12  # bytes
-_SHORTEST_SECRET, _LONGEST_REMEMBERED = 16, 2000  # characters
-
-
-def is_sealed(stored: object) -> bool:
-    return isinstance(stored, str) and stored.startswith(_PREFIX)
+_SHORTEST_SECRET = 16  # characters
 
 
 class Sealer:
@@ -31,7 +27,6 @@ class Sealer:
             raise ValueError(f"secret must have {_SHORTEST_SECRET} characters or more")
         self._secret = secret
         self._warn = warn
-        self._remembered = lru_cache(4096)(self._decrypt)  # every turn opens all of its thread's frames
 
     def seal(self, kept: Kept, thread: str) -> str:
         nonce = secrets.token_bytes(_NONCE)
@@ -39,14 +34,11 @@ class Sealer:
         return _PREFIX + base64.b64encode(nonce + sealed).decode()
 
     def open(self, stored: Any, thread: str) -> Kept | None:
-        """What is not sealed is returned as it is: histories from before sealing have their frames in the clear."""
-        if not is_sealed(stored):
-            return stored  # type: ignore[no-any-return]
-        return (self._remembered if len(stored) <= _LONGEST_REMEMBERED else self._decrypt)(stored, thread)
-
-    def _decrypt(self, stored: str, thread: str) -> Kept:
+        """Histories from before sealing have their frames in the clear."""
         from cryptography.exceptions import InvalidTag
 
+        if not (isinstance(stored, str) and stored.startswith(_PREFIX)):
+            return _unpacked(stored) if isinstance(stored, str) else stored
         try:
             data = base64.b64decode(stored[len(_PREFIX) :])
             kept: Kept = json.loads(self._cipher.decrypt(data[:_NONCE], data[_NONCE:], ascii(thread).encode()))
@@ -63,6 +55,11 @@ class Sealer:
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # only the adapters that seal install it
 
         return AESGCM(hashlib.sha256(f"kernelframe {self._secret or _machines_secret()}".encode()).digest())
+
+
+def _unpacked(stored: str) -> Kept:
+    form, before, conversation, text = stored.split(" ", 3)
+    return {"text": text, "form": form, "before": int(before), "conversation": conversation}
 
 
 @cache

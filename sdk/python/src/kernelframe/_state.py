@@ -3,7 +3,8 @@
 import json
 import marshal
 import math
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Set, ValuesView
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set, ValuesView
+from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -16,10 +17,9 @@ from uuid import UUID
 
 from google.protobuf.message import Message
 
-from kernelframe._attributes import declared_fields, public_attributes
+from kernelframe._attributes import PASS_A_DICT, declared_fields, public_attributes
 from kernelframe._errors import StateError, UnwritableError
-from kernelframe._paths import Step, hidden_from, written
-from kernelframe._pydantic import dump_model
+from kernelframe._pydantic import dump_model, without_stand_ins
 
 UNKNOWN: Final = "UNKNOWN"
 """A value that could not be read."""
@@ -32,17 +32,15 @@ _encode_plain = json.JSONEncoder(
 _TEXT_LIKE = (UUID, PurePath, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 # These keep their contents outside their attributes, so reading the attributes would lose state.
 _OPAQUE = (Iterable, BaseException, Message, ModuleType)
+_BYTES = (bytes, bytearray, memoryview)
 _LONGEST_PLAIN_EXPONENT = 40
 _MAX_DEPTH = 512  # the server's limit, in objects and lists inside one another, the state included
 _STEPS_SHOWN = 8  # of the way to a value that is too deep
 
-# Writes one list or object. It yields each member that is no plain scalar, after the step to it, and is sent its text.
-_Writer = Generator[tuple[Step, object], str, str]
 
-
-def to_json(state: Any, hidden: Iterable[str] = ()) -> str:
-    """A string is taken to be JSON text already. An error names no key beneath a pattern in hidden."""
-    return escape_surrogates(state if isinstance(state, str) else _serialise(state, hidden))
+def to_json(state: Any, hides: bool = False) -> str:
+    """A string is taken to be JSON text already. If omit or redact hides anything, an error names only the section."""
+    return escape_surrogates(state if isinstance(state, str) else _serialise(state, hides))
 
 
 def escape_surrogates(text: str) -> str:
@@ -50,69 +48,71 @@ def escape_surrogates(text: str) -> str:
     return text if text.isascii() else str.encode(text, errors="backslashreplace").decode()
 
 
-def _serialise(state: Any, hidden: Iterable[str]) -> str:
-    try:
+def _serialise(state: Any, hides: bool) -> str:
+    with suppress(TypeError, ValueError, RecursionError):
         # json is fast, but right only for the exact built-in types. marshal is a quick test that there are no others.
         marshal.dumps(state)
         return _encode_plain(state)
-    except (TypeError, ValueError, RecursionError):
-        pass
+    parents: dict[int, object] = {}
+    steps: list[str] = []
     try:
-        return _write(state, hidden)
+        return without_stand_ins(_write(state, parents, steps))
     except RecursionError:
-        raise StateError("state: nested too deeply for Python's recursion limit") from None
-
-
-def _write(value: Any, hidden: Iterable[str]) -> str:
-    """Keeps a stack of its own, since recursion would reach Python's limit before the server's."""
-    parents: dict[int, tuple[object, _Writer]] = {}  # by id, outermost first
-    steps: list[Step] = []
-    try:
-        while True:
-            if id(value) in parents:
-                raise UnwritableError("contains itself")
-            text: Any = _start(value)
-            if not isinstance(text, str):
-                if len(parents) == _MAX_DEPTH:
-                    del steps[_STEPS_SHOWN:]
-                    raise UnwritableError(f"nested too deeply: the limit is {_MAX_DEPTH} levels")
-                parents[id(value)], text = (value, text), None
-            while parents:
-                del steps[len(parents) - 1 :]
-                _, writer = next(reversed(parents.values()))
-                try:
-                    step, value = writer.send(text)
-                    steps.append(step)
-                    break
-                except StopIteration as finished:
-                    text = finished.value
-                    parents.popitem()
-            else:
-                return str(text)
+        message = "state: nested too deeply for Python's recursion limit"
     except UnwritableError as error:
-        if (length := hidden_from(steps, hidden)) is None:
-            message = f"{written(steps)}: {error}"
-        else:  # the error's own words may name an attribute
-            message = f"{written(steps[:length])} (or beneath it): cannot serialise a {type(value).__qualname__}"
-        # The cause, such as pydantic's error, may quote a value in a logged traceback.
-        raise StateError(escape_surrogates(message)) from None
+        message = f"state{''.join(map(_write_step, steps))}: {error}"
+        if hides:  # the error's own words may name an attribute
+            place, kind = "".join(map(_write_step, steps[:1])), type(parents.popitem()[1]).__qualname__
+            message = f"state{place} (or beneath it): cannot serialise a {kind}: {PASS_A_DICT}"
+    # It has no cause, since one such as pydantic's error may quote a value in a logged traceback.
+    raise StateError(escape_surrogates(without_stand_ins(message)))
 
 
-def _start(value: Any) -> str | _Writer:
-    """The text of a value with no members, or else the writer of its members."""
+def _write(value: Any, parents: dict[int, object], steps: list[str]) -> str:
+    """After an error, parents and steps lead to its place. One call for each level stays within Python's limit."""
+    if id(value) in parents:
+        raise UnwritableError("contains itself")
+    parents[id(value)] = value
+    if isinstance(members := _start(value), str):
+        parents.popitem()
+        return members
+    if len(parents) > _MAX_DEPTH:
+        del steps[_STEPS_SHOWN:]
+        raise UnwritableError(f"nested too deeply: the limit is {_MAX_DEPTH} levels")
+    texts, is_object = [], isinstance(members, Mapping)
+    for key, member in members.items() if isinstance(members, Mapping) else enumerate(members):
+        name = "" if not is_object else quote(key) if type(key) is str else _write_key(key)
+        if write_scalar := _SCALARS.get(type(member)):
+            text = write_scalar(member)
+        else:
+            steps.append(name or str(key))
+            text = _write(member, parents, steps)
+            steps.pop()
+        texts.append(f"{name}:{text}" if is_object else text)
+    parents.popitem()
+    if isinstance(members, Set):  # or the same state would read differently in each process
+        texts.sort()
+    return f"{{{','.join(texts)}}}" if is_object else f"[{','.join(texts)}]"
+
+
+def _write_step(step: str) -> str:
+    """step is an index, or a key in quotes."""
+    return f".{name}" if (name := step.strip('"')).isidentifier() else f"[{step}]"
+
+
+def _start(value: Any) -> str | Collection[Any]:
+    """The text of a value with no members, or else its members."""
     kind: Any = type(value)
     if write_scalar := _SCALARS.get(kind):
         return write_scalar(value)
-    if kind is dict:
-        return _write_object(value.items())
-    if kind is list:
-        return _write_list(value)
+    if kind is dict or kind is list:
+        return value  # type: ignore[no-any-return]
     if isinstance(value, Enum):  # a number here is only a counter, which tells a model nothing
         return _start(value.name or value.value if isinstance(value.value, int) else value.value)
     if declared_fields(kind) is not None:
         if hasattr(kind, "__pydantic_serializer__"):
             return _start(dump_model(value))
-        return _write_object(public_attributes(value).items())
+        return public_attributes(value)
     if kind.__module__.startswith("numpy") and hasattr(value, "dtype") and value.dtype.kind in "biufUO":
         if value.dtype.kind == "f" and value.dtype.itemsize < 8:  # widened directly, 0.1 is 0.10000000149011612
             value = value.astype(str).astype(float)
@@ -126,16 +126,12 @@ def _start(value: Any) -> str | _Writer:
         return quote(str(value))
     if isinstance(value, dict | list | set | frozenset | tuple):
         _refuse_own_attributes(value)
-    if isinstance(value, Mapping):
-        return _write_object(value.items())
-    if isinstance(value, Set):  # sorted, or the same state would read differently in each process
-        return _write_list(value, sort=True)
-    if isinstance(value, Sequence | ValuesView) and not isinstance(value, bytes | bytearray | memoryview):
-        return _write_list(value)
+    if isinstance(value, Mapping | Set | Sequence | ValuesView) and not isinstance(value, _BYTES):
+        return value
     if not isinstance(value, Iterable) and any(base.__module__.startswith("pydantic") for base in kind.__mro__):
         return quote(str(value))  # a URL, or a secret's mask
     if not callable(value) and not isinstance(value, _OPAQUE):
-        return _write_object(public_attributes(value).items())
+        return public_attributes(value)
     raise UnwritableError(f"cannot serialise a value of type {kind.__qualname__}")
 
 
@@ -146,34 +142,11 @@ def _refuse_own_attributes(collection: object) -> None:
             raise UnwritableError(f"{type(collection).__qualname__} has the attribute {name} beside its members")
 
 
-def _write_list(values: Iterable[object], *, sort: bool = False) -> _Writer:
-    members: list[str] = []
-    for value in values:
-        write_scalar = _SCALARS.get(type(value))
-        members.append(write_scalar(value) if write_scalar else (yield len(members), value))
-    return f"[{','.join(sorted(members) if sort else members)}]"
-
-
-def _write_object(fields: Iterable[tuple[object, object]]) -> _Writer:
-    members = []
-    for key, value in fields:
-        name = quote(key) if type(key) is str else _write_key(key)
-        if write_scalar := _SCALARS.get(type(value)):
-            text = write_scalar(value)
-        else:
-            text = yield key if type(key) is str else json.loads(name), value
-        members.append(f"{name}:{text}")
-    return f"{{{','.join(members)}}}"
-
-
 def _write_key(key: object) -> str:
-    try:
-        text = _start(key)
-    except UnwritableError:
-        text = None
-    if not isinstance(text, str):
-        raise UnwritableError(f"cannot serialise a key of type {type(key).__qualname__}")
-    return text if text[0] == '"' else f'"{text}"'
+    with suppress(UnwritableError):
+        if isinstance(text := _start(key), str):
+            return text if text[0] == '"' else f'"{text}"'
+    raise UnwritableError(f"cannot serialise a key of type {type(key).__qualname__}")
 
 
 def _write_float(value: float) -> str:

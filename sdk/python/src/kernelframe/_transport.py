@@ -26,7 +26,7 @@ from hyperframe.frame import GoAwayFrame
 
 from kernelframe import _fork
 from kernelframe._child import KEEPER
-from kernelframe._connection import PRIVATE, Connection, Replica, host_and_port, needs_grpcio
+from kernelframe._connection import MAX_RESPONSE, PRIVATE, Connection, Replica, host_and_port, needs_grpcio
 from kernelframe._errors import ClosedError
 from kernelframe.gen.frame_service_pb2 import PromptStreamRequest, PromptStreamResponse
 
@@ -50,7 +50,7 @@ class _Channel(client.Channel):
             "_http2_max_pings_without_data": 0,
             "_http2_min_sent_ping_interval_without_data": _PING_PERIOD / 2,
         }
-        name = connection.pems and connection.pems.server_name
+        name = connection.tls and connection.tls.server_name
         super().__init__(name or host, port, ssl=connection.tls_context(), config=Configuration(**pings))
 
     async def _create_connection(self) -> H2Protocol:
@@ -116,7 +116,7 @@ class _Transport:
 
     async def replicas(self, target: str) -> list[Replica]:
         """One for each address of a DNS name, so that streams spread over them."""
-        if target == PRIVATE or target.startswith("unix:") or needs_grpcio(target):
+        if target == PRIVATE or target.startswith("unix:") or self._needs_grpcio(target):
             return [Replica(target, None)]
         expires, found = self._lookups.get(target, (0, []))
         if expires < monotonic():
@@ -125,16 +125,20 @@ class _Transport:
             self._lookups[target] = monotonic() + _LOOKUP_PERIOD, found
         return found
 
+    def _needs_grpcio(self, target: str) -> bool:
+        """A child whose parent has used grpcio goes direct, since a proxy is often set for other hosts' sake."""
+        return target != PRIVATE and needs_grpcio(target, may_proxy=self._grpcio_pid in (None, os.getpid()))
+
     def open(self, replica: Replica, connection: Connection) -> Stream:
-        key = replica, connection.pems
-        if replica.target == PRIVATE or not needs_grpcio(replica.target):
+        key = replica, connection.tls
+        if not self._needs_grpcio(replica.target):
             if key not in self._channels:
                 self._channels[key] = _Channel(replica, connection)
             return _by_grpclib(self._channels[key], connection)
         if self._grpcio_pid not in (None, os.getpid()):
             raise ClosedError(
                 f"only grpcio can reach {replica.target!r}, and it does not survive a fork: "
-                "give host:port or unix:PATH with no proxy, or make no call before the fork"
+                "give host:port or unix:PATH, or make no call before the fork"
             )
         self._grpcio_pid = os.getpid()
         if key not in self._channels:
@@ -145,7 +149,15 @@ class _Transport:
 async def _by_grpclib(channel: _Channel, connection: Connection) -> Stream:
     method = client.StreamStreamMethod(channel, _METHOD, PromptStreamRequest, PromptStreamResponse)
     async with method.open(metadata=connection.metadata) as call:
-        response = None
+        await call.send_request()
+        receive = call._stream.recv_data
+
+        async def within_limit(size: int) -> bytes:  # grpclib would buffer a response of any size
+            if size > MAX_RESPONSE:
+                raise GRPCError(Status.RESOURCE_EXHAUSTED, f"a response of {size:,} bytes is over {MAX_RESPONSE:,}")
+            return await receive(size)
+
+        call._stream.recv_data, response = within_limit, None  # type: ignore[method-assign]
         while True:
             await call.send_message((yield response))
             if (response := await call.recv_message()) is None:
@@ -162,13 +174,9 @@ async def _by_grpcio(channel: Any, connection: Connection) -> Stream:
             if (response := await asyncio.to_thread(next, call, None)) is None:
                 raise StreamTerminatedError("the stream ended")
     except grpc.RpcError:
-        status, details = (
-            Status(call.code().value[0]),
-            dict(call.trailing_metadata() or ()).get("grpc-status-details-bin"),
-        )
-        raise GRPCError(
-            status, call.details(), ProtoStatusDetailsCodec().decode(status, None, details or b"")
-        ) from None
+        status = Status(call.code().value[0])
+        details = dict(call.trailing_metadata() or ()).get("grpc-status-details-bin", b"")
+        raise GRPCError(status, call.details(), ProtoStatusDetailsCodec().decode(status, None, details)) from None
     finally:
         call.cancel()
         requests.put(None)

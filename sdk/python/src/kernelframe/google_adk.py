@@ -2,7 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
 from typing import Any, TypeVar
 from uuid import uuid4
 from weakref import finalize
@@ -15,10 +16,9 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, Part
 
-from kernelframe._adapting import Adapter, Step, usage_of
+from kernelframe._adapting import Adapter, Step
 from kernelframe._conversation import Provider
-from kernelframe._kept import KEY, Transcript, Wire, parts_of
-from kernelframe._request import snapshot
+from kernelframe._kept import KEY, Read, Row, Wire, parts_of
 from kernelframe._steps import wait_async
 
 __all__ = ["KernelframeAdapter"]
@@ -44,15 +44,8 @@ class KernelframeAdapter(Adapter[CallbackContext]):
             usage = llm_response.usage_metadata
             if usage and not llm_response.partial and (step := steps.pop(id(callback_context.actions), None)):
                 read, written = usage.cached_content_token_count, llm_response.cache_creation_token_count
-                step.observe(
-                    usage_of(
-                        usage.prompt_token_count or 0,
-                        read,
-                        written,
-                        model=llm_response.model_version,
-                        id=llm_response.interaction_id,
-                    )
-                )
+                about = {"model": llm_response.model_version, "id": llm_response.interaction_id}
+                step.observe_counts(usage.prompt_token_count or 0, read, written, **about)
 
         agent.before_agent_callback = [_refuse_live_runs, *agent.canonical_before_agent_callbacks]
         agent.before_model_callback = [*agent.canonical_before_model_callbacks, before]
@@ -63,15 +56,14 @@ class KernelframeAdapter(Adapter[CallbackContext]):
         state = await self._read_state(context)
         if isinstance(state, Mapping) and _STATE_KEY in state:  # the whole session state, with our last frame in it
             state = {name: value for name, value in state.items() if name != _STATE_KEY}
-        state, panes = snapshot(state, self._options), self._panes(context)
-        system = request.config.system_instruction
+        moment, system = self._moment(state, context), request.config.system_instruction
         if system is None or isinstance(system, str):
             request.config.system_instruction = system = await wait_async(self._with_legend(system))
         elif self._adds_legend:
             raise TypeError("the system instruction is not text: put client.legend() in it, and pass legend=False")
 
-        kinds = (kind.__name__ for kind in type(agent.canonical_model).__mro__)
-        provider: Provider = next((_PROVIDERS[kind] for kind in kinds if kind in _PROVIDERS), "openai-chat")
+        kind = next((kind for kind in type(agent.canonical_model).__mro__ if kind.__name__ in _PROVIDERS), object)
+        provider = _PROVIDERS.get(kind.__name__, "openai-chat")
         settings = {
             "model": request.model,
             "system_instruction" if provider == "gemini" else "system": system,
@@ -80,26 +72,30 @@ class KernelframeAdapter(Adapter[CallbackContext]):
         }
         session = context.session
         thread = json.dumps([session.app_name, session.user_id, session.id])
-        transcript = Transcript(
-            (content, _wire(content, provider), stored and self._sealer.open(stored.get("sealed", stored), thread))
-            for content, stored in _with_frames(request.contents, context)
-        )
+
+        def read(pairs: Sequence[tuple[Content, Any]]) -> Read:
+            for content, stored in pairs:
+                kept = stored and self._sealer.open(stored.get("sealed", stored), thread)
+                yield content, _wire(content, provider), kept
+
         id = thread, context.agent_name, context.branch
-        step = await wait_async(self._take_step(id, state, panes, provider, settings, transcript, allow_system=False))
-        if step.is_transient and step.markers and transcript.sources[-1] is not None:
-            # ADK marks only the end of a message, so the frame has to leave the user's.
-            *words, frame = (last := transcript.wires[-1])["parts"]
-            transcript.replace(len(transcript.wires) - 1, last | {"parts": words})
-            transcript.insert(len(transcript.wires), {"role": "user", "parts": [frame]})
-        request.contents = [
-            own if own and wire is None else _content(wire or {}, own) for own, wire in transcript.rows()
-        ]
+        history = _with_frames(request.contents, context), read, lambda pair: pair[0].role == "model"
+        step = await wait_async(self._take_step(id, moment, provider, settings, history, allow_system=False))
+        request.contents, is_apart = step.messages(_content), step.transcript.rows[-1].own is None
+        if step.is_transient and step.markers and not is_apart:
+            # ADK marks only the end of a message, so the frame has to leave the user's while it does.
+            *words, frame = request.contents[-1].parts or []
+            request.contents[-1:], is_apart = (
+                [Content(role="user", parts=words), _Apart(role="user", parts=[frame])],
+                True,
+            )
+            if provider == "anthropic":
+                _rejoin_frames(kind)
         context.state[_STATE_KEY] = {"sealed": self._sealer.seal(step.kept, thread), "id": uuid4().hex}
 
         if step.markers and request.cache_config is None:  # ADK then marks the system prompt and the last message
-            is_hourly = any('"1h"' in edit.value_json for _, edit in step.markers)
-            request.cache_config = ContextCacheConfig.model_construct(ttl_seconds=3600 if is_hourly else 300)
-        if step.is_transient and transcript.sources[-1] is None:
+            request.cache_config = ContextCacheConfig.model_construct(ttl_seconds=3600 if step.is_hourly() else 300)
+        if step.is_transient and is_apart:
             if not hasattr(request, "_transient_user_contents"):
                 raise RuntimeError(
                     "this version of ADK would cache a frame that is sent only once: "
@@ -107,6 +103,25 @@ class KernelframeAdapter(Adapter[CallbackContext]):
                 )
             request._transient_user_contents.append(request.contents[-1])  # ADK sets its marker before these
         return step
+
+
+class _Apart(Content):
+    """A frame that belongs at the end of the message before it."""
+
+
+@cache
+def _rejoin_frames(kind: Any) -> None:
+    """The last user message should have the user's words. ADK has no hook after it has set its cache markers."""
+    build = kind._build_anthropic_kwargs
+
+    def rejoined(model: Any, request: LlmRequest, *args: Any, **kwargs: Any) -> Any:
+        sent = build(model, request, *args, **kwargs)
+        if request.contents and isinstance(request.contents[-1], _Apart):
+            *earlier, words, frame = sent["messages"]
+            sent["messages"] = [*earlier, {**words, "content": [*words["content"], *frame["content"]]}]
+        return sent
+
+    kind._build_anthropic_kwargs = rejoined
 
 
 def _refuse_live_runs(callback_context: CallbackContext) -> None:
@@ -117,7 +132,7 @@ def _refuse_live_runs(callback_context: CallbackContext) -> None:
         )
 
 
-def _with_frames(contents: Sequence[Content], context: CallbackContext) -> Iterator[tuple[Content, Any]]:
+def _with_frames(contents: Sequence[Content], context: CallbackContext) -> list[tuple[Content, Any]]:
     """A request's contents have no ids. So answers that say the same are paired with their events from the newest."""
     frames: defaultdict[Hashable, list[Any]] = defaultdict(list)
     seen = None
@@ -134,7 +149,7 @@ def _with_frames(contents: Sequence[Content], context: CallbackContext) -> Itera
     for content in reversed(contents):
         same = frames.get(_gist(content)) if content.role == "model" else None
         paired.append((content, same.pop() if same else None))
-    yield from reversed(paired)
+    return paired[::-1]
 
 
 def _standing(events: Sequence[Event]) -> list[Event]:
@@ -172,7 +187,8 @@ def _wire(content: Content, provider: Provider) -> Wire:
     return {"role": "tool" if is_result else content.role, "parts": parts}
 
 
-def _content(wire: Wire, own: Content | None) -> Content:
-    old = (own and own.parts) or []
-    parts = [old[part["number"]] if "number" in part else Part(text=part["text"]) for part in parts_of(wire)]
-    return Content(role=own.role if own else "user", parts=parts)
+def _content(row: Row) -> Content:
+    parts = [
+        row.own.parts[part["number"]] if "number" in part else Part(text=part["text"]) for part in parts_of(row.wire)
+    ]
+    return Content(role=row.own.role if row.own else "user", parts=parts)

@@ -4,7 +4,7 @@ import inspect
 import json
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from copy import copy
-from functools import lru_cache, partial
+from functools import partial
 from typing import Annotated, Any, NotRequired
 from uuid import uuid4
 
@@ -16,18 +16,16 @@ from langgraph.channels import LastValue
 from langgraph.config import get_config
 from langgraph.types import Command
 
-from kernelframe._adapting import Adapter, Step, mark_chat_message, usage_of
+from kernelframe._adapting import Adapter, Step, lineage_in, mark_chat_message
 from kernelframe._conversation import Provider
 from kernelframe._errors import NotHeldError
-from kernelframe._kept import KEY, LOST, Kept, Transcript, Wire, parts_of
+from kernelframe._kept import KEY, LOST, Kept, Read, Row, parts_of
 from kernelframe._langchain_messages import from_the_wire, on_the_wire
-from kernelframe._request import snapshot
 from kernelframe._steps import Steps, wait, wait_async
 
 __all__ = ["KernelframeMiddleware", "is_frame"]
 
 _ID_PREFIX = "kernelframe:"
-_LONGEST_REMEMBERED = 2000  # characters
 _BINDERS = ("bind", "bind_tools")
 _MODEL_FIELDS = (
     "cache_control",
@@ -99,7 +97,7 @@ class KernelframeMiddleware(Adapter[ModelRequest[Any]], AgentMiddleware[_State, 
 class _Call:
     def __init__(self, adapter: KernelframeMiddleware, request: ModelRequest[Any], state: object) -> None:
         self._adapter, self._request = adapter, request
-        self._state, self._panes = snapshot(state, adapter._options), adapter._panes(request)
+        self._moment = adapter._moment(state, request)
         self._stored: Mapping[Any, Kept | None] = getattr(request.state.get(KEY), "frames", {})
         self._config = get_config().get("configurable", {})
         self._thread = str(self._config.get("thread_id", ""))
@@ -128,25 +126,16 @@ class _Call:
             system, *messages = messages
             settings["system"] = parts_of({"content": system.content})
 
-        history = [(each, on_the_wire(each), self._kept_by(each) if each.type == "ai" else None) for each in messages]
-        lineages = (kept["conversation"] for _, _, kept in reversed(history) if kept and kept is not LOST)
-        lineage = next(lineages, "") or uuid4().hex  # an id for a history that has no thread id
+        lineage = lineage_in(map(self._kept_by, reversed(messages))) or uuid4().hex  # for a history with no thread id
         # A subagent inherits its parent's thread id, but has a namespace of its own.
         id = (self._thread, self._config.get("checkpoint_ns", "").rpartition("|")[0]) if self._thread else lineage
-        transcript = Transcript(history)
-        # LangChain would refuse a system message in the middle, or move it to the top.
-        is_hoisted = provider == "anthropic" and not (getattr(model, "profile", None) or {}).get(
-            "mid_conversation_system_messages"
-        )
+        placing: dict[str, Any] = {"lineage": lineage}
+        profile = getattr(model, "profile", None) or {}
+        if provider == "anthropic" and not profile.get("mid_conversation_system_messages"):
+            placing["allow_system"] = False  # LangChain would refuse one in the middle, or move it to the top
+        history = messages, self._read, lambda message: isinstance(message, AIMessage)
         self._step = step = yield from self._adapter._take_step(
-            id,
-            self._state,
-            self._panes,
-            provider,
-            settings,
-            transcript,
-            lineage=lineage,
-            **({"allow_system": False} if is_hoisted else {}),
+            id, self._moment, provider, settings, history, **placing
         )
 
         changes |= step.settings
@@ -154,7 +143,7 @@ class _Call:
             system = from_the_wire({"content": changes.pop("system")}, system)
         late = []  # markers on tool results, which LangChain's messages cannot carry to Chat Completions
         for index, edit in step.markers:
-            wire = transcript.wires[index]
+            wire = step.transcript.rows[index].wire
             if index >= 0 and provider == "anthropic":
                 block = parts_of(wire)[int(edit.path[3]) if edit.path[3:] else -1]
                 if not edit.path[3:]:
@@ -169,10 +158,7 @@ class _Call:
             ]
         elif late and hasattr(model, "_get_request_payload"):
             model = _marking(model, late)
-        sent = [
-            own if wire is None else from_the_wire(wire, own) if own else _frame(wire)
-            for own, wire in transcript.rows()
-        ]
+        sent = step.messages(_message)
         return model, [system, *sent] if system else sent, changes
 
     def finish(self, response: ModelResponse[Any]) -> _Response:
@@ -184,7 +170,7 @@ class _Call:
             raise NotHeldError(
                 "the answer was made with no frame: list KernelframeMiddleware after the middleware that made it"
             )
-        self._step.observe(_response_of(answer))
+        _observe(self._step, answer)
         # With no checkpointer, or inside another graph, only the messages come back for the next run.
         if not self._config.get("__pregel_checkpointer") or "|" in self._config.get("checkpoint_ns", ""):
             sealed = self._adapter._sealer.seal(self._step.kept, self._thread)
@@ -195,7 +181,12 @@ class _Call:
         frames = {id: kept for id, kept in self._stored.items() if id in ids} | {answer.id: self._step.kept}
         return ExtendedModelResponse(response, Command(update={KEY: _Hidden([answer.id], frames)}))
 
+    def _read(self, messages: Sequence[BaseMessage]) -> Read:
+        return ((message, on_the_wire(message), self._kept_by(message)) for message in messages)
+
     def _kept_by(self, answer: BaseMessage) -> Kept | None:
+        if answer.type != "ai":
+            return None
         if answer.id in self._stored:
             return self._stored[answer.id] or LOST
         return self._adapter._sealer.open(answer.response_metadata.get(KEY), self._thread)
@@ -283,30 +274,17 @@ def _provider_of(model: Any, settings: dict[str, Any]) -> Provider:
     return "openai-chat"
 
 
-def _response_of(answer: AIMessage) -> object:
+def _observe(step: Step, answer: AIMessage) -> None:
     about, usage = answer.response_metadata, answer.usage_metadata
-    response = {
-        "id": about.get("id"),
-        "model": about.get("model_name"),
-        "system_fingerprint": "fp_ollama"
-        if about.get("model_provider") == "ollama"
-        else about.get("system_fingerprint"),
-    }
+    fingerprint = "fp_ollama" if about.get("model_provider") == "ollama" else about.get("system_fingerprint")
+    response = {"id": about.get("id"), "model": about.get("model_name"), "system_fingerprint": fingerprint}
     if about.get("token_usage") and "prompt_tokens" in dict(about["token_usage"]):  # its other fields show the gateway
-        return response | {"usage": about["token_usage"]}
-    if not usage:
-        return None
-    details: Mapping[str, Any] = usage.get("input_token_details", {})
-    written = details.get("cache_creation") or sum(count or 0 for name, count in details.items() if "ephemeral" in name)
-    return usage_of(usage["input_tokens"], details.get("cache_read"), written, **response)
+        step.observe(response | {"usage": about["token_usage"]})
+    elif usage:
+        details: Mapping[str, Any] = usage.get("input_token_details", {})
+        written = details.get("cache_creation") or sum(details[name] or 0 for name in details if "ephemeral" in name)
+        step.observe_counts(usage["input_tokens"], details.get("cache_read"), written, **response)
 
 
-def _frame(wire: Wire) -> BaseMessage:
-    if isinstance(text := wire.get("content"), str) and len(text) <= _LONGEST_REMEMBERED:
-        return _short_frame(wire["role"], text)
-    return from_the_wire(wire, id=f"{_ID_PREFIX}{uuid4().hex}")  # type: ignore[no-any-return]
-
-
-@lru_cache(4096)  # every request has all the stored frames, and making their messages anew would be most of our time
-def _short_frame(role: str, text: str) -> BaseMessage:
-    return from_the_wire({"role": role, "content": text}, id=f"{_ID_PREFIX}{hash(text):x}")  # type: ignore[no-any-return]
+def _message(row: Row) -> Any:
+    return from_the_wire(row.wire, row.own, id=f"{_ID_PREFIX}{uuid4().hex}")

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 from weakref import WeakKeyDictionary, WeakSet
@@ -25,16 +25,17 @@ from agents.items import TResponseStreamEvent
 from agents.models.chatcmpl_converter import Converter
 from openai.resources.responses import AsyncResponses
 
-from kernelframe._adapting import Adapter, Step, mark_chat_message, usage_of
-from kernelframe._kept import KEY, LOST, Kept, Transcript, Wire, parts_of
-from kernelframe._messages import fields_of
-from kernelframe._sealing import is_sealed
+from kernelframe._adapting import Adapter, Step, lineage_in, mark_chat_message
+from kernelframe._attributes import fields_of
+from kernelframe._conversation import Provider
+from kernelframe._kept import KEY, Kept, Read, Row, parts_of
 from kernelframe._steps import wait_async
 
 __all__ = ["KernelframeAdapter"]
 
 A = TypeVar("A", bound=Agent[Any])
 _MOST_RESPONSE_IDS = 4096
+_SETTINGS = ("reasoning", "truncation", "prompt_cache_options", "extra_body")
 _CHAT_MODELS = ("OpenAIChatCompletionsModel", "LitellmModel")  # by name, since the second needs LiteLLM
 
 
@@ -109,7 +110,6 @@ class _Call(NamedTuple):
     items: list[Any]
     settings: ModelSettings
     step: Step
-    lineage: str
     sealed: str
 
 
@@ -147,13 +147,8 @@ class _FramedModel(Model):
         try:
             async for event in events:
                 if event.type == "response.completed":
-                    self._finish(
-                        call,
-                        event.response.output,
-                        event.response.usage,
-                        id=event.response.id,
-                        model=event.response.model,
-                    )
+                    done = event.response
+                    self._finish(call, done.output, done.usage, id=done.id, model=done.model)
                 yield event
         finally:
             if close := getattr(events, "aclose", None):
@@ -192,15 +187,15 @@ class _FramedModel(Model):
                 "finds the run's context through them: give the agent a function as its instructions instead"
             )
         adapter, thread = self._adapter, self._thread(context)
-        state, panes = await adapter._read_state(context), adapter._panes(context)
+        moment = adapter._moment(await adapter._read_state(context), context)
         given = ItemHelpers.input_to_new_input_list(input) if isinstance(input, str) else input
-        history = _history(given, lambda stored: adapter._sealer.open(stored, thread))
-        lineages = (kept["conversation"] for _, _, kept in reversed(history) if kept and kept is not LOST)
-        found = next(lineages, "") or self._answered.pop(kwargs.get("previous_response_id"), "")
+        open = partial(adapter._sealer.open, thread=thread)
+        found = lineage_in(open(_stored_with(item)) for item in reversed(given))
+        found = found or self._answered.pop(kwargs.get("previous_response_id"), "")
         lineage = self._lineages.setdefault(context, found or uuid4().hex)
         is_chat, text = any(kind.__name__ in _CHAT_MODELS for kind in type(model).__mro__), str(instructions) or None
         system = {"role": "system", "content": text}
-        transcript = Transcript([(system, system, None), *history] if is_chat and text else history)
+        history = [system, *given] if is_chat and text else given, partial(_read, open), _is_answer
         shown = {
             "model": getattr(model, "model", None),
             "instructions": text,
@@ -210,29 +205,19 @@ class _FramedModel(Model):
             ],
             "previous_response_id": kwargs.get("previous_response_id"),
             "conversation": kwargs.get("conversation_id"),
-            **{
-                name: getattr(settings, name)
-                for name in ("reasoning", "truncation", "prompt_cache_options", "extra_body")
-            },
+            **{name: getattr(settings, name) for name in _SETTINGS},
             **(settings.extra_args or {}),
         }
+        provider: Provider = "openai-chat" if is_chat else "openai-responses"
         step = await wait_async(
-            adapter._take_step(
-                lineage,
-                state,
-                panes,
-                "openai-chat" if is_chat else "openai-responses",
-                shown,
-                transcript,
-                lineage=lineage,
-            )
+            adapter._take_step((thread, lineage), moment, provider, shown, history, lineage=lineage)
         )
 
-        items = _Items(own if wire is None else _item(wire, own, is_chat) for own, wire in transcript.rows())
+        items = _Items(step.messages(partial(_item, is_chat)))
         items.markers = [
             (list(filter(None, items[index + 1 :])) if index else None, edit) for index, edit in step.markers
         ]
-        if is_chat and text and items[0] is system:
+        if is_chat and text and items[0] == system:
             del items[0]
         elif is_chat:
             text = None  # instructions cannot carry a marker, so they stay among the items
@@ -242,66 +227,66 @@ class _FramedModel(Model):
         if changes or extra:
             settings = replace(settings, extra_args={**(settings.extra_args or {}), **extra} or None, **changes)
         self.unframed.discard(context)
-        return _Call(text, items, settings, step, lineage, adapter._sealer.seal(step.kept, thread))
+        return _Call(text, items, settings, step, adapter._sealer.seal(step.kept, thread))
 
     def _finish(self, call: _Call, output: Sequence[Any], usage: Any, **response: object) -> None:
         if response["id"]:
-            self._answered[response["id"]] = call.lineage
+            self._answered[response["id"]] = call.step.kept["conversation"]
         if len(self._answered) > _MOST_RESPONSE_IDS:
             self._answered.popitem(last=False)
         if usage and usage.input_tokens:
             read, written = map(fields_of(usage.input_tokens_details).get, ("cached_tokens", "cache_write_tokens"))
-            call.step.observe(usage_of(usage.input_tokens, read, written, **response))
+            call.step.observe_counts(usage.input_tokens, read, written, **response)
         # The SDK drops a reasoning item that has provider_data, so the frame goes on the first item of another kind.
         if answer := next((item for item in output if item.type != "reasoning"), None):
             answer.provider_data = {**(getattr(answer, "provider_data", None) or {}), KEY: call.sealed}
 
 
-def _history(items: Sequence[Any], open: Callable[[Any], Kept | None]) -> list[tuple[Any, Wire, Kept | None]]:
-    """Each item as it is sent, and the frame that goes before it."""
-    history: list[tuple[Any, Wire, Kept | None]] = []
+def _is_answer(item: Any) -> bool:
+    fields = fields_of(item)
+    return fields.get("role", "assistant") == "assistant" and not str(fields.get("type")).endswith("_output")
+
+
+def _stored_with(item: Any) -> Any:
+    return (fields_of(item).get("provider_data") or {}).get(KEY)
+
+
+def _without_frame(item: Any) -> Any:
+    if not _stored_with(item):
+        return item
+    fields = dict(fields_of(item))
+    data = {name: value for name, value in fields.pop("provider_data").items() if name != KEY}
+    return fields | ({"provider_data": data} if data else {})
+
+
+def _read(open: Callable[[Any], Kept | None], items: Sequence[Any]) -> Read:
+    rows: list[Any] = []
     for item in items:
-        wire = fields_of(item)
-        data = wire.get("provider_data") or {}
-        if stored := data.get(KEY):
-            item = wire = {name: value for name, value in wire.items() if name != "provider_data"}
-            if len(data) > 1:
-                item["provider_data"] = {name: value for name, value in data.items() if name != KEY}
+        wire = fields_of(sent := _without_frame(item))
         if wire.get("type") == "function_call_output":
             wire = {"role": "tool", "tool_call_id": wire["call_id"], "content": wire["output"]}
-        elif "thinking_blocks" in data:
+        elif "thinking_blocks" in (data := wire.get("provider_data") or {}):
             wire = {"type": "reasoning", "thinking_blocks": data["thinking_blocks"]}
-        start = len(history)
-        history.append((item, wire, None))  # type: ignore[arg-type]
-        if stored:
-            while start and history[start - 1][1].get("type") == "reasoning":  # the answer began there
+        start = len(rows)
+        rows.append([sent, wire, None])
+        if stored := _stored_with(item):
+            while start and rows[start - 1][1].get("type") == "reasoning":  # the answer began there
                 start -= 1
-            history[start] = (
-                *history[start][:2],
-                open(stored) if is_sealed(stored) or isinstance(stored, dict) else _unpacked(stored),
-            )
-    return history
+            rows[start][2] = open(stored)
+    return rows
 
 
-def _unpacked(stored: str) -> Kept:
-    """The form that histories from before sealing have."""
-    form, before, conversation, text = stored.split(" ", 3)
-    return {"text": text, "form": form, "before": int(before), "conversation": conversation}
-
-
-def _item(wire: Wire, own: Any, is_chat: bool) -> Any:
+def _item(is_chat: bool, row: Row) -> Any:
     """What stands for an item that is new, or was edited. None for thinking that is left out."""
+    wire, own = row.wire, row.own
     if wire.get("type") == "reasoning":
         return None
     if not isinstance(content := wire["content"], str):
         content = [part | {"type": "input_text"} if part.get("type") == "text" else part for part in parts_of(wire)]
     if wire["role"] == "tool":
         return {**own, "output": content}
-    return {
-        **fields_of(own),
-        "role": "developer" if own is None and wire["role"] == "system" and not is_chat else wire["role"],
-        "content": content,
-    }
+    role = "developer" if own is None and wire["role"] == "system" and not is_chat else wire["role"]
+    return {**fields_of(own), "role": role, "content": content}
 
 
 class _Items(list[Any]):
@@ -323,7 +308,7 @@ def _without_stored_frames(compact: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(compact)
     async def call(self: AsyncResponses, **request: Any) -> Any:
         if isinstance(items := request.get("input"), list):
-            request["input"] = [item for item, _, _ in _history(items, lambda _: None)]
+            request["input"] = list(map(_without_frame, items))
         return await compact(self, **request)
 
     return call

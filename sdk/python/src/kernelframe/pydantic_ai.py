@@ -1,11 +1,10 @@
 """A capability that gives a Pydantic AI agent a frame before each model request."""
 
 import re
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from copy import copy
 from dataclasses import replace
-from itertools import groupby
 from typing import Any, Self, cast
 
 from pydantic_ai import RunContext
@@ -18,10 +17,9 @@ from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
-from kernelframe._adapting import Adapter, Step, usage_of
+from kernelframe._adapting import Adapter, Moment, Step
 from kernelframe._conversation import Provider
-from kernelframe._kept import KEY, LOST, Kept, Transcript, Wire, parts_of
-from kernelframe._request import Pane, snapshot
+from kernelframe._kept import IN_PLACE, KEY, LOST, Kept, Read, Row, Wire, parts_of
 from kernelframe._steps import wait_async
 
 __all__ = ["KernelframeCapability"]
@@ -40,6 +38,7 @@ _MESSAGE_CACHING = (
     "openrouter_cache_messages",
 )
 _MARKERS = ("cache_control", "cachePoint", "prompt_cache_breakpoint")
+_REASONING = {"type": "reasoning"}
 _TRANSIENT = "transient"  # the form in the note of an answer whose frame was not stored
 
 _Request = tuple[list[ModelMessage], ModelSettings | None]
@@ -51,7 +50,7 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
     A frame is stored in its answer's provider_details, which a stored history keeps and no UI adapter sends.
     """
 
-    _turn: tuple[str | None, object, Sequence[Pane]] | None = None
+    _turn: tuple[str | None, Moment] | None = None
     _step: Step | None = None
     _note: Kept | None = None
     _sent: _Request | None = None
@@ -75,7 +74,7 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        self._turn = ctx.conversation_id, snapshot(await self._read_state(ctx), self._options), self._panes(ctx)
+        self._turn = ctx.conversation_id, self._moment(await self._read_state(ctx), ctx)
         return request_context
 
     def get_wrapper_model(self, model: Model) -> Model:
@@ -91,7 +90,7 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
         if self._step and (usage := response.usage).input_tokens:
             about = {"id": response.provider_response_id, "model": response.model_name}
             about["system_fingerprint"] = "fp_ollama" if response.provider_name == "ollama" else None
-            self._step.observe(usage_of(usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens, **about))
+            self._step.observe_counts(usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens, **about)
         return response
 
     def _noted(self, response: ModelResponse) -> ModelResponse:
@@ -112,7 +111,7 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
             return [*self._sent[0], last], self._sent[1]
         note = (paused[0].provider_details or {}).get(KEY) if paused else None
         stays = bool(paused) and not (note and note["form"] == _TRANSIENT)  # else it needs a frame again, before it
-        transcript = Transcript(_history(messages if stays else messages[: len(messages) - len(paused)]))
+        history = messages[:-1] if paused and not stays else messages, _read, _is_answer
         given: dict[str, Any] = {**(model.settings or {}), **(settings or {})}
         is_inline = bool(model.profile.get("supports_inline_system_prompts"))
         provider = _provider_of(model)
@@ -120,15 +119,10 @@ class KernelframeCapability(Adapter[RunContext[Any]], AbstractCapability[Any]):
         placing |= {"no_markers": True} if given.get("cache") is False else {}
         placing |= {"allow_system": False} if provider == "anthropic" and not is_inline else {}
         shown = _shown(model, provider, given, messages, asked)
-        self._step = step = await wait_async(self._take_step(*self._turn, provider, shown, transcript, **placing))
-        self._note = (
-            note
-            if stays
-            else step.kept | {"form": _TRANSIENT}
-            if step.is_transient and not step.kept["text"]
-            else step.kept
-        )
-        sent = list(_messages(transcript))
+        self._step = step = await wait_async(self._take_step(*self._turn, provider, shown, history, **placing))
+        is_unstored = step.is_transient and not step.kept["text"]
+        self._note = note if stays else step.kept | {"form": _TRANSIENT} if is_unstored else step.kept
+        sent = step.written.converted(step.transcript.rows, _message, _are_one_request, is_mutable=False)
         self._sent = sent[: len(sent) - stays], cast(ModelSettings, {**(settings or {}), **_settings(step, given)})
         return [*self._sent[0], *paused], self._sent[1]
 
@@ -193,11 +187,8 @@ def _shown(
         for tool in (*asked.function_tools, *asked.output_tools)
     ]
     cache = given.get("cache")
-    own = (
-        cache
-        if (cache.get("messages", True) if isinstance(cache, dict) else cache)
-        else next(filter(None, map(given.get, _MESSAGE_CACHING)), None)
-    )
+    caches_messages = cache.get("messages", True) if isinstance(cache, dict) else cache
+    own = cache if caches_messages else next(filter(None, map(given.get, _MESSAGE_CACHING)), None)
     ttl = own.get("retention") if isinstance(own, dict) else own
     return {
         "model": model.model_name,
@@ -224,26 +215,24 @@ def _settings(step: Step, given: dict[str, Any]) -> dict[str, Any]:
     if is_moved := "cache_control" in step.settings:  # it would land on a transient frame
         changes |= {name: False for name in _MESSAGE_CACHING if given.get(name)}
     if step.markers and (is_moved or "cache" not in given):  # this marks the system prompt, which must last as long
-        is_hourly = any('"1h"' in edit.value_json for _, edit in step.markers)
-        changes["cache"] = {"messages": False} | ({"retention": "1h"} if is_hourly else {})
+        changes["cache"] = {"messages": False} | ({"retention": "1h"} if step.is_hourly() else {})
     return changes
 
 
-def _history(messages: Sequence[ModelMessage]) -> Iterator[tuple[Any, Wire, Kept | None]]:
+def _is_answer(message: object) -> bool:
+    return isinstance(message, ModelResponse)
+
+
+def _read(exchange: Sequence[ModelMessage]) -> Read:
     """An answer with no note has lost it in a UI, unless the history is an older one, with frames among its prompts."""
-    newest_first = (
-        index for index in reversed(range(len(messages))) for part in messages[index].parts if _is_frame(part)
-    )
-    older = next(newest_first, -2)
-    for index, message in enumerate(messages):
+    is_older = any(_is_frame(part) for message in exchange for part in message.parts)
+    for message in exchange:
         if isinstance(message, ModelRequest):
-            yield from (((message, part), _wire(part), None) for part in message.parts)
+            yield from (((message, part), _wire(part), IN_PLACE if is_older else None) for part in message.parts)
             continue
         blocks = list(map(_block, message.parts))
-        wire = {"role": "assistant", "content": blocks} | (
-            {"type": "reasoning"} if {"type": "reasoning"} in blocks else {}
-        )
-        yield message, wire, (message.provider_details or {}).get(KEY, LOST if index > older + 1 else None)
+        wire = {"role": "assistant", "content": blocks} | (_REASONING if _REASONING in blocks else {})
+        yield message, wire, (message.provider_details or {}).get(KEY, None if is_older else LOST)
 
 
 def _is_frame(part: Any) -> bool:
@@ -282,12 +271,8 @@ def _block(part: Any) -> Wire:
     if isinstance(part, parts.CompactionPart):
         return {"type": "compaction", "content": ""}
     if isinstance(part, parts.ThinkingPart):
-        is_openais = (part.id or "").startswith("rs_")
-        return (
-            {"type": "reasoning"}
-            if is_openais
-            else {"type": "thinking", "thinking": part.content, "signature": part.signature}
-        )
+        thinking = {"type": "thinking", "thinking": part.content, "signature": part.signature}
+        return _REASONING if (part.id or "").startswith("rs_") else thinking  # OpenAI's ids start so
     if isinstance(part, parts.NativeToolCallPart) and part.provider_name == "anthropic":
         return {"type": "server_tool_use", "id": part.tool_call_id, "input": part.args}
     if isinstance(part, parts.NativeToolReturnPart):
@@ -295,22 +280,22 @@ def _block(part: Any) -> Wire:
     return {"type": part.part_kind, "value": part}
 
 
-def _messages(transcript: Transcript[Any]) -> Iterator[ModelMessage]:
-    for is_answer, rows in groupby(transcript.rows(), lambda row: isinstance(row[0], ModelResponse)):
-        request = None
-        made: list[Any] = []
-        for own, wire in rows:
-            if not is_answer:
-                request, part = own or (request, None)
-                made += [part] if wire is None else _parts(wire, part)
-            elif wire is None or any(block.get("signature") for block in wire["content"]):
-                yield own  # type: ignore[misc]
-            else:
-                yield replace(own, parts=[part for part in own.parts if not _block(part).get("signature")])  # type: ignore[type-var,union-attr,misc]
-        if not is_answer:
-            if request is None or made != request.parts:
-                request = replace(request, parts=made) if request else ModelRequest(made)
-            yield request
+def _are_one_request(row: Row, after: Row) -> bool:
+    return not (_is_answer(row.own) or _is_answer(after.own))
+
+
+def _message(rows: Sequence[Row]) -> list[ModelMessage]:
+    """rows is one answer, or the parts of one request."""
+    if _is_answer(answer := rows[0].own):
+        if rows[0].is_edited and not any(block.get("signature") for block in rows[0].wire["content"]):
+            answer = replace(answer, parts=[part for part in answer.parts if not _block(part).get("signature")])
+        return [answer]
+    request = None
+    made: list[Any] = []
+    for row in rows:
+        request, part = row.own or (request, None)
+        made += _parts(row.wire, part) if row.is_edited else [part]
+    return [replace(request, parts=made) if request else ModelRequest(made)]
 
 
 def _parts(wire: Wire, own: Any) -> list[Any]:
@@ -323,9 +308,8 @@ def _parts(wire: Wire, own: Any) -> list[Any]:
         if marker := next(filter(None, map(block.get, _MARKERS)), None):
             items.append(CachePoint(marker.get("ttl", "5m")))
     if wire["role"] in ("system", "developer"):
-        return [
-            own or (SystemPromptPart(items[0], scope="request") if wire.get("clear_at") else SystemPromptPart(items[0]))
-        ]
+        scope: dict[str, Any] = {"scope": "request"} if wire.get("clear_at") else {}
+        return [own or SystemPromptPart(items[0], **scope)]
     if is_prompt:
         content = items[0] if len(items) == 1 and isinstance(items[0], str) else items
         return [replace(own, content=content) if own else UserPromptPart(content)]
