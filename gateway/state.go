@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -28,6 +29,7 @@ type given struct {
 type carried struct {
 	Thread string `json:"thread"`
 	given
+	around uint64 // the hash of the text that the tag stood in
 }
 
 // decode refuses a field that it does not know, since a misspelt redact would hide nothing.
@@ -85,6 +87,7 @@ func takeState(body *prompt.Body, fields [][]byte) (_ *carried, err error) {
 			var rest string
 			if tag, rest, err = readTag(text[from+at+1+len(tagName):]); tag != nil {
 				found, text, from = append(found, tag), text[:from+at]+rest, from+at
+				tag.around = xxhash.Sum64String(text)
 			} else {
 				from += at + 1
 			}

@@ -67,6 +67,7 @@ type thread struct {
 
 	given  []known  // the caller's messages
 	framed []uint64 // the hashes of those that the Thread has
+	around uint64   // the last tag's
 }
 
 type known struct {

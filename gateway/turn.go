@@ -23,7 +23,10 @@ type sentTurn struct {
 	id     uint64
 	memory prompt.Memory
 	betas  []string
-	state  string // in shadow mode
+
+	// For shadow mode.
+	state      string
+	sameSystem bool
 }
 
 // takeTurn puts a thread's frames back in a request, adds this turn's, and stores that before anything is sent.
@@ -79,7 +82,8 @@ func (x *relay) takeTurn(r *http.Request, body *prompt.Body, state *carried, siz
 	if err := x.storeError(t.save(ctx, x.store, next, path, now, x.config.TTL)); err != nil {
 		return err
 	}
-	x.turn = &sentTurn{key: key, id: next.ID, memory: t.Memory}
+	x.turn = &sentTurn{key: key, id: next.ID, memory: t.Memory, sameSystem: t.around == state.around}
+	t.around = state.around
 	if x.threads.put(t); x.config.Shadow {
 		x.turn.state = string(state.State)
 		return x.Hold(len(x.turn.state))
@@ -115,7 +119,7 @@ func (x *relay) warn(response *pb.PromptStreamResponse) {
 func (x *relay) observe(ctx context.Context, reply *prompt.Reply) {
 	memory, response := &x.turn.memory, reply.End()
 	if x.config.Shadow {
-		x.CountSavings(memory.Model(), memory.Foretell(response, x.turn.state), true)
+		x.CountSavings(memory.Model(), memory.Foretell(response, x.turn.state, x.turn.sameSystem), true)
 	} else {
 		x.CountSavings(memory.Model(), memory.Observe(response), false)
 	}

@@ -1,8 +1,11 @@
 package prompt
 
+import "time"
+
 // Foretell is Observe for a turn that was prepared and not sent. The response is to the request as it came, with the
 // state in it as this text. The Baseline is what that was really billed, and Billed what the prepared one would have been.
-func (m *Memory) Foretell(answer []byte, state string) Savings {
+// sameSystem says that the system prompt, apart from the state, is as at the last turn.
+func (m *Memory) Foretell(answer []byte, state string, sameSystem bool) Savings {
 	q, real := m.Quote, readResponse(answer)
 	asCame := float64(q.Whole - q.Legend - q.Old - q.Kept - q.Passing + (&reader{}).count([]byte(state)))
 	scale := min(max(real.prompt/asCame, 0.9), 1.5)
@@ -11,13 +14,14 @@ func (m *Memory) Foretell(answer []byte, state string) Savings {
 	}
 	uncounted, r := real.prompt-scale*asCame, real
 	r.prompt, r.read, r.written, r.hasHourly = scale*float64(q.Whole)+uncounted, 0, 0, false
-	// A model that is not known is taken to have no cache, and a cold one to have lost the system prompt, unless the
-	// real bill shows otherwise.
+	// Where only a real request could show whether the cache would be there, it is taken not to be.
+	isSoon := m.Gap <= 4*time.Minute
+	isSure := isSoon || q.IsExact || modelOf(OpenAIResponses, q.Model).lasts > 10*time.Minute
 	if q.Model != "" || real.read+real.written > 0 {
 		switch {
-		case q.IsWarm && q.Reusable >= q.Least:
+		case q.IsWarm && isSure && q.Reusable >= q.Least:
 			r.read = scale*float64(q.Reusable) + uncounted
-		case q.System >= q.Least && real.read > 0:
+		case q.System >= q.Least && (real.read > 0 || sameSystem && isSoon):
 			r.read = scale * float64(q.System)
 		}
 		if q.Prices.Write > 1 && m.Lifetime != unmarked && q.Whole-q.Passing >= q.Least {

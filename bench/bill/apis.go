@@ -21,6 +21,7 @@ type api struct {
 	marker   string // the field of a cache marker, if the model needs them
 	appends  bool   // no message may vanish, so the JSON has to be stored
 	chains   bool   // by previous_response_id
+	tag      string // what ends the system prompt, for the gateway
 }
 
 func (a api) path() string {
@@ -49,6 +50,13 @@ func (a api) parts(text string, marker object) []object {
 	return []object{part}
 }
 
+func (a api) system(marker object) []object {
+	if a.tag == "" {
+		return a.parts(system, marker)
+	}
+	return append(a.parts(system, marker), a.parts(a.tag, nil)...)
+}
+
 func (a api) user(text string, marker object) any {
 	switch {
 	case a.provider == prompt.Gemini:
@@ -64,21 +72,21 @@ func (a api) start(marker object) []any {
 	if a.provider != prompt.OpenAIChat {
 		return nil
 	}
-	return []any{object{"role": "system", "content": a.parts(system, marker)}}
+	return []any{object{"role": "system", "content": a.system(marker)}}
 }
 
 func (a api) request(messages []any, marker object, previous string) []byte {
 	request := object{"model": a.model, a.provider.History(): messages}
 	switch a.provider {
 	case prompt.Anthropic:
-		request["max_tokens"], request["system"] = 4096, a.parts(system, marker)
+		request["max_tokens"], request["system"] = 4096, a.system(marker)
 	case prompt.OpenAIResponses:
-		if request["instructions"] = system; previous != "" {
+		if request["instructions"] = system + a.tag; previous != "" {
 			request["previous_response_id"] = previous
 		}
 	case prompt.Gemini:
 		delete(request, "model")
-		request["systemInstruction"] = object{"parts": []object{{"text": system}}}
+		request["systemInstruction"] = object{"parts": []object{{"text": system + a.tag}}}
 	}
 	if marker["mode"] != nil {
 		request["prompt_cache_options"] = marker

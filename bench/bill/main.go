@@ -23,12 +23,21 @@ type result struct {
 	error float64 // of the saving that the product reports, in points
 }
 
-func measure(c condition, a api, states []string) result {
+func measure(c condition, a api, states []string) result { return measureBy("prepare", c, a, states) }
+
+func measureBy(way string, c condition, a api, states []string) result {
 	if c.only != nil {
 		a = *c.only
 	}
+	send := withPrepare
+	switch way {
+	case "shadow":
+		return measureShadow(c, a, states)
+	case "gateway":
+		send = withGateway
+	}
 	none, baseline := byHand(c, a, states, false), byHand(c, a, states, true)
-	cost, said := withPrepare(c, a, states)
+	cost, said := send(c, a, states)
 	return result{(baseline - none) / (cost - none), cost / baseline, 100 * (cost/baseline - said.Billed/said.Baseline)}
 }
 
@@ -44,6 +53,7 @@ func main() {
 		Traces []string       `arg:"" help:"Traces of JSON states, minified."`
 		Turns  int            `default:"120" help:"The most turns of each trace."`
 		Only   *regexp.Regexp `default:"." help:"Run only the rows whose model and condition match."`
+		Way    string         `default:"prepare" enum:"prepare,gateway,shadow" help:"prepare or gateway: against JSON last. shadow: the gateway against JSON in the system prompt, with the error of what shadow mode foretold."`
 		Each   bool           `help:"Give each trace's figures too."`
 	}
 	kong.Parse(&flags)
@@ -55,14 +65,15 @@ func main() {
 		if c.only != nil {
 			a = *c.only
 		}
-		if !flags.Only.MatchString(a.model + " " + c.name) {
+		// A model that binds its thinking refuses a system prompt that changes, so there is nothing to shadow.
+		if !flags.Only.MatchString(a.model+" "+c.name) || flags.Way == "shadow" && a.appends && !a.chains {
 			return
 		}
 		results := make([]result, len(all))
 		var group errgroup.Group
 		group.SetLimit(runtime.GOMAXPROCS(0))
 		for i, states := range all {
-			group.Go(func() error { results[i] = measure(c, a, states); return nil })
+			group.Go(func() error { results[i] = measureBy(flags.Way, c, a, states); return nil })
 		}
 		must(0, group.Wait())
 		var share, whole, worst, furthest float64

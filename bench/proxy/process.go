@@ -1,0 +1,73 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const key = "sk-only-for-this-benchmark"
+
+// proxy is a running process, which ends with this one.
+type proxy struct {
+	name, url                     string
+	pid                           int
+	keepsFrames, omitsTag, isSlow bool
+}
+
+// cpu reads the process's own clock, which counts user and system time in all its threads.
+func (p *proxy) cpu() time.Duration {
+	var now unix.Timespec
+	must(0, unix.ClockGettime(int32(^p.pid<<3|2), &now))
+	return time.Duration(now.Nano())
+}
+
+func start(name string, command func(port string) *exec.Cmd) *proxy {
+	free := must(net.Listen("tcp", "127.0.0.1:0"))
+	address := free.Addr().String()
+	must(0, free.Close())
+	_, port, _ := net.SplitHostPort(address)
+	process := command(port)
+	process.Env = append(os.Environ(), "LITELLM_LOCAL_MODEL_COST_MAP=True", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS=True")
+	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	must(0, process.Start())
+	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		if conn, err := net.Dial("tcp", address); err == nil {
+			must(0, conn.Close())
+			return &proxy{name: name, url: "http://" + address, pid: process.Process.Pid}
+		}
+	}
+	panic(name + " did not start")
+}
+
+func startAll(server string, flags []string, liteLLM, upstream, folder string) []*proxy {
+	bare := start("A bare `httputil.ReverseProxy`", func(port string) *exec.Cmd {
+		return exec.Command(must(os.Executable()), "bare", "127.0.0.1:"+port, upstream)
+	})
+	ours := start("The gateway", func(port string) *exec.Cmd {
+		return exec.Command(server, append([]string{"--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0", "--http-listen=127.0.0.1:" + port,
+			"--upstream=up=" + upstream, "--store=" + folder}, flags...)...)
+	})
+	ours.url += "/proxy/up"
+	passing := *ours
+	ours.keepsFrames, passing.omitsTag, passing.name = true, true, "The gateway, with no state"
+	if liteLLM == "" {
+		return []*proxy{bare, ours, &passing}
+	}
+	config := filepath.Join(folder, "litellm.yaml")
+	must(0, os.WriteFile(config, fmt.Appendf(nil, `{model_list: [{model_name: gpt-5.6, litellm_params: {model: openai/gpt-5.6, api_base: %q, api_key: %q}}],
+  general_settings: {master_key: %[2]q}}`, upstream+"/v1", key), 0o600))
+	theirs := start("LiteLLM's proxy", func(port string) *exec.Cmd {
+		return exec.Command(liteLLM, "--host", "127.0.0.1", "--port", port, "--config", config)
+	})
+	theirs.isSlow = true
+	return []*proxy{bare, ours, &passing, theirs}
+}
