@@ -5,8 +5,8 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
+	"math/bits"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -64,12 +64,12 @@ var errUnread = invalid("the request's body is cut short, or is not what its Con
 
 // readAll charges for memory before it takes it.
 func (b *requestBody) readAll(from io.Reader, expected, most int) (text []byte, err error) {
-	for more := min(max(expected, 4<<10), most) + 1; len(text) <= most; more = len(text) {
+	for size := roundUp(min(max(expected, 4<<10), most) + 1); len(text) <= most; size = 2 * len(text) {
 		if len(text) == cap(text) {
-			if err := b.hold(more); err != nil {
+			if err := b.hold(size); err != nil {
 				return nil, err
 			}
-			text = slices.Grow(text, more)
+			text = append(buffers.empty(size), text...)
 		}
 		n, err := from.Read(text[len(text):cap(text)])
 		if text = text[:len(text)+n]; errors.Is(err, io.EOF) && len(text) <= most {
@@ -98,10 +98,25 @@ func (w patientWriter) renew() {
 	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(w.patience))
 }
 
-// copyBuffers are those that responses pass through.
-type copyBuffers struct{ pool sync.Pool }
+// bufferPool has a pool for each power of two. Making and collecting the buffers would cost more than all the rest.
+type bufferPool [bits.UintSize]sync.Pool
 
-var buffers = &copyBuffers{sync.Pool{New: func() any { return new([32 << 10]byte) }}}
+var buffers = &bufferPool{}
 
-func (c *copyBuffers) Get() []byte       { return c.pool.Get().(*[32 << 10]byte)[:] }
-func (c *copyBuffers) Put(buffer []byte) { c.pool.Put((*[32 << 10]byte)(buffer)) }
+func roundUp(size int) int { return 1 << bits.Len(uint(size-1)) }
+
+func (p *bufferPool) empty(size int) []byte {
+	if found, ok := p[bits.Len(uint(size-1))].Get().(*[]byte); ok {
+		return (*found)[:0]
+	}
+	return make([]byte, 0, roundUp(size))
+}
+
+// Get returns a buffer for a response to pass through.
+func (p *bufferPool) Get() []byte { return p.empty(32 << 10)[:32<<10] }
+
+func (p *bufferPool) Put(buffer []byte) {
+	if cap(buffer) > 0 {
+		p[bits.Len(uint(cap(buffer)))-1].Put(&buffer)
+	}
+}

@@ -37,7 +37,7 @@ func (g *Gateway) prepare(e *service.Exchange, w http.ResponseWriter, r *http.Re
 	}
 	request.Apply, request.RequestJson, request.Memory, request.ResponseJson = true, string(in.Request), in.Memory, string(in.Response)
 	request.Observations = []*pb.Observation{{Memory: in.Memory, ResponseJson: request.ResponseJson}}
-	response, err := e.Answer(r.Context(), &service.Thread{}, request)
+	response, err := e.Answer(r.Context(), request)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"strings"
+	"sync/atomic"
 
 	"github.com/kernelframe/kernelframe/prompt"
 	"github.com/kernelframe/kernelframe/service"
@@ -20,8 +21,9 @@ type relay struct {
 	*service.Exchange
 	upstream, model string
 	body            requestBody
-	outgoing        []byte    // nil if the body streams through, and once the upstream has answered
-	turn            *sentTurn // nil if the request has no state
+	outgoing        []byte       // nil if the body streams through, and once the upstream has answered
+	unsent          atomic.Int32 // readers of outgoing that have not come to its end
+	turn            *sentTurn    // nil if the request has no state
 }
 
 var quiet = log.New(io.Discard, "", 0)
@@ -45,6 +47,9 @@ func (x *relay) serve(w http.ResponseWriter, r *http.Request) (err error) {
 		}
 	}
 	proxy.ModifyResponse = func(response *http.Response) error {
+		if x.unsent.Load() == 0 {
+			buffers.Put(x.outgoing)
+		}
 		x.outgoing = nil
 		x.body.free()
 		if x.LogFields = append(x.LogFields, "status", response.StatusCode); x.turn != nil && response.StatusCode == http.StatusOK {
@@ -64,16 +69,15 @@ func (x *relay) rewrite(r *http.Request) error {
 		return err
 	}
 	x.outgoing = raw
-	if !mentionsTag(text) && !bytes.Contains(text, []byte(`"`+fieldName+`"`)) {
-		return nil
-	}
 	const perValue = 256 // for each message, of which there are no more than commas
-	if err := x.body.hold(2*len(text) + perValue*min(bytes.Count(text, []byte(",")), 2*prompt.MaxMessages)); err != nil {
+	if err := x.body.hold(len(text) + perValue*min(bytes.Count(text, []byte(",")), 2*prompt.MaxMessages)); err != nil {
 		return err
 	}
 	var state *carried
 	body, err := prompt.ParseBody(x.Provider, text)
-	if err == nil {
+	if err != nil && !bytes.Contains(text, []byte(tagName)) && !bytes.Contains(text, []byte(`"`+fieldName+`"`)) {
+		return nil // the provider will say what is wrong with it
+	} else if err == nil {
 		fields := body.Take(fieldName)
 		if x.config.Shadow && fields != nil {
 			return invalid("in shadow mode a request goes as it came, so the model would not see the field %s: use the <%s> tag", fieldName, tagName)
@@ -101,7 +105,10 @@ func (x *relay) direct(p *httputil.ProxyRequest) {
 	out.Header.Del(service.TokenHeader)
 	if len(x.outgoing) > 0 {
 		// With GetBody, the transport tries again where an idle connection turns out to be closed.
-		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(&outgoingReader{x.outgoing}), nil }
+		out.GetBody = func() (io.ReadCloser, error) {
+			x.unsent.Add(1)
+			return io.NopCloser(&outgoingReader{x.outgoing, &x.unsent}), nil
+		}
 		out.Body, _ = out.GetBody()
 		out.ContentLength, out.TransferEncoding = int64(len(x.outgoing)), nil
 		out.Header.Del("Expect")
@@ -121,14 +128,19 @@ func (x *relay) direct(p *httputil.ProxyRequest) {
 }
 
 // outgoingReader lets go of a request's memory once it is sent, since the response may last for minutes.
-type outgoingReader struct{ rest []byte }
+type outgoingReader struct {
+	rest   []byte
+	unsent *atomic.Int32
+}
 
 func (o *outgoingReader) Read(into []byte) (int, error) {
 	n := copy(into, o.rest)
 	if o.rest = o.rest[n:]; len(o.rest) > 0 {
 		return n, nil
+	} else if o.rest != nil {
+		o.rest = nil
+		o.unsent.Add(-1)
 	}
-	o.rest = nil
 	return n, io.EOF
 }
 
@@ -150,7 +162,7 @@ func (l *listener) Read(into []byte) (int, error) {
 	if errors.Is(err, io.EOF) || held > 4*l.limits.Limits.RequestBytes || held > l.body.held && l.body.hold(held-l.body.held) != nil {
 		l.finish()
 	} else if !wasSigned && l.reply.Signature != 0 {
-		l.note(l.ctx, record{Answers: l.turn.id, Signature: l.reply.Signature})
+		l.note(l.ctx, nil, l.reply.Signature)
 	}
 	return n, err
 }

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -65,11 +64,6 @@ func (g *given) request(provider prompt.Provider) (_ *pb.PromptStreamRequest, er
 
 const tagName, fieldName = "kernel_state", "kernelframe"
 
-// mentionsTag looks for the rarest letter first, which is much faster in prose.
-func mentionsTag(text []byte) bool {
-	return bytes.Contains(text, []byte("_state")) && bytes.Contains(text, []byte(tagName))
-}
-
 // takeState takes any tag out of a request, whose field had these values. It returns nil if there is no state.
 func takeState(body *prompt.Body, fields [][]byte) (_ *carried, err error) {
 	var found []*carried
@@ -77,7 +71,7 @@ func takeState(body *prompt.Body, fields [][]byte) (_ *carried, err error) {
 		found = append(found, &carried{})
 		err = cmp.Or(err, decode("the field "+fieldName, field, found[len(found)-1]))
 	}
-	body.EditSystem(mentionsTag, func(text string) string {
+	around := body.EditSystem(tagName, func(text string) string {
 		for from := 0; err == nil && len(found) < 2; {
 			at := strings.Index(text[from:], "<"+tagName)
 			if at < 0 {
@@ -87,7 +81,6 @@ func takeState(body *prompt.Body, fields [][]byte) (_ *carried, err error) {
 			var rest string
 			if tag, rest, err = readTag(text[from+at+1+len(tagName):]); tag != nil {
 				found, text, from = append(found, tag), text[:from+at]+rest, from+at
-				tag.around = xxhash.Sum64String(text)
 			} else {
 				from += at + 1
 			}
@@ -102,6 +95,7 @@ func takeState(body *prompt.Body, fields [][]byte) (_ *carried, err error) {
 	case found[0].Thread == "":
 		return nil, invalid(`the state has no thread: name its conversation, as in <%s thread="user-7">`, tagName)
 	}
+	found[0].around = around
 	return found[0], nil
 }
 

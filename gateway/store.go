@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -54,6 +55,9 @@ type fileStore struct {
 
 const fileSuffix = ".frames"
 
+// unpolled changes nothing for a file, but spares Go four system calls to set it and to unset it.
+const unpolled = syscall.O_NONBLOCK
+
 func (s fileStore) path(key string) string { return filepath.Join(s.dir, key+fileSuffix) }
 
 func unlessMissing(err error) error {
@@ -64,7 +68,7 @@ func unlessMissing(err error) error {
 }
 
 func (s fileStore) read(ctx context.Context, key string, from int) ([]byte, error) {
-	file, err := os.Open(s.path(key))
+	file, err := os.OpenFile(s.path(key), os.O_RDONLY|unpolled, 0)
 	if err != nil {
 		return nil, unlessMissing(err)
 	}
@@ -83,7 +87,7 @@ func (s fileStore) read(ctx context.Context, key string, from int) ([]byte, erro
 }
 
 func (s fileStore) append(_ context.Context, key string, lines []byte, create bool) error {
-	flags := os.O_WRONLY | os.O_APPEND
+	flags := os.O_WRONLY | os.O_APPEND | unpolled
 	if create {
 		flags |= os.O_CREATE
 	}

@@ -94,7 +94,7 @@ func TestTheEmbeddedStoreIsPrivateAndOutlivesACrash(t *testing.T) {
 	if must(os.Stat(dir)).Mode().Perm() != 0o700 || must(os.Stat(file)).Mode().Perm() != 0o600 {
 		t.Error("others can read the store")
 	}
-	must(0, os.WriteFile(file, append(stored, "\n{\"v\":2,\"id\":\"1\"}\n{\"v\":1,\"id\":\"torn"...), 0o600))
+	must(0, os.WriteFile(file, append(stored, "\nmemory {\"Turns\":[]}\n{\"v\":2,\"id\":\"1\"}\n{\"v\":1,\"id\":\"torn"...), 0o600))
 	a.via = start(t, mock.URL, "--store="+dir)
 	a.expect(a.turn(3), 4, 3)
 	a.expect(a.turn(4), 5, 4)

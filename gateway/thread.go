@@ -18,6 +18,9 @@ import (
 // or is of a later version, is passed over.
 const formatVersion = 1
 
+// memoryLead starts a line that has a prompt.Memory in place of a record. The last one counts.
+const memoryLead = "memory "
+
 // record is a turn, or something of its response. The turns form a tree: each was sent with its ancestors' frames.
 type record struct {
 	Version int `json:"v"`
@@ -31,9 +34,9 @@ type record struct {
 	Answers   uint64 `json:"answers,string,omitzero"` // the turn that gave the thinking with this signature
 	Signature uint64 `json:"signature,string,omitzero"`
 
-	Memory jsontext.Value `json:"memory,omitzero"`
-	At     int64          `json:"at,string"` // in nanoseconds. It is last, so that no two lines end alike
+	At int64 `json:"at,string"` // in nanoseconds. It is last, so that no two lines end alike
 
+	parent    *record
 	keep      []prompt.Edit
 	keptBytes int
 }
@@ -92,7 +95,9 @@ func (t *thread) load(ctx context.Context, from store) error {
 	}
 	log = log[:bytes.LastIndexByte(log, '\n')+1]
 	for line := range bytes.Lines(log[len(t.tail):]) {
-		if r := new(record); len(line) > 1 && json.Unmarshal(line, r) == nil && r.Version == formatVersion {
+		if memory, found := bytes.CutPrefix(line, []byte(memoryLead)); found {
+			t.memory = append(t.memory[:0], memory...)
+		} else if r := new(record); len(line) > 1 && json.Unmarshal(line, r) == nil && r.Version == formatVersion {
 			t.add(r)
 		}
 	}
@@ -101,13 +106,10 @@ func (t *thread) load(ctx context.Context, from store) error {
 }
 
 func (t *thread) add(r *record) {
-	if r.Memory != nil {
-		t.memory, r.Memory = r.Memory, nil
-	}
 	if r.Signature != 0 {
 		t.answered[r.Signature], t.recordBytes = r.Answers, t.recordBytes+48
 	}
-	if r.ID == 0 || r.Parent != 0 && t.turns[r.Parent] == nil {
+	if r.parent = t.turns[r.Parent]; r.ID == 0 || r.Parent != 0 && r.parent == nil {
 		return
 	}
 	for _, edit := range r.Keep {
@@ -155,23 +157,23 @@ func (t *thread) locate(provider prompt.Provider, messages [][]byte, isPrefill b
 
 // pathTo returns a turn and its ancestors, oldest first.
 func (t *thread) pathTo(id uint64) (path []*record) {
-	for r := t.turns[id]; r != nil && len(path) < len(t.turns); r = t.turns[r.Parent] {
+	for r := t.turns[id]; r != nil; r = r.parent {
 		path = append(path, r)
 	}
 	slices.Reverse(path)
 	return path
 }
 
-// news returns how many messages are as they were at the last turn, and the rest.
-func (t *thread) news(messages [][]byte) (unchanged uint32, rest []string) {
-	before := len(t.framed)
-	t.framed = append(t.framed, make([]uint64, max(0, len(messages)-before))...)[:len(messages)]
+// countUnchanged returns how many messages at the start are as they were at the last turn.
+func (t *thread) countUnchanged(messages [][]byte) int {
+	unchanged := min(len(t.framed), len(messages))
+	t.framed = append(t.framed[:unchanged], make([]uint64, len(messages)-unchanged)...)
 	for i, text := range messages {
-		if hash := xxhash.Sum64(text); rest != nil || i >= before || hash != t.framed[i] {
-			t.framed[i], rest = hash, append(rest, string(text))
+		if hash := xxhash.Sum64(text); hash != t.framed[i] {
+			t.framed[i], unchanged = hash, min(unchanged, i)
 		}
 	}
-	return uint32(len(messages) - len(rest)), rest
+	return unchanged
 }
 
 // spareBytes is the room in a log for branches other than the one in use.
@@ -180,7 +182,7 @@ const spareBytes = 4 << 20
 // save adds a turn to the log. Now and then it rewrites the log without the branches that are old or do not fit.
 // A turn that another request adds at that moment is lost, which costs it a keyframe.
 func (t *thread) save(ctx context.Context, to store, next record, path []*record, now time.Time, ttl time.Duration) error {
-	const overhead = 3 << 10 // two memories, and the rest of their lines
+	const overhead = 2 << 10 // a memory, and the rest of a turn's lines
 	inUse := 0
 	for _, r := range path {
 		inUse += r.bytes() + overhead
@@ -194,11 +196,11 @@ func (t *thread) save(ctx context.Context, to store, next record, path []*record
 		kept[r.ID] = true
 	}
 	for _, r := range slices.Backward(t.order) {
-		for old := r; r.At > now.Add(-ttl).UnixNano() && old != nil && !kept[old.ID] && room > 0; old = t.turns[old.Parent] {
+		for old := r; r.At > now.Add(-ttl).UnixNano() && old != nil && !kept[old.ID] && room > 0; old = old.parent {
 			kept[old.ID], room = true, room-old.bytes()
 		}
 	}
-	var log []byte
+	log := slices.Concat([]byte(memoryLead), t.memory)
 	for _, r := range t.order {
 		if copied := *r; kept[r.ID] {
 			copied.At = max(r.At, now.Add(-ttl).UnixNano()) // one that is older is still needed, and has until the next rewrite

@@ -3,17 +3,14 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math/rand/v2"
 	"net/http"
 	"slices"
 	"sync/atomic"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/kernel"
 	"github.com/kernelframe/kernelframe/prompt"
 )
 
@@ -52,32 +49,32 @@ func (x *relay) takeTurn(r *http.Request, body *prompt.Body, state *carried, siz
 		}
 		lost, size = append(lost, earlier.Lost...), size+earlier.keptBytes
 	}
-	request.Unchanged, request.Messages = t.news(body.Messages())
-	request.RequestJson, request.Memory = string(body.Settings()), t.memory
-	request.Turn.Clock = &pb.Clock{Vantage: timestamppb.New(now)}
-	placing := request.Placing
-	placing.Model, placing.Prefill, placing.PythonSdk = cmp.Or(placing.Model, x.model), isPrefill, false
-	placing.Unbound = body.Moved(append(lost, next.Lost...))
-	response, err := x.Answer(ctx, &t.Thread, request)
-	if bad, ok := errors.AsType[*kernel.InputError](err); ok && bad.Place == "memory" { // another release wrote it
-		request.Memory = nil
-		response, err = x.Answer(ctx, &t.Thread, request)
+	messages = body.Messages()
+	unchanged, placing := t.countUnchanged(messages), request.Placing
+	request.Unchanged, request.RequestJson, request.Turn.Clock = uint32(unchanged), string(body.Settings()), &pb.Clock{Vantage: timestamppb.New(now)}
+	placing.Model, placing.Prefill, placing.PythonSdk, placing.Unbound = cmp.Or(placing.Model, x.model), isPrefill, false, nil
+	for _, at := range body.Moved(append(lost, next.Lost...)) {
+		placing.Unbound = append(placing.Unbound, uint32(at))
 	}
+	t.Memory, _ = prompt.DecodeMemory(t.memory) // one that another release wrote is a dearer turn at worst
+	turn, err := x.Prepare(ctx, &t.Thread, request, messages[unchanged:])
 	if err != nil {
 		return err
 	}
-	x.warn(response)
-	keep := editsOf(response.Keep)
-	send, err := body.Finish(make([]byte, 0, size+len(response.Frame.Text)*5/4+4<<10), keep, response.LeaveOut, editsOf(response.Send))
+	x.warn(turn)
+	size = roundUp(size + len(turn.Frame.Text)*5/4 + 4<<10)
+	if err := x.body.hold(size); err != nil {
+		return err
+	}
+	send, err := body.Finish(buffers.empty(size), turn)
 	if err != nil {
 		return err
 	}
-	next.ID, next.Memory = rand.Uint64()|1, response.Memory
-	for _, edit := range keep {
-		next.Keep = append(next.Keep, storedEdit{edit.Operation, edit.Path, edit.Value})
-	}
-	if t.Memory.Quote.IsUnseen { // the provider keeps these frames, which mean nothing without those before them
-		next = record{Memory: response.Memory}
+	if !t.Memory.Quote.IsUnseen { // or else the provider keeps the frame, which means nothing without those before it
+		next.ID = rand.Uint64() | 1
+		for _, edit := range turn.Keep {
+			next.Keep = append(next.Keep, storedEdit{edit.Operation, edit.Path, edit.Value})
+		}
 	}
 	if err := x.storeError(t.save(ctx, x.store, next, path, now, x.config.TTL)); err != nil {
 		return err
@@ -85,31 +82,25 @@ func (x *relay) takeTurn(r *http.Request, body *prompt.Body, state *carried, siz
 	x.turn = &sentTurn{key: key, id: next.ID, memory: t.Memory, sameSystem: t.around == state.around}
 	t.around = state.around
 	if x.threads.put(t); x.config.Shadow {
+		buffers.Put(send)
 		x.turn.state = string(state.State)
 		return x.Hold(len(x.turn.state))
 	}
-	x.turn.betas, x.outgoing = response.Betas, send
+	buffers.Put(x.outgoing)
+	x.turn.betas, x.outgoing = turn.Betas, send
 	return x.body.hold(cap(send) - x.body.held)
 }
 
-func editsOf(given []*pb.Edit) []prompt.Edit {
-	edits := make([]prompt.Edit, len(given))
-	for i, edit := range given {
-		edits[i] = prompt.Edit{Operation: prompt.Operation(edit.Operation), Path: edit.Path, Value: jsontext.Value(edit.ValueJson)}
-	}
-	return edits
-}
-
 // warn logs each cause once for each caller, who sees nothing of it.
-func (x *relay) warn(response *pb.PromptStreamResponse) {
-	warnings := response.Warnings
-	if len(response.Frame.Unmatched) > 0 { // the patterns may name keys of the state
-		warnings = append(slices.Clip(warnings), &pb.Warning{Cause: "unmatched", After: 1,
+func (x *relay) warn(turn *prompt.Turn) {
+	warnings := turn.Warnings
+	if len(turn.Frame.Unmatched) > 0 { // the patterns may name keys of the state
+		warnings = append(slices.Clip(warnings), prompt.Warning{Cause: "unmatched", After: 1,
 			Message: "a pattern in keys, omit, redact or round matches nothing in a state; /v1/prepare says which"})
 	}
 	for _, w := range warnings {
 		count, _ := x.warned.LoadOrStore([2]string{x.Caller, w.Cause}, new(atomic.Uint32))
-		if count.(*atomic.Uint32).Add(1) == w.After {
+		if count.(*atomic.Uint32).Add(1) == uint32(w.After) {
 			x.limits.Log.Warn(w.Message, "caller", x.Caller, "cause", w.Cause)
 		}
 	}
@@ -123,11 +114,11 @@ func (x *relay) observe(ctx context.Context, reply *prompt.Reply) {
 	} else {
 		x.CountSavings(memory.Model(), memory.Observe(response), false)
 	}
-	x.note(ctx, record{Answers: x.turn.id, Signature: reply.Signature, Memory: memory.Encode()})
+	x.note(ctx, slices.Concat([]byte("\n"+memoryLead), memory.Encode()), reply.Signature)
 }
 
 // note stores something of a response. If that fails, the next turn is dearer or goes without this one's thinking.
-func (x *relay) note(ctx context.Context, r record) {
-	r.At = x.config.Now().UnixNano()
-	_ = x.storeError(x.store.append(ctx, x.turn.key, r.appendLine(nil), false))
+func (x *relay) note(ctx context.Context, lines []byte, signature uint64) {
+	r := record{Answers: x.turn.id, Signature: signature, At: x.config.Now().UnixNano()}
+	_ = x.storeError(x.store.append(ctx, x.turn.key, r.appendLine(lines), false))
 }

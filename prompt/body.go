@@ -2,11 +2,14 @@ package prompt
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Body is a provider's request as a proxy gets it. It is split once, and whatever is not edited stays byte for byte.
@@ -38,13 +41,23 @@ func ParseBody(provider Provider, text []byte) (*Body, error) {
 // split opens the object or list that text starts with, and its member called also. It returns its length, or else -1.
 func (n *node) split(text []byte, also string) int {
 	n.before, n.isOpen = nil, true
-	skipSpace := func(at int) int { return len(text) - len(bytes.TrimLeft(text[at:], whiteSpace)) }
+	skipSpace := func(at int) int {
+		for at < len(text) && (text[at] == ' ' || text[at] == '\n' || text[at] == '\r' || text[at] == '\t') {
+			at++
+		}
+		return at
+	}
 	next := func(at int, want byte) bool { return at < len(text) && text[at] == want }
 	at, closer := skipSpace(1), text[0]+2
-	for more := !next(at, closer); more; {
-		inner, length := &node{}, lengthOfValue(text[at:])
+	var spare []node
+	for more := !next(at, closer); more; spare = spare[1:] {
+		if len(spare) == 0 {
+			spare = make([]node, min(3+len(n.before), 128))
+		}
+		inner, length := &spare[0], lengthOfValue(text[at:])
 		if text[0] == '{' {
-			if length <= 0 || json.Unmarshal(text[at:at+length], &inner.name, lenient) != nil || !next(skipSpace(at+length), ':') {
+			name, err := jsontext.AppendUnquote(make([]byte, 0, 64), text[at:at+max(length, 0)])
+			if inner.name = string(name); err != nil || !next(skipSpace(at+length), ':') {
 				return -1
 			}
 			if at = skipSpace(skipSpace(at+length) + 1); also != "" && inner.name == also && next(at, '[') {
@@ -105,9 +118,7 @@ func lengthOfValue(text []byte) int {
 
 // members returns none for a value that is not a sound object or list.
 func (n *node) members() []*node {
-	if !n.isOpen && (len(n.text) == 0 || n.text[0] != '{' && n.text[0] != '[' || n.split(n.text, "") < 0) {
-		n.before, n.isOpen = nil, false
-	}
+	_ = n.open()
 	n.moveTo(len(n.before) + len(n.after))
 	return n.before
 }
@@ -126,19 +137,24 @@ func (b *Body) Take(name string) (values [][]byte) {
 	return values
 }
 
-// EditSystem has edit rewrite each system or developer text, if mentions is true of its JSON. A text that is left
-// blank is taken out, and so is whatever held only that, since providers refuse it.
-func (b *Body) EditSystem(mentions func(json []byte) bool, edit func(text string) string) {
+// EditSystem has edit rewrite each system or developer text that has a word, from about that word on. A text that is
+// left blank is taken out, and so is whatever held only that, since providers refuse it. It returns a hash of the results.
+func (b *Body) EditSystem(word string, edit func(text string) string) (hash uint64) {
+	rarest := []byte(word[max(0, strings.IndexByte(word, '_')):]) // a search is quick if its first letter is rare
 	var isEmptied func(n *node) bool
 	isEmptied = func(n *node) bool {
-		if !mentions(n.text) {
+		if !bytes.Contains(n.text, rarest) {
 			return false
-		} else if text := ""; json.Unmarshal(n.text, &text, lenient) == nil {
-			edited := edit(text)
-			if edited != text {
-				n.text = encode(edited)
+		} else if n.text[0] == '"' {
+			from := max(1, bytes.LastIndexByte(n.text[:bytes.Index(n.text, rarest)], ' ')) // no escape has a space in it
+			var text string
+			if json.Unmarshal(slices.Concat([]byte(`"`), n.text[from:]), &text, lenient) != nil {
+				return false
+			} else if edited := edit(text); edited != text {
+				n.text = slices.Concat(n.text[:from], encode(edited)[1:])
+				hash += xxhash.Sum64(n.text)
 			}
-			return strings.TrimSpace(edited) == ""
+			return len(bytes.Trim(n.text, `" \nrt`)) == 0 && json.Unmarshal(n.text, &text) == nil && strings.TrimSpace(text) == ""
 		} else if n.text[0] == '[' {
 			n.filter(func(part *node) bool { return part.text[0] != '[' && isEmptied(part) })
 			return !slices.ContainsFunc(n.before, func(part *node) bool { return !bytes.Contains(part.text, []byte(`"`+cachePoint+`"`)) })
@@ -151,7 +167,8 @@ func (b *Body) EditSystem(mentions func(json []byte) bool, edit func(text string
 	b.root.filter(func(n *node) bool {
 		return slices.Contains([]string{"system", "instructions", "systemInstruction", "system_instruction"}, n.name) && isEmptied(n)
 	})
-	b.history.filter(func(n *node) bool { return mentions(n.text) && roleIn(n.text) == system && isEmptied(n) })
+	b.history.filter(func(n *node) bool { return bytes.Contains(n.text, rarest) && roleIn(n.text) == system && isEmptied(n) })
+	return hash
 }
 
 // Messages returns the list as it stands.
@@ -170,10 +187,10 @@ func (b *Body) Messages() [][]byte {
 }
 
 // Moved returns where some of the messages that Messages first returned stand now. The indexes must rise.
-func (b *Body) Moved(indexes []int) (moved []uint32) {
+func (b *Body) Moved(indexes []int) (moved []int) {
 	for at, m := range b.history.members() {
 		if len(moved) < len(indexes) && indexes[len(moved)] < len(b.given) && m == b.given[indexes[len(moved)]] {
-			moved = append(moved, uint32(at))
+			moved = append(moved, at)
 		}
 	}
 	return moved
@@ -212,14 +229,12 @@ func (b *Body) Settings() []byte {
 }
 
 // Finish makes a turn's edits, and appends the request to send to buffer.
-func (b *Body) Finish(buffer []byte, keep []Edit, leaveOut []uint32, send []Edit) ([]byte, error) {
-	keep = slices.Clip(keep)
-	for _, at := range slices.Backward(leaveOut) {
-		keep = append(keep, Edit{Operation: Remove, Path: []string{strconv.Itoa(int(at))}})
+func (b *Body) Finish(buffer []byte, t *Turn) ([]byte, error) {
+	edits := slices.Clip(t.Keep)
+	for _, at := range slices.Backward(t.LeaveOut) {
+		edits = append(edits, Edit{Operation: Remove, Path: []string{strconv.Itoa(at)}})
 	}
-	if err := b.history.apply(keep); err != nil {
-		return nil, err
-	} else if err := b.root.apply(send); err != nil {
+	if err := cmp.Or(b.history.apply(edits), b.root.apply(t.Send)); err != nil {
 		return nil, err
 	}
 	return b.root.appendTo(buffer), nil

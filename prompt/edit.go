@@ -92,13 +92,9 @@ func (n *node) open() error {
 	} else if len(n.text) == 0 || n.text[0] != '{' && n.text[0] != '[' {
 		return refuse("an edit goes into %q, which is neither an object nor a list", n.name)
 	}
-	members, err := membersOf(n.text)
-	if err != nil {
-		return notJSON("request", err)
-	}
-	n.before, n.isOpen = make([]*node, len(members)), true
-	for i, m := range members {
-		n.before[i] = &node{name: m.name, text: m.value}
+	if n.split(n.text, "") < 0 {
+		n.before, n.isOpen = nil, false
+		return refuse("an edit goes into %q, which is not valid JSON or has over %d members", n.name, MaxMessages)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/kernelframe/kernelframe"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/prompt"
 	"github.com/kernelframe/kernelframe/service/internal/admission"
@@ -136,21 +137,50 @@ type Thread struct{ prompts }
 // Bytes is the memory that the thread keeps.
 func (t *Thread) Bytes() int { return admission.KeptBytes(t) }
 
-// Answer answers a request as a PromptStream would. A refusal is an error.
-func (e *Exchange) Answer(ctx context.Context, t *Thread, request *pb.PromptStreamRequest) (response *pb.PromptStreamResponse, err error) {
-	frames := e.server.frames
+// work runs job with the memory that a request needs.
+func (e *Exchange) work(t *Thread, request *pb.PromptStreamRequest, job func() error) error {
 	if t.caller == "" {
-		t.Limits, t.stream = frames.limits, frames.newStream(e.Caller)
+		t.Limits, t.stream = e.server.frames.limits, e.server.frames.newStream(e.Caller)
 	}
 	request.Turn.Traceparent = e.traceparent
-	err = e.call.Do(request, t, &t.Limits, func() (err error) {
-		response, err = frames.answer(ctx, &t.prompts, request)
+	return e.call.Do(request, t, &t.Limits, job)
+}
+
+// Answer answers a request as a new PromptStream would. A refusal is an error.
+func (e *Exchange) Answer(ctx context.Context, request *pb.PromptStreamRequest) (response *pb.PromptStreamResponse, err error) {
+	t := &Thread{}
+	err = e.work(t, request, func() (err error) {
+		response, err = e.server.frames.answer(ctx, &t.prompts, request)
 		return err
 	})
 	if refusal := response.GetRefusal(); refusal != nil {
 		return nil, &prompt.Refusal{Message: refusal.GetMessage()}
 	}
 	return response, err
+}
+
+// Prepare takes a turn with the thread's own Memory. It has the messages that are new in rest, as in the request.
+func (e *Exchange) Prepare(ctx context.Context, t *Thread, request *pb.PromptStreamRequest, rest [][]byte) (turn *prompt.Turn, err error) {
+	for _, message := range rest {
+		request.Messages = append(request.Messages, string(message))
+	}
+	call, given := callOf(request), request.Turn
+	err = e.work(t, request, func() error {
+		if err := t.Read(int(request.Unchanged), rest); err != nil {
+			return err
+		}
+		t.Options = optionsOf(given.Options)
+		_, err := e.server.frames.makeFrame(ctx, &t.stream, given, func(wake kernelframe.Wake) (_ kernelframe.Frame, err error) {
+			call.Wake = wake
+			if turn, err = t.Prepare(ctx, call); turn == nil {
+				return kernelframe.Frame{}, err
+			}
+			given.Holds, given.Miss = new(""), misses[turn.Miss] // as they are counted
+			return turn.Frame, err
+		})
+		return err
+	})
+	return turn, err
 }
 
 // CountSavings counts a turn's bill, or in shadow mode what is foretold of it.

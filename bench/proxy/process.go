@@ -36,7 +36,10 @@ func start(name string, command func(port string) *exec.Cmd) *proxy {
 	must(0, free.Close())
 	_, port, _ := net.SplitHostPort(address)
 	process := command(port)
-	process.Env = append(os.Environ(), "LITELLM_LOCAL_MODEL_COST_MAP=True", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS=True")
+	process.Env = os.Environ()
+	for _, table := range []string{"MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES"} {
+		process.Env = append(process.Env, "LITELLM_LOCAL_"+table+"=True") // or it would fetch them
+	}
 	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	must(0, process.Start())
 	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
