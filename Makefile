@@ -16,8 +16,8 @@ SDKS := sdk/python sdk/typescript
 # The providers' SDKs and the benchmarks' peers are in modules of their own, out of users' builds.
 GO_MODULES := . bench client/providers examples/go
 
-.PHONY: demo build dist release test test-go test-sdks race lint lint-go generate check-generated fuzz load soak \
-	bench bench-bill bench-tokens bench-frames bench-core bench-commands bench-clients
+.PHONY: demo build dist release test test-go test-sdks test-frameworks race lint lint-go generate check-generated fuzz load soak \
+	bench bench-bill bench-gateway bench-proxy bench-tokens bench-frames bench-core bench-commands bench-clients
 
 demo: build ## Replay a trace through the real server
 	bin/framectl replay examples/traces/pat.jsonl
@@ -49,6 +49,9 @@ test-go:
 test-sdks: build
 	go build -o bin/mockprovider ./testing/mockprovider/cmd
 	$(MAKE) -C sdk/python test & python=$$!; $(MAKE) -C sdk/typescript test; typescript=$$?; wait $$python && exit $$typescript
+
+test-frameworks: ## Run others' SDKs, frameworks and LiteLLM through the gateway
+	$(MAKE) -C testing/frameworks test
 
 race: ## Run the race detector on the packages that share memory between goroutines
 	go test -race ./service/... ./client/... ./cmd/frame-server ./cmd/framectl/internal/endpoint ./internal/tokens
@@ -86,10 +89,19 @@ load: ## Send multi-wake streams with ghz
 soak: ## Hold the server to its memory figures, at full length
 	go test -v -count=1 -timeout 30m ./testing/soak -long
 
-bench: bench-bill bench-tokens bench-frames bench-core bench-commands bench-clients ## Measure all of docs/performance.md
+bench: bench-bill bench-gateway bench-tokens bench-frames bench-core bench-commands bench-clients ## Measure all of docs/performance.md
 
 bench-bill: ## Price prepare against JSON, in each condition
 	go -C bench run ./bill $(abspath $(filter-out %/pat.jsonl,$(TRACES)))
+
+bench-gateway: build ## Price the gateway and shadow mode, and weigh its CPU against other proxies'
+	go -C bench run ./bill --way gateway $(abspath $(filter-out %/pat.jsonl,$(TRACES)))
+	go -C bench run ./bill --way shadow --each $(abspath $(filter-out %/pat.jsonl,$(TRACES)))
+	$(MAKE) bench-proxy
+
+bench-proxy: build
+	$(MAKE) -C testing/frameworks .venv/ready
+	go -C bench run ./proxy --server ../bin/frame-server --litellm ../testing/frameworks/.venv/bin/litellm ../examples/traces/day.jsonl
 
 bench-tokens:
 	go -C bench run ./tokens $(abspath $(TRACES))

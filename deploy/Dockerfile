@@ -8,9 +8,10 @@ ARG TARGETOS TARGETARCH
 ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags="-s -w -X main.version=$VERSION" -o out/ ./cmd/frame-server
 
-# The server embeds its vocabularies, so it needs no other file.
+# The server embeds its vocabularies, so it needs only the authorities by which the gateway checks its upstreams.
 FROM scratch
 COPY --from=build /src/out/frame-server /frame-server
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 USER 65532:65532
 # On these addresses it refuses to start without TLS and authentication, or --insecure.
 ENV KERNELFRAME_LISTEN=:50051 KERNELFRAME_METRICS_LISTEN=:9464

@@ -93,7 +93,7 @@ func (s *site) startsWith(args []string, mount string) {
 	if len(args) == 0 {
 		s.t.Fatal("the container has no arguments")
 	}
-	local := strings.NewReplacer(mount, s.secrets, "127.0.0.1:50051", "127.0.0.1:0")
+	local := strings.NewReplacer(mount, s.secrets, "127.0.0.1:50051", "127.0.0.1:0", "=:8080", "=127.0.0.1:0\n--store="+s.t.TempDir())
 	server, err := replica.Start(lifetime(s.t), s.server, strings.Split(local.Replace(strings.Join(args, "\n")), "\n")...)
 	must(s.t, err)
 	server.Kill()

@@ -7,7 +7,7 @@ set -eu
 mkdir -m 700 "${1:?usage: make-secrets.sh NEW_DIRECTORY}"
 cd "$1"
 
-names=IP:127.0.0.1,DNS:localhost,DNS:kernelframe,DNS:kernelframe.kernelframe.svc.cluster.local
+names=IP:127.0.0.1,DNS:localhost,DNS:kernelframe,DNS:kernelframe-gateway.kernelframe.svc.cluster.local,DNS:kernelframe.kernelframe.svc.cluster.local
 certify() {
 	openssl req -x509 -days 365 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 "$@"
 }

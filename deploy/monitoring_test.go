@@ -28,7 +28,9 @@ import (
 
 func TestMonitoringQueriesHaveDataUnderLoad(t *testing.T) {
 	site := newSite(t)
-	server := site.start()
+	mock := mockprovider.Start()
+	defer mock.Close()
+	server := site.start("--http-listen=127.0.0.1:0", "--upstream=mock="+mock.URL, "--store="+t.TempDir(), "--shadow")
 	prometheus := startPrometheus(t, server.Metrics)
 	eventually(t, "the first scrape", func() error { return prometheus.hasData("up == 1") })
 
@@ -38,6 +40,12 @@ func TestMonitoringQueriesHaveDataUnderLoad(t *testing.T) {
 		"--addr", server.GRPC, "--metrics", server.Metrics, "--ca", site.secret("ca.crt"), "--token-file", site.secret("token"))))
 
 	converse(t, prometheus, site.connect(server.GRPC))
+	for range 2 { // a counter's growth shows only from its first scrape
+		output(t, command(t, "curl", "-sS", "--fail-with-body", "--cacert", site.secret("ca.crt"), "https://"+server.HTTP+"/proxy/mock/v1/responses",
+			"-H", "Kernelframe-Token: "+strings.TrimSpace(read(t, site.secret("token"))),
+			"-d", `{"model": "gpt-5.5", "instructions": "<kernel_state thread='t'>{}</kernel_state>", "input": "Go on."}`))
+		eventually(t, "a foretold bill", func() error { return prometheus.hasData(`{form="shadow_foretold"}`) })
+	}
 
 	panels := dashboardQueries(t)
 	var recorded, selected []string

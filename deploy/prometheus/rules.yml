@@ -21,7 +21,7 @@ groups:
         expr: sum by (job, caller) (increase(kernelframe_caller_frame_traits_total{job="kernelframe", trait="wasted"}[15m]))
       # The server's own faults. A bad request is the caller's, and a drain or an idle close is routine.
       - record: job:kernelframe_errors:rate5m
-        expr: sum by (job) (rate(kernelframe_rejections_total{job="kernelframe", cause=~"internal|streams|memory|connections"}[5m]))
+        expr: sum by (job) (rate(kernelframe_rejections_total{job="kernelframe", cause=~"internal|streams|memory|connections|store"}[5m]))
       - record: job:kernelframe_errors:ratio_rate5m
         expr: |
           job:kernelframe_errors:rate5m
