@@ -18,7 +18,7 @@ need = @for program in $(1); do command -v $$program >/dev/null || \
 .PHONY: test test-long test-kubernetes test-compose load up down prometheus-rule
 
 test: $(ROOT)/bin/ghz ## The quick form of each check
-	$(call need,prometheus promtool haproxy openssl)
+	$(call need,prometheus promtool haproxy curl openssl)
 	$(GOTEST) $(GOTESTFLAGS) -skip 'Kubernetes|Compose' .
 
 test-long: $(ROOT)/bin/ghz ## Monitoring under load, and failover, at full size

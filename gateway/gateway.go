@@ -68,6 +68,7 @@ func New(server *service.Server, config Config) (_ *Gateway, err error) {
 	}
 	g.transport = http.DefaultTransport.(*http.Transport).Clone()
 	g.transport.DisableCompression, g.transport.MaxIdleConnsPerHost = true, g.transport.MaxIdleConns
+	g.transport.WriteBufferSize = 32 << 10 // a small request then goes in one write
 	g.threads = cache{reserve: server.Reserve, room: g.limits.Limits.MemoryBytes / 4}
 	var background context.Context
 	background, g.stop = context.WithCancel(context.Background())

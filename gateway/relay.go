@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"net/http"
+	"net/http/httptrace"
 	"net/http/httputil"
 	"strings"
 	"sync/atomic"
@@ -21,9 +22,10 @@ type relay struct {
 	*service.Exchange
 	upstream, model string
 	body            requestBody
-	outgoing        []byte       // nil if the body streams through, and once the upstream has answered
-	unsent          atomic.Int32 // readers of outgoing that have not come to its end
-	turn            *sentTurn    // nil if the request has no state
+	outgoing        []byte          // nil if the body streams through, and once the upstream has answered
+	readers         []*bytes.Reader // of outgoing, one for each try
+	written         atomic.Int32    // the tries that are done with it
+	turn            *sentTurn       // nil if the request has no state
 }
 
 var quiet = log.New(io.Discard, "", 0)
@@ -47,18 +49,15 @@ func (x *relay) serve(w http.ResponseWriter, r *http.Request) (err error) {
 		}
 	}
 	proxy.ModifyResponse = func(response *http.Response) error {
-		if x.unsent.Load() == 0 {
-			buffers.Put(x.outgoing)
-		}
-		x.outgoing = nil
-		x.body.free()
+		x.letGo()
 		if x.LogFields = append(x.LogFields, "status", response.StatusCode); x.turn != nil && response.StatusCode == http.StatusOK {
 			reply := &prompt.Reply{ContentType: response.Header.Get("Content-Type")}
 			response.Body = &listener{response.Body, x, context.WithoutCancel(r.Context()), reply}
 		}
 		return nil
 	}
-	proxy.ServeHTTP(writer, r)
+	trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { x.written.Add(1) }}
+	proxy.ServeHTTP(writer, r.WithContext(httptrace.WithClientTrace(r.Context(), trace)))
 	return err
 }
 
@@ -106,8 +105,8 @@ func (x *relay) direct(p *httputil.ProxyRequest) {
 	if len(x.outgoing) > 0 {
 		// With GetBody, the transport tries again where an idle connection turns out to be closed.
 		out.GetBody = func() (io.ReadCloser, error) {
-			x.unsent.Add(1)
-			return io.NopCloser(&outgoingReader{x.outgoing, &x.unsent}), nil
+			x.readers = append(x.readers, bytes.NewReader(x.outgoing))
+			return io.NopCloser(x.readers[len(x.readers)-1]), nil
 		}
 		out.Body, _ = out.GetBody()
 		out.ContentLength, out.TransferEncoding = int64(len(x.outgoing)), nil
@@ -127,21 +126,16 @@ func (x *relay) direct(p *httputil.ProxyRequest) {
 	}
 }
 
-// outgoingReader lets go of a request's memory once it is sent, since the response may last for minutes.
-type outgoingReader struct {
-	rest   []byte
-	unsent *atomic.Int32
-}
-
-func (o *outgoingReader) Read(into []byte) (int, error) {
-	n := copy(into, o.rest)
-	if o.rest = o.rest[n:]; len(o.rest) > 0 {
-		return n, nil
-	} else if o.rest != nil {
-		o.rest = nil
-		o.unsent.Add(-1)
+// letGo frees the request's memory, since the response may last for minutes.
+func (x *relay) letGo() {
+	if int(x.written.Load()) == len(x.readers) { // or else the upstream has answered early, and the transport still reads
+		for _, reader := range x.readers {
+			reader.Reset(nil)
+		}
+		buffers.Put(x.outgoing)
 	}
-	return n, io.EOF
+	x.outgoing = nil
+	x.body.free()
 }
 
 // listener reads a response as it passes. What it learns is stored before the caller gets the bytes that showed it.

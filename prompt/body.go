@@ -180,7 +180,7 @@ func (b *Body) Messages() [][]byte {
 	messages := make([][]byte, len(members))
 	for i, m := range members {
 		if messages[i] = m.text; m.isOpen {
-			messages[i] = m.appendTo(nil)
+			messages[i] = m.appendTo(make([]byte, 0, len(m.text)))
 		}
 	}
 	return messages

@@ -2,7 +2,6 @@ package prompt
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -181,9 +180,9 @@ func (n *node) applyAt(path []string, edit Edit) error {
 	case edit.Operation == Extend:
 		n.text = slices.Concat(n.text[:len(n.text)-1], edit.Value[1:])
 	case len(edit.Value) == len("{}"):
-		n.text = fmt.Appendf(nil, `[{"text":%s}]`, n.text)
+		n.text = slices.Concat([]byte(`[{"text":`), n.text, []byte("}]"))
 	default:
-		n.text = fmt.Appendf(nil, `[%s,"text":%s}]`, edit.Value[:len(edit.Value)-1], n.text)
+		n.text = slices.Concat([]byte("["), edit.Value[:len(edit.Value)-1], []byte(`,"text":`), n.text, []byte("}]"))
 	}
 	return nil
 }

@@ -217,6 +217,7 @@ def test_the_examples_in_the_docs(servers: tuple[str, str]) -> None:
     program, *_ = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     subprocess.run([sys.executable, "-c", program], env=os.environ | {"ANTHROPIC_API_KEY": "key"}, check=True)
     first, second = call(f"{mock}/docs/mock/log")
-    assert second["frames"][0] == first["frames"][0] and second["frames"][1].startswith("KERNEL DELTA")
+    assert second["frames"][0] == first["frames"][0]
+    assert second["frames"][1].startswith("KERNEL DELTA")
     command, *_ = re.findall(r"```sh\n(curl .*?)```", page, re.DOTALL)
     assert "KERNEL" in json.dumps(json.loads(subprocess.check_output(command, shell=True))["request"]["messages"])

@@ -11,7 +11,7 @@ import (
 )
 
 // proxyBytes is for the connection to the upstream, its goroutines, and the buffer that a response passes through.
-const proxyBytes = 96 << 10
+const proxyBytes = 128 << 10
 
 // OpenHTTP admits an HTTP request from a Listener as one stream. With or without an error, End must follow.
 func (g *Gate) OpenHTTP(w http.ResponseWriter, r *http.Request, caller Caller) (*Call, error) {
