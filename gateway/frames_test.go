@@ -188,6 +188,55 @@ func TestDeltasFollowTheIDsOfResponses(t *testing.T) {
 	a.call(stateOf(9), false)
 }
 
+func TestAnthropicsThreadTakesItsStateFromTheField(t *testing.T) {
+	mock := startMock(t)
+	a := newAgent(t, start(t, mock.URL), mock, prompt.Anthropic, binding)
+	a.fields = object{"thread": object{"type": "create"}, "tools": nil}
+	for n := range 3 {
+		a.fields["kernelframe"] = object{"thread": "t", "state": fromJSON(stateOf(n))}
+		path, body := a.request(rules, false)
+		_, reply := send(http.MethodPost, a.url(path), body, "Anthropic-Beta", "message-threads-2026-08-12")
+		if a.expectState(stateOf(n)); n > 0 && !strings.HasPrefix(a.session.Last().Frames[n], "KERNEL DELTA") {
+			t.Fatal(a.session.Last().Frames)
+		}
+		a.fields["thread"], a.fields["system"] = object{"type": "continue", "previous_message_id": fromJSON(reply)["id"]}, nil
+	}
+}
+
+func TestAFrameThatNeedsABetaGetsIt(t *testing.T) {
+	mock := startMock(t)
+	a := newAgent(t, start(t, mock.URL), mock, prompt.Anthropic, binding)
+	for n := range 6 {
+		a.fields = object{"kernelframe": object{"thread": "t", "state": fromJSON(stateOf(n)),
+			"placing": object{"allow_system": true}, "options": object{"policy": "CACHE_POLICY_STATELESS_REDRAW"}}}
+		path, body := a.request(rules, false)
+		_, reply := send(http.MethodPost, a.url(path), body, "Anthropic-Beta", "mine")
+		if a.expectState(stateOf(n)); a.session.Last().Betas != "mine,"+prompt.ClearAtBeta || thoughts(a.session.Last()) != n {
+			t.Fatal(a.session.Last().Betas, thoughts(a.session.Last()))
+		}
+		a.answer(reply)
+	}
+}
+
+func TestForksOfOneThreadRunAtOnce(t *testing.T) {
+	mock, redis := startMock(t), startRedis(t)
+	for name, store := range map[string]string{"disk": t.TempDir(), "redis": redis.url} {
+		t.Run(name, func(t *testing.T) {
+			server := start(t, mock.URL, "--store="+store)
+			for fork := range 4 {
+				t.Run(fmt.Sprint(fork), func(t *testing.T) {
+					t.Parallel()
+					a := newAgent(t, server, mock, prompt.Anthropic, binding)
+					a.thread = "shared"
+					for n := range 10 {
+						a.expect(a.turn(100*fork+n), n+1, n)
+					}
+				})
+			}
+		})
+	}
+}
+
 // Requests alternate between two replicas, while anything that may happen to a thread does.
 func TestReplicasOnRedis(t *testing.T) {
 	mock, redis := startMock(t), startRedis(t)
@@ -278,6 +327,11 @@ func TestShadowModeChangesNothingAndForetellsTheBill(t *testing.T) {
 	}
 	if got, off := billed(shadow, "shadow_billed"), (billed(shadow, "shadow_foretold")-billed(live, "billed"))/cost; got != cost || math.Abs(off) > 0.05 {
 		t.Errorf("it says %.0f was billed of %.0f, and its saving is out by %.1f points", got, cost, 100*off)
+	}
+	before := billed(shadow, "shadow_foretold")
+	send(http.MethodPost, b.url("/v1/chat/completions"), chat(tagged("tiny", "{}")))
+	if billed(shadow, "shadow_foretold") < before+300 {
+		t.Error("a turn that frames would make dearer, by their legend, is not counted")
 	}
 	path, body := b.request(`<kernel_state thread="t">{oops`, false)
 	if status, _ := send(http.MethodPost, b.url(path), body); status != http.StatusOK {

@@ -7,6 +7,9 @@ import "time"
 // sameSystem says that the system prompt, apart from the state, is as at the last turn.
 func (m *Memory) Foretell(answer []byte, state string, sameSystem bool) Savings {
 	q, real := m.Quote, readResponse(answer)
+	if real.prompt == 0 {
+		return m.Observe(answer)
+	}
 	asCame := float64(q.Whole - q.Legend - q.Old - q.Kept - q.Passing + (&reader{}).count([]byte(state)))
 	scale := min(max(real.prompt/asCame, 0.9), 1.5)
 	if q.IsOpaque {
@@ -28,14 +31,9 @@ func (m *Memory) Foretell(answer []byte, state string, sameSystem bool) Savings 
 			r.written = max(0, r.prompt-r.read-scale*float64(q.Passing))
 		}
 	}
-	if real.prompt == 0 {
-		r = real
-	}
 	m.learn(r)
-	foretold := q.price(r)
+	foretold, _ := q.bill(r)
 	q.IsHourly = false // that was our marker
-	if foretold.Baseline = q.price(real).Billed; foretold.Turns == 0 || foretold.Baseline == 0 {
-		return Savings{}
-	}
-	return foretold
+	billed, _ := q.bill(real)
+	return Savings{foretold, billed, 1}
 }

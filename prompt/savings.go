@@ -121,16 +121,22 @@ func (q quote) shareRead(r response) float64 {
 	return max(share, 0)
 }
 
+// bill returns what the prompt cost, and how much of that was for writing to the cache.
+func (q quote) bill(r response) (whole, writing float64) {
+	if !r.hasHourly && q.IsHourly {
+		r.hourly = r.written
+	}
+	writing = q.Prices.Write*(r.written-r.hourly) + hourlyWrite*r.hourly
+	return r.prompt - r.read - r.written + q.Prices.Read*r.read + writing, writing
+}
+
 // price takes the state's part out of the real bill, and puts JSON in its place.
 func (q quote) price(r response) Savings {
 	if r.prompt == 0 || q.Whole <= 0 {
 		return Savings{}
 	}
-	if !r.hasHourly && q.IsHourly {
-		r.hourly = r.written
-	}
-	read, writing := q.Prices.Read, q.Prices.Write*(r.written-r.hourly)+hourlyWrite*r.hourly
-	billed := r.prompt - r.read - r.written + read*r.read + writing
+	read := q.Prices.Read
+	billed, writing := q.bill(r)
 	write, scale, share := 1.0, q.scale(r), q.shareRead(r)
 	if r.written > 0 {
 		write = writing / r.written

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"math"
 	"testing"
 )
@@ -17,6 +18,22 @@ func TestNeverDearerAndTrulyReported(t *testing.T) {
 	}
 	if r := measure(condition{}, claude, states); r.share < 1.75 { // the figure for a run this short is 1.83
 		t.Errorf("with nothing unusual, the state costs only %.2f times less", r.share)
+	}
+}
+
+func TestTheGatewayCostsWhatPrepareDoesAndShadowModeForetellsIt(t *testing.T) {
+	states := statesOf("../../examples/traces/day.jsonl", 25)
+	for _, c := range nine {
+		prepared, _ := withPrepare(c, *cmp.Or(c.only, &claude), states)
+		if proxied, _ := withGateway(c, *cmp.Or(c.only, &claude), states); proxied > 1.02*prepared {
+			t.Errorf("%s: the gateway costs %.0f, and prepare %.0f", c.name, proxied, prepared)
+		}
+		if r := measureBy("shadow", c, claude, states); math.Abs(r.error) > 5 {
+			t.Errorf("%s: shadow mode is out by %.1f points", c.name, r.error)
+		}
+	}
+	if r := measureBy("shadow", condition{}, claude, statesOf("../../examples/traces/coding.jsonl", 50)); r.whole > 0.25 {
+		t.Errorf("coding costs %.2f of its JSON in the system prompt", r.whole)
 	}
 }
 
