@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"net/http"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -31,8 +30,9 @@ func Route(path string) (_ Provider, model string) {
 	return "", ""
 }
 
-// WriteError answers as the provider would, so that its SDKs show the message. With no provider the shape is OpenAI's.
-func (p Provider) WriteError(w http.ResponseWriter, status int, message string) {
+// ErrorResponse is an HTTP error as the provider would give it, so that its SDKs show the message. With no provider the
+// shape is OpenAI's.
+func (p Provider) ErrorResponse(status int, message string) (headers map[string]string, _ []byte) {
 	names := map[int][3]string{
 		400: {"invalid_request_error", "INVALID_ARGUMENT", "ValidationException"},
 		401: {"authentication_error", "UNAUTHENTICATED", "AccessDeniedException"},
@@ -41,7 +41,7 @@ func (p Provider) WriteError(w http.ResponseWriter, status int, message string) 
 		429: {"rate_limit_error", "RESOURCE_EXHAUSTED", "ThrottlingException"},
 	}[status]
 	problem := object{"type": cmp.Or(names[0], "api_error"), "message": message}
-	body := object{"error": problem}
+	headers, body := map[string]string{"Content-Type": "application/json"}, object{"error": problem}
 	switch p {
 	case Anthropic:
 		body["type"] = "error"
@@ -49,13 +49,11 @@ func (p Provider) WriteError(w http.ResponseWriter, status int, message string) 
 		body["error"] = object{"code": status, "status": cmp.Or(names[1], "UNAVAILABLE"), "message": message}
 	case Bedrock:
 		body = object{"message": message}
-		w.Header().Set("X-Amzn-Errortype", cmp.Or(names[2], "ServiceUnavailableException"))
+		headers["X-Amzn-Errortype"] = cmp.Or(names[2], "ServiceUnavailableException")
 	default:
 		problem["code"], problem["param"] = nil, nil
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_, _ = w.Write(encode(body))
+	return headers, encode(body)
 }
 
 // Reply reads a provider's response as it passes, streamed or not, and keeps only what is needed of it.

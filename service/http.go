@@ -116,8 +116,13 @@ func (e *Exchange) conclude(w http.ResponseWriter, err error) slog.Level {
 		}
 	}
 	e.LogFields = append(e.LogFields, "status", own.Status, "cause", own.Cause)
-	w.Header().Set("Connection", "close") // or the server would wait for the rest of the body first
-	e.Provider.WriteError(w, own.Status, "kernelframe: "+own.Message)
+	headers, body := e.Provider.ErrorResponse(own.Status, "kernelframe: "+own.Message)
+	headers["Connection"] = "close" // or the server would wait for the rest of the body first
+	for name, value := range headers {
+		w.Header().Set(name, value)
+	}
+	w.WriteHeader(own.Status)
+	_, _ = w.Write(body)
 	return slog.LevelWarn
 }
 
