@@ -2,8 +2,10 @@ package encoder
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 
+	"github.com/kernelframe/kernelframe/internal/buffers"
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
@@ -43,10 +45,14 @@ func (p *planner) pairRows(held, now *notation.Node) []match {
 		}
 		var best []match
 		most := 0
-		for _, like := range append(likenesses(&guess.now[guess.nowLeft[0]]), whole) {
+		likes, allButOne := likenesses(&guess.now[guess.nowLeft[0]])
+		for i, like := range append(likes, whole) {
 			pairs, gain := guess.worthwhile(p.pairBy(&guess, like))
 			if gain > most {
 				best, most = pairs, gain
+			}
+			if i == allButOne-1 && 8*len(best) >= 7*min(len(guess.heldLeft), len(guess.nowLeft)) {
+				break // nearly all rows changed in just one field
 			}
 		}
 		if guess.take(best); most == 0 {
@@ -65,10 +71,11 @@ func positions(list *notation.Node) []int {
 	return all
 }
 
-func likenesses(sample *notation.Node) []likeness {
-	likes := []likeness{func(*notation.Node) uint64 { return 0 }} // pairs the rows in order
-	for i, field := range scalarFields(sample, 8) {
-		likes = append(likes, func(row *notation.Node) uint64 { return uint64(cmp.Or(field.In(row), row).Hash()) })
+// likenesses returns ways to pair rows like the sample. The first so many go by all fields but one.
+func likenesses(sample *notation.Node) (likes []likeness, allButOne int) {
+	others := []likeness{func(*notation.Node) uint64 { return 0 }} // pairs the rows in order
+	for i, field := range scalarFields(nil, sample, 8) {
+		others = append(others, func(row *notation.Node) uint64 { return uint64(cmp.Or(field.In(row), row).Hash()) })
 		if field.Object == "" && i < 6 {
 			likes = append(likes, func(row *notation.Node) (hash uint64) {
 				for i := range row.Members {
@@ -80,22 +87,34 @@ func likenesses(sample *notation.Node) []likeness {
 			})
 		}
 	}
-	return likes
+	return append(likes, others...), len(likes)
+}
+
+// firstRow is a slot in a hash table: the first held row, counted from 1, with some likeness.
+type firstRow struct {
+	key    uint64
+	number int
 }
 
 // pairBy pairs the members that are left and alike: those in order, and then the unique ones that moved.
 func (p *planner) pairBy(guess *pairing, like likeness) []match {
-	first := make(map[uint64]int, len(guess.heldLeft))
+	p.firsts = buffers.Zeroed(p.firsts, 2<<bits.Len(uint(len(guess.heldLeft))))
+	first := func(key uint64) *firstRow {
+		for at := key * 0x9e3779b97f4a7c15 >> 32; ; at++ {
+			if slot := &p.firsts[at&uint64(len(p.firsts)-1)]; slot.number == 0 || slot.key == key {
+				slot.key = key
+				return slot
+			}
+		}
+	}
 	p.heldIDs, p.nowIDs = p.heldIDs[:0], p.nowIDs[:0]
 	for i, at := range guess.heldLeft {
-		key := like(&guess.held[at])
-		if first[key] == 0 {
-			first[key] = i + 1
-		}
-		p.heldIDs = append(p.heldIDs, first[key]-1)
+		slot := first(like(&guess.held[at]))
+		slot.number = cmp.Or(slot.number, i+1)
+		p.heldIDs = append(p.heldIDs, slot.number-1)
 	}
 	for _, at := range guess.nowLeft {
-		p.nowIDs = append(p.nowIDs, first[like(&guess.now[at])]-1)
+		p.nowIDs = append(p.nowIDs, first(like(&guess.now[at])).number-1)
 	}
 	pairs, paired := p.common(p.heldIDs, p.nowIDs), make([]bool, len(p.nowIDs))
 	for _, m := range pairs {

@@ -19,6 +19,7 @@ type planner struct {
 	aligner
 	heldFates, nowFates []fate
 	heldIDs, nowIDs     []int
+	firsts              []firstRow
 }
 
 type fate uint8

@@ -21,13 +21,17 @@ type hunk struct{ from, to match }
 // step's verb is its whole line. mayReword says that edits by words might cost much less.
 func (p *planner) planText(held, now *notation.Node) (_ []step, mayReword bool) {
 	text, start := newLocator(held.Members), p.steps.mark()
-	hunks := hunksBetween(p.commonMembers(held, now), held)
-	resent := 0 // lines that have not changed
+	hunks := joinNear(p.changedMembers(held.Members, now.Members), held.Members)
+	resent, cost := 0, 0 // lines that have not changed, and about what the edits come to
 	for _, h := range hunks {
-		resent -= h.to.now - h.from.now
+		resent, cost = resent-(h.to.now-h.from.now), cost+stepCost+leastCue*min(h.to.held-h.from.held, 2)
 		for _, line := range now.Members[h.from.now:h.to.now] {
 			mayReword = mayReword || len(line.Text) >= longText && h.from.held < h.to.held
+			cost += len(line.Text) + 1
 		}
+	}
+	if cost > stepCost+wholeCost(now.Members, cost) {
+		return nil, mayReword
 	}
 	hunks = text.widen(hunks)
 	for _, h := range hunks {
@@ -37,49 +41,50 @@ func (p *planner) planText(held, now *notation.Node) (_ []step, mayReword bool) 
 	return p.steps.since(start), mayReword || len(hunks) == 0 || resent > 4*len(hunks)
 }
 
-// commonMembers aligns two texts or lists. The last match is their ends.
-func (p *planner) commonMembers(held, now *notation.Node) []match {
-	p.heldIndex.Reset(held.Members)
-	p.heldIDs, p.nowIDs = identify(p.heldIDs[:0], &p.heldIndex, held.Members), identify(p.nowIDs[:0], &p.heldIndex, now.Members)
-	return append(p.common(p.heldIDs, p.nowIDs), match{len(held.Members), len(now.Members)})
-}
-
-func hunksBetween(common []match, held *notation.Node) (hunks []hunk) {
-	var from match
-	gap := 0
-	for _, to := range common {
-		if to != from {
-			if last := len(hunks) - 1; last >= 0 && gap <= shortGap {
-				hunks[last].to = to
-			} else {
-				hunks = append(hunks, hunk{from, to})
-			}
-			gap = 0
+// changedMembers aligns two texts or lists, and returns where they differ.
+func (p *planner) changedMembers(held, now []notation.Node) (hunks []hunk) {
+	start, end := 0, match{len(held), len(now)}
+	for start < min(end.held, end.now) && notation.Equal(&held[start], &now[start]) {
+		start++
+	}
+	for start < min(end.held, end.now) && notation.Equal(&held[end.held-1], &now[end.now-1]) {
+		end = match{end.held - 1, end.now - 1}
+	}
+	held, now = held[start:end.held], now[start:end.now]
+	p.heldIndex.Reset(held)
+	p.heldIDs, p.nowIDs = identify(p.heldIDs[:0], &p.heldIndex, held), identify(p.nowIDs[:0], &p.heldIndex, now)
+	from := match{start, start}
+	for _, to := range append(p.common(p.heldIDs, p.nowIDs), match{len(held), len(now)}) {
+		if to = (match{start + to.held, start + to.now}); to != from {
+			hunks = append(hunks, hunk{from, to})
 		}
-		if from = to.next(); to.held < len(held.Members) {
-			gap += len(held.Members[to.held].Text) + 6
-		}
+		from = to.next()
 	}
 	return hunks
 }
 
-// locator finds words that lead a reader to a line of a text.
-type locator struct {
-	lines []notation.Node
-	words searcher
-}
-
-func newLocator(lines []notation.Node) *locator {
-	return &locator{lines, searcher{text: notation.Unindented(lines)}}
-}
-
-// cue quotes as much of a line's start as no other line has, up to the end of a word. It is "" if the
-// line is blank, or stands twice.
-func (l *locator) cue(line int) string {
-	words, end := notation.Unindent(l.lines[line].Text), 0
-	if words == "" || l.words.count("\n"+words+"\n") > 1 {
-		return ""
+// joinNear joins hunks whose gap is cheaper to send again.
+func joinNear(hunks []hunk, lines []notation.Node) []hunk {
+	joined := hunks[:min(1, len(hunks))]
+	for _, h := range hunks[len(joined):] {
+		last := &joined[len(joined)-1]
+		if gap := lines[last.to.held:h.from.held]; 5*len(gap)+wholeCost(gap, shortGap+1) <= shortGap {
+			last.to = h.to
+		} else {
+			joined = append(joined, h)
+		}
 	}
+	return joined
+}
+
+// locator finds words that lead a reader to a line of a text.
+type locator struct{ notation.LineFinder }
+
+func newLocator(lines []notation.Node) *locator { return &locator{notation.LineFinder{Lines: lines}} }
+
+// cue quotes as much of a line's start as no other line has, up to the end of a word.
+func (l *locator) cue(line int) string {
+	words, end := notation.Unindent(l.Lines[line].Text), 0
 	for range leastCue {
 		_, size := utf8.DecodeRuneInString(words[end:])
 		end += size
@@ -88,7 +93,10 @@ func (l *locator) cue(line int) string {
 		if space := strings.IndexByte(words[end:], ' '); space >= 0 && space < longestWord {
 			end += space
 		}
-		if end = wordEnd(words, end); len(words)-end > leastCue/2 && l.words.count("\n"+words[:end]) == 1 {
+		if end = wordEnd(words, end); len(words)-end <= leastCue/2 {
+			break
+		}
+		if _, count := l.Fitting(words[:end], true); count == 1 {
 			return notation.Quote(words[:end]) + "..."
 		}
 	}
@@ -96,8 +104,9 @@ func (l *locator) cue(line int) string {
 }
 
 func (l *locator) canFind(line int) bool {
-	words := notation.Unindent(l.lines[line].Text)
-	return words != "" && l.words.count("\n"+words+"\n") == 1
+	words := notation.Unindent(l.Lines[line].Text)
+	_, count := l.Fitting(words, false)
+	return words != "" && count == 1
 }
 
 // widen takes unchanged lines into each hunk until a reader can find both its ends. It returns nil if
@@ -112,7 +121,7 @@ func (l *locator) widen(hunks []hunk) (wide []hunk) {
 			}
 		}
 		if at := h.from.held; at == h.to.held {
-			if at == 0 || at == len(l.lines) || l.canFind(at-1) {
+			if at == 0 || at == len(l.Lines) || l.canFind(at-1) {
 				wide = append(wide, h)
 				continue
 			}
@@ -128,7 +137,7 @@ func (l *locator) widen(hunks []hunk) (wide []hunk) {
 			}
 		}
 		for ; !l.canFind(h.to.held - 1); extend() {
-			if h.to.held == len(l.lines) {
+			if h.to.held == len(l.Lines) {
 				return nil
 			}
 		}
@@ -141,7 +150,7 @@ func (l *locator) describe(h hunk) string {
 	first, last := h.from.held, h.to.held-1
 	switch {
 	case last >= first:
-	case first == len(l.lines):
+	case first == len(l.Lines):
 		return "added at end:"
 	case first == 0:
 		return "added at start:"

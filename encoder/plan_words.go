@@ -168,7 +168,7 @@ func (p *planner) pairByTexts(held, now *notation.Node) (pairs []match) {
 	if !holdsText(now, 4) {
 		return nil
 	}
-	rows, from := picker{rows: held.Members}, match{}
+	rows := picker{rows: held.Members}
 	pair := func(m match) bool {
 		old, member := &held.Members[m.held], &now.Members[m.now]
 		if notation.Equal(old, member) || !p.differInWords(old, member) {
@@ -179,18 +179,17 @@ func (p *planner) pairByTexts(held, now *notation.Node) (pairs []match) {
 		}
 		return true
 	}
-	for _, to := range p.commonMembers(held, now) {
-		for k := range min(to.held-from.held, to.now-from.now) {
-			if !pair(match{from.held + k, from.now + k}) && to.held-from.held != to.now-from.now {
-				size := min(to.held-from.held, to.now-from.now) - k
-				for m := (match{to.held - size, to.now - size}); m != to; m = m.next() {
-					pair(m) // members came or went here, so the rest are counted from the end
-				}
-				break
-			}
+	for _, h := range p.changedMembers(held.Members, now.Members) {
+		// Members may have come or gone too, so pairs are counted from both ends.
+		for h.from.held < h.to.held && h.from.now < h.to.now && pair(h.from) {
+			h.from = h.from.next()
 		}
-		from = to.next()
+		for h.from.held < h.to.held && h.from.now < h.to.now {
+			h.to = match{h.to.held - 1, h.to.now - 1}
+			pair(h.to)
+		}
 	}
+	slices.SortFunc(pairs, func(a, b match) int { return a.now - b.now })
 	return pairs
 }
 

@@ -38,12 +38,11 @@ func (s *selector) clone() *selector {
 // asMember returns the words for the row in a line that adds, removes or moves rows.
 func (s *selector) asMember() string { return "row " + s.String() }
 
-// scalarFields returns so many of a row's fields that have a value to be known by, its own first.
-func scalarFields(row *notation.Node, most int) []notation.Field {
-	fields := make([]notation.Field, 0, min(most, len(row.Members)))
+// scalarFields appends so many of a row's fields that have a value to be known by, its own first.
+func scalarFields(fields []notation.Field, row *notation.Node, most int) []notation.Field {
 	add := func(holder *notation.Node, object string) {
 		for i := 0; holder.Kind == notation.Object && i < len(holder.Members) && len(fields) < most; i++ {
-			if member := &holder.Members[i]; member.Kind == notation.Scalar && !strings.ContainsAny(member.Text[:1], "[{<") {
+			if member := &holder.Members[i]; member.Kind == notation.Scalar && member.Text[0] != '[' && member.Text[0] != '{' && member.Text[0] != '<' {
 				fields = append(fields, notation.Field{Object: object, Name: member.Name})
 			}
 		}
@@ -73,7 +72,11 @@ type column struct {
 }
 
 func hashOf(values [2]string) uint64 {
-	return notation.HashName(notation.HashName(0, values[0]), values[1])
+	hash := notation.HashName(0, values[0])
+	if values[1] != "" {
+		hash = notation.HashName(hash, values[1])
+	}
+	return hash
 }
 
 func (c *column) hasOnce(values [2]string) bool {
@@ -93,8 +96,12 @@ func (p *picker) pick(position int, now *notation.Node) *selector {
 	var best *column
 	least, bestMoves := math.MaxInt, false
 	try := func(fields [2]notation.Field) {
-		values, column := valuesOf(row, fields), p.column(fields)
-		if column == nil || !column.hasOnce(values) {
+		column := p.column(fields)
+		if column == nil || column.cost >= least {
+			return
+		}
+		values := valuesOf(row, fields)
+		if !column.isKey && !column.hasOnce(values) {
 			return
 		}
 		cost, moves := column.cost, now != nil && valuesOf(now, fields) != values
@@ -105,7 +112,7 @@ func (p *picker) pick(position int, now *notation.Node) *selector {
 			best, least, bestMoves = column, cost, moves
 		}
 	}
-	fields := scalarFields(row, 16)
+	fields := scalarFields(make([]notation.Field, 0, 16), row, 16)
 	for _, field := range fields {
 		try([2]notation.Field{field})
 	}
@@ -130,18 +137,21 @@ func (p *picker) pick(position int, now *notation.Node) *selector {
 // its place. It would if the row keeps a key. If not, it must keep its name, and either something that
 // picks it out, or the company of many rows that change too, as when they are numbered anew.
 func (p *picker) isSameRow(position int, now *notation.Node) bool {
+	const digits = `0123456789.-"`
 	row, renamed := &p.rows[position], false
-	for _, field := range scalarFields(row, 16) {
+	for _, field := range scalarFields(make([]notation.Field, 0, 16), row, 16) {
 		fields := [2]notation.Field{field}
-		old, value, column := valuesOf(row, fields), valuesOf(now, fields), p.column(fields)
-		switch {
-		case column == nil:
+		column := p.column(fields)
+		if column == nil || !column.isKey && !column.isLabel {
+			continue
+		}
+		switch old, value := valuesOf(row, fields), valuesOf(now, fields); {
 		case old == value || len(old[0]) >= longText && notation.CommonStart(old[0], value[0]) >= longText/4:
 			if column.isKey {
 				return true
 			}
-		case column.isKey || column.isLabel:
-			renamed = renamed || strings.Map(dropDigit, old[0]) != strings.Map(dropDigit, value[0]) || column.isLabel && !p.many
+		default:
+			renamed = renamed || strings.Trim(old[0], digits) != strings.Trim(value[0], digits) || column.isLabel && !p.many
 		}
 	}
 	if renamed || p.many {
@@ -149,13 +159,6 @@ func (p *picker) isSameRow(position int, now *notation.Node) bool {
 	}
 	s := p.pick(position, now)
 	return s != nil && !s.moves
-}
-
-func dropDigit(r rune) rune {
-	if strings.ContainsRune("0123456789.-", r) {
-		return -1
-	}
-	return r
 }
 
 func valuesOf(row *notation.Node, fields [2]notation.Field) (values [2]string) {

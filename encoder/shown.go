@@ -256,7 +256,13 @@ func (s *shown) addNotes(c *change, unchanged []notation.Node, held, now *notati
 func wordsFor(kind notation.Kind, members []notation.Node) func(position int) string {
 	switch kind {
 	case notation.Lines:
-		return newLocator(members).cue
+		text := newLocator(members)
+		return func(line int) string {
+			if !text.canFind(line) {
+				return ""
+			}
+			return text.cue(line)
+		}
 	case notation.List:
 		rows := picker{rows: members}
 		return func(position int) string {

@@ -260,12 +260,14 @@ func (r *Reader) reordered(roster *roster, target *notation.Node, _, indent int)
 func (r *Reader) settle(target *notation.Node, depth int) {
 	roster := &r.level(depth).roster
 	r.judgeEdits(target, depth)
-	target.Members = roster.members(target)
-	switch {
-	case len(target.Members) == 0 && target.Kind != notation.Object:
+	if start := len(r.pending); target.Kind == notation.Object {
+		r.pending = roster.appendTo(r.pending, target)
+		target.Members, r.pending = r.sorted(r.pending[start:]), r.pending[:start]
+		return
+	}
+	switch target.Members = roster.appendTo(nil, target); {
+	case len(target.Members) == 0:
 		r.fail("an emptied collection must be set to an empty one")
-	case target.Kind == notation.Object:
-		target.Members = r.sorted(target.Members)
 	case target.Kind == notation.Rows && len(roster.newcomers) > 0 && r.index(target, depth).HasRepeats:
 		r.fail("a name stands twice")
 	case len(roster.order) > 0:

@@ -7,7 +7,7 @@ import (
 // notes checks the lines that end a container's changes, if it has any. They change nothing, and say
 // that members which an earlier, vanished frame spoke of are not there, or are as they were.
 func (r *Reader) notes(target *notation.Node, depth, indent int) {
-	var text, oldText lineFinder
+	var text, oldText notation.LineFinder
 	for start := r.pos; r.line(indent); start = r.pos {
 		isThere, isNote := r.noteLabel()
 		if !isNote {
@@ -34,7 +34,7 @@ func (r *Reader) notes(target *notation.Node, depth, indent int) {
 
 // judgeNote reads a note's words again, against the container as it was. They must fit an equal member
 // if it is said to be back, and otherwise none.
-func (r *Reader) judgeNote(words int, target, member *notation.Node, isThere bool, oldText *lineFinder, depth int) {
+func (r *Reader) judgeNote(words int, target, member *notation.Node, isThere bool, oldText *notation.LineFinder, depth int) {
 	var old *notation.Node
 	found := false
 	if was := r.asItWas(depth); was.Kind == target.Kind {
@@ -71,15 +71,17 @@ func (r *Reader) editLine(target *notation.Node, indent int) bool {
 
 // noted reads the words for a member, and returns one of target's that they fit. It is nil, though found,
 // if a selector fits several.
-func (r *Reader) noted(target *notation.Node, text *lineFinder, depth int) (_ *notation.Node, found bool) {
+func (r *Reader) noted(target *notation.Node, text *notation.LineFinder, depth int) (_ *notation.Node, found bool) {
 	position := -1
 	switch {
 	case target.Kind == notation.Lines:
-		if text.lines == nil {
-			*text = *r.newLineFinder(target.Members)
+		if text.Lines == nil {
+			r.spendOn(target.Members)
+			text.Lines = target.Members
 		}
-		if lines := r.fitting(text, r.cue()); len(lines) > 0 {
-			position = lines[0]
+		c := r.cue()
+		if line, count := text.Fitting(c.words, c.partial); count > 0 {
+			position = line
 		}
 	case target.Kind != notation.List:
 		position = r.position(target, r.name(), depth)

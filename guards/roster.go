@@ -1,6 +1,8 @@
 package guards
 
 import (
+	"slices"
+
 	"github.com/kernelframe/kernelframe/internal/buffers"
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
@@ -64,9 +66,9 @@ func (r *roster) member(collection *notation.Node, at int) *notation.Node {
 	return &collection.Members[at-1]
 }
 
-// members returns the linked members in order, in memory of their own.
-func (r *roster) members(collection *notation.Node) []notation.Node {
-	members := make([]notation.Node, 0, r.taken)
+// appendTo appends the linked members in order.
+func (r *roster) appendTo(members []notation.Node, collection *notation.Node) []notation.Node {
+	members = slices.Grow(members, r.taken)
 	for at := r.after(head); at != head; at = r.after(at) {
 		members = append(members, *r.member(collection, at))
 	}

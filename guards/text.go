@@ -1,7 +1,6 @@
 package guards
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
@@ -29,7 +28,9 @@ func (r *Reader) editText(text *notation.Node, indent int) {
 	if text.Kind != notation.Lines {
 		r.fail("the anchor has no members to change")
 	}
-	old, finder := text.Members, r.newLineFinder(text.Members)
+	r.spendOn(text.Members)
+	r.spend(0, 4*len(text.Members))
+	old, finder := text.Members, &notation.LineFinder{Lines: text.Members}
 	start, done := len(r.pending), 0
 	for r.editLine(text, indent) {
 		from, to, adds := r.textEdit(finder)
@@ -52,11 +53,11 @@ func (r *Reader) editText(text *notation.Node, indent int) {
 }
 
 // textEdit reads which old lines give way, and whether new ones follow.
-func (r *Reader) textEdit(text *lineFinder) (from, to int, adds bool) {
+func (r *Reader) textEdit(text *notation.LineFinder) (from, to int, adds bool) {
 	switch {
 	case r.skip("added at start"):
 	case r.skip("added at end"):
-		from = len(text.lines)
+		from = len(text.Lines)
 	case r.skip("added after "):
 		from = r.locate(text) + 1
 	case r.skip("added before "):
@@ -74,10 +75,10 @@ func (r *Reader) textEdit(text *lineFinder) (from, to int, adds bool) {
 	return from, from, true
 }
 
-func (r *Reader) stretch(text *lineFinder) (from, to int) {
+func (r *Reader) stretch(text *notation.LineFinder) (from, to int) {
 	switch from = r.locate(text); {
 	case r.skip(" through last line"):
-		return from, len(text.lines)
+		return from, len(text.Lines)
 	case r.skip(" through "):
 		return from, r.firstBelow(text, r.cue(), from) + 1
 	case r.skip(" up to but not "):
@@ -87,12 +88,12 @@ func (r *Reader) stretch(text *lineFinder) (from, to int) {
 }
 
 // locate reads the words that lead to one line.
-func (r *Reader) locate(text *lineFinder) int {
+func (r *Reader) locate(text *notation.LineFinder) int {
 	switch {
 	case r.skip("first line"):
 		return 0
 	case r.skip("last line"):
-		return len(text.lines) - 1
+		return len(text.Lines) - 1
 	}
 	cue := r.cue()
 	if r.skip(" below ") {
@@ -113,48 +114,17 @@ func (c cue) fits(words string) bool {
 
 func (r *Reader) cue() cue { return cue{r.quoted(), r.skip("...")} }
 
-// lineFinder finds the lines of a text by their words. Their indents do not count.
-type lineFinder struct {
-	lines  []notation.Node
-	words  haystack
-	starts []int // of each line in words, less the line feed before it
-}
-
-func (r *Reader) newLineFinder(lines []notation.Node) *lineFinder {
-	r.spendOn(lines)
-	f := &lineFinder{lines, haystack{text: notation.Unindented(lines)}, make([]int, len(lines))}
-	for i := 1; i < len(lines); i++ {
-		f.starts[i] = f.starts[i-1] + 1 + len(notation.Unindent(lines[i-1].Text))
-	}
-	return f
-}
-
-// fitting returns two of the lines that a cue fits, or all if there are fewer.
-func (r *Reader) fitting(text *lineFinder, c cue) (lines []int) {
-	words := "\n" + c.words + "\n"
-	if c.partial {
-		words = words[:len(words)-1]
-	}
-	for _, at := range r.places(&text.words, words) {
-		if line, found := slices.BinarySearch(text.starts, at); found && c.fits(notation.Unindent(text.lines[line].Text)) {
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
-
-func (r *Reader) onlyLine(text *lineFinder, c cue) int {
-	lines := r.fitting(text, c)
-	if len(lines) != 1 {
+func (r *Reader) onlyLine(text *notation.LineFinder, c cue) int {
+	line, count := text.Fitting(c.words, c.partial)
+	if count != 1 {
 		r.fail("the words do not pick out one line")
-		return 0
 	}
-	return lines[0]
+	return line
 }
 
-func (r *Reader) firstBelow(text *lineFinder, c cue, line int) int {
-	for at := line + 1; at < len(text.lines) && r.err == nil; at++ {
-		if r.spend(0, 1+len(c.words)/bytesPerStep); c.fits(notation.Unindent(text.lines[at].Text)) {
+func (r *Reader) firstBelow(text *notation.LineFinder, c cue, line int) int {
+	for at := line + 1; at < len(text.Lines) && r.err == nil; at++ {
+		if r.spend(0, 1+len(c.words)/bytesPerStep); c.fits(notation.Unindent(text.Lines[at].Text)) {
 			return at
 		}
 	}

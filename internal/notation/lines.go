@@ -52,7 +52,6 @@ func JoinLines(n *Node) string {
 		lineEnd = "\r\n"
 	}
 	var text strings.Builder
-	text.Grow(joinedSize(n.Members))
 	for i := range n.Members {
 		text.WriteString(n.Members[i].Text)
 		if i+1 < len(n.Members) || strings.HasSuffix(n.Text, FinalNewline) {
@@ -85,22 +84,40 @@ func Unindent(line string) string {
 	return line
 }
 
-// Unindented returns the words of some lines, each with a line feed before and after it.
-func Unindented(lines []Node) string {
-	var text strings.Builder
-	text.Grow(joinedSize(lines))
-	for i := range lines {
-		text.WriteByte('\n')
-		text.WriteString(Unindent(lines[i].Text))
-	}
-	text.WriteByte('\n')
-	return text.String()
+// LineFinder finds the lines of a text by their words. Their indents do not count. It scans for the first
+// few, and then sorts the lines, so that many searches take O(n log n) time.
+type LineFinder struct {
+	Lines  []Node
+	scans  int
+	words  []string
+	sorted []int // the lines' positions, by their words
 }
 
-// joinedSize is room for some lines and their ends.
-func joinedSize(lines []Node) (size int) {
-	for i := range lines {
-		size += len(lines[i].Text) + 2
+// Fitting returns a line that has these words, or with partial that starts so, and how many do: 0, 1, or 2 for several.
+func (f *LineFinder) Fitting(words string, partial bool) (line, count int) {
+	try := func(at int, has string) {
+		if has == words || partial && strings.HasPrefix(has, words) {
+			line, count = at, count+1
+		}
 	}
-	return size
+	const mostScans = 32
+	if f.scans++; f.scans <= mostScans {
+		for at := 0; at < len(f.Lines) && count < 2; at++ {
+			if text := f.Lines[at].Text; len(text) >= len(words) && (partial || words == "" || text[len(text)-1] == words[len(words)-1]) {
+				try(at, Unindent(text))
+			}
+		}
+		return line, count
+	}
+	if f.sorted == nil {
+		for at := range f.Lines {
+			f.words, f.sorted = append(f.words, Unindent(f.Lines[at].Text)), append(f.sorted, at)
+		}
+		slices.SortFunc(f.sorted, func(a, b int) int { return strings.Compare(f.words[a], f.words[b]) })
+	}
+	first, _ := slices.BinarySearchFunc(f.sorted, words, func(at int, words string) int { return strings.Compare(f.words[at], words) })
+	for _, at := range f.sorted[first:min(first+2, len(f.sorted))] {
+		try(at, f.words[at])
+	}
+	return line, count
 }

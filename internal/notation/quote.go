@@ -1,15 +1,13 @@
 package notation
 
 import (
+	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // JSON can hold half of a surrogate pair, such as half an emoji, and UTF-8 cannot. Unquoted text keeps
@@ -39,6 +37,14 @@ func isHidden(before, r rune) bool {
 
 // hasHidden reports whether s has a hidden character other than a tab.
 func hasHidden(s string) bool {
+	// Most text is printable ASCII, which is passed eight bytes at a time.
+	const ones = 0x0101010101010101
+	for ; len(s) >= 8; s = s[8:] {
+		eight := uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 | uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+		if (eight|(eight-' '*ones)|(eight+ones))&(0x80*ones) != 0 {
+			break
+		}
+	}
 	var before rune
 	for i := 0; i < len(s); i++ {
 		if c := s[i]; c-' ' < 0x7f-' ' || c == '\t' {
@@ -80,9 +86,6 @@ func AppendEscape(dst []byte, r rune) []byte {
 	return fmt.Appendf(dst, `\u%04x`, r)
 }
 
-// escapes matches a whole surrogate pair, a half, or any other escape.
-var escapes = regexp.MustCompile(`\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u[dD][89a-fA-F]\w\w|\\u\w{4}|\\.`)
-
 // Unquote returns the text that a written name or scalar stands for.
 func Unquote(written string) string {
 	if len(written) < 2 || written[0] != '"' {
@@ -92,16 +95,41 @@ func Unquote(written string) string {
 	if !strings.Contains(content, `\`) {
 		return content
 	}
-	if text, err := jsontext.AppendUnquote(nil, written); err == nil {
-		return string(text)
-	}
-	return escapes.ReplaceAllStringFunc(content, func(escape string) string {
-		if half, _ := strconv.ParseUint(escape[2:], 16, 16); len(escape) == 6 && utf16.IsSurrogate(rune(half)) {
-			return string([]byte{0xed, 0x80 | byte(half>>6&0x3f), 0x80 | byte(half&0x3f)})
+	var text strings.Builder
+	for text.Grow(len(content)); ; {
+		at := strings.IndexByte(content, '\\')
+		if at < 0 || at+1 == len(content) {
+			text.WriteString(content)
+			return text.String()
 		}
-		text, _ := jsontext.AppendUnquote(nil, `"`+escape+`"`)
-		return string(text)
-	})
+		text.WriteString(content[:at])
+		r, isCode := codeAt(content[at:])
+		if !isCode {
+			text.WriteByte(cmp.Or(controls[content[at+1]], content[at+1]))
+			content = content[at+2:]
+			continue
+		}
+		content = content[at+len(`\u0000`):]
+		if low, _ := codeAt(content); utf16.DecodeRune(r, low) != utf8.RuneError {
+			r, content = utf16.DecodeRune(r, low), content[len(`\u0000`):]
+		}
+		if utf16.IsSurrogate(r) {
+			text.Write([]byte{0xed, 0x80 | byte(r>>6&0x3f), 0x80 | byte(r&0x3f)})
+		} else {
+			text.WriteRune(r)
+		}
+	}
+}
+
+var controls = [256]byte{'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// codeAt reads an escape such as \u00e9, if one starts s.
+func codeAt(s string) (_ rune, found bool) {
+	if len(s) < len(`\u0000`) || s[:2] != `\u` {
+		return 0, false
+	}
+	code, err := strconv.ParseUint(s[2:6], 16, 16)
+	return rune(code), err == nil
 }
 
 // HasControl reports whether written text has an escaped line break or control character.
