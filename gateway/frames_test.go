@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -154,6 +155,16 @@ func TestAJoinedFrameComesBackWhereverTheCallersMarkerHasGone(t *testing.T) {
 		last["content"] = append(plain, object{"cachePoint": object{"type": "default"}})
 		a.expect(a.turn(n), n+1, n)
 		last["content"] = plain
+	}
+}
+
+func TestTwentyMegabytesOfImagesPass(t *testing.T) {
+	mock := startMock(t)
+	a := newAgent(t, start(t, mock.URL), mock, prompt.Anthropic, binding)
+	image := object{"type": "image", "source": object{"type": "base64", "media_type": "image/png", "data": strings.Repeat("iVBO", 1<<20)}}
+	a.messages = []any{object{"role": "user", "content": append(slices.Repeat([]any{image}, 5), object{"type": "text", "text": question})}}
+	for n := range 2 {
+		a.expect(a.turn(n), n+1, n)
 	}
 }
 

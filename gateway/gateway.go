@@ -76,6 +76,9 @@ func New(server *service.Server, config Config) (_ *Gateway, err error) {
 	return g, nil
 }
 
+// bodyLimit is more than gRPC's, since images travel too. By default it is Anthropic's own 32 MB.
+func (g *Gateway) bodyLimit() int { return 8 * g.limits.Limits.RequestBytes }
+
 // expire drops old threads from memory and from the store, until ctx ends.
 func (g *Gateway) expire(ctx context.Context) {
 	for g.store != nil {

@@ -23,7 +23,7 @@ func (g *Gateway) prepare(e *service.Exchange, w http.ResponseWriter, r *http.Re
 	}
 	body := &requestBody{Exchange: e}
 	defer body.free()
-	_, text, err := body.read(r, g.limits.Limits.RequestBytes)
+	_, text, err := body.read(r, g.bodyLimit())
 	if err != nil {
 		return err
 	} else if err := body.hold(7 * len(text)); err != nil { // the answer has the messages twice, in three forms

@@ -63,7 +63,7 @@ func (x *relay) serve(w http.ResponseWriter, r *http.Request) (err error) {
 
 // rewrite reads a call to a model, and sets what goes upstream.
 func (x *relay) rewrite(r *http.Request) error {
-	raw, text, err := x.body.read(r, x.limits.Limits.RequestBytes)
+	raw, text, err := x.body.read(r, x.bodyLimit())
 	if err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (l *listener) Read(into []byte) (int, error) {
 	}
 	wasSigned := l.reply.Signature != 0
 	held := l.reply.Add(into[:n])
-	if errors.Is(err, io.EOF) || held > 4*l.limits.Limits.RequestBytes || held > l.body.held && l.body.hold(held-l.body.held) != nil {
+	if errors.Is(err, io.EOF) || held > l.bodyLimit() || held > l.body.held && l.body.hold(held-l.body.held) != nil {
 		l.finish()
 	} else if !wasSigned && l.reply.Signature != 0 {
 		l.note(l.ctx, nil, l.reply.Signature)

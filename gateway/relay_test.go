@@ -96,7 +96,7 @@ func TestTheWaysToGiveAState(t *testing.T) {
 
 func TestABadRequestIsRefusedAndGoesNowhere(t *testing.T) {
 	mock := startMock(t)
-	server := start(t, mock.URL, "--max-request-bytes=64KiB", "--max-depth=8")
+	server := start(t, mock.URL, "--max-request-bytes=8KiB", "--max-depth=8")
 	a := newAgent(t, server, mock, prompt.OpenAIChat, "gpt-5.2")
 	const path = "/v1/chat/completions"
 	for _, c := range []struct {
