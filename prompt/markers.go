@@ -69,9 +69,10 @@ func (w *work) mark(sent *list, end int, hasTail bool) {
 	case w.outlook.lifetime != unmarked && last >= 0:
 		m.add(sent, last, m.marker(last))
 	}
-	// A marker finds only what an earlier one wrote nearby, or on OpenAI at the very same place.
+	// A marker finds only what an earlier one wrote nearby, or on OpenAI at the very same place. One that stands before
+	// a new keyframe saves the history, in case that keyframe is soon left out in its turn.
 	if previous := m.lastMarkable(startOfLastReply(sent.messages, last+1)); w.outlook.lifetime != unmarked && previous >= 0 &&
-		(isOpenAI || m.blocksBetween(previous, last) >= lookBack) {
+		(isOpenAI || w.replacesFrames && !hasTail || m.blocksBetween(previous, last) >= lookBack) {
 		m.add(sent, previous, m.marker(previous))
 	}
 	if w.outlook.lifetime != unmarked || w.memory.SystemUnread < 0.8 {

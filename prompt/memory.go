@@ -111,7 +111,7 @@ func (w *work) remember(how outcome, isPassing bool) {
 	}
 	m.WasReusable = m.WasReusable && q.Legend == m.Quote.Legend
 	if q.Old = h.frames; w.replacesFrames {
-		q.Old, q.Rewritten = 0, w.rewritten()
+		q.Old, q.Rewritten = 0, w.rewritten(0)
 		q.Reusable -= q.Rewritten
 	}
 	if q.Kept = sent; isPassing {
@@ -139,6 +139,7 @@ func (w *work) remember(how outcome, isPassing bool) {
 		next.Digest = frame.Digest
 	}
 	m.Sent, m.Quote, m.Lifetime = next, q, w.outlook.lifetime
+	m.LeftOut = w.replacesFrames && frame.Transient && h.hasFrames
 	// What is not tried cannot be observed, so doubts fade until it is tried again.
 	if m.Lifetime == unmarked {
 		m.Unread, m.SystemUnread = m.Unread*0.97, m.SystemUnread*0.98

@@ -28,14 +28,15 @@ func (w *work) chooseCheapest(draft encoder.Draft) encoder.Choice {
 	}
 	sent, whole, stored := perByte*float64(draft.Bytes), perByte*float64(draft.KeyframeBytes), float64(h.frames)
 	rewrite := o.Write - o.Read // what a cached token costs once something before it has changed
-	lost := rewrite * float64(w.rewritten())
-	isKeyframe := draft.Reason != encoder.NoReason
-	choice := encoder.Choice{Keep: draft.PaysToKeep}
-
-	if w.canLeaveOut && h.hasFrames && !o.isCold && w.churns(sent, whole, lost) {
+	lost := rewrite * float64(w.rewritten(0))
+	if w.canLeaveOut && h.hasFrames && !o.isCold && w.churns(sent, whole, rewrite) {
 		w.redraws = true
 		return w.chooseByPolicy(draft)
 	}
+	// Where it is too late to leave frames out, a state that churns must at least not add to them.
+	since := w.held.sinceKept
+	isFutile := w.canVanish && w.memory.Churned > max(churnTurns, since-1) && since < redrawTurns && sent > 0.9*whole
+	isKeyframe, choice := draft.Reason != encoder.NoReason, encoder.Choice{Keep: draft.PaysToKeep && !isFutile}
 	if !isKeyframe && !draft.IsEmpty && w.needsRefresh(whole) {
 		choice, isKeyframe = encoder.Choice{Keyframe: encoder.Refresh, Keep: true}, true
 	}
@@ -64,7 +65,7 @@ func (w *work) chooseCheapest(draft encoder.Draft) encoder.Choice {
 }
 
 // churns reports whether so much of the state keeps changing that the stored frames are only a cost.
-func (w *work) churns(sent, whole, lost float64) bool {
+func (w *work) churns(sent, whole, rewrite float64) bool {
 	m, o, since := &w.memory, w.outlook, w.held.sinceKept
 	waste := o.Read*float64(w.history.frames) + sent - whole
 	if sent < whole/2 || waste <= 0 {
@@ -72,10 +73,11 @@ func (w *work) churns(sent, whole, lost float64) bool {
 		return false
 	}
 	if m.Turns == 1 { // with nothing remembered, each process must come to the same answer from the messages
-		lost *= float64(w.history.replies-since+churnTurns) / float64(max(w.history.replies, 1))
-		return sent > 0.9*whole && since >= churnTurns && since%(2*redrawTurns) != 0 && waste*usualRun/2 > lost
+		churns := sent > 0.9*whole && since >= churnTurns && waste*usualRun/2 > rewrite*float64(w.rewritten(since-churnTurns))
+		m.LeftOut = churns && since > churnTurns
+		return churns && since%(2*redrawTurns) != 0
 	}
-	if m.Churned++; m.Churned < churnTurns || waste*o.turnsLeft < lost {
+	if m.Churned++; m.Churned < churnTurns || waste*o.turnsLeft < rewrite*float64(w.rewritten(0)) {
 		return false
 	}
 	m.Redrawn = min(max(3*m.Redrawn, redrawTurns), 8*redrawTurns)
@@ -91,15 +93,18 @@ func (w *work) needsRefresh(keyframeTokens float64) bool {
 	return w.deltasHeld() >= encoder.DefaultRefreshAfter && float64(w.held.deltaTokens+w.chain.DeltaTokens) > keyframeTokens
 }
 
-// rewritten returns the cached tokens, other than frames, that leaving the stored frames out makes the provider bill anew.
-func (w *work) rewritten() int {
-	switch h := w.history; {
+// rewritten returns the cached tokens, other than frames, that the provider bills anew if the stored frames are left
+// out now, or would have billed so many turns ago.
+func (w *work) rewritten(turnsAgo int) int {
+	h := w.history
+	perTurn := h.words / max(h.replies, 1)
+	switch after := max(h.afterOne-turnsAgo*perTurn, 0); {
 	case w.outlook.isCold || w.memory.LeftOut || !h.hasFrames:
 		return 0
-	case w.model.marker != "" && h.afterOne*h.replies > lookBack/3*h.words: // no marker finds so old an entry
-		return h.words - h.fresh
+	case w.model.marker == breakpoint, w.model.marker != "" && after > lookBack/3*perTurn: // no marker finds the entry before them
+		return h.words - h.fresh - turnsAgo*perTurn
 	default:
-		return h.afterOne
+		return after
 	}
 }
 

@@ -77,7 +77,6 @@ func (w *work) prepare(ctx context.Context) error {
 	} else if w.replacesFrames {
 		from = len(w.kept.messages)
 	}
-	w.memory.LeftOut = w.replacesFrames && w.Frame.Transient && w.history.hasFrames
 	return w.makeCopy(p, how, from, lasting)
 }
 

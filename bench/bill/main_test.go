@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"testing"
+	"time"
 )
 
 // The bill depends on no clock, so its targets can be held exactly. One trace keeps this quick.
@@ -40,13 +41,15 @@ func TestTheGatewayCostsWhatPrepareDoesAndShadowModeForetellsIt(t *testing.T) {
 func TestAStateThatIsAlwaysRewrittenCostsAboutAsMuchAsJSON(t *testing.T) {
 	var states []string
 	for turn := range 50 {
-		page := make([]byte, 20_000)
+		page := make([]byte, 5000)
 		for i := range page {
 			page[i] = "the quick brown fox jumps over a lazy dog"[(i+turn*(i/7+1))%41]
 		}
 		states = append(states, `{"page":"`+string(page)+`"}`)
 	}
-	if r := measure(condition{}, claude, states); r.whole > 1.05 {
-		t.Errorf("the bill is %.2f of JSON's", r.whole)
+	for _, c := range []condition{{}, {forgets: true}, {gap: every(1, 10*time.Minute)}, {gap: every(5, 2*time.Hour)}, {replyTokens: 3000}} {
+		if r := measure(c, claude, states); r.whole > 1.05 || math.Abs(r.error) > 3 {
+			t.Errorf("%+v: the bill is %.3f of JSON's, and the saving is out by %.1f points", c, r.whole, r.error)
+		}
 	}
 }
