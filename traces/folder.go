@@ -15,9 +15,12 @@ var (
 	digits       = regexp.MustCompile(`\d+`)
 )
 
-// snapshotsIn returns the paths of a folder's JSON files in natural order, and the names of what else
-// it has that is not hidden.
-func snapshotsIn(folder string) (paths, others []string, err error) {
+// filesOf returns the paths of a folder's JSON files in natural order, and the names of what else
+// it has that is not hidden. Any other path stands for itself.
+func filesOf(folder string) (paths, others []string, err error) {
+	if info, err := os.Stat(folder); folder == "-" || err != nil || !info.IsDir() {
+		return []string{folder}, nil, nil
+	}
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, nil, err

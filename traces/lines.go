@@ -1,26 +1,60 @@
 package traces
 
-import "bytes"
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"io"
+	"regexp"
+	"strings"
+)
 
-// lineCounter turns rising offsets in what was written to it into line numbers.
-type lineCounter struct {
-	written int64
-	ahead   []int64 // the offsets of the newlines not yet passed
-	passed  int
+// lineReader counts and mends the lines of a text. It holds each line break back until more text
+// follows, so that JSON that is cut off reads the same with or without one.
+type lineReader struct {
+	lines        *bufio.Scanner
+	isPython     bool // so it may have NaN and Infinity
+	pending      bytes.Buffer
+	held, breaks int // line breaks that are held back, and that have been read
 }
 
-func (c *lineCounter) Write(text []byte) (int, error) {
-	for line := range bytes.Lines(text) {
-		if c.written += int64(len(line)); line[len(line)-1] == '\n' {
-			c.ahead = append(c.ahead, c.written-1)
+func (r *lineReader) Read(into []byte) (int, error) {
+	for ; r.pending.Len() == 0; r.held++ {
+		if !r.lines.Scan() {
+			return 0, cmp.Or(r.lines.Err(), io.EOF)
+		}
+		if line := bytes.TrimRight(r.lines.Bytes(), whiteSpace); len(line) > 0 {
+			if r.isPython {
+				line = quoteNonFinite(line)
+			}
+			r.pending.WriteString(strings.Repeat("\n", r.held))
+			r.pending.Write(line)
+			r.held = 0
 		}
 	}
-	return len(text), nil
+	n, err := r.pending.Read(into)
+	r.breaks += bytes.Count(into[:n], []byte("\n"))
+	return n, err
 }
 
-func (c *lineCounter) lineAt(offset int64) int {
-	for len(c.ahead) > 0 && c.ahead[0] < offset {
-		c.ahead, c.passed = c.ahead[1:], c.passed+1
+// lineOf returns the line on which the last part of what has been read begins.
+func (r *lineReader) lineOf(last []byte) int { return 1 + r.breaks - bytes.Count(last, []byte("\n")) }
+
+var (
+	// nonFinite has the numbers that Python writes and JSON lacks, each with what the Python client sends for it.
+	nonFinite = map[string]string{"NaN": `"UNKNOWN"`, "Infinity": `"Infinity"`, "-Infinity": `"-Infinity"`}
+	// stringOrNonFinite also matches the start of such a number at the end of a line.
+	stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|NaN|-?Infinity|(?:Na?|-?I[nfit]*)$`)
+)
+
+func quoteNonFinite(line []byte) []byte {
+	if !bytes.Contains(line, []byte("NaN")) && !bytes.Contains(line, []byte("Infinity")) && bytes.ContainsAny(line[len(line)-1:], `]},"`) {
+		return line // which is much quicker
 	}
-	return c.passed + 1
+	return stringOrNonFinite.ReplaceAllFunc(line, func(found []byte) []byte {
+		if found[0] == '"' {
+			return found
+		}
+		return []byte(cmp.Or(nonFinite[string(found)], `"`)) // half a word must read as cut off
+	})
 }

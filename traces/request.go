@@ -1,42 +1,47 @@
 package traces
 
 import (
-	"github.com/go-json-experiment/json"
+	"errors"
+	"regexp"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/internal/notation"
+)
+
+// ErrArray refuses an array where one message should be.
+var ErrArray = errors.New("it is a JSON array, so split it: jq -c '.[]' FILE > split.jsonl")
+
+var (
+	stateField = regexp.MustCompile(`"(?:stateJson|state_json)"\s*:\s*"(?:[^"\\]|\\.)*"`)
+	// escape matches a whole surrogate pair, a half, or the start of any other escape.
+	escape = regexp.MustCompile(`(?i)\\ud[89ab]\w\w\\ud[c-f]\w\w|\\ud[89a-f]\w\w|\\.`)
 )
 
 // parseRequest reads protojson. Half of a surrogate pair in state_json, which no proto string can
 // hold, becomes an escape in the state's own JSON.
-func parseRequest(text []byte, request *pb.FrameStreamRequest) error {
-	err := protojson.Unmarshal(text, request)
-	var fields map[string]jsontext.Value
-	if err == nil || json.Unmarshal(text, &fields, jsontext.AllowInvalidUTF8(true)) != nil {
-		return err
+func parseRequest(text jsontext.Value, request *pb.FrameStreamRequest) error {
+	if protojson.Unmarshal(text, request) == nil {
+		return nil
 	}
-	for _, name := range []string{"stateJson", "state_json"} {
-		if state := fields[name]; state.Kind() == '"' && !state.IsValid() {
-			fields[name], _ = jsontext.AppendQuote(nil, escapeHalves(notation.Unquote(string(state))))
-			if text, err = json.Marshal(fields); err == nil {
-				return protojson.Unmarshal(text, request)
+	return protojson.Unmarshal(stateField.ReplaceAllFunc(text, func(state []byte) []byte {
+		return escape.ReplaceAllFunc(state, func(found []byte) []byte {
+			if len(found) == len(`\ud800`) {
+				return append([]byte{'\\'}, found...)
 			}
-		}
-	}
-	return err
+			return found
+		})
+	}), request)
 }
 
-// escapeHalves undoes what notation.Unquote makes of half a surrogate pair.
-func escapeHalves(text string) (escaped []byte) {
-	for i := 0; i < len(text); i++ {
-		if text[i] == 0xed && text[i+1] >= 0xa0 {
-			quoted := notation.Quote(text[i : i+3])
-			escaped, i = append(escaped, quoted[1:len(quoted)-1]...), i+2
-		} else {
-			escaped = append(escaped, text[i])
-		}
+// Override returns a trace's own options, changed by what is set in the given ones. Patterns add up,
+// so that no flag can bring to light what the trace redacts.
+func Override(own, given *pb.Options) *pb.Options {
+	if len(given.GetSections()) > 0 {
+		own.Sections = nil // merging would join the two lists
 	}
-	return escaped
+	proto.Merge(own, given)
+	return own
 }

@@ -8,15 +8,19 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const standardInput = "standard input"
-
-// open opens a file, or standard input for "-", and says what to call it.
-func open(path string) (file *os.File, name string, err error) {
+// Name returns what to call a path in a message.
+func Name(path string) string {
 	if path == "-" {
-		return os.Stdin, standardInput, nil
+		return "standard input"
 	}
-	file, err = os.Open(path)
-	return file, path, err
+	return path
+}
+
+func open(path string) (*os.File, error) {
+	if path == "-" {
+		return os.Stdin, nil
+	}
+	return os.Open(path)
 }
 
 // asUTF8 reads a file as UTF-8, whatever byte order mark it was saved with.
@@ -26,7 +30,7 @@ func asUTF8(file io.Reader) io.Reader {
 
 // ReadText returns all of a file, or of standard input for "-".
 func ReadText(path string) ([]byte, error) {
-	file, _, err := open(path)
+	file, err := open(path)
 	if err != nil {
 		return nil, err
 	}

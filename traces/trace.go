@@ -7,124 +7,99 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/text/transform"
+	"github.com/go-json-experiment/json/jsontext"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
-// Trace reads a file of wakes, or a folder of such files, as requests.
+// Trace reads a file of turns, or a folder of such files, as requests.
 type Trace struct {
-	// Redacts says that some of the state is secret, so that errors quote none of it. A request that redacts sets it too.
-	Redacts bool
+	// Path is that of a file or a folder, or "-" for standard input.
+	Path string
+	// Requests says that the trace has whole requests as protojson, and not JSON states.
+	Requests bool
+	// Warnings is what a user should know about how the trace has been read.
+	Warnings []string
 
-	name       string
-	requests   bool
-	values     *Values  // the open file
-	ahead      []string // the paths of the files after it
-	skipped    []string // what else the folder has
-	done, size int64    // bytes of the files before it, and of all
-	wakes      int
-	arrayHint  string // about the first wake
+	values     Values // the open file
+	done, size int64  // bytes of the files before it, and of all
+	turns      int
 	cutOff     error
 }
 
-// Open opens JSON states, or with requests set, whole requests as protojson. The path is that of a
-// file or a folder, or "-" for standard input.
-func Open(path string, requests bool) (*Trace, error) {
-	t := &Trace{name: path, requests: requests, ahead: []string{path}}
-	if info, err := os.Stat(path); path == "-" {
-		t.name = standardInput
-	} else if err == nil && info.IsDir() {
-		if t.ahead, t.skipped, err = snapshotsIn(path); err != nil {
-			return nil, err
+// Each passes on every turn, with the options in force: the trace's latest, overridden by what is set in the given ones.
+func (t *Trace) Each(given *pb.Options, use func(*pb.FrameStreamRequest) error) error {
+	t.values.redacts = len(given.GetRedact()) > 0
+	inForce := given
+	return t.read(func(request *pb.FrameStreamRequest) error {
+		if own := request.GetOptions(); own != nil {
+			inForce = Override(own, given)
 		}
-	}
-	for _, path := range t.ahead {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			t.size += info.Size()
-		}
-	}
-	return t, t.openNext()
+		request.Options = inForce
+		return use(request)
+	})
 }
 
-func (t *Trace) openNext() error {
-	var mend transform.Transformer = &nonFiniteQuoter{}
-	if t.requests {
-		mend = transform.Nop // protojson has its own spelling
+// ReadAll returns every turn of a trace as it stands. One that is cut off is an error.
+func ReadAll(path string, requests bool) (turns []*pb.FrameStreamRequest, err error) {
+	t := Trace{Path: path, Requests: requests}
+	err = t.read(func(request *pb.FrameStreamRequest) error {
+		turns = append(turns, request)
+		return nil
+	})
+	return turns, errors.Join(err, t.cutOff)
+}
+
+func (t *Trace) read(use func(*pb.FrameStreamRequest) error) error {
+	paths, others, err := filesOf(t.Path)
+	if len(others) > 0 {
+		t.warn("%s: left out %d that are not named as JSON files, such as %q", t.Path, len(others), others[0])
 	}
-	values, err := openValues(t.ahead[0], mend)
-	if err == nil {
-		t.values, t.ahead = values, t.ahead[1:]
+	for _, path := range paths {
+		t.size += sizeOf(path)
+	}
+	hint := ""
+	for i := 0; i < len(paths) && err == nil; i++ {
+		t.values = Values{Path: paths[i], text: lineReader{isPython: !t.Requests}, redacts: t.values.redacts}
+		err = t.values.Each(func(value jsontext.Value) error {
+			if t.turns++; t.Requests {
+				return t.useRequest(value, use)
+			} else if t.turns == 1 {
+				hint = arrayHint(value)
+			}
+			return use(&pb.FrameStreamRequest{State: &pb.FrameStreamRequest_StateJson{StateJson: string(value)}})
+		})
+		// A writer that was stopped leaves the end cut off, and the turns before it stand.
+		if t.done += sizeOf(paths[i]); i == len(paths)-1 && t.turns > 0 && (errors.Is(err, errCutOff) || errors.Is(err, errEmpty)) {
+			t.warn("%v, so the trace ends with turn %d", err, t.turns)
+			t.cutOff, err = err, nil
+		}
+	}
+	if t.turns == 1 && hint != "" {
+		t.warn("%s %s", Name(t.Path), hint)
 	}
 	return err
 }
 
-// next returns the next value of any file. A writer that was stopped leaves the end cut off, and the wakes before it stand.
-func (t *Trace) next() ([]byte, error) {
-	for t.cutOff == nil {
-		t.values.redacts = t.Redacts
-		value, err := t.values.Next()
-		switch last := len(t.ahead) == 0; {
-		case last && t.wakes > 0 && (errors.Is(err, errCutOff) || errors.Is(err, errEmpty)):
-			t.cutOff = err
-		case last || !errors.Is(err, io.EOF):
-			return value, err
-		default:
-			t.done, _ = t.Progress()
-			t.Close()
-			if err := t.openNext(); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return nil, io.EOF
-}
-
-// NextRequest returns the next wake, or io.EOF after the last.
-func (t *Trace) NextRequest() (*pb.FrameStreamRequest, error) {
-	value, err := t.next()
-	if err != nil {
-		return nil, err
-	}
-	if t.wakes++; t.wakes == 1 {
-		t.arrayHint = arrayHint(value)
-	}
-	request := &pb.FrameStreamRequest{}
-	if !t.requests {
-		request.State = &pb.FrameStreamRequest_StateJson{StateJson: string(value)}
-		return request, nil
-	}
-	if err := NotAnArray(value); err != nil {
-		return nil, t.Errorf("not a request: %w", err)
+func (t *Trace) useRequest(value jsontext.Value, use func(*pb.FrameStreamRequest) error) error {
+	if value.Kind() == '[' {
+		return t.values.Errorf("not a request: %w", ErrArray)
 	}
 	// This goes by the text, since a request that does not parse has no options to look at.
-	t.Redacts = t.Redacts || bytes.Contains(value, []byte(`"redact"`))
-	t.values.redacts = t.Redacts
+	t.values.redacts = t.values.redacts || bytes.Contains(value, []byte(`"redact"`))
+	request := &pb.FrameStreamRequest{}
 	if err := parseRequest(value, request); err != nil {
-		return nil, t.Errorf("not a request: %w", t.values.quoting(err))
+		return t.values.Errorf("not a request: %w", t.values.quoting(err))
 	}
-	return request, nil
+	return use(request)
 }
 
-// Warnings returns what a user should know about how the trace has been read.
-func (t *Trace) Warnings() (warnings []string) {
-	if len(t.skipped) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s: left out %d that are not named as JSON files, such as %q", t.name, len(t.skipped), t.skipped[0]))
-	}
-	if t.wakes == 1 && t.arrayHint != "" && !t.requests {
-		warnings = append(warnings, t.name+" "+t.arrayHint)
-	}
-	if t.cutOff != nil {
-		warnings = append(warnings, fmt.Sprintf("%v, so the trace ends with wake %d", t.cutOff, t.wakes))
-	}
-	return warnings
+func (t *Trace) warn(format string, args ...any) {
+	t.Warnings = append(t.Warnings, fmt.Sprintf(format, args...))
 }
 
-// Errorf returns an error that names the place of the last wake.
-func (t *Trace) Errorf(format string, args ...any) error { return t.values.Errorf(format, args...) }
-
-// Name returns the trace's path, or says that it is standard input.
-func (t *Trace) Name() string { return t.name }
+// AtTurn adds the place of the last turn to an error.
+func (t *Trace) AtTurn(err error) error { return t.values.Errorf("turn %d: %w", t.turns, err) }
 
 // Progress returns how many bytes have been read, and the trace's size, or 0 if it has none.
 func (t *Trace) Progress() (read, size int64) {
@@ -132,24 +107,9 @@ func (t *Trace) Progress() (read, size int64) {
 	return t.done + offset, t.size
 }
 
-// Close closes the open file.
-func (t *Trace) Close() { t.values.Close() }
-
-// ReadAll returns every wake of a trace, as Open reads it. One that is cut off is an error.
-func ReadAll(path string, requests bool) (wakes []*pb.FrameStreamRequest, err error) {
-	t, err := Open(path, requests)
-	if err != nil {
-		return nil, err
+func sizeOf(path string) int64 {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		return info.Size()
 	}
-	defer t.Close()
-	for {
-		wake, err := t.NextRequest()
-		if errors.Is(err, io.EOF) {
-			return wakes, t.cutOff
-		}
-		if err != nil {
-			return nil, err
-		}
-		wakes = append(wakes, wake)
-	}
+	return 0
 }

@@ -3,13 +3,12 @@ package traces_test
 import (
 	"bytes"
 	"compress/gzip"
-	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/traces"
 )
 
@@ -29,21 +28,14 @@ func read(t *testing.T, files map[string]string) (states, said string) {
 			t.Fatal(err)
 		}
 	}
-	trace, err := traces.Open(folder, false)
-	if err != nil {
-		return "", "error: " + err.Error()
-	}
-	defer trace.Close()
-	for {
-		request, err := trace.NextRequest()
-		if errors.Is(err, io.EOF) {
-			return states, strings.Join(trace.Warnings(), "\n")
-		}
-		if err != nil {
-			return states, "error: " + err.Error()
-		}
+	trace := traces.Trace{Path: folder}
+	if err := trace.Each(nil, func(request *pb.FrameStreamRequest) error {
 		states += request.GetStateJson()
+		return nil
+	}); err != nil {
+		return states, "error: " + err.Error()
 	}
+	return states, strings.Join(trace.Warnings, "\n")
 }
 
 func TestTracesAsPeopleHaveThem(t *testing.T) {
@@ -56,7 +48,7 @@ func TestTracesAsPeopleHaveThem(t *testing.T) {
 		{files{"s-10.json": "[10]", "s-9.JSON": "\ufeff[9]", "s-011.json.gz": gzipped("[11] [12]"), "s.json": "[0]", ".s-1.json": "x"}, "[0][9][10][11][12]", ""},
 		{files{"1.json": "[1]", "notes.txt": "x"}, "[1]", `such as "notes.txt"`},
 		{files{"notes.txt": "x"}, "", "has no .json"},
-		{files{"1.json": "[1]", "2.json": ""}, "[1]", "2.json is empty, so the trace ends with wake 1"},
+		{files{"1.json": "[1]", "2.json": ""}, "[1]", "2.json is empty, so the trace ends with turn 1"},
 		{files{"1.json": "[1]", "2.json": "[2,", "3.json": "[3]"}, "[1]", "error: "},
 		{files{"1.json": "[1]\n[2,\n[3]\n[4]"}, "[1]", "line 4: broken JSON"},
 		{files{"1.json": "[1,"}, "", "error: "},
@@ -77,7 +69,7 @@ func TestTheLastLineMayBeCutAnywhere(t *testing.T) {
 	for end := 1; end < len(last); end++ {
 		for _, ending := range []string{"", "\n"} {
 			states, said := read(t, map[string]string{"t.jsonl": "[1]\n\n[2]\n" + last[:end] + ending})
-			if states != "[1][2]" || !strings.HasSuffix(said, "line 4: the JSON that starts here is cut off, so the trace ends with wake 2") {
+			if states != "[1][2]" || !strings.HasSuffix(said, "line 4: the JSON that starts here is cut off, so the trace ends with turn 2") {
 				t.Errorf("%q: got %s and %q", last[:end]+ending, states, said)
 			}
 		}

@@ -12,74 +12,111 @@ import (
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
-// KernelAsJSON returns the JSON state that says the same as a typed kernel. It goes by the contract's
-// descriptors and not by the service's conversion, so that what is measured by it owes nothing to the service.
-func KernelAsJSON(typed *pb.Kernel) (string, error) {
+// TypedScalar is a value of a typed kernel other than a plain string.
+type TypedScalar struct {
+	Text   string // as a frame writes it
+	inJSON any
+}
+
+// MarshalJSON writes the value as a JSON state would have it.
+func (s TypedScalar) MarshalJSON() ([]byte, error) { return json.Marshal(s.inJSON) }
+
+// TypedState returns the state that a typed kernel stands for. It goes by the contract's descriptors and
+// not by the service's conversion, so that what is checked by it owes nothing to the service.
+func TypedState(typed *pb.Kernel) map[string]any {
 	sections := map[string]any{}
 	for name, section := range typedFields(typed.ProtoReflect()) {
 		sections[strings.ReplaceAll(name, "_", "-")] = section
 	}
-	text, err := json.Marshal(sections)
-	return string(text), err
+	return sections
 }
 
 func typedFields(message protoreflect.Message) map[string]any {
 	object := map[string]any{}
 	for i, fields := 0, message.Descriptor().Fields(); i < fields.Len(); i++ {
-		descriptor := fields.Get(i)
-		name := string(descriptor.Name())
+		field := fields.Get(i)
+		name := string(field.Name())
 		if stem, inRiskUnits := strings.CutSuffix(name, "_r"); inRiskUnits {
 			name = stem + "_R"
 		}
 		switch {
 		case name == "id" || name == "extra":
-		case !message.Has(descriptor):
+		case !message.Has(field):
 			object[name] = notation.Unknown
-		case descriptor.Message() != nil:
-			object[name] = typedMessage(message.Get(descriptor).Message())
+		case field.Message() != nil:
+			object[name] = typedMessage(message.Get(field).Message())
 		default:
-			object[name] = exactNumbers(message.Get(descriptor).Interface())
+			object[name] = typedScalar(message.Get(field).Interface())
 		}
 	}
 	if extended, ok := message.Interface().(interface{ GetExtra() *structpb.Struct }); ok {
-		for name, value := range extended.GetExtra().AsMap() {
-			object[name] = exactNumbers(value)
-		}
+		addExtra(object, extended.GetExtra())
 	}
 	return object
 }
 
 func typedMessage(message protoreflect.Message) any {
-	if entries, ok := message.Interface().(*pb.Entries); ok {
-		return append([]string{}, entries.GetItems()...)
-	}
-	rowsField := message.Descriptor().Fields().ByName("rows")
-	if rowsField == nil {
+	first := message.Descriptor().Fields().Get(0)
+	if !first.IsList() {
 		return typedFields(message)
 	}
-	byID := map[string]any{}
-	for i, rows := 0, message.Get(rowsField).List(); i < rows.Len(); i++ {
-		row := rows.Get(i).Message()
-		byID[row.Get(row.Descriptor().Fields().ByName("id")).String()] = typedFields(row)
+	list, items, byID := message.Get(first).List(), []any{}, map[string]any{}
+	for i := range list.Len() {
+		if row, isRow := list.Get(i).Interface().(protoreflect.Message); isRow {
+			byID[row.Get(row.Descriptor().Fields().ByName("id")).String()] = typedFields(row)
+		} else {
+			items = append(items, typedScalar(list.Get(i).Interface()))
+		}
 	}
-	return byID
+	var members any = items
+	if first.Message() != nil {
+		members = byID
+	}
+	if list.Len() == 0 {
+		return TypedScalar{notation.None, members}
+	}
+	return members
 }
 
-func exactNumbers(value any) any {
-	switch v := value.(type) {
-	case float64:
-		if math.IsNaN(v) || math.IsInf(v, 0) {
-			return notation.Number(v)
-		}
-		return json.Number(notation.Number(v))
-	case []any:
-		for i := range v {
-			v[i] = exactNumbers(v[i])
-		}
-	case map[string]any:
-		for name := range v {
-			v[name] = exactNumbers(v[name])
-		}
+func addExtra(object map[string]any, extra *structpb.Struct) map[string]any {
+	for name, value := range extra.GetFields() {
+		object[name] = extraValue(value)
 	}
-	return value
+	return object
+}
+
+func extraValue(value *structpb.Value) any {
+	switch kind := value.GetKind().(type) {
+	case nil:
+		return notation.Unknown
+	case *structpb.Value_NumberValue:
+		return typedScalar(kind.NumberValue)
+	case *structpb.Value_StructValue:
+		return addExtra(map[string]any{}, kind.StructValue)
+	case *structpb.Value_ListValue:
+		members := []any{}
+		for _, member := range kind.ListValue.GetValues() {
+			members = append(members, extraValue(member))
+		}
+		return members
+	}
+	return typedScalar(value.AsInterface())
+}
+
+func typedScalar(value any) any {
+	switch v := value.(type) {
+	case string:
+		if v == notation.None {
+			return TypedScalar{v, v}
+		}
+		return v
+	case float64:
+		text := notation.Number(v)
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			return TypedScalar{text, text}
+		}
+		return TypedScalar{text, json.Number(text)}
+	}
+	text, _ := json.Marshal(value) // a count, true, false or null
+	return TypedScalar{string(text), value}
 }

@@ -82,7 +82,6 @@ func secretStates(seed uint64) (wakes, patterns []string) {
 func TestARedactedValueIsInNoOutput(t *testing.T) {
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
 			wakes, patterns := secretStates(seed)
 			var cuts []string
 			for _, pattern := range patterns {

@@ -20,8 +20,12 @@ type commands struct {
 
 func main() {
 	go exitOnInterrupt()
+	execute(kong.Exit(os.Exit))
+}
+
+func execute(exit kong.Option) {
 	build, _ := debug.ReadBuildInfo() // every binary of a module has it
-	cli := kong.Parse(&commands{}, kong.Name("framectl"), kong.Vars{"version": "framectl " + build.Main.Version},
+	cli := kong.Parse(&commands{}, exit, kong.Name("framectl"), kong.Vars{"version": "framectl " + build.Main.Version},
 		kong.BindTo(context.Background(), (*context.Context)(nil)),
 		kong.Description("Measures kernelframe on a trace: the tokens and the bill, the frames' safety, and a model's recall."))
 	cli.FatalIfErrorf(cli.Run())

@@ -1,12 +1,16 @@
 package main
 
 import (
-	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/kernelframe/kernelframe/service"
 	"github.com/kernelframe/kernelframe/testing/servertest"
@@ -34,15 +38,33 @@ func framectlCommand(t *testing.T, args ...string) *exec.Cmd {
 	return command
 }
 
-func framectl(t *testing.T, stdin string, args ...string) outcome {
+// framectl runs main in this process, so that the tokenizer is loaded only once.
+func framectl(t *testing.T, stdin string, args ...string) (o outcome) {
 	t.Helper()
-	var stdout, stderr bytes.Buffer
-	command := framectlCommand(t, args...)
-	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	if err := command.Run(); command.ProcessState == nil {
+	dir, streams := t.TempDir(), []**os.File{&os.Stdin, &os.Stdout, &os.Stderr}
+	for i, stream := range streams {
+		file, err := os.Create(filepath.Join(dir, fmt.Sprint(i)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func(before *os.File) { *stream, _ = before, file.Close() }(*stream)
+		*stream = file
+	}
+	if _, err := os.Stdin.WriteAt([]byte(stdin), 0); err != nil {
 		t.Fatal(err)
 	}
-	return outcome{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
+	defer func(before []string) { os.Args = before }(os.Args)
+	os.Args = append([]string{"framectl"}, args...)
+	var running sync.WaitGroup
+	running.Go(func() {
+		execute(kong.Exit(func(status int) {
+			o.exit = status
+			runtime.Goexit()
+		}))
+	})
+	running.Wait()
+	o.stdout, o.stderr = read(t, filepath.Join(dir, "1")), read(t, filepath.Join(dir, "2"))
+	return o
 }
 
 func (o outcome) expect(t *testing.T, exit int, texts ...string) {

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"google.golang.org/protobuf/encoding/protojson"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/traces"
@@ -19,16 +22,13 @@ type optionFlags struct {
 	Keys    []string `group:"Options" sep:"none" placeholder:"PATTERN=FIELD" help:"Name the rows of a list by a field."`
 }
 
-// parse returns nil if no option is given.
-func (f *optionFlags) parse(encoding, policy string) (*pb.Options, error) {
-	if len(f.Options)+len(f.Omit)+len(f.Redact)+len(f.Round)+len(f.Keys) == 0 {
-		return traces.ParseOptions("", encoding, policy)
-	}
+// parse returns the options that the flags come to.
+func (f *optionFlags) parse() (*pb.Options, error) {
 	all := &pb.Options{Round: map[string]uint32{}, Keys: map[string]string{}}
-	for _, text := range append(f.Options, "") { // the last round is for the encoding and the policy alone
-		options, err := traces.ParseOptions(text, encoding, policy)
-		if err != nil {
-			return nil, err
+	for _, text := range f.Options {
+		options := &pb.Options{}
+		if err := protojson.Unmarshal([]byte(cmp.Or(text, "{}")), options); err != nil {
+			return nil, fmt.Errorf("--options: %w", err)
 		}
 		all = traces.Override(all, options)
 	}
@@ -52,9 +52,7 @@ func (f *optionFlags) parse(encoding, policy string) (*pb.Options, error) {
 }
 
 func union(a, b []string) []string {
-	all := slices.Concat(a, b)
-	slices.Sort(all)
-	return slices.Compact(all)
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // cutAtLastEquals allows for an equals sign in a pattern's quoted name.

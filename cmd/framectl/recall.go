@@ -8,9 +8,6 @@ import (
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/endpoint"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/recall"
-	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
-	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/traces"
 )
 
 type recallCommand struct {
@@ -38,9 +35,8 @@ func (c *recallCommand) Validate() error {
 
 func (c *recallCommand) Run(ctx context.Context) error {
 	var quiz *recall.Quiz
-	if err := c.with("", "", func(service *replay.PatternWatch, wakes *traces.Trace, options *pb.Options) (err error) {
-		c.Quiz.Options = options
-		quiz, err = recall.Build(ctx, service, wakes, c.Quiz)
+	if err := c.with(func(r run) (err error) {
+		quiz, err = recall.Build(ctx, r.service, r.trace, r.options, r.patterns, c.Quiz)
 		return err
 	}); err != nil {
 		return err
@@ -50,7 +46,12 @@ func (c *recallCommand) Run(ctx context.Context) error {
 	case c.Endpoint.URL != "":
 		return c.ask(ctx, quiz)
 	case len(c.Grade) > 0:
-		return c.grade(quiz)
+		for _, path := range c.Grade {
+			if err := quiz.ReadFile(path); err != nil {
+				return err
+			}
+		}
+		return c.report(quiz)
 	case c.Export != "":
 		if err := quiz.Export(c.Export); err != nil {
 			return err
@@ -67,34 +68,22 @@ func (c *recallCommand) ask(ctx context.Context, quiz *recall.Quiz) error {
 		return err
 	}
 	fmt.Fprint(os.Stderr, quiz.Describe())
-	answers, err := reader.Run(ctx, quiz, c.Endpoint.Answers, os.Stderr)
-	if err != nil {
+	if err := reader.Run(ctx, quiz); err != nil {
 		return err
 	}
-	return c.report(answers)
+	return c.report(quiz)
 }
 
-func (c *recallCommand) grade(quiz *recall.Quiz) error {
-	answers := recall.NewAnswers(quiz)
-	for _, path := range c.Grade {
-		if err := answers.ReadFile(path); err != nil {
-			return err
-		}
-	}
-	return c.report(answers)
-}
-
-func (c *recallCommand) report(answers *recall.Answers) error {
-	report := recall.Grade(answers, c.Margin/100)
+func (c *recallCommand) report(quiz *recall.Quiz) error {
+	report := quiz.Grade(c.Margin / 100)
+	text, worst := report.Text()
 	if c.Mistakes {
-		if err := report.WriteMistakes(os.Stdout); err != nil {
-			return err
-		}
+		text = report.Mistakes() + text
 	}
-	if err := report.Write(os.Stdout); err != nil || report.Worst() == recall.Pass {
+	if _, err := fmt.Print(text); err != nil || worst == recall.Pass {
 		return err
 	}
-	return notAPass(report.Worst())
+	return notAPass(worst)
 }
 
 // notAPass gives a verdict an exit status of its own, so that a script can tell it from an error.

@@ -74,7 +74,7 @@ func TestExportAndGrade(t *testing.T) {
 	}
 	framectl(t, replies, "recall", trace, "--arms", "full,compact", "--grade", "-").expect(t, 0, "compact, k up to 30: pass")
 	framectl(t, "", "recall", trace, "--arms", "compact").expect(t, 1, "--arms needs full")
-	framectl(t, "", "recall", trace, "--arms", "full,tiny").expect(t, 1, `"tiny" is not one of full, fields, compact`)
+	framectl(t, "", "recall", trace, "--arms", "full,tiny").expect(t, 80, `but got "tiny"`)
 	framectl(t, `{}`, "recall", "-").expect(t, 1, "nothing to ask about")
 }
 

@@ -6,8 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/advice"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/bill"
@@ -19,12 +21,11 @@ import (
 
 type replayCommand struct {
 	traceFlags
-	Encoding string `enum:",fields,compact" default:"" placeholder:"fields|compact" help:"The form of deltas."`
-	Policy   string `enum:",auto,conversation-cached,conversation,stateless-redraw,checkpointed" default:"" placeholder:"NAME" help:"Show and price FrameStream's frames in place of auto's: conversation-cached, conversation, stateless-redraw or checkpointed."`
-	JSON     bool   `help:"Print one FrameStream response a line, as protojson. The summary goes to standard error."`
-	All      bool   `help:"Show every frame of a long trace too."`
-	HTML     string `placeholder:"FILE" help:"Also write a page with the bill, the advice and every frame."`
-	NoAdvice bool   `help:"Do not look for what to cut or for secrets, which takes several more replays."`
+	Encoding string      `enum:",fields,compact" default:"" placeholder:"fields|compact" help:"The form of deltas."`
+	Policy   string      `enum:",auto,conversation-cached,conversation,stateless-redraw,checkpointed" default:"" placeholder:"NAME" help:"Show and price FrameStream's frames in place of auto's: conversation-cached, conversation, stateless-redraw or checkpointed."`
+	View     replay.View `embed:""`
+	HTML     string      `placeholder:"FILE" help:"Also write a page with the bill, the advice and every frame."`
+	NoAdvice bool        `help:"Do not look for what to cut or for secrets, which takes several more replays."`
 
 	Terms bill.Terms `embed:"" group:"The bill"`
 }
@@ -39,53 +40,62 @@ func (c *replayCommand) Validate() error {
 
 func (c *replayCommand) Run(ctx context.Context, cli *kong.Context) error {
 	// Programs read --json, so its frames are FrameStream's on one history unless the flags say otherwise.
-	isPlainStream := c.JSON && c.Policy != "auto"
+	isPlainStream := c.View.JSON && c.Policy != "auto"
 	if isPlainStream && !slices.ContainsFunc(cli.Path, func(given *kong.Path) bool { return given.Flag != nil && given.Flag.Name == "compact-every" }) {
 		c.Terms.CompactEvery = 0
 	}
-	return c.with(c.Encoding, c.Policy, func(service *replay.PatternWatch, wakes *traces.Trace, options *pb.Options) error {
-		view, report := replay.NewFrameView(os.Stdout, os.Stderr, c.All, wakes), os.Stdout
-		if c.JSON {
-			view, report = replay.NewJSONView(os.Stdout), os.Stderr
-		}
-		var (
-			summary replay.Summary
-			html    page.Page
-		)
-		observers := []replay.Observer{view.Show, summary.Add}
-		if c.HTML != "" {
-			observers = append(observers, html.Add)
-		}
-		costs := bill.New(c.Terms, c.Requests || isPlainStream)
-		var source replay.Source = wakes
-		var recording *advice.Recording
-		if !c.NoAdvice {
-			recording = advice.Record(wakes)
-			defer recording.Close()
-			source = recording
-		}
-		err := costs.Run(ctx, service, source, options, observers...)
-		if view.Close(); err != nil {
-			return err
-		}
-		if err := errors.Join(summary.Write(report, costs.Shown().Name), costs.Write(report)); err != nil {
-			return err
-		}
-		if recording != nil {
-			// The patterns that the advice tries are not the user's, so they are not watched.
-			if html.Advice, err = advice.Seek(ctx, service.FrameServiceClient, recording, options, costs); err != nil {
-				warn([]string{"there is no advice: " + err.Error()})
-			} else if err := html.Advice.Write(report, costs.Shown().Name); err != nil {
-				return err
-			}
-		}
-		if c.HTML == "" {
-			return nil
-		}
-		content, err := html.Render(filepath.Base(wakes.Name()), &summary, costs, service.Warnings())
-		if err != nil {
-			return err
-		}
-		return os.WriteFile(c.HTML, content, 0o666)
+	return c.with(func(r run) error {
+		proto.Merge(r.options, &pb.Options{
+			Encoding: pb.Encoding(pb.Encoding_value["ENCODING_"+strings.ToUpper(c.Encoding)]),
+			Policy:   pb.CachePolicy(pb.CachePolicy_value["CACHE_POLICY_"+strings.ToUpper(strings.ReplaceAll(c.Policy, "-", "_"))]),
+		})
+		costs := bill.New(r.service, c.Terms, c.Requests || isPlainStream)
+		defer costs.Close()
+		return c.replay(ctx, r, costs)
 	})
+}
+
+func (c *replayCommand) replay(ctx context.Context, r run, costs *bill.Bill) error {
+	summary, html, recording := replay.NewSummary(), &page.Page{}, &advice.Recording{}
+	defer recording.Close()
+	err := r.trace.Each(r.options, func(turn *pb.FrameStreamRequest) error {
+		if !c.NoAdvice {
+			recording.Add(turn)
+		}
+		frame, err := costs.Add(ctx, turn)
+		if err == nil && c.HTML != "" {
+			err = html.Add(frame)
+		}
+		if err != nil {
+			return r.trace.AtTurn(err)
+		}
+		r.patterns.Add(turn.GetOptions(), frame)
+		summary.Add(frame)
+		return c.View.Show(frame, r.trace)
+	})
+	if c.View.Close(); err != nil {
+		return err
+	}
+	report, policy := os.Stdout, costs.Shown().Name
+	if c.View.JSON {
+		report = os.Stderr
+	}
+	if _, err := report.WriteString(summary.Text(policy) + costs.Text()); err != nil {
+		return err
+	}
+	if !c.NoAdvice {
+		if html.Advice, err = advice.Seek(ctx, recording, costs); err != nil {
+			warn("there is no advice: " + err.Error())
+		} else if _, err := report.WriteString(html.Advice.Text(policy)); err != nil {
+			return err
+		}
+	}
+	if c.HTML == "" {
+		return nil
+	}
+	content, err := html.Render(filepath.Base(traces.Name(c.Trace)), summary, costs, r.patterns.Warnings())
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(c.HTML, content, 0o666)
 }

@@ -19,33 +19,34 @@ type traceFlags struct {
 	Remote connect.Remote `embed:"" group:"A running server"`
 }
 
-// with opens the trace and the service for the length of one call.
-func (f *traceFlags) with(encoding, policy string, use func(*replay.PatternWatch, *traces.Trace, *pb.Options) error) error {
-	options, err := f.parse(encoding, policy)
-	if err != nil {
-		return err
-	}
-	wakes, err := traces.Open(f.Trace, f.Requests)
-	if err != nil {
-		return err
-	}
-	defer wakes.Close()
-	wakes.Redacts = len(options.GetRedact()) > 0
-	service, closeService, err := f.Remote.Service()
-	if err != nil {
-		return err
-	}
-	defer closeService()
-	watched := replay.WatchPatterns(service)
-	err = use(watched, wakes, options)
-	if warn(wakes.Warnings()); err != nil {
-		return err
-	}
-	warn(watched.Warnings())
-	return nil
+// run is a trace on its way through the service.
+type run struct {
+	service  pb.FrameServiceClient
+	trace    *traces.Trace
+	options  *pb.Options
+	patterns replay.Patterns
 }
 
-func warn(warnings []string) {
+// with connects to the service for the length of one call, and then prints the warnings.
+func (f *traceFlags) with(use func(run) error) error {
+	options, err := f.parse()
+	if err != nil {
+		return err
+	}
+	conn, err := f.Remote.Dial()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	r := run{pb.NewFrameServiceClient(conn), &traces.Trace{Path: f.Trace, Requests: f.Requests}, options, replay.Patterns{}}
+	err = use(r)
+	if warn(r.trace.Warnings...); err == nil {
+		warn(r.patterns.Warnings()...)
+	}
+	return err
+}
+
+func warn(warnings ...string) {
 	for _, warning := range warnings {
 		fmt.Fprintln(os.Stderr, "framectl: warning:", warning)
 	}

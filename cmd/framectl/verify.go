@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/verify"
 	"github.com/kernelframe/kernelframe/traces"
 )
@@ -20,32 +22,19 @@ func (c *verifyCommand) Run() error {
 	if c.Frames == "-" && c.Trace == "-" {
 		return errors.New("the frames and the trace cannot both come from standard input")
 	}
-	options, err := c.parse("", "")
+	options, err := c.parse()
 	if err != nil {
 		return err
 	}
-	if options != nil && c.Trace == "" {
+	if proto.Size(options) > 0 && c.Trace == "" {
 		return errors.New("options say how to cut the trace, so they need --trace")
 	}
-	frames, err := traces.OpenValues(c.Frames)
-	if err != nil {
+	trace := &traces.Trace{Path: c.Trace, Requests: c.Requests}
+	count, complete, err := verify.Run(c.Frames, trace, options)
+	if warn(trace.Warnings...); err != nil {
 		return err
 	}
-	defer frames.Close()
-	var wakes *traces.Trace
-	if c.Trace != "" {
-		if wakes, err = traces.Open(c.Trace, c.Requests); err != nil {
-			return err
-		}
-		defer wakes.Close()
-		defer func() { warn(wakes.Warnings()) }()
-		wakes.Redacts = len(options.GetRedact()) > 0
-	}
-	result, err := verify.Run(frames, wakes, options)
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(os.Stderr, "all %d frames compose\n", result.Frames)
-	_, err = os.Stdout.Write(result.Complete)
+	fmt.Fprintf(os.Stderr, "all %d frames compose\n", count)
+	_, err = os.Stdout.Write(complete)
 	return err
 }

@@ -7,13 +7,14 @@ import (
 
 	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // cutSections returns what omit, redact and round leave of a state, and a keyframe's remarks on them.
 // Patterns depend on how rows are named, so this one step is done by the code that builds kernels.
 func cutSections(sections map[string]any, cuts kernel.Declaration, typed bool) (_ map[string]any, remarks string, err error) {
 	if typed {
-		cuts.Sections, cuts.Keys = slices.Collect(maps.Keys(sections)), nil
+		cuts.Sections = slices.Collect(maps.Keys(sections))
 		maps.DeleteFunc(sections, func(_ string, section any) bool { return section == notation.Unknown })
 	}
 	shape, err := kernel.NewShape(cuts)
@@ -48,8 +49,8 @@ func add(builder *kernel.Builder, name string, value any) {
 		builder.Close()
 	case string:
 		builder.AddString(name, v)
-	case float64:
-		builder.Add(name, notation.Number(v))
+	case traces.TypedScalar:
+		builder.Add(name, v.Text)
 	case literal:
 		builder.Add(name, string(v))
 	}

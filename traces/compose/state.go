@@ -44,7 +44,7 @@ type comparison struct {
 const sameOptions = "give the options that the frames were made with"
 
 func (c *comparison) state(request *pb.FrameStreamRequest) error {
-	root, cuts := c.root, traces.Declaration(request.GetOptions())
+	root, cuts := c.root, traces.Declaration(request)
 	remarks, wholeList := strings.CutPrefix(root.Text, notation.WholeList)
 	sections, err := c.sections(request, wholeList)
 	c.redacts = len(cuts.Redact) > 0
@@ -80,7 +80,7 @@ func (c *comparison) state(request *pb.FrameStreamRequest) error {
 
 func (c *comparison) sections(request *pb.FrameStreamRequest, wholeList bool) (map[string]any, error) {
 	if typed := request.GetKernel(); typed != nil {
-		return readTyped(typed), nil
+		return traces.TypedState(typed), nil
 	}
 	state, err := readJSON(request.GetStateJson())
 	if err != nil {
@@ -180,9 +180,10 @@ func (c *comparison) spells(text string, want any) bool {
 		return len(v) == 0 && empty(notation.EmptyObject)
 	case []any:
 		return len(v) == 0 && empty(notation.EmptyList)
-	case float64:
-		number, err := strconv.ParseFloat(text, 64)
-		return err == nil && number == v
+	case traces.TypedScalar:
+		shown, shownErr := strconv.ParseFloat(text, 64)
+		number, err := strconv.ParseFloat(v.Text, 64)
+		return text == v.Text || shownErr == nil && err == nil && shown == number
 	case literal:
 		return text == string(v)
 	case string:
@@ -218,6 +219,8 @@ func describe(value any) string {
 		return fmt.Sprintf("a list of %d", len(v))
 	case string:
 		return notation.Quote(v)
+	case traces.TypedScalar:
+		return v.Text
 	}
 	return fmt.Sprint(value)
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -14,9 +13,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/bill"
-	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 const (
@@ -42,15 +41,15 @@ type Choice struct {
 }
 
 // Seek returns the advice on a run that has ended.
-func Seek(ctx context.Context, service pb.FrameServiceClient, turns *Recording, options *pb.Options, costs *bill.Bill) (*Advice, error) {
+func Seek(ctx context.Context, turns *Recording, costs *bill.Bill) (*Advice, error) {
 	if turns.err != nil {
 		return nil, fmt.Errorf("keeping a copy of the trace: %w", turns.err)
 	}
 	secrets, numbers := newSecretFinder(), &precision{}
 	fields := &survey{secrets: secrets, fields: map[string]*field{}}
 	var builder kernel.Builder
-	if err := replay.EachWake(turns.play(), options, func(_ int, request *pb.FrameStreamRequest) error {
-		root, err := replay.Tree(&builder, request)
+	if err := turns.play(func(request *pb.FrameStreamRequest) error {
+		root, err := traces.Tree(&builder, request)
 		if err == nil {
 			secrets.add(root, request)
 			fields.add(root)
@@ -67,17 +66,9 @@ func Seek(ctx context.Context, service pb.FrameServiceClient, turns *Recording, 
 	var replays errgroup.Group
 	replays.SetLimit(replaysAtOnce)
 	for i := range cuts {
-		replays.Go(func() error {
-			cut, all := &cuts[i], &pb.Options{}
-			proto.Merge(all, options)
-			proto.Merge(all, cut.options)
-			if total, err := costs.Try(ctx, service, turns.play(), all); err == nil { // a cut that is refused saves nothing
-				cut.Saved, cut.Percent = costs.Shown().Total-total, 100*(1-total/costs.Shown().Total)
-			}
-			return nil
-		})
+		replays.Go(func() error { return cuts[i].measure(ctx, turns, costs) })
 	}
-	_ = replays.Wait()
+	_ = replays.Wait() // a cut that is refused saves nothing
 	slices.SortStableFunc(cuts, func(a, b Choice) int { return cmp.Compare(b.Saved, a.Saved) })
 	var losses []Choice
 	for _, cut := range cuts {
@@ -92,6 +83,21 @@ func Seek(ctx context.Context, service pb.FrameServiceClient, turns *Recording, 
 	return advice, nil
 }
 
+// measure replays the turns with a cut.
+func (c *Choice) measure(ctx context.Context, turns *Recording, costs *bill.Bill) error {
+	trial := costs.Trial()
+	defer trial.Close()
+	err := turns.play(func(turn *pb.FrameStreamRequest) error {
+		proto.Merge(turn, &pb.FrameStreamRequest{Options: c.options})
+		_, err := trial.Add(ctx, turn)
+		return err
+	})
+	if err == nil {
+		c.Saved, c.Percent = costs.Shown().Total-trial.Shown().Total, 100*(1-trial.Shown().Total/costs.Shown().Total)
+	}
+	return err
+}
+
 // flag returns a flag and its value, quoted for a POSIX shell.
 func flag(name, value string) string {
 	between := " "
@@ -101,9 +107,8 @@ func flag(name, value string) string {
 	return "--" + name + between + "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
 }
 
-// Write prints the advice on a policy's run.
-func (a *Advice) Write(out io.Writer, policy string) error {
-	text := ""
+// Text gives the advice on a policy's run.
+func (a *Advice) Text(policy string) (text string) {
 	if len(a.Secrets) > 0 {
 		text = "\nsecrets    these look like secrets, and the frames show them. The search may have missed others.\n"
 	}
@@ -118,6 +123,5 @@ func (a *Advice) Write(out io.Writer, policy string) error {
 	for _, c := range a.Cuts {
 		text += fmt.Sprintf("  %9.0f %5.1f%%  %s  # %s\n", c.Saved, c.Percent, c.Flag, c.About)
 	}
-	_, err := io.WriteString(out, text)
-	return err
+	return text
 }

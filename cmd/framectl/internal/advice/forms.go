@@ -31,27 +31,7 @@ var secretForms = []struct {
 // placeholder is what stands where a secret would: a mask, a variable, or words for the reader.
 var placeholder = regexp.MustCompile(`(?i)^([\pP\pS]*|[<{\[].*[>}\]].?|\$\{.*|\$\(.*|(?-i:\$[A-Z_]+)|password|.*(\byour[-_ ]|[-_]here\b|placeholder|redacted|xxxxx|\*\*\*\*|\.\.\.).*|<[a-z_-]+)$`)
 
-// forms remembers the forms of texts, since most come again at the next wake.
-type forms map[string]string
-
-// of says what secret a text seems to hold, or returns "".
-func (f forms) of(text string) string {
-	const most, shortest, longest = 1 << 13, 8, 1 << 10
-	if len(text) < shortest {
-		return ""
-	}
-	form, found := f[text]
-	if !found {
-		if form = secretForm(text); len(f) >= most {
-			clear(f)
-		}
-		if len(text) <= longest {
-			f[strings.Clone(text)] = form
-		}
-	}
-	return form
-}
-
+// secretForm says what secret a text seems to hold, or returns "".
 func secretForm(text string) string {
 	lower := strings.ToLower(text)
 	for _, f := range secretForms {

@@ -32,7 +32,12 @@ var endings = map[meaning][]string{
 // notSecret are the endings that would be taken for a secret's. The shell's PWD is a folder.
 var notSecret = strings.Fields(`pagetoken nexttoken continuationtoken basetoken quotetoken stoptoken eostoken pullsecrets`)
 
-func meaningOf(name string) meaning {
+func meaningOf(written string) meaning {
+	const longest = 80
+	if len(written) > longest {
+		return plain
+	}
+	name := notation.Unquote(written)
 	words := wordPattern.FindAllString(name, -1)
 	found := plain
 	for count := 1; count <= min(3, len(words)); count++ {
@@ -50,19 +55,4 @@ func meaningOf(name string) meaning {
 		return secret
 	}
 	return found
-}
-
-// meanings remembers the meanings of names as they are written, since the same few come at every wake.
-type meanings map[string]meaning
-
-func (m meanings) of(written string) meaning {
-	const most, longest = 1 << 14, 80
-	known, found := m[written]
-	if !found && len(written) <= longest {
-		if known = meaningOf(notation.Unquote(written)); len(m) >= most {
-			clear(m)
-		}
-		m[strings.Clone(written)] = known
-	}
-	return known
 }

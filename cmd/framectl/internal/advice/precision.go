@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 const (
@@ -53,7 +53,7 @@ func (p *precision) visit(node *notation.Node) {
 func (p *precision) rounding() []Choice {
 	decimals := max(p.decimals, leastDecimals)
 	options := &pb.Options{Round: map[string]uint32{notation.AnyDepth: uint32(decimals)}}
-	rounded, err := replay.Tree(&kernel.Builder{}, &pb.FrameStreamRequest{Options: options, State: &pb.FrameStreamRequest_StateJson{StateJson: `{"n":` + p.example + "}"}})
+	rounded, err := traces.Tree(&kernel.Builder{}, &pb.FrameStreamRequest{Options: options, State: &pb.FrameStreamRequest_StateJson{StateJson: `{"n":` + p.example + "}"}})
 	if err != nil || decimalsOf(p.example) <= decimals {
 		return nil
 	}

@@ -7,26 +7,26 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/kernelframe/kernelframe"
-	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/notation"
 	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // secretFinder collects redact patterns. They are made of names, and never of a value that seems secret.
 type secretFinder struct {
-	meanings meanings
-	forms    forms
-	found    map[string]string // why, by pattern
-	copies   copies
-	path     notation.Anchor // with * for each row
-	builder  *kernel.Builder
+	meaningOf func(name string) meaning
+	formOf    func(text string) string
+	found     map[string]string // why, by pattern
+	copies    copies
+	path      notation.Anchor // with * for each row
+	builder   *kernel.Builder
 }
 
 const byName = "a secret, to judge by its name"
 
 func newSecretFinder() *secretFinder {
-	return &secretFinder{meanings: meanings{}, forms: forms{}, found: map[string]string{}, copies: copies{map[string]bool{}, map[string][]int{}}, builder: &kernel.Builder{}}
+	return &secretFinder{meaningOf: remembered(meaningOf), formOf: remembered(secretForm), found: map[string]string{}, copies: copies{map[string]bool{}, map[string][]int{}}, builder: &kernel.Builder{}}
 }
 
 // add searches a turn's state, as its options cut it. What they redact is read only to find its copies.
@@ -35,7 +35,7 @@ func (f *secretFinder) add(root *notation.Node, request *pb.FrameStreamRequest) 
 	if len(request.GetOptions().GetRedact()) > 0 {
 		bare, unreported := &pb.FrameStreamRequest{State: request.GetState(), Options: proto.CloneOf(request.GetOptions())}, *f
 		bare.Options.Redact, unreported.found = nil, map[string]string{}
-		if whole, err := replay.Tree(f.builder, bare); err == nil { // redaction may be what makes the state acceptable
+		if whole, err := traces.Tree(f.builder, bare); err == nil { // redaction may be what makes the state acceptable
 			f.copies.addRedacted(whole, root)
 			unreported.search(whole)
 		}
@@ -47,7 +47,9 @@ func (f *secretFinder) add(root *notation.Node, request *pb.FrameStreamRequest) 
 
 // in says what secret a text seems to hold, or returns "".
 func (f *secretFinder) in(text string) string {
-	if form := f.forms.of(text); form != "" || !f.copies.areIn(text) {
+	if len(text) < shortestCopy {
+		return ""
+	} else if form := f.formOf(text); form != "" || !f.copies.areIn(text) {
 		return form
 	}
 	return "a copy of a secret or redacted value"
@@ -71,7 +73,7 @@ func (f *secretFinder) search(parent *notation.Node) {
 			}
 			continue
 		}
-		if m := f.meanings.of(name); m == secret && mayBeSecret(node, name) || m == secretGroup && hasText(node) {
+		if m := f.meaningOf(name); m == secret && mayBeSecret(node, name) || m == secretGroup && hasText(node) {
 			f.note(byName, notation.AnyDepth, name)
 			if m == secret { // a group also has users' names, and hosts
 				eachValue(node, f.copies.add)
@@ -105,11 +107,11 @@ func (f *secretFinder) withoutSecretValue(row *notation.Node) *notation.Node {
 	form := f.in(textOf(value))
 	for i := range row.Members {
 		label := &row.Members[i]
-		if i == at || label.Kind != notation.Scalar || !isText(label) || f.in(label.Text) != "" || f.meanings.of(label.Name) == secret {
+		if i == at || label.Kind != notation.Scalar || !isText(label) || f.in(label.Text) != "" || f.meaningOf(label.Name) == secret {
 			continue
 		}
 		name, why := notation.Name(textOf(label)), byName
-		if f.meanings.of(name) < secret {
+		if f.meaningOf(name) < secret {
 			if why = "it holds what looks like " + form; form == "" || !slices.Contains([]string{"name", "key"}, strings.ToLower(label.Name)) {
 				continue
 			}

@@ -53,7 +53,7 @@ func (s *survey) visit(node *notation.Node, pattern string, place uint64, at *fi
 			s.visit(member, pattern+notation.AnyName+".", within, at)
 			continue
 		}
-		key, isBookkeeping := pattern+name, s.secrets.meanings.of(name) == bookkeeping
+		key, isBookkeeping := pattern+name, s.secrets.meaningOf(name) == bookkeeping
 		if s.fields[key] == nil && len(s.fields) < mostFields && !at.isBookkeeping {
 			s.fields[strings.Clone(key)] = &field{parent: at, isBookkeeping: isBookkeeping}
 		}

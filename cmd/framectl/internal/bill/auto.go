@@ -24,8 +24,8 @@ const question, questionTokens = `{"role":"user","content":"Please go on."}`, 4
 // Chat Completions, since the plan goes by the model's name and not by the shape of the request.
 type autoAgent struct {
 	Terms
+	replay.Stream[pb.PromptStreamRequest, pb.PromptStreamResponse]
 	cache   cache
-	stream  pb.FrameService_PromptStreamClient
 	counter *counter
 	options *pb.Options // of the stream
 	now     time.Time
@@ -43,7 +43,7 @@ func (a *autoAgent) frame(ctx context.Context, turn int, given *pb.FrameStreamRe
 	r, worker := a.stateless(turn), &a.workers[turn%len(a.workers)]
 	if r.same == 0 {
 		a.messages, a.frames, a.leftOut = 0, nil, 0
-		if err := a.keep(`{"role":"system","content":"` + filler(a.PromptTokens) + `"}`); err != nil {
+		if err := a.keep(ctx, `{"role":"system","content":"`+filler(a.PromptTokens)+`"}`); err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +55,7 @@ func (a *autoAgent) frame(ctx context.Context, turn int, given *pb.FrameStreamRe
 			a.givePrices(state.GetOptions())
 		}
 	}
-	prepared, err := replay.Exchange(a.stream, &pb.PromptStreamRequest{
+	prepared, err := a.Exchange(ctx, &pb.PromptStreamRequest{
 		Turn: state, Provider: string(prompt.OpenAIChat), RequestJson: "{}", Unchanged: a.messages, Messages: []string{question},
 		Placing: &pb.Placing{Model: a.Model, NoLegend: a.NoLegend}, Memory: worker.GetMemory(), ResponseJson: worker.GetResponseJson(),
 	})
@@ -69,7 +69,7 @@ func (a *autoAgent) frame(ctx context.Context, turn int, given *pb.FrameStreamRe
 	}
 	worker.Memory, worker.ResponseJson = prepared.GetMemory(), a.answer(ctx, r, prepared)
 	prepared.Frame.LandsAt = nil // the clock is ours, and not the trace's
-	return prepared.GetFrame(), a.keep(a.messagesOf(prepared)...)
+	return prepared.GetFrame(), a.keep(ctx, a.messagesOf(prepared)...)
 }
 
 // answer bills the request that the edits make, and returns the provider's response.
@@ -131,8 +131,8 @@ func (a *autoAgent) messagesOf(prepared *pb.PromptStreamResponse) []string {
 }
 
 // keep sends messages by themselves, as a keyframe and the next state could be too much for one request.
-func (a *autoAgent) keep(messages ...string) error {
-	_, err := replay.Exchange(a.stream, &pb.PromptStreamRequest{Action: pb.Action_ACTION_READ, Unchanged: a.messages, Messages: messages})
+func (a *autoAgent) keep(ctx context.Context, messages ...string) error {
+	_, err := a.Exchange(ctx, &pb.PromptStreamRequest{Action: pb.Action_ACTION_READ, Unchanged: a.messages, Messages: messages})
 	a.messages += uint32(len(messages))
 	return err
 }

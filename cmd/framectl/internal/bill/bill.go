@@ -7,10 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // Row is one way of showing the state, and its whole bill.
@@ -29,6 +31,10 @@ type Bill struct {
 	// Named is FrameStream's, if the trace is of its requests or the options name a policy. Otherwise it has no name.
 	Named Row
 
+	service   pb.FrameServiceClient
+	auto      autoAgent
+	named     *replay.Agent
+	turn      int // from 1
 	isCut     bool
 	isTrial   bool // only the row that is shown counts
 	counter   counter
@@ -37,7 +43,7 @@ type Bill struct {
 }
 
 // New returns the bill of no turns. With ofStream, FrameStream's frames are shown in place of auto's.
-func New(terms Terms, ofStream bool) *Bill {
+func New(service pb.FrameServiceClient, terms Terms, ofStream bool) *Bill {
 	b := &Bill{
 		Terms:    terms,
 		Auto:     Row{Name: "auto", About: "kernelframe's prepare, its adapters or its gateway"},
@@ -45,14 +51,18 @@ func New(terms Terms, ofStream bool) *Bill {
 		InSystem: Row{Name: "json-in-system", About: "JSON in the system prompt", called: "JSON in the system prompt"},
 		Appended: Row{Name: "json-appended", About: "JSON added to the history at every turn", called: "JSON added at every turn"},
 		NoState:  Row{Name: "no-state", About: "the same conversation with no state"},
+		service:  service,
+		named:    replay.NewAgent(service, terms.Workers),
 	}
+	b.auto = autoAgent{Terms: terms, cache: terms.cache(), counter: &b.counter, now: time.Unix(0, 0), workers: make([]pb.Observation, terms.Workers)}
+	b.auto.Open = service.PromptStream
 	if ofStream {
 		b.Named.Name = "conversation-cached"
 	}
 	return b
 }
 
-// Shown returns the row whose frames the observers are told of.
+// Shown returns the row whose frames Add returns.
 func (b *Bill) Shown() *Row {
 	if b.Named.Name != "" {
 		return &b.Named
@@ -60,39 +70,22 @@ func (b *Bill) Shown() *Row {
 	return &b.Auto
 }
 
-// Run reads the trace once, and bills every row.
-func (b *Bill) Run(ctx context.Context, service pb.FrameServiceClient, turns replay.Source, options *pb.Options, observers ...replay.Observer) error {
-	stream, err := service.PromptStream(ctx)
-	if err != nil {
-		return replay.Plainly(err)
-	}
-	defer replay.End(stream)
-	auto := &autoAgent{Terms: b.Terms, cache: b.cache(), stream: stream, counter: &b.counter, now: time.Unix(0, 0), workers: make([]pb.Observation, b.Workers)}
-	named := replay.NewAgent(service, b.Workers)
-	defer named.Close()
-	return replay.EachWake(turns, options, func(turn int, request *pb.FrameStreamRequest) error {
-		frame, err := b.add(ctx, auto, named, turn, request)
-		if err != nil {
-			return turns.Errorf("turn %d: %w", turn, err)
-		}
-		for _, observe := range observers {
-			if err := observe(frame); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+// Trial returns a new bill on the same terms, which adds up only the row that is shown.
+func (b *Bill) Trial() *Bill {
+	trial := New(b.service, b.Terms, b.Named.Name != "")
+	trial.isTrial = true
+	return trial
 }
 
-// Try returns what the row that is shown would come to with other options.
-func (b *Bill) Try(ctx context.Context, service pb.FrameServiceClient, turns replay.Source, options *pb.Options) (float64, error) {
-	trial := &Bill{Terms: b.Terms, Named: Row{Name: b.Named.Name}, isTrial: true}
-	err := trial.Run(ctx, service, turns, options)
-	return trial.Shown().Total, err
+// Close ends the streams.
+func (b *Bill) Close() {
+	b.auto.Close()
+	b.named.Close()
 }
 
-// add bills one turn, and returns the frame that is shown.
-func (b *Bill) add(ctx context.Context, auto *autoAgent, named *replay.Agent, turn int, request *pb.FrameStreamRequest) (frame *pb.FrameStreamResponse, err error) {
+// Add bills one turn in every row, and returns the frame that is shown.
+func (b *Bill) Add(ctx context.Context, request *pb.FrameStreamRequest) (frame *pb.FrameStreamResponse, err error) {
+	b.turn++
 	options := request.GetOptions()
 	b.isCut = b.isCut || len(options.GetOmit())+len(options.GetRedact())+len(options.GetRound()) > 0
 	if policy := options.GetPolicy(); policy != pb.CachePolicy_CACHE_POLICY_UNSPECIFIED && policy != pb.CachePolicy_CACHE_POLICY_AUTO {
@@ -102,22 +95,22 @@ func (b *Bill) add(ctx context.Context, auto *autoAgent, named *replay.Agent, tu
 		return nil, err
 	}
 	if !b.isTrial || b.Named.Name == "" {
-		frame, err = auto.frame(ctx, turn, request)
+		frame, err = b.auto.frame(ctx, b.turn, request)
 	}
-	if b.Auto.Total = auto.cache.total; err == nil && b.Named.Name != "" {
-		frame, err = b.addNamed(ctx, named, turn, request)
+	if b.Auto.Total = b.auto.cache.total; err == nil && b.Named.Name != "" {
+		frame, err = b.addNamed(ctx, request)
 	}
 	if err != nil || b.isTrial {
 		return frame, err
 	}
-	return frame, b.addJSON(ctx, turn, request)
+	return frame, b.addJSON(ctx, request)
 }
 
-func (b *Bill) addNamed(ctx context.Context, agent *replay.Agent, turn int, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
-	r := b.stateless(turn)
-	isEmptied := turn > 1 && r.same == 0
+func (b *Bill) addNamed(ctx context.Context, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
+	r := b.stateless(b.turn)
+	isEmptied := b.turn > 1 && r.same == 0
 	if isEmptied {
-		agent.Compact()
+		b.named.Compact()
 	}
 	if isEmptied || b.Workers > 1 {
 		request.Holds, request.Transcript = nil, nil // the trace was recorded with another history
@@ -126,11 +119,11 @@ func (b *Bill) addNamed(ctx context.Context, agent *replay.Agent, turn int, requ
 		request.Options = proto.CloneOf(request.GetOptions())
 		b.givePrices(request.GetOptions())
 	}
-	frame, err := agent.Frame(ctx, request)
+	frame, err := b.named.Frame(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	if b.Named.About = "FrameStream with this policy, and the best cache markers"; turn == 1 && !b.NoLegend {
+	if b.Named.About = "FrameStream with this policy, and the best cache markers"; b.turn == 1 && !b.NoLegend {
 		b.legend = b.counter.text(ctx, []byte(frame.GetLegend()))
 	}
 	kept := int(frame.GetTokens().GetKernelSent())
@@ -141,12 +134,13 @@ func (b *Bill) addNamed(ctx context.Context, agent *replay.Agent, turn int, requ
 	return frame, nil
 }
 
-func (b *Bill) addJSON(ctx context.Context, turn int, request *pb.FrameStreamRequest) error {
-	state, err := minified(request)
-	if err != nil {
+func (b *Bill) addJSON(ctx context.Context, request *pb.FrameStreamRequest) error {
+	// This minifies it. Keys that differ only in half of a surrogate pair would be taken for duplicates.
+	state := jsontext.Value(traces.StateJSON(request))
+	if err := state.Format(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)); err != nil {
 		return err
 	}
-	r, tokens := b.stateless(turn), labelTokens+b.counter.text(ctx, state)
+	r, tokens := b.stateless(b.turn), labelTokens+b.counter.text(ctx, state)
 	last, inSystem := r, r
 	last.passing, inSystem.history, inSystem.same = tokens, tokens+r.history, tokens+r.same
 	if string(state) != b.lastState {

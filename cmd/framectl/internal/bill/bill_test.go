@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/bill"
-	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/service"
 	"github.com/kernelframe/kernelframe/testing/servertest"
@@ -18,9 +17,13 @@ var ordinary = bill.Terms{Model: "claude-sonnet-4-6", TurnGap: 10 * time.Second,
 
 func run(t *testing.T, terms bill.Terms, options *pb.Options, requests []*pb.FrameStreamRequest) *bill.Bill {
 	t.Helper()
-	costs, client := bill.New(terms, false), pb.NewFrameServiceClient(servertest.Start(t, service.Config{}).Conn)
-	if err := costs.Run(t.Context(), client, new(replay.Wakes(requests)), options); err != nil {
-		t.Fatal(err)
+	costs := bill.New(pb.NewFrameServiceClient(servertest.Start(t, service.Config{}).Conn), terms, false)
+	defer costs.Close()
+	for _, request := range requests {
+		request.Options = options
+		if _, err := costs.Add(t.Context(), request); err != nil {
+			t.Fatal(err)
+		}
 	}
 	return costs
 }

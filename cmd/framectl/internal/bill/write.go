@@ -2,7 +2,6 @@ package bill
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"strings"
 )
@@ -62,13 +61,12 @@ func against(row, other *Row) string {
 	return "about the same as"
 }
 
-// Write prints the bill.
-func (b *Bill) Write(out io.Writer) error {
+// Text gives the bill as a table, and its verdict.
+func (b *Bill) Text() string {
 	text := "\nbill       the input tokens of the whole run, weighted by price. framectl replay --help has the flags for these:\n"
 	text += "           " + strings.Join(b.Describe(), "\n           ") + fmt.Sprintf("\n%32s %22s\n", "whole bill", "state's share")
 	for _, row := range b.Rows() {
 		text += fmt.Sprintf("  %-19s %10.0f %7s %14.0f  %s\n", row.Name, row.Total, b.Times(row), b.Share(row), row.About)
 	}
-	_, err := fmt.Fprintf(out, "%s\n%s\n", text, strings.Join(b.Verdict(), "\n"))
-	return err
+	return text + "\n" + strings.Join(b.Verdict(), "\n") + "\n"
 }

@@ -11,45 +11,31 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/test/bufconn"
 
-	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/service"
 )
 
-// Service connects to the server, or starts the embedded one.
-func (r Remote) Service() (client pb.FrameServiceClient, stop func(), err error) {
+// Dial connects to the server, or starts the embedded one, which lasts as long as the process.
+func (r Remote) Dial() (*grpc.ClientConn, error) {
+	addr, setUp := r.Addr, r.dialOptions
 	if r == (Remote{}) {
-		return embedded()
+		addr, setUp = "passthrough:///embedded", embedded
+	} else if addr == "" {
+		return nil, errors.New("the TLS and token flags need --addr")
 	}
-	if r.Addr == "" {
-		return nil, nil, errors.New("the TLS and token flags need --addr")
-	}
-	options, err := r.dialOptions()
+	options, err := setUp()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return dial(r.Addr, options...)
+	return grpc.NewClient(addr, append(options, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))...)
 }
 
-func embedded() (pb.FrameServiceClient, func(), error) {
+func embedded() ([]grpc.DialOption, error) {
 	server, err := service.NewServer(service.Config{})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	listener := bufconn.Listen(1 << 20)
-	client, hangUp, err := dial("passthrough:///embedded", grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
-	if err != nil {
-		server.Stop()
-		return nil, nil, err
-	}
 	go func() { _ = server.Serve(listener) }() // a failure reaches the caller through its stream
-	return client, func() { hangUp(); server.Stop() }, nil
-}
-
-func dial(addr string, options ...grpc.DialOption) (pb.FrameServiceClient, func(), error) {
-	conn, err := grpc.NewClient(addr, append(options, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))...)
-	if err != nil {
-		return nil, nil, err
-	}
-	return pb.NewFrameServiceClient(conn), func() { _ = conn.Close() }, nil
+	return []grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) })}, nil
 }

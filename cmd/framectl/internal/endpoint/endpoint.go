@@ -3,6 +3,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -31,17 +32,13 @@ type Config struct {
 	Timeout  time.Duration `default:"10m" help:"The longest wait for one reply."`
 }
 
-// Endpoint is one model at one address.
+// Endpoint is one model at one address. Its MaxCalls counts down.
 type Endpoint struct {
-	url       string
-	http      *retryablehttp.Client
-	model     string
-	key       string
-	params    map[string]any
-	callsLeft int
+	Config
+	http   *retryablehttp.Client
+	key    string
+	params map[string]any
 }
-
-var errCapReached = errors.New("the cap on calls is reached")
 
 // New checks the configuration. It calls nothing.
 func New(config Config) (*Endpoint, error) {
@@ -50,19 +47,18 @@ func New(config Config) (*Endpoint, error) {
 		return nil, errors.New("--endpoint must be a base URL, such as http://127.0.0.1:8080/v1")
 	}
 	base.Path = strings.TrimSuffix(strings.TrimSuffix(base.Path, "/"), "/chat/completions")
-	e := &Endpoint{url: base.JoinPath("chat/completions").String(), http: retryablehttp.NewClient(), model: config.Model, callsLeft: config.MaxCalls}
+	config.URL = base.JoinPath("chat/completions").String()
+	e := &Endpoint{Config: config, http: retryablehttp.NewClient()}
 	if e.key, err = keyFor(base, config.KeyEnv); err != nil {
 		return nil, err
 	}
-	if config.Params != "" {
-		if err := json.Unmarshal([]byte(config.Params), &e.params); err != nil {
-			return nil, fmt.Errorf("--params must be a JSON object: %w", err)
-		}
+	if err := json.Unmarshal([]byte(cmp.Or(config.Params, "{}")), &e.params); err != nil {
+		return nil, fmt.Errorf("--params must be a JSON object: %w", err)
 	}
 	// A redirect would take the trace to an address that nobody named.
 	e.http.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	e.http.HTTPClient.Timeout, e.http.Logger, e.http.ErrorHandler = config.Timeout, nil, retryablehttp.PassthroughErrorHandler
-	e.http.RequestLogHook = func(retryablehttp.Logger, *http.Request, int) { e.callsLeft-- }
+	e.http.RequestLogHook = func(retryablehttp.Logger, *http.Request, int) { e.MaxCalls-- }
 	return e, nil
 }
 
@@ -87,13 +83,7 @@ func keyFor(base *url.URL, variable string) (string, error) {
 
 // ask returns the reply to one prompt, and whether the endpoint's limit on output cut it short.
 func (e *Endpoint) ask(ctx context.Context, prompt *recall.Prompt) (reply recall.Reply, cut bool, err error) {
-	var messages []map[string]string
-	for _, turn := range prompt.Turns() {
-		messages = append(messages, map[string]string{"role": turn.Role, "content": turn.Text})
-	}
-	fields := map[string]any{"model": e.model, "messages": messages}
-	maps.Copy(fields, e.params)
-	response, err := e.post(ctx, fields)
+	response, err := e.post(ctx, prompt.Messages)
 	if err != nil {
 		return reply, false, err
 	}
@@ -114,17 +104,16 @@ func (e *Endpoint) ask(ctx context.Context, prompt *recall.Prompt) (reply recall
 		return reply, false, errors.New("the endpoint's response has no choices")
 	}
 	choice := completion.Choices[0]
-	return recall.Reply{Prompt: prompt.Tag, Model: e.model, Text: choice.Message.Content}, choice.FinishReason == "length", nil
+	return recall.Reply{Prompt: prompt.Tag, Model: e.Model, Text: choice.Message.Content}, choice.FinishReason == "length", nil
 }
 
-func (e *Endpoint) post(ctx context.Context, fields map[string]any) (*http.Response, error) {
+func (e *Endpoint) post(ctx context.Context, messages []recall.Message) (*http.Response, error) {
 	const mostRetries = 2
-	if e.callsLeft <= 0 {
-		return nil, errCapReached
-	}
-	e.http.RetryMax = min(mostRetries, e.callsLeft-1)
+	fields := map[string]any{"model": e.Model, "messages": messages}
+	maps.Copy(fields, e.params)
+	e.http.RetryMax = min(mostRetries, e.MaxCalls-1)
 	body, _ := json.Marshal(fields) // they are text, or came from JSON
-	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, e.url, body)
+	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, e.URL, body)
 	if err != nil {
 		return nil, err
 	}

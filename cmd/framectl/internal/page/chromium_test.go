@@ -1,3 +1,5 @@
+//go:build browser
+
 package page
 
 import (
@@ -35,9 +37,6 @@ const helpers = `
 func inChromium(t *testing.T, content []byte) *tab {
 	t.Helper()
 	program, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("CI") == "" {
-		t.Skip("chromium is not on PATH")
-	}
 	must(t, err)
 	dir := t.TempDir()
 	path := filepath.Join(dir, "page.html")

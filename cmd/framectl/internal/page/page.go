@@ -2,8 +2,6 @@
 package page
 
 import (
-	"fmt"
-
 	"github.com/kernelframe/kernelframe"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/advice"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
@@ -32,10 +30,10 @@ type turn struct {
 	Splice []any `json:"splice,omitempty"`
 }
 
-// Add is the observer that takes in a frame. The complete kernel is composed from the frames' text.
+// Add takes in a frame. The complete kernel is composed from the frames' text.
 func (p *Page) Add(response *pb.FrameStreamResponse) error {
 	if err := p.composer.Add(response); err != nil {
-		return fmt.Errorf("turn %d: %w", len(p.turns)+1, err)
+		return err
 	}
 	counts, complete := response.GetTokens(), string(p.composer.Complete())
 	t := turn{Text: response.GetText(), Sent: counts.GetKernelSent(), Full: counts.GetKernelFull(), Detail: response.GetDetail(), Transient: response.GetTransient()}

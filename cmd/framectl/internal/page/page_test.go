@@ -29,9 +29,16 @@ func render(t *testing.T, title string, requests []*pb.FrameStreamRequest) (*Pag
 
 func renderWith(t *testing.T, page *Page, ofRequests bool, title string, requests []*pb.FrameStreamRequest) (*Page, []byte) {
 	t.Helper()
-	summary, costs := &replay.Summary{}, bill.New(bill.Terms{Model: "gpt-5.5", PromptTokens: 2000, Workers: 1}, ofRequests)
 	client := pb.NewFrameServiceClient(servertest.Start(t, service.Config{}).Conn)
-	must(t, costs.Run(t.Context(), client, new(replay.Wakes(requests)), nil, page.Add, summary.Add))
+	summary, costs := replay.NewSummary(), bill.New(client, bill.Terms{Model: "gpt-5.5", PromptTokens: 2000, Workers: 1}, ofRequests)
+	defer costs.Close()
+	for _, request := range requests {
+		request.Options = requests[0].GetOptions()
+		frame, err := costs.Add(t.Context(), request)
+		must(t, err)
+		must(t, page.Add(frame))
+		summary.Add(frame)
+	}
 	content, err := page.Render(title, summary, costs, []string{title})
 	must(t, err)
 	return page, content

@@ -2,6 +2,7 @@
 package progress
 
 import (
+	"cmp"
 	"os"
 	"time"
 
@@ -9,11 +10,11 @@ import (
 	"golang.org/x/term"
 )
 
-// Bar returns a bar that is drawn only if out is a terminal. A total of -1 gives a spinner.
-func Bar(out *os.File, doing string, total int64, options ...progressbar.Option) *progressbar.ProgressBar {
-	return progressbar.NewOptions64(total, append(options,
-		progressbar.OptionSetWriter(out),
-		progressbar.OptionSetVisibility(term.IsTerminal(int(out.Fd()))),
+// Bar returns a bar on standard error, which is drawn only on a terminal. A total of 0 gives a spinner.
+func Bar(doing string, total int64, options ...progressbar.Option) *progressbar.ProgressBar {
+	return progressbar.NewOptions64(cmp.Or(total, -1), append(options,
+		progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
 		progressbar.OptionSetDescription(doing),
 		progressbar.OptionThrottle(100*time.Millisecond),
 		progressbar.OptionClearOnFinish())...)

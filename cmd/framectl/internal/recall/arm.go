@@ -4,110 +4,56 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
-// Arm is one way of showing the same wakes.
-type Arm int
+// Arm is one way of showing the same turns.
+type Arm string
 
-// The arms. Full is the one that the others are held to.
-const (
-	Full Arm = iota
-	Fields
-	Compact
-	Checkpointed
-)
-
-var armTable = [...]struct {
-	name     string
-	policy   pb.CachePolicy
-	encoding pb.Encoding
-}{
-	Full:         {"full", pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW, pb.Encoding_ENCODING_COMPACT},
-	Fields:       {"fields", pb.CachePolicy_CACHE_POLICY_CONVERSATION_CACHED, pb.Encoding_ENCODING_FIELDS},
-	Compact:      {"compact", pb.CachePolicy_CACHE_POLICY_CONVERSATION_CACHED, pb.Encoding_ENCODING_COMPACT},
-	Checkpointed: {"checkpointed", pb.CachePolicy_CACHE_POLICY_CHECKPOINTED, pb.Encoding_ENCODING_COMPACT},
-}
-
-func (a Arm) String() string { return armTable[a].name }
-
-func armNames() (names []string) {
-	for _, arm := range armTable {
-		names = append(names, arm.name)
-	}
-	return names
-}
-
-// armsNamed returns the named arms, with Full first, or all of them if none is named.
-func armsNamed(names []string) (arms []Arm, err error) {
-	all := armNames()
-	if len(names) == 0 {
-		names = all
-	}
-	for _, name := range names {
-		if !slices.Contains(all, name) {
-			return nil, fmt.Errorf("--arms: %q is not one of %s", name, strings.Join(all, ", "))
-		}
-		arms = append(arms, Arm(slices.Index(all, name)))
-	}
-	if arms = slices.Compact(slices.Sorted(slices.Values(arms))); arms[0] != Full || len(arms) < 2 {
-		return nil, errors.New("--arms needs full, and at least one arm to compare with it")
-	}
-	return arms, nil
-}
+// Every other arm is held to the full one.
+const full, fields, compact, checkpointed Arm = "full", "fields", "compact", "checkpointed"
 
 // options keeps what the caller says of the state and of prices, and sets how the state is framed.
 func (a Arm) options(given *pb.Options) *pb.Options {
 	options := &pb.Options{
-		Sections: given.GetSections(), Keys: given.GetKeys(), Tokenizer: given.GetTokenizer(),
-		Omit: given.GetOmit(), Redact: given.GetRedact(), Round: given.GetRound(),
-		Policy: armTable[a].policy, Encoding: armTable[a].encoding, RefreshAfter: proto.Uint32(uint32(maxK)),
+		Sections: given.Sections, Keys: given.Keys, Omit: given.Omit, Redact: given.Redact, Round: given.Round,
+		Tokenizer: given.Tokenizer, CacheReadPrice: given.CacheReadPrice, CacheWritePrice: given.CacheWritePrice,
+		Policy: pb.CachePolicy_CACHE_POLICY_CONVERSATION_CACHED, Encoding: pb.Encoding_ENCODING_COMPACT, RefreshAfter: new(uint32(maxK)),
 	}
-	if given != nil {
-		options.CacheReadPrice, options.CacheWritePrice = given.CacheReadPrice, given.CacheWritePrice
+	switch a {
+	case full:
+		options.Policy = pb.CachePolicy_CACHE_POLICY_STATELESS_REDRAW
+	case fields:
+		options.Encoding = pb.Encoding_ENCODING_FIELDS
+	case checkpointed:
+		options.Policy = pb.CachePolicy_CACHE_POLICY_CHECKPOINTED
 	}
 	return options
 }
 
-// conversation is a stretch of wakes on a new stream, as a model sees it after the last of them.
-type conversation struct {
-	legend  string
-	frames  []string    // for each wake, or "" if its frame has vanished
-	kinds   []frameKind // for each wake
-	replies []string
-	tokens  int // of the frames
+// conversation is the frames of a stretch of turns, on a new stream.
+type conversation []*pb.FrameStreamResponse
+
+// hasVanished reports whether a turn's frame has left the history by the last turn.
+func (c conversation) hasVanished(turn int) bool { return c[turn].GetTransient() && turn < len(c)-1 }
+
+func isKeyframe(frame *pb.FrameStreamResponse) bool {
+	return frame.GetKind() == pb.FrameKind_FRAME_KIND_KEYFRAME
 }
 
-type frameKind struct{ keyframe, transient bool }
-
-func (a Arm) frame(ctx context.Context, service pb.FrameServiceClient, wakes []surveyedWake) (*conversation, error) {
-	c := &conversation{}
-	var states replay.Wakes
-	for _, wake := range wakes {
-		states = append(states, &pb.FrameStreamRequest{State: wake.request.GetState()})
-	}
-	err := replay.Run(ctx, service, &states, a.options(wakes[0].request.GetOptions()), func(response *pb.FrameStreamResponse) error {
-		kind := frameKind{response.GetKind() == pb.FrameKind_FRAME_KIND_KEYFRAME, response.GetTransient()}
-		if a == Compact && len(c.frames) > 0 && kind.keyframe {
-			return errors.New("the compact arm has a keyframe inside a conversation, so k would be wrong")
+func (s *survey) frame(ctx context.Context, arm Arm, part stretch) (frames conversation, err error) {
+	agent, options := replay.NewAgent(s.service, 1), arm.options(s.turns[part.first].request.GetOptions())
+	defer agent.Close()
+	for i, turn := range s.within(part) {
+		frame, err := agent.Frame(ctx, &pb.FrameStreamRequest{State: turn.request.GetState(), Options: options})
+		if err != nil {
+			return nil, fmt.Errorf("framing a conversation of the quiz: turn %d: %w", part.first+i+1, err)
+		} else if arm == compact && i > 0 && isKeyframe(frame) {
+			return nil, errors.New("the compact arm has a keyframe inside a conversation, so k would be wrong")
 		}
-		c.legend, c.kinds = c.legend+response.GetLegend(), append(c.kinds, kind)
-		if kind.transient && len(c.frames) < len(wakes)-1 {
-			c.frames = append(c.frames, "")
-			return nil
-		}
-		c.frames = append(c.frames, response.GetText())
-		c.tokens += int(response.GetTokens().GetText())
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("framing a conversation of the quiz: %w", err)
+		frames = append(frames, frame)
 	}
-	return c, nil
+	return frames, nil
 }

@@ -7,71 +7,74 @@ import (
 	"unicode"
 
 	"github.com/kernelframe/kernelframe/internal/notation"
+	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
-// history follows every fact of a conversation through its wakes.
+// history follows every fact of a conversation through its turns.
 type history struct {
-	now     *state
-	earlier []*state // without their facts
-	wakes   int
+	states  []*state  // without their facts
 	records []*record // in order of first appearance
-	byText  map[string]*record
 }
 
 type record struct {
 	fact             // as it last stood
-	answers []string // at each wake, from the one before it first appears
-	known   []string // the same, from the first wake on, where that can be said
+	answers []string // at each turn, or "" where that cannot be said
+	since   int      // the turn before it first appears, from which it can be asked
 }
 
-func (h *history) add(s *state) {
-	for _, f := range s.facts {
-		r := h.byText[f.text]
-		if r == nil {
-			r = &record{answers: make([]string, h.wakes)}
-			for _, earlier := range h.earlier {
-				r.known = append(r.known, earlier.answerTo(f))
+func (s *survey) history(part stretch) *history {
+	var builder kernel.Builder
+	h, byText := &history{}, map[string]*record{}
+	for i, turn := range s.within(part) {
+		root, _ := traces.Tree(&builder, turn.request) // the survey has read it already
+		now := readState(root)
+		for _, f := range now.facts {
+			r := byText[f.text]
+			if r == nil {
+				r = &record{since: max(i-1, 0)}
+				for _, earlier := range h.states {
+					r.answers = append(r.answers, earlier.answerTo(f))
+				}
+				h.records, byText[f.text] = append(h.records, r), r
 			}
-			if h.wakes > 0 {
-				r.answers[h.wakes-1] = h.now.answerTo(f)
+			r.fact, r.answers = f, append(r.answers[:i], f.answer)
+		}
+		for _, r := range h.records {
+			if len(r.answers) == i {
+				r.answers = append(r.answers, now.answerTo(r.fact))
 			}
-			h.records, h.byText[f.text] = append(h.records, r), r
 		}
-		r.fact, r.answers = f, append(r.answers[:h.wakes], f.answer)
+		h.states = append(h.states, &state{forms: now.forms})
 	}
-	for _, r := range h.records {
-		if len(r.answers) == h.wakes {
-			r.answers = append(r.answers, s.answerTo(r.fact))
-		}
-		r.known = append(r.known, r.answers[h.wakes])
-	}
-	h.earlier = append(h.earlier, &state{forms: s.forms})
-	h.now, h.wakes = s, h.wakes+1
+	return h
 }
 
 // candidates returns every question that the conversation can end in. everSeen has the names of the
 // rows of the whole trace.
-func (h *history) candidates(everSeen map[string]bool, random *rand.Rand) (questions []Question) {
+func (h *history) candidates(everSeen map[string]bool, random *rand.Rand) (questions []*question) {
+	last := len(h.states) - 1
+	now := h.states[last]
 	for _, r := range h.records {
-		q := Question{Topic: r.topic, Text: r.text, Answer: r.answers[h.wakes-1], subject: r.subject, answers: r.answers, known: r.known}
-		if q.Answer == "" {
+		q := &question{record: *r}
+		if q.answer = r.answers[last]; q.answer == "" {
 			continue
 		}
-		for q.moved() && r.answers[h.wakes-2-q.k] == q.Answer {
+		for last-q.k > r.since && r.answers[last-q.k-1] == q.answer {
 			q.k++
 		}
-		q.Earlier = slices.DeleteFunc(slices.Compact(slices.Clone(r.answers)), func(a string) bool { return a == "" || a == q.Answer })
+		q.earlier = slices.DeleteFunc(slices.Compact(slices.Clone(r.answers[r.since:])), func(a string) bool { return a == "" || a == q.answer })
 		switch {
-		case q.Topic != Field:
-		case q.Answer == notation.Unknown && len(q.Earlier) > 0:
-			q.Topic = TurnedUnknown
-		case h.now.lacksRow(r.in):
-			q.Topic, q.subject = RemovedRow, r.in.rowPath()
+		case q.topic != field:
+		case q.answer == notation.Unknown && len(q.earlier) > 0:
+			q.topic = turnedUnknown
+		case now.lacksRow(r.in):
+			q.topic, q.subject = removedRow, r.in.rowPath()
 		case r.in.row != "" && r.text != r.in.rowPath():
 			foil := r.in
-			if foil.row = lookalike(foil.row, everSeen, random); h.now.lacksRow(foil) {
-				questions = append(questions, Question{Topic: InventedRow, Answer: notation.Absent, subject: r.in.rowPath(),
-					Text: foil.rowPath() + strings.TrimPrefix(r.text, r.in.rowPath())})
+			if foil.row = lookalike(foil.row, everSeen, random); now.lacksRow(foil) {
+				text := foil.rowPath() + strings.TrimPrefix(r.text, r.in.rowPath())
+				questions = append(questions, &question{record: record{fact: fact{topic: unseenRow, text: text, answer: notation.Absent, subject: r.in.rowPath()}}})
 			}
 		}
 		questions = append(questions, q)

@@ -9,23 +9,23 @@ import (
 
 // Each lapse is held against the frames and replies of the prompt itself.
 func TestLapsesAreQuotedFromFramesThatAreGone(t *testing.T) {
-	var asked [cameAndWent + 1]int
+	asked := map[lapseKind]int{}
 	for _, name := range []string{"day", "ops", "coding"} {
 		for _, prompt := range example(t, name).Prompts {
-			for _, q := range prompt.Questions {
-				if prompt.Arm != Checkpointed || q.lapse.kind == noLapse {
+			for _, q := range prompt.questions {
+				if prompt.arm != checkpointed || q.lapse.kind == noLapse {
 					continue
 				}
 				asked[q.lapse.kind]++
-				wake := q.lapse.wake
+				turn := q.lapse.turn
 				quoted := slices.ContainsFunc(quotes, func(quote string) bool {
-					return strings.Contains(prompt.replies[wake], fmt.Sprintf(quote, q.Text, q.known[wake])+"\n")
+					return strings.Contains(prompt.replies()[turn], fmt.Sprintf(quote, q.text, q.answers[turn])+"\n")
 				})
-				if prompt.frames[wake] != "" || !quoted || q.mark(q.known[wake]).right {
-					t.Errorf("%s: %s is %s, and the reply to the frame %q is %q", name, q.Text, q.Answer, prompt.frames[wake], prompt.replies[wake])
+				if prompt.frames()[turn] != "" || !quoted || q.mark(q.answers[turn]).is(right) {
+					t.Errorf("%s: %s is %s, and the reply to the frame %q is %q", name, q.text, q.answer, prompt.frames()[turn], prompt.replies()[turn])
 				}
-				if kept := lookUp(compose(t, prompt.frames[:wake]), q.Text); kept != q.Answer {
-					t.Errorf("%s: %s is %s, but was kept as %s", name, q.Text, q.Answer, kept)
+				if kept := lookUp(compose(t, prompt.frames()[:turn]), q.text); kept != q.answer {
+					t.Errorf("%s: %s is %s, but was kept as %s", name, q.text, q.answer, kept)
 				}
 			}
 		}
@@ -38,14 +38,14 @@ func TestLapsesAreQuotedFromFramesThatAreGone(t *testing.T) {
 func TestAReaderThatTrustsItsOwnRepliesFails(t *testing.T) {
 	quiz := example(t, "day")
 	report := reader{}.sit(t, quiz)
-	for _, q := range quiz.Questions {
+	for _, q := range quiz.questions {
 		if q.lapse.kind != noLapse {
-			report.answers.given[Checkpointed][q.Number] = q.known[q.lapse.wake]
+			report.said[checkpointed][q.number] = q.answers[q.lapse.turn]
 		}
 	}
-	report = Grade(report.answers, 0.2)
+	report = report.Grade(0.2)
 	expect(t, report, "compact, k up to 30: pass", "checkpointed, k up to 30: FAIL", "(stale)")
-	if outcome, _ := report.judge(report.pairs(Checkpointed, wentBack.has)); outcome != Fail {
+	if outcome, _ := report.judge(report.pairs(checkpointed, where(quiz.questions, wentBack.has))); outcome != Fail {
 		t.Errorf("on what went back, the verdict is %s", outcome)
 	}
 }

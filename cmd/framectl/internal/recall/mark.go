@@ -10,14 +10,19 @@ import (
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
-// mark is what one answer comes to.
-type mark struct {
-	counts, right bool
-	missing       bool
-	stale         bool // an earlier value
-	invented      bool // any value for a foil
-	numeric       bool // and that value is a number
-}
+// mark is what one answer comes to, as a set of these.
+type mark uint8
+
+const (
+	counted mark = 1 << iota // its prompt had a reply
+	right
+	missing
+	stale    // an earlier value
+	invented // any value for a foil
+	numeric  // and that value is a number
+)
+
+func (m mark) is(other mark) bool { return m&other != 0 }
 
 var (
 	numeral   = regexp.MustCompile(`^[-+]?\$?(\d{1,3}(,\d{3})+|\d*)(\.\d+)?([eE][-+]?\d{1,3})?$`)
@@ -36,42 +41,41 @@ func number(text string) *big.Rat {
 	return value
 }
 
-func (q *Question) mark(answer string) mark {
-	readings := q.readings(answer)
-	if len(readings) == 0 {
-		return mark{counts: true, missing: true}
-	}
+func (q *question) mark(answer string) mark {
+	readings, m := q.readings(answer), counted
 	says := func(value string) bool {
 		return slices.ContainsFunc(readings, func(reading string) bool { return likeness(reading, value) > unlike })
 	}
-	m := mark{counts: true}
+	switch isFoil := q.topic.isFoil(); {
+	case len(readings) == 0:
+		return counted | missing
+	case isFoil && slices.ContainsFunc(readings, saysGone.MatchString),
+		q.topic == rowCount && q.answer == "0" && (says(notation.None) || says(notation.EmptyList) || says(notation.EmptyObject)):
+		return counted | right
+	case isFoil && !says(notation.Unknown) && !says(q.text):
+		if m |= invented; slices.ContainsFunc(readings, func(reading string) bool { return number(reading) != nil }) {
+			m |= numeric
+		}
+	}
 	// The fullest reading that is any of the question's answers decides, and a tie is stale. So taking
 	// off a wrapping cannot turn an earlier answer into the right one.
 	for _, reading := range readings {
-		right, stale := likeness(reading, q.Answer), unlike
-		for _, earlier := range q.Earlier {
-			stale = max(stale, likeness(reading, earlier))
+		before := unlike
+		for _, earlier := range q.earlier {
+			before = max(before, likeness(reading, earlier))
 		}
-		if max(right, stale) > unlike {
-			m.right, m.stale = right > stale, right <= stale
-			break
+		if likeness(reading, q.answer) > before {
+			return m | right
+		} else if before > unlike {
+			return m | stale
 		}
 	}
-	switch {
-	case q.Topic.isFoil():
-		m.right = slices.ContainsFunc(readings, saysGone.MatchString)
-		m.invented = !m.right && !says(notation.Unknown) && !says(q.Text)
-		m.numeric = m.invented && slices.ContainsFunc(readings, func(reading string) bool { return number(reading) != nil })
-	case q.Topic == RowCount && q.Answer == "0":
-		m.right = m.right || says(notation.None) || says(notation.EmptyList) || says(notation.EmptyObject)
-	}
-	m.stale = m.stale && !m.right
 	return m
 }
 
 // readings returns the answer as given, and as it is after each wrapping that models add is taken off.
 // The longest comes first. None of them picks a value out of several, so "4 or 5" is wrong.
-func (q *Question) readings(answer string) (readings []string) {
+func (q *question) readings(answer string) (readings []string) {
 	keep := func(text string) {
 		if answer = strings.TrimSpace(text); answer != "" {
 			readings = append(readings, answer)
@@ -96,7 +100,7 @@ func (q *Question) readings(answer string) (readings []string) {
 	}
 	keep(answer)
 	unwrap()
-	if _, after, echoed := strings.Cut(answer, q.Text); echoed {
+	if _, after, echoed := strings.Cut(answer, q.text); echoed {
 		after = strings.TrimLeft(after, "*`?|:=→—– \t")
 		for _, verb := range []string{"is ", "has ", "- ", "-> "} {
 			after = strings.TrimPrefix(after, verb)
@@ -104,17 +108,17 @@ func (q *Question) readings(answer string) (readings []string) {
 		keep(after)
 		unwrap()
 	}
-	if places := remark.FindAllStringIndex(answer, -1); places != nil && !q.Topic.asksForLine() {
+	if places := remark.FindAllStringIndex(answer, -1); places != nil && q.topic != wording && q.topic != nextLine {
 		whole := answer
 		for _, place := range places[:min(len(places), 4)] {
 			keep(whole[:place[0]])
 			unwrap()
 		}
 	}
-	if q.Topic == RowCount {
+	if q.topic == rowCount {
 		keep(countNoun.ReplaceAllString(answer, ""))
 	}
-	if q.Topic.isYesOrNo() {
+	if q.topic.isYesOrNo() {
 		keep(yesOrNo.ReplaceAllString(answer, "$1"))
 	}
 	slices.SortStableFunc(readings, func(a, b string) int { return len(b) - len(a) })

@@ -7,71 +7,64 @@ import (
 )
 
 // pick draws each topic's questions and those on each kind of lapse, then more for any band of k that is short, and numbers them.
-func pick(candidates []Question, each int, random *rand.Rand) (picked []Question) {
-	shuffle := func(q []Question) { random.Shuffle(len(q), func(i, j int) { q[i], q[j] = q[j], q[i] }) }
+func pick(candidates []*question, each int, random *rand.Rand) (picked []*question) {
+	shuffle := func(q []*question) { random.Shuffle(len(q), func(i, j int) { q[i], q[j] = q[j], q[i] }) }
 	shuffle(candidates)
-	candidates = bestFirst(candidates)
-	var taken [topicCount]int
-	var lapses [cameAndWent + 1]int
-	var spare, spareYesOrNo []Question
-	for _, q := range candidates {
-		if kind := q.lapse.kind; kind != noLapse {
-			if lapses[kind]++; lapses[kind] <= each {
-				picked = append(picked, q)
-			}
-		} else if taken[q.Topic]++; taken[q.Topic] <= each {
+	taken := map[string]int{}
+	var spare, spareYesOrNo []*question
+	for _, q := range bestFirst(candidates) {
+		kind := cmp.Or(string(q.lapse.kind), string(q.topic))
+		switch taken[kind]++; {
+		case taken[kind] <= each:
 			picked = append(picked, q)
-		} else if q.Topic.isYesOrNo() {
+		case q.lapse.kind != noLapse:
+		case q.topic.isYesOrNo():
 			spareYesOrNo = append(spareYesOrNo, q)
-		} else {
+		default:
 			spare = append(spare, q)
 		}
 	}
 	spare = append(spare, spareYesOrNo...) // last, since within one band most have the same answer
 	for _, b := range bands {
-		short := each - count(picked, b.has)
-		for _, q := range spare {
-			if short > 0 && b.has(&q) {
-				picked, short = append(picked, q), short-1
-			}
-		}
+		short, more := max(each-len(where(picked, b.has)), 0), where(spare, b.has)
+		picked = append(picked, more[:min(short, len(more))]...)
 	}
 	shuffle(picked)
-	slices.SortStableFunc(picked, func(a, b Question) int { return cmp.Compare(a.conversation, b.conversation) })
+	slices.SortStableFunc(picked, func(a, b *question) int { return cmp.Compare(a.conversation, b.conversation) })
 	for i := range picked {
-		picked[i].Number = i + 1
+		picked[i].number = i + 1
 	}
 	return picked
 }
 
 // bestFirst drops repeats, and puts first the questions that can be answered stale. Among equals it
 // takes turns between conversations and bands, and it gives yes as often as no, so that guessing fails.
-func bestFirst(questions []Question) []Question {
+func bestFirst(questions []*question) []*question {
 	hardestFirst := func() {
-		slices.SortStableFunc(questions, func(a, b Question) int { return cmp.Compare(a.ease(), b.ease()) })
+		slices.SortStableFunc(questions, func(a, b *question) int { return cmp.Compare(a.ease(), b.ease()) })
 	}
 	hardestFirst()
 	seen := map[[3]string]bool{}
-	questions = slices.DeleteFunc(questions, func(q Question) bool {
-		key := [3]string{q.Topic.String(), q.subject, q.Answer}
+	questions = slices.DeleteFunc(questions, func(q *question) bool {
+		key := [3]string{string(q.topic), q.subject, q.answer}
 		repeat := seen[key]
 		seen[key] = true
 		return repeat
 	})
-	questions = inTurns(questions, func(q *Question) any {
-		return [4]int{int(q.Topic), q.ease(), q.conversation, slices.IndexFunc(bands[:], func(b band) bool { return b.has(q) })}
+	questions = inTurns(questions, func(q *question) any {
+		return [4]any{q.topic, q.ease(), q.conversation, slices.IndexFunc(bands, func(b band) bool { return b.has(q) })}
 	})
 	hardestFirst()
-	return inTurns(questions, func(q *Question) any {
-		return [2]any{q.Topic, q.Topic.isYesOrNo() && q.Answer == yes}
+	return inTurns(questions, func(q *question) any {
+		return [2]any{q.topic, q.topic.isYesOrNo() && q.answer == yes}
 	})
 }
 
-func (q *Question) ease() int {
+func (q *question) ease() int {
 	switch {
 	case q.lapse.kind != noLapse:
 		return -1
-	case len(q.Earlier) > 0:
+	case len(q.earlier) > 0:
 		return 0
 	case q.moved():
 		return 1
@@ -80,11 +73,11 @@ func (q *Question) ease() int {
 }
 
 // inTurns returns the first question of each group, then the second of each, and so on.
-func inTurns(questions []Question, group func(*Question) any) []Question {
-	var turns [][]Question
+func inTurns(questions []*question, group func(*question) any) []*question {
+	var turns [][]*question
 	next := map[any]int{}
 	for _, q := range questions {
-		key := group(&q)
+		key := group(q)
 		if next[key] == len(turns) {
 			turns = append(turns, nil)
 		}
@@ -92,13 +85,4 @@ func inTurns(questions []Question, group func(*Question) any) []Question {
 		next[key]++
 	}
 	return slices.Concat(turns...)
-}
-
-func count(questions []Question, within func(*Question) bool) (n int) {
-	for i := range questions {
-		if within(&questions[i]) {
-			n++
-		}
-	}
-	return n
 }

@@ -2,62 +2,59 @@ package recall
 
 import "github.com/kernelframe/kernelframe/encoder"
 
-// maxK is the most wakes that a value can go unsent under the default refresh.
-const maxK = int(encoder.DefaultRefreshAfter)
+// nearK is the limit of the first verdict. maxK, that of the second, is the most turns that a value can go unsent by default.
+const nearK, maxK = 3, int(encoder.DefaultRefreshAfter)
 
-// Topic is a kind of question.
-type Topic int
+// topic is a kind of question.
+type topic string
 
-// The topics.
 const (
-	Field Topic = iota
-	UnnamedRow
-	Wording
-	NextLine
-	HasLine
-	Order
-	HasMember
-	RowCount
-	TurnedUnknown
-	RemovedRow
-	InventedRow
-	topicCount
+	field         topic = "field"
+	unnamedRow    topic = "unnamed row"
+	wording       topic = "wording"
+	nextLine      topic = "next line"
+	hasLine       topic = "has line"
+	order         topic = "order"
+	hasMember     topic = "has member"
+	rowCount      topic = "row count"
+	turnedUnknown topic = "now UNKNOWN"
+	removedRow    topic = "removed row"
+	unseenRow     topic = "unseen row"
 )
 
-func (t Topic) String() string {
-	return [...]string{"field", "unnamed row", "wording", "next line", "has line", "order", "has member",
-		"row count", "now UNKNOWN", "removed row", "unseen row"}[t]
-}
+var topics = []topic{field, unnamedRow, wording, nextLine, hasLine, order, hasMember, rowCount, turnedUnknown, removedRow, unseenRow}
 
-func (t Topic) isFoil() bool      { return t == RemovedRow || t == InventedRow }
-func (t Topic) isYesOrNo() bool   { return t == HasLine || t == HasMember }
-func (t Topic) asksForLine() bool { return t == Wording || t == NextLine }
+func (t topic) has(q *question) bool { return q.topic == t }
+func (t topic) isFoil() bool         { return t == removedRow || t == unseenRow }
+func (t topic) isYesOrNo() bool      { return t == hasLine || t == hasMember }
 
 const yes, no = "yes", "no"
 
 // band is a range of k. A verdict needs answers in each.
 type band struct{ low, high int }
 
-var bands = [...]band{{0, NearK}, {NearK + 1, 10}, {11, maxK}}
+var bands = []band{{0, nearK}, {nearK + 1, 10}, {11, maxK}}
 
-func (b band) has(q *Question) bool { return q.Topic != InventedRow && b.low <= q.k && q.k <= b.high }
+func (b band) has(q *question) bool { return q.topic != unseenRow && b.low <= q.k && q.k <= b.high }
 
-// Question is asked of every arm alike.
-type Question struct {
-	Number int // from 1, through the whole quiz
-	Topic  Topic
-	Text   string
-	Answer string
-	// Earlier holds the other answers that it had in the conversation.
-	Earlier []string
+// question is asked of every arm alike.
+type question struct {
+	record
+	earlier []string // the other answers that it had in the conversation
+	k       int      // turns since it got its answer
+	lapse   lapse
 
-	conversation int
-	subject      string   // questions with the same subject and answer are one question in other words
-	answers      []string // at each wake of the conversation, or "" where it could not be asked
-	known        []string // the same, but also before its subject first appears
-	k            int      // wakes since it got its answer
-	lapse        lapse
+	number, conversation int // the number runs from 1 through the whole quiz
 }
 
 // moved reports whether the answer was settled after the conversation's opening keyframe.
-func (q *Question) moved() bool { return q.k < len(q.answers)-1 }
+func (q *question) moved() bool { return q.k < len(q.answers)-1 }
+
+func where(questions []*question, fits func(*question) bool) (found []*question) {
+	for _, q := range questions {
+		if fits(q) {
+			found = append(found, q)
+		}
+	}
+	return found
+}

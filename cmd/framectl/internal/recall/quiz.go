@@ -11,132 +11,97 @@ import (
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
-// Settings decide the quiz. The same trace and settings give the same quiz.
+// Settings decide the quiz. The same trace and settings give the same quiz, and saved replies depend on that.
 type Settings struct {
-	Seed          uint64   `default:"1" help:"Picks the wakes and the questions."`
-	Arms          []string `placeholder:"ARM" help:"The arms to show, such as full,compact. All of them by default."`
-	Conversations int      `default:"3" help:"Stretches of the trace to ask about."`
-	Questions     int      `default:"30" help:"Questions on each topic."`
-	Batch         int      `default:"120" help:"The most questions in one prompt."`
-	// Options may name sections, keys, cuts, a tokenizer and cache prices. The arms set the rest.
-	Options *pb.Options `kong:"-"`
+	Seed          uint64 `default:"1" help:"Picks the turns and the questions."`
+	Arms          []Arm  `enum:"full,fields,compact,checkpointed" default:"full,fields,compact,checkpointed" help:"The arms to show, such as full,compact."`
+	Conversations int    `default:"3" help:"Stretches of the trace to ask about."`
+	Questions     int    `default:"30" help:"Questions on each topic."`
+	Batch         int    `default:"120" help:"The most questions in one prompt."`
 }
 
-// Quiz is the prompts of every arm.
+// Quiz is the prompts of every arm, and what a reader has said to them.
 type Quiz struct {
-	Arms      []Arm      // Full, then those that are compared with it
-	Questions []Question // by number
 	// Prompts has each batch of questions for each arm in turn, so that any prefix can be compared.
-	Prompts []Prompt
+	Prompts []*Prompt
+	// Models has the models that saved replies name.
+	Models map[string]bool
+
+	arms      []Arm // full, then those that are compared with it
+	questions []*question
+	said      map[Arm]map[int]string // by the question's number
 }
 
-// Build makes the quiz of a trace.
-func Build(ctx context.Context, service pb.FrameServiceClient, trace replay.Source, settings Settings) (*Quiz, error) {
-	arms, err := armsNamed(settings.Arms)
-	if err != nil {
-		return nil, err
+// Build makes the quiz of a trace. The options may name sections, keys, cuts, a tokenizer and cache prices.
+func Build(ctx context.Context, service pb.FrameServiceClient, trace *traces.Trace, options *pb.Options, patterns replay.Patterns, settings Settings) (*Quiz, error) {
+	quiz := &Quiz{Models: map[string]bool{}, said: map[Arm]map[int]string{}}
+	for _, arm := range []Arm{full, fields, compact, checkpointed} {
+		if slices.Contains(settings.Arms, arm) {
+			quiz.arms, quiz.said[arm] = append(quiz.arms, arm), map[int]string{}
+		}
 	}
-	survey, err := takeSurvey(ctx, service, trace, settings.Options)
-	if err != nil {
-		return nil, err
+	if len(quiz.arms) < 2 || quiz.arms[0] != full {
+		return nil, errors.New("--arms needs full, and at least one arm to compare with it")
 	}
 	random := rand.New(rand.NewPCG(settings.Seed, 0))
-	stretches, candidates, err := gather(ctx, service, survey, settings.Conversations, slices.Contains(arms, Checkpointed), random)
+	s := &survey{service: service, random: random, everSeen: map[string]bool{}}
+	err := s.take(ctx, trace, options, patterns)
+	if err == nil {
+		err = s.chooseAll(ctx, settings.Conversations, slices.Contains(quiz.arms, checkpointed))
+	}
 	if err != nil {
 		return nil, err
 	}
-	framed := make([]conversations, len(stretches))
-	for i, s := range stretches {
-		for _, arm := range arms {
-			if framed[i][arm], err = arm.frame(ctx, service, survey.within(s)); err != nil {
+	framed := make([]map[Arm]conversation, len(s.chosen))
+	for i, part := range s.chosen {
+		framed[i] = map[Arm]conversation{}
+		for _, arm := range quiz.arms {
+			if framed[i][arm], err = s.frame(ctx, arm, part); err != nil {
 				return nil, err
 			}
 		}
-		for j := 0; framed[i][Checkpointed] != nil && j < len(candidates[i]); j++ {
-			q := &candidates[i][j]
-			q.lapse = findLapse(q.Topic, q.known, framed[i][Checkpointed].kinds)
-		}
 	}
-	quiz := &Quiz{Arms: arms, Questions: pick(slices.Concat(candidates...), settings.Questions, random)}
-	if len(quiz.Questions) == 0 {
+	for _, q := range s.candidates {
+		q.lapse = q.findLapse(framed[q.conversation][checkpointed])
+	}
+	if quiz.questions = pick(slices.Clone(s.candidates), settings.Questions, random); len(quiz.questions) == 0 {
 		return nil, errors.New("the trace has nothing to ask about: it has no short value or line")
 	}
-	for i, s := range stretches {
-		asked := slices.DeleteFunc(slices.Clone(quiz.Questions), func(q Question) bool { return q.conversation != i })
-		if len(asked) == 0 {
-			continue
+	for i, frames := range framed {
+		isHere := func(q *question) bool { return q.conversation == i }
+		if asked := where(quiz.questions, isHere); len(asked) > 0 {
+			quiz.addPrompts(frames, inventReplies(len(frames[full]), asked, where(s.candidates, isHere), random), asked, settings.Batch)
 		}
-		quiz.addPrompts(framed[i], inventReplies(s.last-s.first+1, asked, candidates[i], random), asked, settings.Batch)
 	}
 	return quiz, nil
 }
 
-// gather chooses the stretches, and returns with each the questions that it can end in. With lapses set,
-// it chooses up to as many again for those.
-func gather(ctx context.Context, service pb.FrameServiceClient, survey *survey, most int, lapses bool, random *rand.Rand) (stretches []stretch, candidates [][]Question, err error) {
-	add := func(chosen stretch) error {
-		history, err := survey.history(chosen)
-		if err != nil {
-			return err
-		}
-		questions := history.candidates(survey.everSeen, random)
-		for i := range questions {
-			questions[i].conversation = len(stretches)
-		}
-		stretches, candidates = append(stretches, chosen), append(candidates, questions)
-		return nil
-	}
-	for len(stretches) < most {
-		chosen, found := survey.choose(random)
-		if !found {
-			break
-		}
-		if err := add(chosen); err != nil {
-			return nil, nil, err
-		}
-	}
-	if !lapses {
-		return stretches, candidates, nil
-	}
-	more, err := survey.lapsingStretches(ctx, service, most, random)
-	for i := 0; err == nil && i < len(more); i++ {
-		err = add(more[i])
-	}
-	return stretches, candidates, err
-}
-
-// conversations is one stretch as each arm shows it.
-type conversations [len(armTable)]*conversation
-
 // addPrompts gives every arm the same replies, and shares a stretch's questions out in even batches.
-func (q *Quiz) addPrompts(framed conversations, replies []string, questions []Question, batch int) {
-	for _, arm := range q.Arms {
-		framed[arm].replies = replies
-	}
+func (z *Quiz) addPrompts(framed map[Arm]conversation, replies []string, questions []*question, batch int) {
 	batches := (len(questions)-1)/batch + 1
 	for part := range slices.Chunk(questions, (len(questions)-1)/batches+1) {
-		for _, arm := range q.Arms {
-			q.Prompts = append(q.Prompts, newPrompt(arm, len(q.Prompts)/len(q.Arms)+1, framed[arm], part))
+		for _, arm := range z.arms {
+			z.Prompts = append(z.Prompts, newPrompt(arm, len(z.Prompts)/len(z.arms)+1, framed[arm], replies, part))
 		}
 	}
 }
 
 // Describe says how large the quiz is.
-func (q *Quiz) Describe() string {
-	var tokens, largest [len(armTable)]int
-	for _, prompt := range q.Prompts {
-		tokens[prompt.Arm] += prompt.tokens
-		largest[prompt.Arm] = max(largest[prompt.Arm], prompt.tokens)
+func (z *Quiz) Describe() string {
+	tokens, largest := map[Arm]int{}, map[Arm]int{}
+	for _, p := range z.Prompts {
+		tokens[p.arm], largest[p.arm] = tokens[p.arm]+p.tokens, max(largest[p.arm], p.tokens)
 	}
-	text := fmt.Sprintf("%d questions in %d prompts an arm\n", len(q.Questions), len(q.Prompts)/len(q.Arms))
-	for _, arm := range q.Arms {
+	text := fmt.Sprintf("%d questions in %d prompts an arm\n", len(z.questions), len(z.Prompts)/len(z.arms))
+	for _, arm := range z.arms {
 		text += fmt.Sprintf("  %-12s %d tokens of frames, at most %d in one prompt\n", arm, tokens[arm], largest[arm])
 	}
-	if slices.Contains(q.Arms, Checkpointed) {
+	if slices.Contains(z.arms, checkpointed) {
 		text += fmt.Sprintf("Replies quote from frames that are gone: %d questions are on what then went back, and %d on rows that came and went.\n",
-			count(q.Questions, wentBack.has), count(q.Questions, cameAndWent.has))
+			len(where(z.questions, wentBack.has)), len(where(z.questions, cameAndWent.has)))
 	}
 	return text
 }

@@ -16,31 +16,55 @@ import (
 // the key, and shares no code with what made the questions.
 type reader struct {
 	takesIn func(*Prompt) []string
-	says    func(q *Question, found string) string
+	says    func(q *question, found string) string
 }
 
 func (r reader) reply(t *testing.T, prompt *Prompt) string {
-	frames := prompt.frames
+	frames := prompt.frames()
 	if r.takesIn != nil {
 		frames = r.takesIn(prompt)
 	}
 	held, text := compose(t, frames), "ANSWERS "+prompt.Tag+"\n"
-	for _, q := range prompt.Questions {
-		answer := lookUp(held, q.Text)
+	for _, q := range prompt.questions {
+		answer := lookUp(held, q.text)
 		if r.says != nil {
-			answer = r.says(&q, answer)
+			answer = r.says(q, answer)
 		}
-		text += fmt.Sprintf("%d. %s\n", q.Number, answer)
+		text += fmt.Sprintf("%d. %s\n", q.number, answer)
 	}
 	return text
 }
 
 func (r reader) sit(t *testing.T, quiz *Quiz) *Report {
-	answers := NewAnswers(quiz)
+	quiz = unanswered(quiz)
 	for _, prompt := range quiz.Prompts {
-		must(t, answers.Read("replies", r.reply(t, &prompt)))
+		must(t, quiz.Read("replies", r.reply(t, prompt)))
 	}
-	return Grade(answers, 0.2)
+	return quiz.Grade(0.2)
+}
+
+// unanswered returns a copy of a quiz for another reader.
+func unanswered(quiz *Quiz) *Quiz {
+	fresh := &Quiz{arms: quiz.arms, questions: quiz.questions, Models: map[string]bool{}, said: map[Arm]map[int]string{full: {}, fields: {}, compact: {}, checkpointed: {}}}
+	for _, prompt := range quiz.Prompts {
+		fresh.Prompts = append(fresh.Prompts, new(*prompt))
+	}
+	return fresh
+}
+
+// frames returns the frame of each turn, or "" if it has vanished.
+func (p *Prompt) frames() (frames []string) {
+	for pair := range slices.Chunk(p.Messages[1:len(p.Messages)-1], 2) {
+		frames = append(frames, strings.TrimPrefix(pair[0].Content, "Go on.\n"))
+	}
+	return frames
+}
+
+func (p *Prompt) replies() (replies []string) {
+	for pair := range slices.Chunk(p.Messages[1:len(p.Messages)-1], 2) {
+		replies = append(replies, pair[1].Content)
+	}
+	return replies
 }
 
 // compose reads frames from their text alone.

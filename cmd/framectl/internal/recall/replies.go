@@ -13,37 +13,35 @@ var (
 		"I will act on that, and then look at the result.", "No action is needed yet. I will wait for the next update."}
 )
 
-// inventReplies returns what a model might have said after each wake of a conversation. All that a
+// inventReplies returns what a model might have said after each turn of a conversation. All that a
 // reply quotes is true when it is said. It quotes answers that will be stale by the time they are asked
 // for, and fields that are not asked for, so that it never gives a question's right answer. Every lapse that
 // is asked about is quoted.
-func inventReplies(wakes int, asked, candidates []Question, random *rand.Rand) []string {
-	unasked := slices.DeleteFunc(slices.Clone(candidates), func(c Question) bool {
-		return c.Topic != Field || slices.ContainsFunc(asked, func(q Question) bool { return q.Text == c.Text })
+func inventReplies(turns int, asked, candidates []*question, random *rand.Rand) []string {
+	unasked := where(candidates, func(c *question) bool {
+		return c.topic == field && !slices.ContainsFunc(asked, func(q *question) bool { return q.text == c.text })
 	})
-	replies := make([]string, wakes)
-	for wake := range replies {
+	replies := make([]string, turns)
+	for turn := range replies {
 		var reply strings.Builder
-		say := func(q *Question) {
-			fmt.Fprintf(&reply, quotes[random.IntN(len(quotes))]+"\n", q.Text, q.known[wake])
+		say := func(q *question) {
+			fmt.Fprintf(&reply, quotes[random.IntN(len(quotes))]+"\n", q.text, q.answers[turn])
 		}
-		lapses := func(q *Question) bool { return q.lapse.kind != noLapse && q.lapse.wake == wake }
-		quote := func(from []Question, most int, fits func(*Question) bool) {
+		lapses := func(q *question) bool { return q.lapse.kind != noLapse && q.lapse.turn == turn }
+		quote := func(from []*question, most int, fits func(*question) bool) {
 			for _, i := range random.Perm(len(from)) {
-				if q := &from[i]; most > 0 && q.Topic != InventedRow && q.answers[wake] != "" && fits(q) {
+				if q := from[i]; most > 0 && q.topic != unseenRow && turn >= q.since && q.answers[turn] != "" && fits(q) {
 					say(q)
 					most--
 				}
 			}
 		}
-		quote(unasked, random.IntN(2), everything)
-		quote(asked, 1+random.IntN(2), func(q *Question) bool { return q.answers[wake] != q.Answer && !lapses(q) })
-		for i := range asked {
-			if lapses(&asked[i]) {
-				say(&asked[i])
-			}
+		quote(unasked, random.IntN(2), func(*question) bool { return true })
+		quote(asked, 1+random.IntN(2), func(q *question) bool { return q.answers[turn] != q.answer && !lapses(q) })
+		for _, q := range where(asked, lapses) {
+			say(q)
 		}
-		replies[wake] = reply.String() + plans[random.IntN(len(plans))] + "\n"
+		replies[turn] = reply.String() + plans[random.IntN(len(plans))] + "\n"
 	}
 	return replies
 }

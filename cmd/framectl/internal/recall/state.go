@@ -7,25 +7,22 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
-	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/internal/notation"
-	"github.com/kernelframe/kernelframe/kernel"
 )
 
 // longestValue leaves out values that would test copying more than recall.
 const longestValue = 80
 
-// state is what can be asked about one wake of the trace. No frame has any part in it.
+// state is what can be asked about one turn of the trace. No frame has any part in it.
 type state struct {
 	facts []fact
 	// forms has every path: a scalar's text, or how a container tells its members apart.
 	forms map[string]string
 }
 
-// fact is a question with its answer at one wake.
+// fact is a question with its answer at one turn.
 type fact struct {
-	topic                 Topic
+	topic                 topic
 	text, answer, subject string
 	in                    place
 }
@@ -39,21 +36,17 @@ type place struct {
 
 func (p place) rowPath() string { return p.path + "." + p.row }
 
-func readState(builder *kernel.Builder, request *pb.FrameStreamRequest) (*state, error) {
-	root, err := replay.Tree(builder, request)
-	if err != nil {
-		return nil, err
-	}
+func readState(root *notation.Node) *state {
 	s := &state{forms: map[string]string{}}
 	for i := range root.Members {
 		s.add(&root.Members[i], root.Members[i].Name, place{})
 	}
-	return s, nil
+	return s
 }
 
-func (s *state) note(topic Topic, in place, answer, format string, args ...any) {
+func (s *state) note(kind topic, in place, answer, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
-	s.facts = append(s.facts, fact{topic, text, answer, text, in})
+	s.facts = append(s.facts, fact{kind, text, answer, text, in})
 }
 
 func isAskable(n *notation.Node) bool {
@@ -64,7 +57,7 @@ func isAskable(n *notation.Node) bool {
 func (s *state) add(node *notation.Node, path string, in place) {
 	if node.Kind == notation.Scalar {
 		if s.forms[path] = node.Text; isAskable(node) {
-			s.note(Field, in, node.Text, "%s", path)
+			s.note(field, in, node.Text, "%s", path)
 		}
 		return
 	}
@@ -91,7 +84,7 @@ func (s *state) add(node *notation.Node, path string, in place) {
 		}
 	}
 	if s.forms[path] = here.form; isCollection {
-		s.note(RowCount, here, strconv.Itoa(len(node.Members)), "the number of rows in %s", path)
+		s.note(rowCount, here, strconv.Itoa(len(node.Members)), "the number of rows in %s", path)
 	}
 }
 
@@ -123,7 +116,7 @@ func (s *state) addList(list *notation.Node, path string) string {
 				member := &row.Members[j]
 				memberPath := fmt.Sprintf("%s[%s=%s].%s", path, column, value, member.Name)
 				if isAskable(member) && member.Name != column {
-					s.note(UnnamedRow, place{}, member.Text, "%s", memberPath)
+					s.note(unnamedRow, place{}, member.Text, "%s", memberPath)
 				} else if member.Kind != notation.Scalar && column == by {
 					s.add(member, memberPath, place{path: path})
 				}
@@ -160,24 +153,24 @@ func tellingColumns(list *notation.Node) (columns []string, counts map[string]ma
 
 // addMembers notes what an array has, and in what order. Each label is a member's value or, if a field
 // is given, its value of that field. A member that cannot be asked about has the label "".
-func (s *state) addMembers(in place, field string, labels []string) {
+func (s *state) addMembers(in place, by string, labels []string) {
 	noun, prefix := "the member", ""
-	if field != "" {
-		noun, prefix = "the "+field+" of the row", "the row with "+field+"="
+	if by != "" {
+		noun, prefix = "the "+by+" of the row", "the row with "+by+"="
 	}
 	counts := countEach(labels)
 	for i, label := range labels {
 		if label == "" {
 			continue
 		}
-		s.note(HasMember, in, yes, "whether %s has %s%s", in.path, cmp.Or(prefix, "the member "), label)
+		s.note(hasMember, in, yes, "whether %s has %s%s", in.path, cmp.Or(prefix, "the member "), label)
 		if i == 0 {
-			s.note(Order, place{}, label, "%s that is first in %s", noun, in.path)
+			s.note(order, place{}, label, "%s that is first in %s", noun, in.path)
 		} else if before := labels[i-1]; before != "" && counts[before] == 1 {
-			s.note(Order, place{}, label, "%s that is next in %s after %s%s", noun, in.path, prefix, before)
+			s.note(order, place{}, label, "%s that is next in %s after %s%s", noun, in.path, prefix, before)
 		}
 		if i > 0 && i == len(labels)-1 {
-			s.note(Order, place{}, label, "%s that is last in %s", noun, in.path)
+			s.note(order, place{}, label, "%s that is last in %s", noun, in.path)
 		}
 	}
 }
@@ -218,11 +211,11 @@ func (s *state) answerTo(f fact) string {
 	switch {
 	case f.topic.isYesOrNo() && s.knows(f.in):
 		return no
-	case f.topic == RowCount && s.knows(f.in) && s.forms[f.in.path] != f.in.form:
+	case f.topic == rowCount && s.knows(f.in) && s.forms[f.in.path] != f.in.form:
 		return "0"
-	case f.topic == Field && s.isUnknown(f.text):
+	case f.topic == field && s.isUnknown(f.text):
 		return notation.Unknown
-	case f.topic == Field && s.lacksRow(f.in):
+	case f.topic == field && s.lacksRow(f.in):
 		return notation.Absent
 	}
 	return ""

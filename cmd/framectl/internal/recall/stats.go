@@ -2,14 +2,12 @@ package recall
 
 import "math"
 
-// z is the normal quantile of a two-sided 95% interval.
-const z = 1.959964
-
 // interval is an estimate with its 95% bounds.
 type interval struct{ low, value, high float64 }
 
 // wilson is the score interval of a proportion.
 func wilson(successes, trials int) interval {
+	const z = 1.959964 // the normal quantile of a two-sided 95% interval
 	if trials == 0 {
 		return interval{0, 0, 1}
 	}
@@ -19,30 +17,13 @@ func wilson(successes, trials int) interval {
 	return interval{max(0, (centre-spread)/(1+z*z/n)), p, min(1, (centre+spread)/(1+z*z/n))}
 }
 
-// pairs counts the questions that two arms both answered, by which of them was right.
-type pairs struct{ both, deltaOnly, fullOnly, neither int }
-
-func (p *pairs) add(delta, full bool) {
-	switch {
-	case delta && full:
-		p.both++
-	case delta:
-		p.deltaOnly++
-	case full:
-		p.fullOnly++
-	default:
-		p.neither++
-	}
-}
-
-func (p pairs) count() int { return p.both + p.deltaOnly + p.fullOnly + p.neither }
-
-func (p pairs) full() interval { return wilson(p.both+p.fullOnly, p.count()) }
+// pairs counts the questions that two arms both answered, and those that one, the other and both had right.
+type pairs struct{ all, delta, full, both int }
 
 // difference is the delta arm's recall less the full arm's, by Newcombe's score method for paired
 // proportions. Unlike the usual normal interval, it keeps its width when both arms are perfect.
 func (p pairs) difference() interval {
-	delta, full := wilson(p.both+p.deltaOnly, p.count()), p.full()
+	delta, full := wilson(p.delta, p.all), wilson(p.full, p.all)
 	phi := p.correlation()
 	combine := func(a, b float64) float64 { return math.Sqrt(max(0, a*a-2*phi*a*b+b*b)) }
 	value := delta.value - full.value
@@ -55,14 +36,13 @@ func (p pairs) difference() interval {
 
 // correlation is phi, with a continuity correction where it is positive.
 func (p pairs) correlation() float64 {
-	a, b, c, d := float64(p.both), float64(p.deltaOnly), float64(p.fullOnly), float64(p.neither)
-	margins := (a + b) * (c + d) * (a + c) * (b + d)
+	n, delta, full := float64(p.all), float64(p.delta), float64(p.full)
+	margins, cross := delta*(n-delta)*full*(n-full), n*float64(p.both)-delta*full
 	if margins == 0 {
 		return 0
 	}
-	cross := a*d - b*c
 	if cross > 0 {
-		cross = max(0, cross-float64(p.count())/2)
+		cross = max(0, cross-n/2)
 	}
 	return cross / math.Sqrt(margins)
 }

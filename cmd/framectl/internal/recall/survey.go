@@ -1,120 +1,122 @@
 package recall
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"math/rand/v2"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/traces"
 )
 
 // survey is one pass over the trace, from which the stretches to ask about are chosen.
 type survey struct {
-	wakes    []surveyedWake
+	service  pb.FrameServiceClient
+	random   *rand.Rand
+	turns    []surveyedTurn
 	everSeen map[string]bool // row names
+
+	chosen     []stretch
+	candidates []*question // that the chosen stretches can end in
 }
 
-type surveyedWake struct {
+type surveyedTurn struct {
 	request *pb.FrameStreamRequest // its state, and the options in force
-	// deltas is how many compact deltas in a row, with no refresh, end at this wake.
+	// deltas is how many compact deltas in a row, with no refresh, end at this turn.
 	deltas int
-	// changes counts the facts that are new or gone since the wake before.
-	changes [topicCount]int
+	// changes counts the facts that are new or gone since the turn before.
+	changes map[topic]int
 	uses    int // by the stretches chosen so far
 	ends    bool
 }
 
-// stretch is the wakes of one conversation: a keyframe at first, then deltas up to last.
+// stretch is the turns of one conversation: a keyframe at first, then deltas up to last.
 type stretch struct{ first, last int }
 
-// recorder keeps the last request that a source gave.
-type recorder struct {
-	replay.Source
-	last *pb.FrameStreamRequest
-}
-
-func (r *recorder) NextRequest() (*pb.FrameStreamRequest, error) {
-	request, err := r.Source.NextRequest()
-	if err != nil {
-		return nil, err
-	}
-	// Panes would restate the facts that are asked about, and holds would force keyframes.
-	r.last = &pb.FrameStreamRequest{State: request.GetState(), Options: request.GetOptions()}
-	return r.last, nil
-}
-
-func takeSurvey(ctx context.Context, service pb.FrameServiceClient, trace replay.Source, given *pb.Options) (*survey, error) {
-	options := Compact.options(given)
-	options.RefreshAfter = proto.Uint32(0)
-	var (
-		s       = &survey{everSeen: map[string]bool{}}
-		source  = &recorder{Source: trace}
-		builder kernel.Builder
-		before  map[fact]bool
-	)
-	return s, replay.Run(ctx, service, source, options, func(response *pb.FrameStreamResponse) error {
-		wake := surveyedWake{request: source.last}
-		if response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
-			wake.deltas = s.wakes[len(s.wakes)-1].deltas + 1
+func (s *survey) take(ctx context.Context, trace *traces.Trace, given *pb.Options, patterns replay.Patterns) error {
+	agent, options := replay.NewAgent(s.service, 1), compact.options(given)
+	defer agent.Close()
+	options.RefreshAfter = new(uint32(0))
+	var builder kernel.Builder
+	var before map[fact]bool
+	return trace.Each(options, func(request *pb.FrameStreamRequest) error {
+		// Panes would restate the facts that are asked about, and holds would force keyframes.
+		turn := surveyedTurn{request: &pb.FrameStreamRequest{State: request.GetState(), Options: request.GetOptions()}, changes: map[topic]int{}}
+		frame, frameErr := agent.Frame(ctx, turn.request)
+		root, err := traces.Tree(&builder, turn.request)
+		if err := cmp.Or(frameErr, err); err != nil {
+			return trace.AtTurn(err)
 		}
-		now, err := readState(&builder, wake.request)
-		if err != nil {
-			return trace.Errorf("%w", err)
+		if patterns.Add(request.GetOptions(), frame); !isKeyframe(frame) {
+			turn.deltas = s.turns[len(s.turns)-1].deltas + 1
 		}
+		now := readState(root)
 		facts := make(map[fact]bool, len(now.facts))
 		for _, f := range now.facts {
 			if facts[f], s.everSeen[f.in.row] = true, true; !before[f] {
-				wake.changes[f.topic]++
+				turn.changes[f.topic]++
 			}
 		}
 		for f := range before {
 			if facts[f] {
 				continue
 			}
-			if wake.changes[f.topic]++; f.topic == Field && now.isUnknown(f.text) {
-				wake.changes[TurnedUnknown]++
+			if turn.changes[f.topic]++; f.topic == field && now.isUnknown(f.text) {
+				turn.changes[turnedUnknown]++
 			}
 		}
-		s.wakes, before = append(s.wakes, wake), facts
+		s.turns, before = append(s.turns, turn), facts
 		return nil
 	})
 }
 
-// choose picks a long stretch with changes of many kinds. The compact arm has no second keyframe in
-// it, which would resend everything.
-func (s *survey) choose(random *rand.Rand) (best stretch, found bool) {
-	var bestScore float64
-	for last, wake := range s.wakes {
-		option := stretch{last - min(wake.deltas, maxK), last}
-		score := s.worth(option) * (1 + random.Float64()/8) // so that seeds differ in their stretches too
-		if !wake.ends && score > bestScore {
-			best, bestScore, found = option, score, true
+// chooseAll picks long stretches with changes of many kinds. The compact arm has no second keyframe in
+// them, which would resend everything. With lapses set, it picks up to as many again for those.
+func (s *survey) chooseAll(ctx context.Context, most int, lapses bool) error {
+	for range most {
+		var best stretch
+		var bestScore float64
+		for last, turn := range s.turns {
+			option := stretch{last - min(turn.deltas, maxK), last}
+			score := s.worth(option) * (1 + s.random.Float64()/8) // so that seeds differ in their stretches too
+			if !turn.ends && score > bestScore {
+				best, bestScore = option, score
+			}
 		}
-	}
-	if found {
-		s.wakes[best.last].ends = true
-		for i := best.first; i <= best.last; i++ {
-			s.wakes[i].uses++
+		if bestScore == 0 {
+			break
 		}
+		s.choose(best)
 	}
-	return best, found
+	if !lapses {
+		return nil
+	}
+	return s.chooseLapsing(ctx, most)
 }
 
-// worth grows with a stretch's length, and with the changes on each topic in each band of k. Wakes
+func (s *survey) choose(part stretch) {
+	for _, q := range s.history(part).candidates(s.everSeen, s.random) {
+		q.conversation, s.candidates = len(s.chosen), append(s.candidates, q)
+	}
+	s.chosen, s.turns[part.last].ends = append(s.chosen, part), true
+	for i := part.first; i <= part.last; i++ {
+		s.turns[i].uses++
+	}
+}
+
+// worth grows with a stretch's length, and with the changes on each topic in each band of k. Turns
 // that another stretch has count for less.
 func (s *survey) worth(option stretch) float64 {
 	span, total := option.last-option.first, 1.0
 	for _, b := range bands {
-		for topic := range topicCount {
+		for _, topic := range topics {
 			var changes float64
 			for k := b.low; k <= b.high && k < span; k++ {
-				wake := &s.wakes[option.last-k]
-				changes += float64(wake.changes[topic]) / float64(1+8*wake.uses)
+				turn := &s.turns[option.last-k]
+				changes += float64(turn.changes[topic]) / float64(1+8*turn.uses)
 			}
 			total += math.Log1p(changes)
 		}
@@ -122,18 +124,4 @@ func (s *survey) worth(option stretch) float64 {
 	return total * float64(1+span)
 }
 
-func (s *survey) within(part stretch) []surveyedWake { return s.wakes[part.first : part.last+1] }
-
-// history follows the facts of a stretch.
-func (s *survey) history(part stretch) (*history, error) {
-	var builder kernel.Builder
-	h := &history{byText: map[string]*record{}}
-	for i, wake := range s.within(part) {
-		state, err := readState(&builder, wake.request)
-		if err != nil {
-			return nil, fmt.Errorf("wake %d: %w", part.first+i+1, err)
-		}
-		h.add(state)
-	}
-	return h, nil
-}
+func (s *survey) within(part stretch) []surveyedTurn { return s.turns[part.first : part.last+1] }

@@ -32,17 +32,17 @@ func (s *state) addText(text *notation.Node, in place) {
 		if !isAskableLine(line) {
 			continue
 		}
-		s.note(HasLine, in, yes, "whether %s has exactly the line «%s»", in.path, line)
+		s.note(hasLine, in, yes, "whether %s has exactly the line «%s»", in.path, line)
 		if i > 0 && lineCounts[lines[i-1]] == 1 && isAskableLine(lines[i-1]) {
-			s.note(NextLine, place{}, line, "the line that is next in %s after «%s»", in.path, lines[i-1])
+			s.note(nextLine, place{}, line, "the line that is next in %s after «%s»", in.path, lines[i-1])
 		}
 		if i == len(lines)-1 {
-			s.note(NextLine, place{}, line, "the line that is last in %s", in.path)
+			s.note(nextLine, place{}, line, "the line that is last in %s", in.path)
 		}
 		// Most of a line's pairs outlive an edit, so one question has the old wording and then the new.
 		for _, pair := range pairs[i] {
 			if pairCounts[pair] == 1 && !strings.ContainsFunc(pair, unicode.IsNumber) {
-				s.facts = append(s.facts, fact{topic: Wording, text: fmt.Sprintf("the line of %s with the words «%s»", in.path, pair), answer: line, subject: in.path})
+				s.facts = append(s.facts, fact{topic: wording, text: fmt.Sprintf("the line of %s with the words «%s»", in.path, pair), answer: line, subject: in.path})
 			}
 		}
 	}

@@ -2,12 +2,7 @@ package replay
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
@@ -17,9 +12,8 @@ import (
 // largestRequest is the most that a server takes by default. A transcript must not push a request over it.
 const largestRequest = 4 << 20
 
-// Agent is a caller whose workers take turns on one history, each with its own stream.
+// Agent is a caller whose workers take turns on one history, each with its own FrameStream.
 type Agent struct {
-	service pb.FrameServiceClient
 	workers []worker
 	turn    int
 
@@ -28,41 +22,27 @@ type Agent struct {
 }
 
 type worker struct {
-	stream  pb.FrameService_FrameStreamClient
+	Stream[pb.FrameStreamRequest, pb.FrameStreamResponse]
 	options *pb.Options // of its stream
 }
 
 // NewAgent returns an agent with an empty history.
 func NewAgent(service pb.FrameServiceClient, workers int) *Agent {
-	return &Agent{service: service, workers: make([]worker, workers)}
+	a := &Agent{workers: make([]worker, workers)}
+	for i := range a.workers {
+		a.workers[i].Open = service.FrameStream
+	}
+	return a
 }
 
 // Compact empties the history.
 func (a *Agent) Compact() { a.holds, a.transcript = "", nil }
 
-// Frame gives a wake to the next worker, and keeps its frame unless that is transient. Unless the wake
+// Frame gives a turn to the next worker, and keeps its frame unless that is transient. Unless the turn
 // itself says what the model holds, the request says what the history has.
-func (a *Agent) Frame(ctx context.Context, wake *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
-	w := &a.workers[a.turn]
-	a.turn = (a.turn + 1) % len(a.workers)
-	response, err := w.exchange(ctx, a.service, a.request(wake))
-	if err != nil {
-		return nil, err
-	}
-	if response.GetTransient() {
-		return response, nil
-	}
-	if response.GetKind() == pb.FrameKind_FRAME_KIND_KEYFRAME {
-		a.transcript = nil
-	}
-	if a.holds = response.GetDigest(); len(a.workers) > 1 {
-		a.transcript = append(a.transcript, guards.Block(response.GetText()))
-	}
-	return response, nil
-}
-
-func (a *Agent) request(wake *pb.FrameStreamRequest) *pb.FrameStreamRequest {
-	request := proto.CloneOf(wake)
+func (a *Agent) Frame(ctx context.Context, turn *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
+	w, request := &a.workers[a.turn%len(a.workers)], proto.CloneOf(turn)
+	a.turn++
 	switch {
 	case request.Holds != nil || request.Transcript != nil:
 	case len(a.workers) == 1:
@@ -72,53 +52,26 @@ func (a *Agent) request(wake *pb.FrameStreamRequest) *pb.FrameStreamRequest {
 			request.Transcript.Frames = nil
 		}
 	}
-	return request
-}
-
-func (w *worker) exchange(ctx context.Context, service pb.FrameServiceClient, request *pb.FrameStreamRequest) (_ *pb.FrameStreamResponse, err error) {
-	if w.stream == nil {
-		if w.stream, err = service.FrameStream(ctx); err != nil {
-			return nil, Plainly(err)
-		}
-	}
 	if proto.Equal(request.GetOptions(), w.options) {
 		request.Options = nil
-	} else {
-		w.options = request.GetOptions()
 	}
-	return Exchange(w.stream, request)
+	w.options = turn.GetOptions()
+	frame, err := w.Exchange(ctx, request)
+	if err != nil || frame.GetTransient() {
+		return frame, err
+	}
+	if frame.GetKind() == pb.FrameKind_FRAME_KIND_KEYFRAME {
+		a.transcript = nil
+	}
+	if a.holds = frame.GetDigest(); len(a.workers) > 1 {
+		a.transcript = append(a.transcript, guards.Block(frame.GetText()))
+	}
+	return frame, nil
 }
 
 // Close ends the streams.
 func (a *Agent) Close() {
 	for _, w := range a.workers {
-		if w.stream != nil {
-			End(w.stream)
-		}
+		w.Close()
 	}
-}
-
-// Exchange sends a request, and returns its response.
-func Exchange[Request, Response any](stream grpc.BidiStreamingClient[Request, Response], request *Request) (*Response, error) {
-	// When the server has ended the stream, Send says only io.EOF, and Recv gives the status.
-	if err := stream.Send(request); err != nil && !errors.Is(err, io.EOF) {
-		return nil, Plainly(err)
-	}
-	response, err := stream.Recv()
-	return response, Plainly(err)
-}
-
-// End waits for a stream's end, which keeps the server from logging it as cancelled.
-func End[Request, Response any](stream grpc.BidiStreamingClient[Request, Response]) {
-	if stream.CloseSend() == nil {
-		_, _ = stream.Recv()
-	}
-}
-
-// Plainly words a call's error without gRPC's prefixes.
-func Plainly(err error) error {
-	if s := status.Convert(err); err != nil {
-		return fmt.Errorf("%s (%s)", s.Message(), s.Code())
-	}
-	return nil
 }

@@ -2,7 +2,6 @@ package replay
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -11,45 +10,42 @@ import (
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
-// Summary adds up a run. The zero Summary is ready to use.
+// Summary adds up a run.
 type Summary struct {
-	Frames, Deltas, Transient int
-	Keyframes                 map[pb.KeyframeReason]int
-	// Sent counts the kernel tokens of every frame, and Full those of the complete kernels.
-	Sent, Full  int
-	Approximate bool
+	Frames, Deltas, transient int
+	keyframes                 map[kernelframe.Reason]int
+	sent, full                int // the kernel tokens of every frame, and those of the complete kernels
+	approximate               bool
 }
 
-// Add is the Observer that counts a frame.
-func (s *Summary) Add(response *pb.FrameStreamResponse) error {
-	s.Frames++
-	s.Sent, s.Full = s.Sent+int(response.GetTokens().GetKernelSent()), s.Full+int(response.GetTokens().GetKernelFull())
-	s.Approximate = s.Approximate || response.GetTokens().GetApproximate()
-	if response.GetTransient() {
-		s.Transient++
+// NewSummary returns the summary of no frames.
+func NewSummary() *Summary { return &Summary{keyframes: map[kernelframe.Reason]int{}} }
+
+// Add counts a frame.
+func (s *Summary) Add(frame *pb.FrameStreamResponse) {
+	tokens := frame.GetTokens()
+	s.Frames, s.sent, s.full = s.Frames+1, s.sent+int(tokens.GetKernelSent()), s.full+int(tokens.GetKernelFull())
+	s.approximate = s.approximate || tokens.GetApproximate()
+	if frame.GetTransient() {
+		s.transient++
 	}
-	if response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
+	if frame.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
 		s.Deltas++
-		return nil
+	} else {
+		s.keyframes[kernelframe.Reason(frame.GetReason())]++
 	}
-	if s.Keyframes == nil {
-		s.Keyframes = map[pb.KeyframeReason]int{}
-	}
-	s.Keyframes[response.GetReason()]++
-	return nil
 }
 
-// Write prints the summary of a policy's frames.
-func (s *Summary) Write(out io.Writer, policy string) error {
+// Text sums up a policy's frames.
+func (s *Summary) Text(policy string) string {
 	var reasons []string
-	for _, reason := range slices.Sorted(maps.Keys(s.Keyframes)) {
-		reasons = append(reasons, fmt.Sprintf("%s %d", kernelframe.Reason(reason).String(), s.Keyframes[reason]))
+	for _, reason := range slices.Sorted(maps.Keys(s.keyframes)) {
+		reasons = append(reasons, fmt.Sprintf("%s %d", reason, s.keyframes[reason]))
 	}
-	text := fmt.Sprintf("frames     %d under the policy %s (%d transient)\nkeyframes  %d (%s)\n", s.Frames, policy, s.Transient, s.Frames-s.Deltas, strings.Join(reasons, ", "))
-	text += fmt.Sprintf("deltas     %d\ntokens     %d sent, against %d with a keyframe at every turn\n", s.Deltas, s.Sent, s.Full)
-	if s.Approximate {
+	text := fmt.Sprintf("frames     %d under the policy %s (%d transient)\nkeyframes  %d (%s)\n", s.Frames, policy, s.transient, s.Frames-s.Deltas, strings.Join(reasons, ", "))
+	text += fmt.Sprintf("deltas     %d\ntokens     %d sent, against %d with a keyframe at every turn\n", s.Deltas, s.sent, s.full)
+	if s.approximate {
 		text += "The counts are approximate: a word of over 1 KiB was counted in parts.\n"
 	}
-	_, err := io.WriteString(out, text)
-	return err
+	return text
 }

@@ -22,30 +22,16 @@ func TestSavedFramesStillVerify(t *testing.T) {
 		t.Fatal("no saved frames were found")
 	}
 	for _, path := range paths {
-		frames, err := traces.OpenValues(path)
-		if err == nil {
-			_, err = verify.Run(frames, nil, nil)
-			frames.Close()
-		}
-		if err != nil {
+		if _, _, err := verify.Run(path, &traces.Trace{}, nil); err != nil {
 			t.Error(err)
 		}
 	}
 }
 
 func TestFramesInFormat1VerifyAgainstTheirTrace(t *testing.T) {
-	frames, err := traces.OpenValues("testdata/v1-restated.jsonl")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer frames.Close()
-	wakes, err := traces.Open("testdata/traces/v1-restated.jsonl", true)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer wakes.Close()
-	if result, err := verify.Run(frames, wakes, nil); result.Frames != 3 || err != nil {
-		t.Errorf("%d frames verify: %v", result.Frames, err)
+	trace := &traces.Trace{Path: "testdata/traces/v1-restated.jsonl", Requests: true}
+	if count, _, err := verify.Run("testdata/v1-restated.jsonl", trace, nil); count != 3 || err != nil {
+		t.Errorf("%d frames verify: %v", count, err)
 	}
 }
 

@@ -4,8 +4,11 @@ package verify
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
+	"iter"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protojson"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
@@ -13,53 +16,45 @@ import (
 	"github.com/kernelframe/kernelframe/traces/compose"
 )
 
-// Result is the outcome of frames that all compose.
-type Result struct {
-	Frames   int
-	Complete []byte // the last complete kernel
-}
-
-// Run composes frames and checks each digest. If wakes is not nil, each composed kernel must also
-// equal its wake's state, as the options cut it. It stops at the first frame that fails, and names it.
-func Run(frames *traces.Values, wakes *traces.Trace, options *pb.Options) (Result, error) {
+// Run composes the frames in a file, checks each digest, and returns how many there are and the last complete kernel.
+// If the trace has a path, each composed kernel must also equal its turn's state, as the options cut it.
+func Run(path string, trace *traces.Trace, options *pb.Options) (count int, complete []byte, err error) {
 	var composer compose.Composer
-	inForce := options
-	for count := 0; ; count++ {
-		line, err := frames.Next()
-		if errors.Is(err, io.EOF) {
-			return Result{count, composer.Complete()}, expectEnd(wakes, count)
-		}
-		if err != nil {
-			return Result{}, err
-		}
-		var response pb.FrameStreamResponse
-		if err = cmp.Or(traces.NotAnArray(line), protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(line, &response)); err == nil {
-			err = composer.Add(&response)
-		}
-		if err == nil && wakes != nil {
-			var request *pb.FrameStreamRequest
-			if request, err = wakes.NextRequest(); errors.Is(err, io.EOF) {
-				err = errors.New("the trace has no wake for it")
-			} else if err == nil {
-				if own := request.GetOptions(); own != nil {
-					inForce = traces.Override(own, options)
-				}
-				request.Options = inForce
-				err = composer.SameState(request)
+	var traceErr error
+	nextTurn, stop := iter.Pull(func(yield func(*pb.FrameStreamRequest) bool) {
+		traceErr = trace.Each(options, func(turn *pb.FrameStreamRequest) error {
+			if !yield(turn) {
+				return io.EOF
 			}
+			return nil
+		})
+	})
+	defer stop()
+	check := func(line jsontext.Value) error {
+		var frame pb.FrameStreamResponse
+		if line.Kind() == '[' {
+			return traces.ErrArray
+		} else if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(line, &frame); err != nil {
+			return err
+		} else if err := composer.Add(&frame); err != nil || trace.Path == "" {
+			return err
+		} else if turn, found := nextTurn(); found {
+			return composer.SameState(turn)
 		}
-		if err != nil {
-			return Result{}, frames.Errorf("frame %d: %w", count+1, err)
-		}
+		return cmp.Or(traceErr, errors.New("the trace has no turn for it"))
 	}
-}
-
-func expectEnd(wakes *traces.Trace, frames int) error {
-	if wakes == nil {
+	frames := traces.Values{Path: path}
+	if err := frames.Each(func(line jsontext.Value) error {
+		count++
+		if err := check(line); err != nil {
+			return frames.Errorf("frame %d: %w", count, err)
+		}
 		return nil
+	}); err != nil || trace.Path == "" {
+		return count, composer.Complete(), err
 	}
-	if _, err := wakes.NextRequest(); !errors.Is(err, io.EOF) {
-		return wakes.Errorf("the frames end after %d, but the trace goes on", frames)
+	if _, found := nextTurn(); found {
+		return count, nil, trace.AtTurn(fmt.Errorf("the frames end after %d, but the trace goes on", count))
 	}
-	return nil
+	return count, composer.Complete(), traceErr
 }
