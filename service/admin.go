@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -21,4 +22,23 @@ func (s *Server) AdminHandler() http.Handler {
 		_, _ = w.Write([]byte("ok\n"))
 	})
 	return mux
+}
+
+// registerGauges adds the series that are read from the server's state at each scrape.
+func (s *Server) registerGauges() {
+	m, limits := s.metrics, s.config.Limits
+	m.Gauge("streams_active", "Open frame streams.", func() int { return s.gate.Usage().Streams })
+	m.Gauge("streams_limit", "The most open frame streams.", func() int { return limits.Streams })
+	m.Gauge("memory_held_bytes", "Memory held for connections, streams and frames.", func() int { return s.gate.Usage().MemoryBytes })
+	m.Gauge("memory_limit_bytes", "The most memory held.", func() int { return limits.MemoryBytes })
+	m.Gauge("connections_active", "Open gRPC and HTTP connections.", func() int { return s.gate.Usage().Connections })
+	if s.certs != nil {
+		m.Gauge("tls_certificate_expiry_timestamp_seconds", "When the server's certificate ends.", func() int {
+			return int(s.certs.Get().Certificates[0].Leaf.NotAfter.Unix())
+		})
+	}
+	m.CallerGauge("streams_active", "A caller's open frame streams.", s.gate.StreamsOf)
+	m.CallerGauge("streams_limit", "The most frame streams that a caller may open.", func(caller string) int {
+		return cmp.Or(s.policy.Callers()[caller], limits.Streams)
+	})
 }

@@ -17,13 +17,10 @@ import (
 )
 
 // inProcess makes frames as a stream does, from encoded requests, but with no transport.
-type inProcess struct {
-	service      *frameService
-	conversation *conversation
-}
+type inProcess struct{ *conversation }
 
 func newInProcess(service *frameService) inProcess {
-	return inProcess{service, service.newConversation("")}
+	return inProcess{&conversation{stream: service.newStream("")}}
 }
 
 func newBareService() *frameService { return newFrameService(Config{}.withDefaults()) }
@@ -32,7 +29,7 @@ func (p inProcess) frame(tb testing.TB, wire []byte) {
 	request := &pb.FrameStreamRequest{}
 	err := proto.Unmarshal(wire, request)
 	if err == nil {
-		_, err = p.service.respond(context.Background(), p.conversation, request)
+		_, err = p.respond(context.Background(), request)
 	}
 	if err != nil {
 		tb.Error(err)

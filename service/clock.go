@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -16,8 +15,12 @@ func landingTime(clock *pb.Clock) (*timestamppb.Timestamp, error) {
 	if vantage == nil && measured == nil && buffer == nil {
 		return nil, nil
 	}
-	if err := cmp.Or(checkDuration("clock.measured", measured), checkDuration("clock.buffer", buffer)); err != nil {
-		return nil, err
+	for i, d := range []*durationpb.Duration{measured, buffer} {
+		if place := [...]string{"clock.measured", "clock.buffer"}[i]; d.GetSeconds() < 0 || d.GetNanos() < 0 {
+			return nil, invalid(place, "negative duration")
+		} else if d != nil && !d.IsValid() {
+			return nil, invalid(place, "the duration is out of range")
+		}
 	}
 	if !vantage.IsValid() {
 		return nil, invalid("clock.vantage", "a valid time is needed")
@@ -30,14 +33,4 @@ func landingTime(clock *pb.Clock) (*timestamppb.Timestamp, error) {
 		return nil, invalid("clock", "the frame would land after the year 9999")
 	}
 	return landsAt, nil
-}
-
-func checkDuration(place string, d *durationpb.Duration) error {
-	switch {
-	case d.GetSeconds() < 0 || d.GetNanos() < 0:
-		return invalid(place, "negative duration")
-	case d != nil && !d.IsValid():
-		return invalid(place, "the duration is out of range")
-	}
-	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/kernelframe/kernelframe"
 )
 
 // Config sets up a Server. Every zero field has a default, so the zero Config has the default limits,
@@ -20,6 +22,26 @@ type Config struct {
 	// Version labels kernelframe_build_info.
 	Version string
 }
+
+// Limits bounds what one request, and all clients together, may ask of the server.
+type Limits struct {
+	RequestBytes  int
+	Depth         int
+	Cells         int
+	RenderedBytes int // the complete kernel together with the panes
+	Streams       int
+	MemoryBytes   int // held for connections, streams and frames in progress
+}
+
+// DefaultLimits returns the limits that docs/server.md states.
+func DefaultLimits() Limits {
+	turn := kernelframe.DefaultLimits()
+	return Limits{RequestBytes: 4 << 20, Depth: turn.Depth, Cells: turn.Cells, RenderedBytes: turn.RenderedBytes, Streams: 20_000, MemoryBytes: 704 << 20}
+}
+
+// ProcessBytes is a fit limit for the Go runtime: the memory held for clients, an eighth more for
+// garbage, and the vocabularies.
+func (l Limits) ProcessBytes() int64 { return int64(l.MemoryBytes)/8*9 + 64<<20 }
 
 // Timeouts bound how long a client may keep the server waiting.
 type Timeouts struct {

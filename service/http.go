@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -10,13 +9,12 @@ import (
 	"net/http"
 	"time"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/kernelframe/kernelframe"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/prompt"
 	"github.com/kernelframe/kernelframe/service/internal/admission"
+	"github.com/kernelframe/kernelframe/service/internal/metrics"
 	"github.com/kernelframe/kernelframe/service/internal/security"
 )
 
@@ -30,17 +28,10 @@ func (s *Server) Config() Config { return s.config }
 // The handler passes each request to Admit.
 func (s *Server) ServeWeb(listener net.Listener, handler http.Handler) error {
 	if listener = s.gate.Listener(listener); s.certs != nil {
-		listener = tls.NewListener(listener, s.certs.Config())
+		listener = tls.NewListener(listener, security.Current(s.certs))
 	}
-	s.web.Handler = handler
+	s.web.Handler, s.web.ErrorLog = handler, slog.NewLogLogger(s.config.Log.Handler(), slog.LevelDebug)
 	return s.web.Serve(listener)
-}
-
-func newWebServer(config Config) *http.Server {
-	return &http.Server{
-		ReadHeaderTimeout: handshakeTimeout, IdleTimeout: config.Timeouts.Idle, MaxHeaderBytes: 16 << 10,
-		ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelDebug),
-	}
 }
 
 // Exchange is one HTTP request. It counts as a stream, under the same limits.
@@ -68,7 +59,7 @@ func (e *HTTPError) Error() string { return e.Message }
 // Admit authenticates a request, and runs serve if there is room. It answers, counts and logs any error.
 func (s *Server) Admit(w http.ResponseWriter, r *http.Request, provider prompt.Provider, serve func(*Exchange) error) {
 	start, e := time.Now(), &Exchange{Provider: provider, server: s, traceparent: r.Header.Get("Traceparent")}
-	caller, err := s.policy.IdentifyBy(r.TLS, r.Header.Get(TokenHeader), TokenHeader+": TOKEN")
+	caller, err := s.policy.Identify(r.TLS, r.Header.Get(TokenHeader), TokenHeader+": TOKEN")
 	defer func() {
 		// ReverseProxy panics to cut a response short, as when the upstream does.
 		value := recover()
@@ -85,43 +76,32 @@ func (s *Server) Admit(w http.ResponseWriter, r *http.Request, provider prompt.P
 		return
 	}
 	e.Caller, e.IsAnonymous = caller.Name, s.policy == security.Policy{}
-	s.metrics.Callers.Label(caller.Name)
+	s.metrics.Meet(caller.Name)
 	if e.call, err = s.gate.OpenHTTP(w, r, caller); err == nil {
 		err = serve(e)
 	}
 }
 
+// conclude ends the request, answers its error if it has one, and returns the level for its line of the log.
 func (e *Exchange) conclude(w http.ResponseWriter, err error) slog.Level {
 	own, isOwn := errors.AsType[*HTTPError](err)
-	if _, isRefusal := errors.AsType[*prompt.Refusal](err); isRefusal {
-		err = &admission.Error{Cause: admission.Malformed, Message: err.Error()}
-	} else if _, isLarge := errors.AsType[*http.MaxBytesError](err); isLarge {
-		err = &admission.Error{Cause: admission.RequestSize, Message: "the request is over the request_size limit; see --max-request-bytes"}
-	} else if isOwn {
-		err = nil
-	}
-	var outcome *status.Status
 	if e.call == nil {
-		outcome = e.server.frames.refuse("", err)
-	} else if outcome = e.call.End(err); outcome.Code() == codes.OK && !isOwn {
+		err = e.server.frames.refuse("", err).Err()
+	} else if err = e.call.End(err); err == nil {
 		return slog.LevelInfo
 	}
-	if outcome.Code() == codes.OK {
-		e.server.metrics.CountRejection(e.Caller, own.Cause)
-	} else {
-		own = &HTTPError{Cause: causeIn(outcome.Err()), Message: outcome.Message()}
-		own.Status = map[codes.Code]int{codes.InvalidArgument: 400, codes.Unauthenticated: 401, codes.ResourceExhausted: 429, codes.Internal: 500}[outcome.Code()]
-		if own.Status = cmp.Or(own.Status, 503); own.Status == 429 && refusals[cause(own.Cause)].retry == retryNever {
-			own.Status = 413
-		}
+	why := causeIn(err)
+	code := verdictOn(why).http
+	if isOwn && own.Cause == why { // or else the call had been cut off already
+		code = own.Status
 	}
-	e.LogFields = append(e.LogFields, "status", own.Status, "cause", own.Cause)
-	headers, body := e.Provider.ErrorResponse(own.Status, "kernelframe: "+own.Message)
-	headers["Connection"] = "close" // or the server would wait for the rest of the body first
+	e.LogFields = append(e.LogFields, "status", code, "cause", why)
+	w.Header().Set("Connection", "close") // or the server would wait for the rest of the body first
+	headers, body := e.Provider.ErrorResponse(code, "kernelframe: "+status.Convert(err).Message())
 	for name, value := range headers {
 		w.Header().Set(name, value)
 	}
-	w.WriteHeader(own.Status)
+	w.WriteHeader(code)
 	_, _ = w.Write(body)
 	return slog.LevelWarn
 }
@@ -155,7 +135,7 @@ func (e *Exchange) work(t *Thread, request *pb.PromptStreamRequest, job func() e
 func (e *Exchange) Answer(ctx context.Context, request *pb.PromptStreamRequest) (response *pb.PromptStreamResponse, err error) {
 	t := &Thread{}
 	err = e.work(t, request, func() (err error) {
-		response, err = e.server.frames.answer(ctx, &t.prompts, request)
+		response, err = t.respond(ctx, request)
 		return err
 	})
 	if refusal := response.GetRefusal(); refusal != nil {
@@ -169,20 +149,11 @@ func (e *Exchange) Prepare(ctx context.Context, t *Thread, request *pb.PromptStr
 	for _, message := range rest {
 		request.Messages = append(request.Messages, string(message))
 	}
-	call, given := callOf(request), request.Turn
-	err = e.work(t, request, func() error {
-		if err := t.Read(int(request.Unchanged), rest); err != nil {
-			return err
+	err = e.work(t, request, func() (err error) {
+		if err = t.Read(int(request.Unchanged), rest); err == nil {
+			t.Options = optionsOf(request.Turn.Options)
+			turn, _, err = t.takeTurn(ctx, request, t.Prepare)
 		}
-		t.Options = optionsOf(given.Options)
-		_, err := e.server.frames.makeFrame(ctx, &t.stream, given, func(wake kernelframe.Wake) (_ kernelframe.Frame, err error) {
-			call.Wake = wake
-			if turn, err = t.Prepare(ctx, call); turn == nil {
-				return kernelframe.Frame{}, err
-			}
-			given.Holds, given.Miss = new(""), misses[turn.Miss] // as they are counted
-			return turn.Frame, err
-		})
 		return err
 	})
 	return turn, err
@@ -190,10 +161,10 @@ func (e *Exchange) Prepare(ctx context.Context, t *Thread, request *pb.PromptStr
 
 // CountSavings counts a turn's bill, or in shadow mode what is foretold of it.
 func (e *Exchange) CountSavings(model string, savings prompt.Savings, isForetold bool) {
-	forms := [2]string{"billed", "baseline"}
+	forms := metrics.Billed
 	if isForetold {
-		forms = [2]string{"shadow_foretold", "shadow_billed"}
+		forms = metrics.Foretold
 	}
-	e.server.metrics.CountBills(e.Caller, model, savings, forms)
+	e.server.metrics.CountSavings(e.Caller, model, savings, forms)
 	e.LogFields = append(e.LogFields, forms[0], int(savings.Billed), forms[1], int(savings.Baseline))
 }

@@ -22,17 +22,12 @@ func optionsOf(given *pb.Options) kernelframe.Options {
 		Round:     map[string]int{},
 		Resume:    given.GetResume(),
 	}
-	if given.CacheReadPrice != nil || given.CacheWritePrice != nil { // otherwise prepare plans with the model's own
-		options.Prices = new(kernelframe.DefaultPrices())
-	}
 	for pattern, decimals := range given.GetRound() {
 		options.Round[pattern] = int(decimals)
 	}
-	if given.CacheReadPrice != nil {
-		options.Prices.Read = given.GetCacheReadPrice()
-	}
-	if given.CacheWritePrice != nil {
-		options.Prices.Write = given.GetCacheWritePrice()
+	if read, write := given.CacheReadPrice, given.CacheWritePrice; read != nil || write != nil { // otherwise prepare plans with the model's own
+		usual := kernelframe.DefaultPrices()
+		options.Prices = &kernelframe.Prices{Read: *cmp.Or(read, &usual.Read), Write: *cmp.Or(write, &usual.Write)}
 	}
 	if given.RefreshAfter != nil {
 		options.RefreshAfter = cmp.Or(int(given.GetRefreshAfter()), kernelframe.Never)

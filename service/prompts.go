@@ -1,20 +1,32 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/kernelframe/kernelframe"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 	"github.com/kernelframe/kernelframe/prompt"
+	"github.com/kernelframe/kernelframe/service/internal/metrics"
 )
 
 // prompts is a PromptStream.
 type prompts struct {
 	prompt.Conversation
 	stream
-	hasLegend bool
+	hasLegend   bool
+	optionBytes int
+}
+
+// Footprint adds the options, which the conversation counts only once it has made a frame with them.
+func (c *prompts) Footprint() kernelframe.Footprint {
+	kept := c.Conversation.Footprint()
+	kept.Bytes += c.optionBytes
+	return kept
 }
 
 var misses = map[prompt.Miss]pb.Miss{
@@ -23,12 +35,10 @@ var misses = map[prompt.Miss]pb.Miss{
 
 func (s *frameService) PromptStream(call pb.FrameService_PromptStreamServer) error {
 	c := &prompts{Conversation: prompt.Conversation{Limits: s.limits}, stream: s.newStream(callerOf(call.Context()).Name)}
-	return serve(s, call, &c.stream, c, &c.Limits, func(ctx context.Context, request *pb.PromptStreamRequest) (*pb.PromptStreamResponse, error) {
-		return s.answer(ctx, c, request)
-	})
+	return serve(call, &c.stream, c, &c.Limits, c.respond)
 }
 
-func (s *frameService) answer(ctx context.Context, c *prompts, request *pb.PromptStreamRequest) (_ *pb.PromptStreamResponse, err error) {
+func (c *prompts) respond(ctx context.Context, request *pb.PromptStreamRequest) (_ *pb.PromptStreamResponse, err error) {
 	messages := make([][]byte, len(request.GetMessages()))
 	for i, message := range request.GetMessages() {
 		messages[i] = []byte(message)
@@ -39,16 +49,18 @@ func (s *frameService) answer(ctx context.Context, c *prompts, request *pb.Promp
 		}
 	}
 	if given := request.GetTurn().GetOptions(); given != nil {
-		c.Options = optionsOf(given)
+		const entryBytes = 64 // beside its text
+		entries := len(given.Sections) + len(given.Keys) + len(given.Omit) + len(given.Redact) + len(given.Round)
+		c.Options, c.optionBytes = optionsOf(given), proto.Size(given)+entryBytes*entries
 	}
 	response := &pb.PromptStreamResponse{}
 	switch action := request.GetAction(); action {
 	case pb.Action_ACTION_UNSPECIFIED, pb.Action_ACTION_PREPARE:
-		err = s.takeTurn(ctx, c, request, response, c.Prepare)
+		err = c.answer(ctx, request, response, c.Prepare)
 	case pb.Action_ACTION_APPEND:
-		err = s.takeTurn(ctx, c, request, response, c.Append)
+		err = c.answer(ctx, request, response, c.Append)
 	case pb.Action_ACTION_FRAME:
-		err = s.takeTurn(ctx, c, request, response, c.Frame)
+		err = c.answer(ctx, request, response, c.Frame)
 	case pb.Action_ACTION_CHECK:
 		var miss prompt.Miss
 		miss, err = c.Check(ctx, request.GetDigest())
@@ -65,38 +77,30 @@ func (s *frameService) answer(ctx context.Context, c *prompts, request *pb.Promp
 	if !c.hasLegend {
 		c.hasLegend, response.Legend = true, kernelframe.Legend
 	}
-	response.Savings = s.price(c.caller, request.GetObservations())
+	response.Savings = c.price(request.GetObservations())
 	return response, nil
 }
 
 // price passes over an observation that it cannot read, since that must not cost another conversation its turn.
-func (s *frameService) price(caller string, observations []*pb.Observation) *pb.Savings {
+func (c *stream) price(observations []*pb.Observation) *pb.Savings {
 	var total prompt.Savings
 	for _, observed := range observations {
 		if memory, err := prompt.DecodeMemory(observed.GetMemory()); err == nil {
 			savings := memory.Observe([]byte(observed.GetResponseJson()))
-			s.metrics.CountSavings(caller, memory.Model(), savings)
+			c.service.metrics.CountSavings(c.caller, memory.Model(), savings, metrics.Billed)
 			total.Add(savings)
 		}
 	}
 	return &pb.Savings{Billed: total.Billed, Baseline: total.Baseline, Turns: uint32(total.Turns)}
 }
 
-func (s *frameService) takeTurn(ctx context.Context, c *prompts, request *pb.PromptStreamRequest, response *pb.PromptStreamResponse,
-	act func(context.Context, prompt.Call) (*prompt.Turn, error),
-) (err error) {
-	if c.Memory, err = prompt.DecodeMemory(request.GetMemory()); err != nil {
-		return err
-	}
-	if answer := request.GetResponseJson(); answer != "" {
-		c.Observe([]byte(answer))
-	}
-	call, given := callOf(request), request.GetTurn()
-	if given == nil {
-		given = &pb.FrameStreamRequest{}
-	}
-	var turn *prompt.Turn
-	response.Frame, err = s.makeFrame(ctx, &c.stream, given, func(wake kernelframe.Wake) (_ kernelframe.Frame, err error) {
+// act is a Conversation's Prepare, Append or Frame.
+type act = func(context.Context, prompt.Call) (*prompt.Turn, error)
+
+// takeTurn makes, counts and traces the frame for a request.
+func (c *prompts) takeTurn(ctx context.Context, request *pb.PromptStreamRequest, act act) (turn *prompt.Turn, frame *pb.FrameStreamResponse, err error) {
+	call, given := callOf(request), cmp.Or(request.GetTurn(), &pb.FrameStreamRequest{})
+	frame, err = c.makeFrame(ctx, given, func(wake kernelframe.Wake) (_ kernelframe.Frame, err error) {
 		call.Wake = wake
 		if turn, err = act(ctx, call); turn == nil {
 			return kernelframe.Frame{}, err
@@ -104,17 +108,29 @@ func (s *frameService) takeTurn(ctx context.Context, c *prompts, request *pb.Pro
 		given.Holds, given.Transcript, given.Miss = new(""), nil, misses[turn.Miss] // as they are counted
 		return turn.Frame, err
 	})
+	return turn, frame, err
+}
+
+// answer takes a turn with the request's memory, and fills in the response.
+func (c *prompts) answer(ctx context.Context, request *pb.PromptStreamRequest, response *pb.PromptStreamResponse, act act) (err error) {
+	if c.Memory, err = prompt.DecodeMemory(request.GetMemory()); err != nil {
+		return err
+	}
+	if answer := request.GetResponseJson(); answer != "" {
+		c.Observe([]byte(answer))
+	}
+	turn, frame, err := c.takeTurn(ctx, request, act)
 	if err != nil {
 		return err
 	}
-	response.Frame.Legend = ""
+	response.Frame, frame.Legend = frame, ""
 	response.Betas, response.Stale, response.Miss, response.Memory = turn.Betas, turn.Stale, misses[turn.Miss], c.Memory.Encode()
 	response.Holding = convert[uint32](turn.Holding)
 	for _, w := range turn.Warnings {
 		response.Warnings = append(response.Warnings, &pb.Warning{Cause: w.Cause, Message: w.Message, After: uint32(w.After)})
 	}
 	if applies(request) {
-		send, keep, err := turn.Apply(call.Request)
+		send, keep, err := turn.Apply([]byte(request.GetRequestJson()))
 		response.SendJson, response.KeepJson = string(send), string(keep)
 		return err
 	}

@@ -238,6 +238,15 @@ func TestAForgedMemoryOrObservationDoesNoHarm(t *testing.T) {
 	}
 }
 
+func TestOptionsAreChargedBeforeAnyFrameUsesThem(t *testing.T) {
+	server := servertest.Start(t, service.Config{})
+	options := &pb.Options{Omit: []string{strings.Repeat("a", 1<<20)}}
+	openPrompts(t, server).ask(&promptRequest{Action: pb.Action_ACTION_READ, Turn: &pb.FrameStreamRequest{Options: options}})
+	if held := server.Metric(memoryHeld); held < 1<<20 {
+		t.Errorf("the options are not among the %v bytes held", held)
+	}
+}
+
 func TestFrameStreamRefusesThePolicyAuto(t *testing.T) {
 	request := servertest.JSON("{}")
 	request.Options = &pb.Options{Policy: pb.CachePolicy_CACHE_POLICY_AUTO}

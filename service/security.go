@@ -3,12 +3,13 @@ package service
 import (
 	"context"
 	"errors"
-	"time"
 
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/peer"
 
 	"github.com/kernelframe/kernelframe/service/internal/admission"
-	"github.com/kernelframe/kernelframe/service/internal/metrics"
 	"github.com/kernelframe/kernelframe/service/internal/security"
 )
 
@@ -27,8 +28,6 @@ func (s Security) Protects() bool {
 	return s.CertFile != "" && (s.ClientCAFile != "" || s.TokensFile != "")
 }
 
-const pollPeriod = 500 * time.Millisecond
-
 func (s *Server) loadSecurity(files Security) (err error) {
 	if (files.CertFile == "") != (files.KeyFile == "") || files.ClientCAFile != "" && files.CertFile == "" {
 		return errors.New("TLS needs both a certificate and its key")
@@ -45,32 +44,22 @@ func (s *Server) loadSecurity(files Security) (err error) {
 	return err
 }
 
-// followFiles reloads the certificates and the tokens until ctx ends.
-func (s *Server) followFiles(ctx context.Context) {
-	ticker := time.NewTicker(pollPeriod)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		if s.certs != nil {
-			s.poll(metrics.FilesTLS, s.certs.Poll, "the old files stay in use")
-		}
-		if s.policy.Tokens != nil {
-			s.poll(metrics.FilesTokens, s.policy.Tokens.Poll, "only the tokens on sound lines count")
-		}
+// pollFiles reloads the certificates and the tokens if they have changed, and starts the series of new callers.
+func (s *Server) pollFiles() {
+	s.poll("tls", s.certs.Poll, "the old files stay in use")
+	s.poll("tokens", s.policy.Tokens.Poll, "only the tokens on sound lines count")
+	for name := range s.policy.Callers() {
+		s.metrics.Meet(name)
 	}
 }
 
 func (s *Server) poll(files string, poll func() (bool, error), afterFault string) {
-	switch tried, err := poll(); {
-	case err != nil:
-		s.metrics.ReloadFailing.WithLabelValues(files).Set(1)
+	failing := s.metrics.ReloadFailing.WithLabelValues(files)
+	if tried, err := poll(); err != nil {
+		failing.Set(1)
 		s.config.Log.Error("reload failed, so "+afterFault, "files", files, "error", err)
-	case tried:
-		s.metrics.ReloadFailing.WithLabelValues(files).Set(0)
+	} else if tried {
+		failing.Set(0)
 		s.config.Log.Info("reloaded", "files", files)
 	}
 }
@@ -79,11 +68,13 @@ type callerKey struct{}
 
 // authenticate is the function behind go-grpc-middleware's auth interceptors.
 func (s *Server) authenticate(ctx context.Context) (context.Context, error) {
-	caller, err := s.policy.Identify(ctx)
+	from, _ := peer.FromContext(ctx)
+	info, _ := from.AuthInfo.(credentials.TLSInfo)
+	bearer, _ := auth.AuthFromMD(ctx, "bearer")
+	caller, err := s.policy.Identify(&info.State, bearer, "authorization: Bearer TOKEN")
 	if err != nil {
 		return nil, s.frames.refuse("", err).Err()
 	}
-	s.metrics.Callers.Label(caller.Name)
 	logging.AddFields(ctx, logging.Fields{"caller", caller.Name})
 	return context.WithValue(ctx, callerKey{}, caller), nil
 }

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"crypto/tls"
 	"net"
 	"net/http"
 	"sync"
@@ -23,6 +24,7 @@ import (
 
 const (
 	handshakeTimeout = 10 * time.Second
+	pollPeriod       = 500 * time.Millisecond
 	// minPingPeriod is half of the 10 s that clients are promised, since pings can bunch up.
 	minPingPeriod = 5 * time.Second
 )
@@ -37,7 +39,7 @@ type Server struct {
 	frames  *frameService
 	metrics *metrics.Metrics
 	policy  security.Policy
-	certs   *security.Certificates // nil without TLS
+	certs   *security.Reloaded[tls.Config] // nil without TLS
 
 	stopBackground context.CancelFunc
 }
@@ -49,7 +51,8 @@ func NewServer(config Config) (*Server, error) {
 		return nil, err
 	}
 	frames := newFrameService(config)
-	s := &Server{config: config, web: newWebServer(config), health: health.NewServer(), frames: frames, metrics: frames.metrics}
+	s := &Server{config: config, health: health.NewServer(), frames: frames, metrics: frames.metrics}
+	s.web = &http.Server{ReadHeaderTimeout: handshakeTimeout, IdleTimeout: config.Timeouts.Idle, MaxHeaderBytes: admission.MaxHeaderBytes}
 	if err := s.loadSecurity(config.Security); err != nil {
 		return nil, err
 	}
@@ -72,12 +75,24 @@ func NewServer(config Config) (*Server, error) {
 	s.health.SetServingStatus(pb.FrameService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
 	s.metrics.RPCs.InitializeMetrics(s.grpc)
 	s.registerGauges()
+	s.pollFiles()
 
 	var background context.Context
 	background, s.stopBackground = context.WithCancel(context.Background())
-	go s.gate.Watch(background)
-	go s.followFiles(background)
+	go repeat(background, s.gate.SweepPeriod(), s.gate.Sweep)
+	go repeat(background, pollPeriod, s.pollFiles)
 	return s, nil
+}
+
+// repeat runs job once in each period, until ctx ends.
+func repeat(ctx context.Context, period time.Duration, job func()) {
+	for ticks := time.Tick(period); ; job() {
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 func (s *Server) options() []grpc.ServerOption {
@@ -92,7 +107,7 @@ func (s *Server) options() []grpc.ServerOption {
 		}),
 	)
 	if s.certs != nil {
-		options = append(options, grpc.Creds(credentials.NewTLS(s.certs.Config())))
+		options = append(options, grpc.Creds(credentials.NewTLS(security.Current(s.certs))))
 	}
 	return append(options, s.interceptors()...)
 }
@@ -107,22 +122,14 @@ func (s *Server) Unready() { s.health.Shutdown() }
 // ctx ends it cuts off the clients that are left, and reports that it had to.
 func (s *Server) Drain(ctx context.Context) (clean bool) {
 	s.Unready()
-	stopped := make(chan struct{})
-	go func() {
-		var both sync.WaitGroup
-		both.Go(func() { _ = s.web.Shutdown(context.Background()) }) // Stop ends the wait
-		both.Go(s.grpc.GracefulStop)
-		both.Wait()
-		close(stopped)
-	}()
-	s.gate.Drain()
 	defer s.Stop()
-	select {
-	case <-stopped:
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	callOff := context.AfterFunc(ctx, s.Stop)
+	var both sync.WaitGroup
+	both.Go(func() { _ = s.web.Shutdown(ctx) })
+	both.Go(s.grpc.GracefulStop)
+	s.gate.Drain()
+	both.Wait()
+	return callOff() && ctx.Err() == nil
 }
 
 // Stop closes the listeners and every connection at once.

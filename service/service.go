@@ -12,7 +12,6 @@ import (
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/kernelframe/kernelframe"
@@ -39,7 +38,7 @@ type frameService struct {
 
 func newFrameService(config Config) *frameService {
 	limits := kernelframe.Limits{Depth: config.Limits.Depth, Cells: config.Limits.Cells, RenderedBytes: config.Limits.RenderedBytes}
-	s := &frameService{limits: limits, log: config.Log, metrics: metrics.New(causes())}
+	s := &frameService{limits: limits, log: config.Log, metrics: metrics.New(config.Version, causes())}
 	if config.Tracing != nil {
 		s.tracer = config.Tracing.Tracer("kernelframe")
 	}
@@ -48,13 +47,14 @@ func newFrameService(config Config) *frameService {
 
 // stream is what the server knows of one stream, of either kind.
 type stream struct {
-	seq    uint64
-	caller string
-	usage  metrics.Usage
+	service *frameService
+	seq     uint64
+	caller  string
+	usage   metrics.Usage
 }
 
 func (s *frameService) newStream(caller string) stream {
-	return stream{caller: caller, usage: s.metrics.NewUsage(caller)}
+	return stream{service: s, caller: caller, usage: s.metrics.NewUsage(caller)}
 }
 
 // conversation is a FrameStream.
@@ -63,64 +63,53 @@ type conversation struct {
 	stream
 }
 
-func (s *frameService) newConversation(caller string) *conversation {
-	return &conversation{kernelframe.Session{Limits: s.limits}, s.newStream(caller)}
-}
-
 func (s *frameService) FrameStream(call pb.FrameService_FrameStreamServer) error {
-	c := s.newConversation(callerOf(call.Context()).Name)
-	return serve(s, call, &c.stream, c, &c.Limits, func(ctx context.Context, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
-		return s.respond(ctx, c, request)
-	})
+	c := &conversation{kernelframe.Session{Limits: s.limits}, s.newStream(callerOf(call.Context()).Name)}
+	return serve(call, &c.stream, c, &c.Limits, c.respond)
 }
 
 // serve answers each request of a stream in turn.
-func serve[Request, Response any](s *frameService, call grpc.BidiStreamingServer[Request, Response], known *stream,
+func serve[Request, Response any](call grpc.BidiStreamingServer[Request, Response], known *stream,
 	kept admission.Keeper, limits *kernelframe.Limits, respond func(context.Context, *Request) (*Response, error),
-) error {
+) (err error) {
 	ctx := call.Context()
-	defer func() { logging.AddFields(ctx, known.usage.LogFields()) }()
 	accounts := admission.CallOf(ctx) // nil on a server that is not ours
-	for {
+	for err == nil {
 		var response *Response
 		request := new(Request)
 		job := func() (err error) {
 			response, err = respond(ctx, request)
 			return err
 		}
-		var err error
 		if accounts != nil {
-			err = accounts.Handle(any(request).(proto.Message), kept, limits, job)
+			err = accounts.Handle(any(request).(proto.Message), kept, limits, job) // admission's interceptor makes a status of it
 		} else if err = call.RecvMsg(request); err == nil {
-			err = job()
-			if _, isStatus := status.FromError(err); !isStatus {
-				err = s.refuse("", err).Err()
+			if err = job(); err != nil {
+				err = known.service.refuse("", err).Err()
 			}
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
 		}
 		if err == nil {
 			err = call.Send(response)
 		}
-		if err != nil {
-			return err // admission's interceptor makes a status of it
-		}
 	}
+	if logging.AddFields(ctx, known.usage.LogFields()); errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
-func (s *frameService) respond(ctx context.Context, c *conversation, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
+func (c *conversation) respond(ctx context.Context, request *pb.FrameStreamRequest) (*pb.FrameStreamResponse, error) {
 	if given := request.GetOptions(); given != nil {
 		c.Options = optionsOf(given)
 	}
-	return s.makeFrame(ctx, &c.stream, request, func(wake kernelframe.Wake) (kernelframe.Frame, error) { return c.Next(ctx, wake) })
+	return c.makeFrame(ctx, request, func(wake kernelframe.Wake) (kernelframe.Frame, error) { return c.Next(ctx, wake) })
 }
 
 // makeFrame has next make the frame for a request, and counts and traces it.
-func (s *frameService) makeFrame(ctx context.Context, c *stream, request *pb.FrameStreamRequest,
+func (c *stream) makeFrame(ctx context.Context, request *pb.FrameStreamRequest,
 	next func(kernelframe.Wake) (kernelframe.Frame, error),
 ) (_ *pb.FrameStreamResponse, err error) {
-	start := time.Now()
+	s, start := c.service, time.Now()
 	var frame kernelframe.Frame
 	if s.tracer != nil {
 		span := startSpan(ctx, s.tracer, request)
@@ -139,16 +128,12 @@ func (s *frameService) makeFrame(ctx context.Context, c *stream, request *pb.Fra
 		s.metrics.CountTrip(trip)
 		s.log.Error("a guard refused a frame", "error", trip)
 	}
-	if err != nil && ctx.Err() != nil {
-		return nil, status.FromContextError(ctx.Err()).Err()
-	}
 	if err != nil {
 		return nil, err
 	}
 	c.seq++
 	response := responseOf(&frame, c.seq)
 	response.LandsAt = landsAt
-	c.usage.Count(request, &frame)
-	s.metrics.CountFrame(&frame, time.Since(start))
+	c.usage.Count(request, &frame, time.Since(start))
 	return response, nil
 }

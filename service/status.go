@@ -1,7 +1,10 @@
 package service
 
 import (
+	"context"
 	"errors"
+	"net/http"
+	"slices"
 	"strings"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
@@ -9,83 +12,79 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/kernelframe/kernelframe/kernel"
+	"github.com/kernelframe/kernelframe/prompt"
 	"github.com/kernelframe/kernelframe/service/internal/admission"
 )
 
-// cause says why a stream was ended. It labels the rejections metric, and in capitals it is the
-// reason of the status's ErrorInfo.
-type cause = admission.Cause
-
-const causeInternal cause = "internal"
-
-// The causes that only the gateway gives: its frame store or its upstream cannot be reached.
+// A cause says why a stream was ended. It labels the rejections metric, and in capitals it is the reason of the
+// status's ErrorInfo. Only the gateway gives these two: its frame store or its upstream cannot be reached.
 const (
 	CauseStore    = "store"
 	CauseUpstream = "upstream"
+	causeInternal = "internal"
 )
 
-// What a client should do about a refusal, as the ErrorInfo's "retry" metadata says it.
-const (
-	retryNever     = "never"
-	retryElsewhere = "elsewhere"
-)
-
-// refusals is the one mapping from causes to statuses.
-var refusals = map[cause]struct {
-	code  codes.Code
-	retry string
-}{
-	admission.RequestSize:       {codes.ResourceExhausted, retryNever},
-	admission.Malformed:         {codes.InvalidArgument, retryNever},
-	cause(kernel.LimitDepth):    {codes.ResourceExhausted, retryNever},
-	cause(kernel.LimitCells):    {codes.ResourceExhausted, retryNever},
-	cause(kernel.LimitRendered): {codes.ResourceExhausted, retryNever},
-	cause(kernel.LimitEntries):  {codes.ResourceExhausted, retryNever},
-	admission.Unauthenticated:   {codes.Unauthenticated, retryNever},
-	admission.Streams:           {codes.ResourceExhausted, retryElsewhere},
-	admission.CallerStreams:     {codes.ResourceExhausted, retryElsewhere},
-	admission.Memory:            {codes.ResourceExhausted, retryElsewhere},
-	admission.Connections:       {codes.ResourceExhausted, retryElsewhere},
-	admission.Idle:              {codes.Unavailable, retryElsewhere},
-	admission.SlowRequest:       {codes.Unavailable, retryElsewhere},
-	admission.SlowReader:        {codes.Unavailable, retryElsewhere},
-	admission.MaxAge:            {codes.Unavailable, retryElsewhere},
-	admission.Draining:          {codes.Unavailable, retryElsewhere},
-	causeInternal:               {codes.Internal, retryElsewhere},
+// verdict is how some causes are answered. Retry is what a client should do, as the ErrorInfo's metadata says it.
+type verdict struct {
+	code   codes.Code
+	http   int
+	retry  string
+	causes []string
 }
 
-func causes() (names []string) {
-	for why := range refusals {
-		names = append(names, string(why))
+// verdicts is the one mapping from causes to statuses.
+var verdicts = []verdict{
+	{codes.Unavailable, http.StatusServiceUnavailable, "elsewhere", []string{
+		admission.Idle, admission.SlowRequest, admission.SlowReader, admission.MaxAge, admission.Draining, CauseStore, CauseUpstream,
+	}},
+	{codes.ResourceExhausted, http.StatusRequestEntityTooLarge, "never", []string{
+		admission.RequestSize, string(kernel.LimitDepth), string(kernel.LimitCells), string(kernel.LimitRendered), string(kernel.LimitEntries),
+	}},
+	{codes.ResourceExhausted, http.StatusTooManyRequests, "elsewhere", []string{admission.Streams, admission.CallerStreams, admission.Memory, admission.Connections}},
+	{codes.InvalidArgument, http.StatusBadRequest, "never", []string{admission.Malformed}},
+	{codes.Unauthenticated, http.StatusUnauthorized, "never", []string{admission.Unauthenticated}},
+	{codes.Internal, http.StatusInternalServerError, "elsewhere", []string{causeInternal}},
+}
+
+// verdictOn gives the first verdict if there is no cause, as when a caller has left.
+func verdictOn(cause string) verdict {
+	return verdicts[max(0, slices.IndexFunc(verdicts, func(v verdict) bool { return slices.Contains(v.causes, cause) }))]
+}
+
+func causes() (all []string) {
+	for _, v := range verdicts {
+		all = append(all, v.causes...)
 	}
-	return append(names, CauseStore, CauseUpstream)
+	return all
 }
 
 func invalid(place, problem string) error { return &kernel.InputError{Place: place, Problem: problem} }
 
 // refuse counts an error, and returns the status that ends its stream. Caller may be empty.
 func (s *frameService) refuse(caller string, err error) *status.Status {
-	why, message := causeInternal, "the server could not make a proven frame"
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return status.FromContextError(err) // the caller has left, which is no refusal
+	}
+	why, message := admission.Malformed, err.Error()
 	if limit, ok := errors.AsType[*kernel.LimitError](err); ok {
-		why, message = cause(limit.Limit), err.Error()
-	} else if _, ok := errors.AsType[*kernel.InputError](err); ok {
-		why, message = admission.Malformed, err.Error()
+		why = string(limit.Limit)
 	} else if refused, ok := errors.AsType[*admission.Error](err); ok {
-		why, message = refused.Cause, err.Error()
-	} else {
+		why = refused.Cause
+	} else if own, ok := errors.AsType[*HTTPError](err); ok {
+		why = own.Cause
+	} else if errors.As(err, new(*http.MaxBytesError)) {
+		why, message = admission.RequestSize, "the request is over the request_size limit; see --max-request-bytes"
+	} else if !errors.As(err, new(*kernel.InputError)) && !errors.As(err, new(*prompt.Refusal)) {
+		why, message = causeInternal, "the server could not make a proven frame"
 		s.log.Error("no frame could be made", "caller", caller, "error", err)
 	}
-	s.metrics.CountRejection(caller, string(why))
-	refusal := status.New(refusals[why].code, message)
-	detailed, err := refusal.WithDetails(&errdetails.ErrorInfo{
-		Domain:   "kernelframe",
-		Reason:   strings.ToUpper(string(why)),
-		Metadata: map[string]string{"retry": refusals[why].retry},
+	s.metrics.CountRejection(caller, why)
+	v := verdictOn(why)
+	// This fails only for the code OK.
+	refusal, _ := status.New(v.code, message).WithDetails(&errdetails.ErrorInfo{
+		Domain: "kernelframe", Reason: strings.ToUpper(why), Metadata: map[string]string{"retry": v.retry},
 	})
-	if err != nil {
-		return refusal
-	}
-	return detailed
+	return refusal
 }
 
 // causeIn returns the cause of a status that refuse made, or "".

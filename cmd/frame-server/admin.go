@@ -7,11 +7,14 @@ import (
 	"net/http"
 	"net/http/pprof"
 	"time"
+
+	"golang.org/x/net/netutil"
 )
 
 const adminTimeout = 10 * time.Second
 
-func newAdminServer(pages http.Handler, withPprof bool, log *slog.Logger) *http.Server {
+// serveAdmin asks for no credentials, so it bounds its connections and their time.
+func serveAdmin(listener net.Listener, pages http.Handler, withPprof bool, log *slog.Logger) error {
 	mux := http.NewServeMux()
 	mux.Handle("/", pages)
 	if withPprof {
@@ -19,7 +22,7 @@ func newAdminServer(pages http.Handler, withPprof bool, log *slog.Logger) *http.
 		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
 		mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
 	}
-	return &http.Server{
+	server := &http.Server{
 		Handler:        mux,
 		ReadTimeout:    adminTimeout,
 		WriteTimeout:   3 * adminTimeout, // pprof extends it by a profile's length
@@ -27,19 +30,16 @@ func newAdminServer(pages http.Handler, withPprof bool, log *slog.Logger) *http.
 		MaxHeaderBytes: 16 << 10,
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
+	return server.Serve(netutil.LimitListener(listener, 256))
 }
 
 // checkReady is the health check of an image that has no shell and no curl.
 func checkReady(metricsListen string) error {
-	host, port, err := net.SplitHostPort(metricsListen)
-	if err != nil {
+	if _, _, err := net.SplitHostPort(metricsListen); err != nil {
 		return fmt.Errorf("--metrics-listen: %w", err)
 	}
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
 	client := http.Client{Timeout: adminTimeout, Transport: &http.Transport{}} // with no proxy
-	page, err := client.Get("http://" + net.JoinHostPort(host, port) + "/readyz")
+	page, err := client.Get("http://" + metricsListen + "/readyz")             // Go dials this machine for an unspecified host
 	if err != nil {
 		return err
 	}

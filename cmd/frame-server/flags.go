@@ -7,7 +7,6 @@ import (
 	"math"
 	"net"
 	"runtime/debug"
-	"strconv"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -29,16 +28,16 @@ type flags struct {
 	StoreTTL   time.Duration     `group:"Gateway" name:"store-ttl" default:"168h" help:"Forget a thread's frames this long after its last request."`
 	Shadow     bool              `group:"Gateway" help:"Forward each request as it came, and report what frames would have saved."`
 
-	MaxRequestBytes  byteCount `group:"Limits" default:"${request}" help:"Size of one request."`
-	MaxDepth         int       `group:"Limits" default:"${depth}" help:"Nesting in a state."`
-	MaxCells         int       `group:"Limits" default:"${cells}" help:"Cells in a kernel."`
-	MaxRenderedBytes byteCount `group:"Limits" default:"${rendered}" help:"Size of the complete kernel and the panes, as text."`
-	MaxStreams       int       `group:"Limits" default:"${streams}" help:"Open streams."`
-	MaxMemoryBytes   byteCount `group:"Limits" default:"${memory}" help:"Memory held for clients. Give the process an eighth more, and 128 MiB."`
+	MaxRequestBytes  byteCount `group:"Limits" default:"4MiB" help:"Size of one request."`
+	MaxDepth         int       `group:"Limits" default:"512" help:"Nesting in a state."`
+	MaxCells         int       `group:"Limits" default:"500000" help:"Cells in a kernel."`
+	MaxRenderedBytes byteCount `group:"Limits" default:"8MiB" help:"Size of the complete kernel and the panes, as text."`
+	MaxStreams       int       `group:"Limits" default:"20000" help:"Open streams."`
+	MaxMemoryBytes   byteCount `group:"Limits" default:"704MiB" help:"Memory held for clients. Give the process an eighth more, and 128 MiB."`
 
-	IdleTimeout      time.Duration `group:"Time" default:"${idle}" help:"Close a stream that has had no request for this long."`
-	SendTimeout      time.Duration `group:"Time" default:"${send}" help:"Cut off a client that takes this long to read a response, or to finish a request."`
-	Keepalive        time.Duration `group:"Time" default:"${keepalive}" help:"Ping a peer that is silent for this long, and give it as long to answer."`
+	IdleTimeout      time.Duration `group:"Time" default:"1h" help:"Close a stream that has had no request for this long."`
+	SendTimeout      time.Duration `group:"Time" default:"30s" help:"Cut off a client that takes this long to read a response, or to finish a request."`
+	Keepalive        time.Duration `group:"Time" default:"30s" help:"Ping a peer that is silent for this long, and give it as long to answer."`
 	MaxStreamAge     time.Duration `group:"Time" default:"0" help:"Ask a stream to move after about this long. 0 is never."`
 	MaxConnectionAge time.Duration `group:"Time" default:"5m" help:"Have clients put new streams on a new connection after about this long. 0 is never."`
 	DrainDelay       time.Duration `group:"Time" default:"0" help:"On SIGTERM, go on serving for this long while not ready."`
@@ -68,17 +67,6 @@ func (b *byteCount) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func defaults() kong.Vars {
-	limits, timeouts := service.DefaultLimits(), service.DefaultTimeouts()
-	mebibytes := func(bytes int) string { return fmt.Sprintf("%dMiB", bytes>>20) }
-	return kong.Vars{
-		"request": mebibytes(limits.RequestBytes), "rendered": mebibytes(limits.RenderedBytes), "memory": mebibytes(limits.MemoryBytes),
-		"depth": strconv.Itoa(limits.Depth), "cells": strconv.Itoa(limits.Cells), "streams": strconv.Itoa(limits.Streams),
-		"idle": timeouts.Idle.String(), "send": timeouts.Send.String(), "keepalive": timeouts.Keepalive.String(),
-		"version": "frame-server " + buildVersion(),
-	}
-}
-
 // version is for builds without git: -ldflags "-X main.version=v1.2.3".
 var version string
 
@@ -91,12 +79,13 @@ func buildVersion() string {
 
 // Validate is called by kong.
 func (f *flags) Validate() error {
-	if f.MetricsListen == "" && !f.private() { // Go would take it for a random port on every address
+	switch {
+	case f.private(): // it has no address and no gateway
+	case f.MetricsListen == "": // Go would take it for a random port on every address
 		return errors.New("--metrics-listen needs an address, such as 127.0.0.1:9464")
-	}
-	if len(f.Upstream) > 0 && f.HTTPListen == "" && !f.private() {
+	case len(f.Upstream) > 0 && f.HTTPListen == "":
 		return errors.New("--upstream needs --http-listen")
-	} else if len(f.Upstream) == 0 && (f.Shadow || f.Store != "") && !f.private() {
+	case len(f.Upstream) == 0 && (f.Shadow || f.Store != ""):
 		return errors.New("--shadow and --store need an --upstream")
 	}
 	const forever = time.Duration(math.MaxInt64 / 2)
@@ -150,15 +139,21 @@ func (f *flags) security() service.Security {
 	return service.Security{CertFile: f.TLSCert, KeyFile: f.TLSKey, ClientCAFile: f.TLSClientCA, TokensFile: f.TokensFile}
 }
 
-// address resolves a flag's value once, so that the address which is checked is the one that is bound.
-func (f *flags) address(flag, value string) (*net.TCPAddr, error) {
+// listen resolves a flag's value once, so that the address which is checked is the one that is bound.
+func (f *flags) listen(flag, value string) (listener net.Listener, err error) {
 	address, err := net.ResolveTCPAddr("tcp", value)
+	if err == nil && !f.mayServe(address.IP) {
+		return nil, fmt.Errorf("%s %s is not loopback, so it needs TLS (--tls-cert, --tls-key) and "+
+			"authentication (--tokens-file or --tls-client-ca), or else --insecure", flag, value)
+	} else if err == nil {
+		listener, err = net.ListenTCP("tcp", address)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
-	if !address.IP.IsLoopback() && !f.security().Protects() && !f.Insecure {
-		return nil, fmt.Errorf("%s %s is not loopback, so it needs TLS (--tls-cert, --tls-key) and "+
-			"authentication (--tokens-file or --tls-client-ca), or else --insecure", flag, value)
-	}
-	return address, nil
+	return listener, nil
+}
+
+func (f *flags) mayServe(ip net.IP) bool {
+	return ip.IsLoopback() || f.security().Protects() || f.Insecure
 }

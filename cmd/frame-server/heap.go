@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+
+	"github.com/kernelframe/kernelframe/service"
 )
 
 const (
@@ -14,6 +16,17 @@ const (
 	// leastPercent is the room for garbage beside a large heap. It keeps a stream of a small state within 64 KiB.
 	leastPercent = 85
 )
+
+// newServer also tunes the collector to the server's limits.
+func newServer(config service.Config) (*service.Server, error) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(config.Limits.ProcessBytes())
+	}
+	// Collecting garbage while the vocabulary loads would only delay the first frame.
+	defer paceCollections()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	return service.NewServer(config)
+}
 
 // paceCollections sets the collector's target now and after each collection, unless GOGC has been set.
 func paceCollections() {

@@ -9,36 +9,31 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
-	"golang.org/x/net/netutil"
 	"google.golang.org/grpc/grpclog"
 
+	"github.com/kernelframe/kernelframe/gateway"
 	"github.com/kernelframe/kernelframe/service"
 )
 
-// maxAdminConnections bounds the memory of the metrics address, which asks for no credentials.
-const maxAdminConnections = 256
-
 func main() {
 	var f flags
-	cli := kong.Parse(&f, kong.Name("frame-server"), kong.DefaultEnvars("KERNELFRAME"), defaults(),
+	cli := kong.Parse(&f, kong.Name("frame-server"), kong.DefaultEnvars("KERNELFRAME"), kong.Vars{"version": "frame-server " + buildVersion()},
 		kong.Description("Serves keyframes and proven deltas of agents' state over gRPC."))
 	if f.CheckReady {
 		cli.FatalIfErrorf(checkReady(f.MetricsListen))
 		return
 	}
-	serve := run
 	if f.private() {
-		serve, f.LogLevel = runPrivate, slog.LevelError
+		f.LogLevel = slog.LevelError
 	}
 	queue := newLogQueue(os.Stderr)
 	log := slog.New(slog.NewJSONHandler(queue, &slog.HandlerOptions{Level: f.LogLevel}))
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, slog.NewLogLogger(log.Handler(), slog.LevelError).Writer()))
-	if err := serve(&f, log); err != nil {
+	if err := run(&f, log); err != nil {
 		log.Error("cannot serve", "error", err)
 		defer os.Exit(1)
 	}
@@ -46,37 +41,58 @@ func main() {
 }
 
 func run(f *flags, log *slog.Logger) error {
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	config, serve, signals := f.config(log), servePublic, make(chan os.Signal, 2)
 	signal.Ignore(syscall.SIGPIPE) // or the next line after a log collector exits would end the server
-	address, err := f.address("--listen", f.Listen)
+	if f.private() {
+		// A terminal signals the whole process group, and the parent may want frames while it winds down.
+		signal.Ignore(os.Interrupt, syscall.SIGHUP)
+		signal.Notify(signals, syscall.SIGTERM, syscall.SIGQUIT)
+		// The socket's permissions keep others out, and there is no other replica to move to.
+		serve, config.Security, config.Timeouts.StreamAge, config.Timeouts.ConnectionAge = servePrivate, service.Security{}, 0, 0
+	} else {
+		signal.Notify(signals, syscall.SIGTERM, os.Interrupt)
+	}
+	tracing, flushSpans, err := startTracing(log)
 	if err != nil {
 		return err
 	}
-	config := f.config(log)
-	server, release, err := newServer(config)
+	defer flushSpans()
+	config.Tracing = tracing
+	server, err := newServer(config)
 	if err != nil {
 		return err
 	}
-	defer release()
-	listener, err := net.ListenTCP("tcp", address)
+	defer server.Stop()
+	return serve(f, server, signals)
+}
+
+func servePublic(f *flags, server *service.Server, signals chan os.Signal) error {
+	log := server.Config().Log
+	listener, err := f.listen("--listen", f.Listen)
 	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
+		return err
 	}
 	adminListener, err := net.Listen("tcp", f.MetricsListen)
 	if err != nil {
 		return fmt.Errorf("--metrics-listen: %w", err)
 	}
-	admin := newAdminServer(server.AdminHandler(), f.Pprof, log)
-	failed := make(chan error, 3)
-	web, closeGateway, err := serveGateway(f, server, failed)
-	if err != nil {
-		return err
+	failed, web := make(chan error, 3), ""
+	if f.HTTPListen != "" {
+		webListener, err := f.listen("--http-listen", f.HTTPListen)
+		if err != nil {
+			return err
+		}
+		handler, err := gateway.New(server, gateway.Config{Upstreams: f.Upstream, Store: f.Store, TTL: f.StoreTTL, Shadow: f.Shadow})
+		if err != nil {
+			return err
+		}
+		defer handler.Close()
+		web = webListener.Addr().String()
+		go func() { failed <- server.ServeWeb(webListener, handler) }()
 	}
-	defer closeGateway()
 	go func() { failed <- server.Serve(listener) }()
-	go func() { failed <- admin.Serve(netutil.LimitListener(adminListener, maxAdminConnections)) }()
-	log.Info("serving", "grpc", listener.Addr().String(), "metrics", adminListener.Addr().String(), "http", web, "version", config.Version,
+	go func() { failed <- serveAdmin(adminListener, server.AdminHandler(), f.Pprof, log) }()
+	log.Info("serving", "grpc", listener.Addr().String(), "metrics", adminListener.Addr().String(), "http", web, "version", buildVersion(),
 		"tls", f.TLSCert != "", "client_certificates", f.TLSClientCA != "", "tokens", f.TokensFile != "")
 	select {
 	case err := <-failed:
@@ -85,28 +101,6 @@ func run(f *flags, log *slog.Logger) error {
 		drain(server, f, signals, log)
 		return nil
 	}
-}
-
-// newServer also sets up the process's memory limit and tracing. Release stops the server, and sends its last spans.
-func newServer(config service.Config) (server *service.Server, release func(), err error) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(config.Limits.ProcessBytes())
-	}
-	// Collecting garbage while the vocabulary loads would only delay the first frame.
-	defer paceCollections()
-	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	var flushSpans func()
-	if config.Tracing, flushSpans, err = startTracing(config.Log); err != nil {
-		return nil, nil, err
-	}
-	if server, err = service.NewServer(config); err != nil {
-		flushSpans()
-		return nil, nil, err
-	}
-	return server, func() {
-		server.Stop()
-		flushSpans()
-	}, nil
 }
 
 // drain stops the server in good order. Another signal cuts it short.

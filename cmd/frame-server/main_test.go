@@ -10,6 +10,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/alecthomas/kong"
+
+	"github.com/kernelframe/kernelframe/service"
 	"github.com/kernelframe/kernelframe/testing/servertest"
 )
 
@@ -38,13 +41,23 @@ func TestOtherAddressesNeedTLSAndAuthentication(t *testing.T) {
 		{flags{Insecure: true}, true},
 	} {
 		for address, loopback := range map[string]bool{
-			"127.0.0.1:1": true, "[::1]:1": true, "localhost:1": true, ":1": false, "0.0.0.0:1": false, "[::]:1": false, "192.0.2.1:1": false,
+			"127.0.0.1": true, "::1": true, "": false, "0.0.0.0": false, "::": false, "192.0.2.1": false,
 		} {
-			c.Listen = address
-			if _, err := c.address("--listen", c.Listen); (err == nil) != (loopback || c.allowed) {
-				t.Errorf("%+v: %v", c.flags, err)
+			if allowed := c.mayServe(net.ParseIP(address)); allowed != (loopback || c.allowed) {
+				t.Errorf("%q with %+v: %v", address, c.flags, allowed)
 			}
 		}
+	}
+}
+
+func TestTheFlagsHaveTheLibrarysDefaults(t *testing.T) {
+	var f flags
+	if _, err := kong.Must(&f).Parse(nil); err != nil {
+		t.Fatal(err)
+	}
+	f.MaxConnectionAge = 0 // the library leaves ageing off
+	if config := f.config(nil); config.Limits != service.DefaultLimits() || config.Timeouts != service.DefaultTimeouts() {
+		t.Errorf("got %+v", config)
 	}
 }
 

@@ -10,6 +10,6 @@ import (
 
 func makePrivateDir(dir string) error { return os.Mkdir(dir, 0o700) }
 
-func listenOnPipe() (_ net.Listener, remove func(), err error) {
-	return nil, nil, errors.New("--private-pipe is for Windows; use --private")
+func listenOnPipe() (net.Listener, error) {
+	return nil, errors.New("--private-pipe is for Windows; use --private")
 }

@@ -35,16 +35,16 @@ func makePrivateDir(dir string) error {
 	return windows.CreateDirectory(name, &attributes)
 }
 
-func listenOnPipe() (_ net.Listener, remove func(), err error) {
+func listenOnPipe() (net.Listener, error) {
 	access, err := onlyThisUser("")
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	const bufferBytes = 64 << 10
 	listener, err := winio.ListenPipe(`\\.\pipe\`+privateName(),
 		&winio.PipeConfig{SecurityDescriptor: access, InputBufferSize: bufferBytes, OutputBufferSize: bufferBytes})
 	if err != nil {
-		return nil, nil, fmt.Errorf("--private-pipe: %w", err)
+		return nil, fmt.Errorf("--private-pipe: %w", err)
 	}
-	return listener, func() { _ = listener.Close() }, nil
+	return listener, nil
 }

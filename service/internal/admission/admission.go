@@ -6,6 +6,8 @@ package admission
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,34 +16,28 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// Cause says why a call was refused or ended.
-type Cause string
-
-// The causes that this package gives.
+// The causes for which a call is refused or ended.
 const (
-	Malformed       Cause = "invalid_request"
-	RequestSize     Cause = "request_size"
-	Streams         Cause = "streams"
-	CallerStreams   Cause = "caller_streams"
-	Memory          Cause = "memory"
-	Connections     Cause = "connections"
-	Idle            Cause = "idle"
-	SlowRequest     Cause = "slow_request"
-	SlowReader      Cause = "slow_reader"
-	MaxAge          Cause = "max_age"
-	Draining        Cause = "draining"
-	Unauthenticated Cause = "unauthenticated"
+	Malformed       = "invalid_request"
+	RequestSize     = "request_size"
+	Streams         = "streams"
+	CallerStreams   = "caller_streams"
+	Memory          = "memory"
+	Connections     = "connections"
+	Idle            = "idle"
+	SlowRequest     = "slow_request"
+	SlowReader      = "slow_reader"
+	MaxAge          = "max_age"
+	Draining        = "draining"
+	Unauthenticated = "unauthenticated"
 )
 
 // Error is a refusal. It never quotes a request.
-type Error struct {
-	Cause   Cause
-	Message string
-}
+type Error struct{ Cause, Message string }
 
 func (e *Error) Error() string { return e.Message }
 
-func refusal(cause Cause, format string, args ...any) error {
+func refusal(cause, format string, args ...any) error {
 	return &Error{cause, fmt.Sprintf(format, args...)}
 }
 
@@ -79,11 +75,11 @@ type tally struct {
 	kept    atomic.Int64
 }
 
-// New returns a gate. Its timeouts are kept only while Watch runs.
+// New returns a gate. Its timeouts are kept only by Sweep.
 func New(config Config) *Gate {
 	g := &Gate{config: config, calls: map[*Call]struct{}{}, conns: map[*conn]struct{}{}, byCaller: map[string]*tally{}}
 	g.memory.limit = int64(config.MemoryBytes)
-	g.work = semaphore.NewWeighted(g.memory.workShare())
+	g.work = semaphore.NewWeighted(g.memory.ceiling(workShare))
 	return g
 }
 
@@ -103,10 +99,7 @@ func (g *Gate) Usage() Usage {
 func (g *Gate) StreamsOf(caller string) int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if open := g.byCaller[caller]; open != nil {
-		return open.streams
-	}
-	return 0
+	return cmp.Or(g.byCaller[caller], &tally{}).streams
 }
 
 // Drain refuses new calls, and ends each open one as soon as it has no request in hand.
@@ -126,11 +119,11 @@ func (g *Gate) admit(c *Call) error {
 	switch {
 	case g.draining.Load():
 		return errDraining
-	case c.side && g.sideBytes >= g.memory.sideShare():
+	case c.side && g.sideBytes >= g.memory.ceiling(sideShare):
 		return refusal(Streams, "the server has too many health and reflection calls open")
 	case most > 0 && c.tally.streams >= most:
 		return refusal(CallerStreams, "%s has reached its limit of %d open streams", name, most)
-	case most > 0 && most < g.config.Streams && c.tally.kept.Load() > g.memory.callerShare():
+	case most > 0 && most < g.config.Streams && c.tally.kept.Load() > g.memory.ceiling(callerShare):
 		return refusal(CallerStreams, "the open streams of %s hold half of the server's memory", name)
 	case !c.side && g.streams >= g.config.Streams:
 		return refusal(Streams, "the server has reached its limit of %d open streams", g.config.Streams)
@@ -170,9 +163,5 @@ func (g *Gate) forget(c *Call) {
 func snapshot[T comparable](g *Gate, set map[T]struct{}) []T {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	members := make([]T, 0, len(set))
-	for member := range set {
-		members = append(members, member)
-	}
-	return members
+	return slices.AppendSeq(make([]T, 0, len(set)), maps.Keys(set))
 }

@@ -19,9 +19,18 @@ const window = 64 << 10
 type priority int64
 
 const (
+	forCache  priority = 7  // what can be done without
 	forNew    priority = 14 // connections, streams, and requests far larger than their stream's earlier ones
 	forSteady priority = 15 // a stream that goes on as before
 	forWork   priority = 16 // memory that waits on no client, and so is soon given back
+)
+
+// The shares of the budget, also in sixteenths.
+const (
+	workShare   = 4 // for large frames at once. One that is larger still runs alone
+	unreadShare = 2 // for the ended calls of one connection
+	sideShare   = 4 // for health and reflection, since anyone may call health
+	callerShare = 8 // for a capped caller's kernels, since a cap on streams alone would not stop a leak of large ones
 )
 
 // budget counts the bytes held for clients.
@@ -30,40 +39,27 @@ type budget struct {
 	used  atomic.Int64
 }
 
+// take charges for so many bytes if there is room. A negative number gives them back.
 func (b *budget) take(bytes int64, p priority) error {
-	for {
+	for bytes != 0 {
 		used := b.used.Load()
-		if used+bytes > b.ceiling(p) {
+		if bytes > 0 && used+bytes > b.ceiling(p) {
 			return b.exhausted()
 		}
 		if b.used.CompareAndSwap(used, used+bytes) {
-			return nil
+			break
 		}
 	}
+	return nil
 }
 
 func (b *budget) exhausted() error {
 	return refusal(Memory, "the server has no room under its memory limit of %d bytes", b.limit)
 }
 
-// force counts memory that is held already, and cannot be refused.
-func (b *budget) force(bytes int64) { b.used.Add(bytes) }
-
+// give takes a negative number for memory that is held already, and cannot be refused.
 func (b *budget) give(bytes int64) { b.used.Add(-bytes) }
 
 func (b *budget) ceiling(p priority) int64 { return b.limit / 16 * int64(p) }
 
 func (b *budget) above(p priority) bool { return b.used.Load() > b.ceiling(p) }
-
-// workShare is how much large frames may use at once. One that is larger still runs alone.
-func (b *budget) workShare() int64 { return b.limit / 4 }
-
-// unreadShare is how much the ended calls of one connection may hold.
-func (b *budget) unreadShare() int64 { return b.limit / 8 }
-
-// sideShare is how much health and reflection may hold, since anyone may call health.
-func (b *budget) sideShare() int64 { return b.limit / 4 }
-
-// callerShare is how much a capped caller's kernels may hold before it gets no more streams. A cap
-// on their number alone would not stop a leak of large ones.
-func (b *budget) callerShare() int64 { return b.limit / 2 }

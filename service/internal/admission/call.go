@@ -84,15 +84,11 @@ func (c *Call) phase() phase { return phase(c.step.Load() % uint64(phases)) }
 
 // charge sets what the call holds.
 func (c *Call) charge(total int64, p priority) error {
-	if more := total - c.charged; more < 0 {
-		c.gate.memory.give(-more)
-	} else if more > 0 {
-		if err := c.gate.memory.take(more, p); err != nil {
-			return err
-		}
+	err := c.gate.memory.take(total-c.charged, p)
+	if err == nil {
+		c.charged = total
 	}
-	c.charged = total
-	return nil
+	return err
 }
 
 // retire ends the call between frames.
@@ -145,7 +141,7 @@ func (c *Call) close() {
 	}
 	c.tally.kept.Add(-c.kept)
 	g.mu.Lock()
-	g.memory.force(held - c.charged)
+	g.memory.give(c.charged - held)
 	c.charged = held
 	g.count(c, -1)
 	g.mu.Unlock()

@@ -46,8 +46,8 @@ func (r requestSize) with(session Keeper, limits kernelframe.Limits) requestSize
 	return r
 }
 
-// keptBytes adds an eighth to the nodes, since the allocator rounds sizes up.
-func keptBytes(session Keeper) int {
+// KeptBytes is what a session is charged between frames. It adds an eighth to the nodes, since the allocator rounds sizes up.
+func KeptBytes(session Keeper) int {
 	kept := session.Footprint()
 	return nodeBytes*kept.Cells*9/8 + kept.Bytes
 }
@@ -60,17 +60,25 @@ func (c *Call) Handle(request proto.Message, session Keeper, limits *kernelframe
 		return err
 	}
 	defer encoded.Free()
-	wire := encoded.ReadOnlyData()
+	return c.process(encoded.ReadOnlyData(), request, session, limits, respond)
+}
+
+// process runs respond with the memory for an encoded request. An HTTP call's request is decoded already, and
+// its session is a cache's to charge for.
+func (c *Call) process(wire []byte, request proto.Message, session Keeper, limits *kernelframe.Limits, respond func() error) error {
 	size, err := measure(wire, request, *limits)
 	if err != nil {
 		return err
 	}
 	size = size.with(session, *limits)
-	return c.work(size.workBytes(keptBytes(session)), func() (kept int, err error) {
+	return c.work(size.workBytes(KeptBytes(session)), func() (kept int, err error) {
+		if c.stream == nil {
+			return 0, withinText(limits, size.textBytes(), c.grow, respond)
+		}
 		if err = decode(wire, request, *limits); err == nil {
 			err = withinText(limits, size.textBytes(), c.grow, respond)
 		}
-		return keptBytes(session), err
+		return KeptBytes(session), err
 	})
 }
 

@@ -68,7 +68,7 @@ func TestTheAccountsCoverTheHeap(t *testing.T) {
 		before, session := heap.Live(), &kernelframe.Session{Limits: limits}
 		for _, wire := range wires {
 			size, _ := measure(wire, &pb.FrameStreamRequest{}, limits)
-			charged := keptBytes(session) + size.workBytes(keptBytes(session))
+			charged := KeptBytes(session) + size.workBytes(KeptBytes(session))
 			request := &pb.FrameStreamRequest{}
 			_ = decode(wire, request, limits)
 			wake, peak := kernelframe.Wake{State: request.GetStateJson()}, &atTheEnd{Context: t.Context()}
@@ -81,8 +81,8 @@ func TestTheAccountsCoverTheHeap(t *testing.T) {
 			}
 			runtime.KeepAlive(request)
 			working, kept := peak.live-before, heap.Live()-before
-			if working < kept || working > charged+slack || kept > keptBytes(session)+slack {
-				t.Errorf("%s: used %d and kept %d, but was charged %d and %d", c.member, working, kept, charged, keptBytes(session))
+			if working < kept || working > charged+slack || kept > KeptBytes(session)+slack {
+				t.Errorf("%s: used %d and kept %d, but was charged %d and %d", c.member, working, kept, charged, KeptBytes(session))
 			}
 		}
 		runtime.KeepAlive(wires)
@@ -110,8 +110,8 @@ func TestTheAccountsCoverAStateThatHardlyMoves(t *testing.T) {
 			if _, err := session.Next(t.Context(), kernelframe.Wake{State: fmt.Sprintf(c.state, min(wake/2, 1), back, wide)}); err != nil {
 				t.Fatal(err)
 			}
-			if kept := heap.Live() - before; kept > keptBytes(session)+slack {
-				t.Errorf("%.20s, wake %d: kept %d, but was charged %d", c.state, wake, kept, keptBytes(session))
+			if kept := heap.Live() - before; kept > KeptBytes(session)+slack {
+				t.Errorf("%.20s, wake %d: kept %d, but was charged %d", c.state, wake, kept, KeptBytes(session))
 			}
 		}
 	}
@@ -134,12 +134,12 @@ func TestTheAccountsCoverATranscript(t *testing.T) {
 			frames := []string{notation.KeyframeLead + body + fmt.Sprintf("z=%d\n", wake)}
 			wire, _ := proto.Marshal(&pb.FrameStreamRequest{Transcript: &pb.Transcript{Frames: frames}})
 			size, _ := measure(wire, &pb.FrameStreamRequest{}, limits)
-			charged, peak := keptBytes(session)+size.workBytes(keptBytes(session)), &atTheEnd{Context: t.Context()}
+			charged, peak := KeptBytes(session)+size.workBytes(KeptBytes(session)), &atTheEnd{Context: t.Context()}
 			if _, err := session.Next(peak, kernelframe.Wake{State: `{"z":5}`, Transcript: &kernelframe.Transcript{Frames: frames}}); err != nil {
 				t.Fatal(err)
 			}
-			if working, kept := peak.live-before, heap.Live()-before; working > charged+slack || kept > keptBytes(session)+slack {
-				t.Errorf("%.30q: used %d and kept %d, but was charged %d and %d", body, working, kept, charged, keptBytes(session))
+			if working, kept := peak.live-before, heap.Live()-before; working > charged+slack || kept > KeptBytes(session)+slack {
+				t.Errorf("%.30q: used %d and kept %d, but was charged %d and %d", body, working, kept, charged, KeptBytes(session))
 			}
 		}
 	}

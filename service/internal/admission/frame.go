@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -105,7 +106,7 @@ func (c *Call) work(bytes int, job func() (kept int, err error)) error {
 		if err := c.charge(before+windowBytes, p); err != nil { // requests pile up meanwhile
 			return err
 		}
-		turn := min(int64(bytes), g.memory.workShare())
+		turn := min(int64(bytes), g.memory.ceiling(workShare))
 		if err := c.awaitTurn(turn); err != nil {
 			return err
 		}
@@ -135,10 +136,7 @@ func (c *Call) awaitTurn(turn int64) error {
 	if c.gate.work.Acquire(ctx, turn) == nil {
 		return nil
 	}
-	if c.ctx.Err() != nil {
-		return contextStatus(c.ctx)
-	}
-	return c.gate.memory.exhausted()
+	return cmp.Or(c.ctx.Err(), c.gate.memory.exhausted())
 }
 
 // grow adds to the working memory of the job that is running.

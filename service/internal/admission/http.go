@@ -46,33 +46,16 @@ func (c *Call) Do(request proto.Message, session Keeper, limits *kernelframe.Lim
 	if err != nil {
 		return refusal(Malformed, "the request is not valid UTF-8")
 	}
-	size, err := measure(wire, request, *limits)
-	if err != nil {
-		return err
-	}
-	size = size.with(session, *limits)
-	return c.work(size.workBytes(KeptBytes(session)), func() (int, error) {
-		return 0, withinText(limits, size.textBytes(), c.grow, respond)
-	})
+	return c.process(wire, request, session, limits, respond)
 }
 
 // End gives back all that an HTTP call holds, and returns the status for its error.
-func (c *Call) End(err error) *status.Status {
-	outcome := status.Convert(c.conclude(err))
+func (c *Call) End(err error) error {
 	if !c.closed.Load() {
-		c.close()
+		defer c.close()
 	}
-	return outcome
+	return c.conclude(err)
 }
-
-// KeptBytes is what a session is charged between frames.
-func KeptBytes(session Keeper) int { return keptBytes(session) }
 
 // Reserve charges for memory that no call holds, or gives it back. It reports whether there was room.
-func (g *Gate) Reserve(bytes int) bool {
-	if bytes < 0 {
-		g.memory.give(int64(-bytes))
-		return true
-	}
-	return g.memory.take(int64(bytes), forNew/2) == nil
-}
+func (g *Gate) Reserve(bytes int) bool { return g.memory.take(int64(bytes), forCache) == nil }

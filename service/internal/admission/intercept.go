@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
@@ -15,7 +16,8 @@ import (
 )
 
 const (
-	maxHeaderBytes      = 16 << 10
+	// MaxHeaderBytes bounds the headers of a call, in gRPC and in HTTP.
+	MaxHeaderBytes      = 16 << 10
 	maxSideRequestBytes = 4 << 10
 	// spareStreams lets one connection go past the limit on streams and be refused. At HTTP/2's own
 	// limit a client waits in silence instead.
@@ -29,10 +31,10 @@ func (g *Gate) ServerOptions(frameMethods ...string) []grpc.ServerOption {
 		grpc.StaticStreamWindowSize(window),
 		grpc.StaticConnWindowSize(16 * window), // it holds no memory: gRPC reopens it as data arrives
 		grpc.ReadBufferSize(16 << 10),
-		grpc.MaxHeaderListSize(maxHeaderBytes),
+		grpc.MaxHeaderListSize(MaxHeaderBytes),
 		grpc.MaxRecvMsgSize(maxSideRequestBytes), // receive has its own limit
 		grpc.MaxConcurrentStreams(uint32(g.config.Streams + spareStreams)),
-		grpc.ForceServerCodecV2(newCodec()),
+		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2("proto")}),
 		experimental.BufferPool(buffers),
 		grpc.InTapHandle(func(ctx context.Context, info *tap.Info) (context.Context, error) {
 			if slices.Contains(frameMethods, info.FullMethodName) {
@@ -96,29 +98,24 @@ func (g *Gate) StreamInterceptor(callerOf func(context.Context) Caller) grpc.Str
 	return func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 		ctx := stream.Context()
 		c := CallOf(ctx)
-		if c != nil {
+		if c != nil { // a side call, which is admitted already
 			c.attach(ctx)
 			return c.conclude(handler(server, &accountedStream{stream, c, ctx}))
 		}
-		c, err := g.openStream(ctx, callerOf(ctx))
-		if err != nil {
+		headers, _ := metadata.FromIncomingContext(ctx)
+		c = g.newCall(ctx, headers)
+		c.caller = callerOf(ctx)
+		if age := g.config.MaxAge; age > 0 {
+			// Streams that opened together must not all move together.
+			c.expires = time.Now().Add(age - age/10 + rand.N(age/5+1))
+		}
+		c.attach(ctx)
+		if err := g.admit(c); err != nil {
 			return c.conclude(err)
 		}
 		defer c.close()
 		return c.conclude(handler(server, &accountedStream{stream, c, c.ctx}))
 	}
-}
-
-func (g *Gate) openStream(ctx context.Context, caller Caller) (*Call, error) {
-	headers, _ := metadata.FromIncomingContext(ctx)
-	c := g.newCall(ctx, headers)
-	c.caller = caller
-	if age := g.config.MaxAge; age > 0 {
-		// Streams that opened together must not all move together.
-		c.expires = time.Now().Add(age - age/10 + rand.N(age/5+1))
-	}
-	c.attach(ctx)
-	return c, g.admit(c)
 }
 
 func (c *Call) attach(ctx context.Context) {
@@ -151,5 +148,3 @@ func (s *accountedStream) SendMsg(message any) error {
 	}
 	return s.ServerStream.SendMsg(encoded)
 }
-
-func contextStatus(ctx context.Context) error { return status.FromContextError(ctx.Err()).Err() }

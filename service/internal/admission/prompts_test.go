@@ -47,7 +47,7 @@ func TestTheAccountsCoverAListOfMessages(t *testing.T) {
 		for turn, wire := range [][]byte{wire, nil} {
 			request := &pb.PromptStreamRequest{}
 			size, _ := measure(wire, request, limits)
-			charged := keptBytes(c) + size.with(c, limits).workBytes(keptBytes(c))
+			charged := KeptBytes(c) + size.with(c, limits).workBytes(KeptBytes(c))
 			_ = decode(wire, request, limits)
 			var texts [][]byte
 			var longest any // as it stands while it is read
@@ -69,8 +69,8 @@ func TestTheAccountsCoverAListOfMessages(t *testing.T) {
 			}
 			working = max(working, peak.live-before, heap.Live()-before)
 			runtime.KeepAlive([]any{request, texts, prepared})
-			if kept := heap.Live() - before; working > charged+slack || kept > keptBytes(c)+slack {
-				t.Errorf("%s, turn %d: used %d and kept %d, but was charged %d and %d", name, turn, working, kept, charged, keptBytes(c))
+			if kept := heap.Live() - before; working > charged+slack || kept > KeptBytes(c)+slack {
+				t.Errorf("%s, turn %d: used %d and kept %d, but was charged %d and %d", name, turn, working, kept, charged, KeptBytes(c))
 			}
 		}
 		runtime.KeepAlive(wire)

@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 
 	"google.golang.org/grpc/encoding"
-	protocodec "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
 )
@@ -54,8 +53,6 @@ func (r *response) Free() {
 
 // codec hands gRPC the responses that calls have encoded.
 type codec struct{ encoding.CodecV2 }
-
-func newCodec() codec { return codec{encoding.GetCodecV2(protocodec.Name)} }
 
 func (codec) Marshal(message any) (mem.BufferSlice, error) {
 	return mem.BufferSlice{message.(*response)}, nil

@@ -1,9 +1,6 @@
 package admission
 
-import (
-	"context"
-	"time"
-)
+import "time"
 
 // patienceWhenFull replaces the send timeout while memory is short, so that stalled clients make way.
 const patienceWhenFull = 2 * time.Second
@@ -21,23 +18,14 @@ func (s *sighting) stillFor(value uint64, now time.Time) time.Duration {
 	return now.Sub(s.since)
 }
 
-// Watch ends the calls that overstay, until ctx ends. It is late by half a second at most.
-func (g *Gate) Watch(ctx context.Context) {
-	period := min(250*time.Millisecond, g.config.IdleTimeout/4, g.config.SendTimeout/4)
-	ticker := time.NewTicker(max(period, time.Millisecond))
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			g.sweep(time.Now())
-		}
-	}
+// SweepPeriod is how often Sweep must run, to be late by half a second at most.
+func (g *Gate) SweepPeriod() time.Duration {
+	return max(min(time.Second, g.config.IdleTimeout, g.config.SendTimeout)/4, time.Millisecond)
 }
 
-func (g *Gate) sweep(now time.Time) {
-	patience, full := g.config.SendTimeout, g.memory.above(forNew-1)
+// Sweep ends the calls that overstay. It is not safe for concurrent use.
+func (g *Gate) Sweep() {
+	now, patience, full := time.Now(), g.config.SendTimeout, g.memory.above(forNew-1)
 	if full {
 		patience = min(patience, patienceWhenFull)
 	}
@@ -56,7 +44,7 @@ func (g *Gate) sweep(now time.Time) {
 		stuck := c.unreadFor(now)
 		if stuck > patience {
 			unread[c.conn] += c.charged + c.queued.Load()
-			if full || unread[c.conn] > g.memory.unreadShare() || stuck > 2*patience && c.conn.openCalls.Load() == 0 {
+			if full || unread[c.conn] > g.memory.ceiling(unreadShare) || stuck > 2*patience && c.conn.openCalls.Load() == 0 {
 				_ = c.conn.Close()
 			}
 		}

@@ -1,67 +1,90 @@
 package metrics
 
 import (
-	"cmp"
 	"maps"
+	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/kernelframe/kernelframe/prompt"
 )
 
-// maxCallerLabels bounds the series, since an authority can issue any number of names.
-const maxCallerLabels = 256
+// These bound the series, since an authority can issue any number of names, and a model's name comes back in a
+// caller's memory.
+const (
+	maxCallers = 256
+	maxModels  = 32
+	others     = "(others)"
+)
 
-// Callers are the names that have series of their own.
-type Callers struct {
-	Rejections *prometheus.CounterVec
-	causes     []string
-	usage      map[string]*prometheus.CounterVec
-	mu         sync.Mutex
-	known      map[string]*[tallies]prometheus.Counter
-	// others counts the callers that have no series of their own.
-	others *[tallies]prometheus.Counter
+var modelLabel = regexp.MustCompile(`^[a-z][a-z0-9.-]{0,23}$`)
+
+// caller has the counters of one name, or of all the others, by tally.
+type caller struct {
+	label    string
+	counters []prometheus.Counter
 }
 
-func newCallers(causes []string, usage map[string]*prometheus.CounterVec) *Callers {
-	return &Callers{causes: causes, usage: usage, known: map[string]*[tallies]prometheus.Counter{}, Rejections: prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "kernelframe_caller_rejections_total", Help: "A caller's streams that the server refused or ended.",
-	}, []string{"caller", "cause"})}
-}
+// Meet starts a new caller's series at 0.
+func (m *Metrics) Meet(name string) { m.caller(name) }
 
-// Label starts a new name's series at 0, and reports whether the name has any.
-func (c *Callers) Label(name string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.known[name] == nil && name != "" && len(c.known) < maxCallerLabels {
-		c.known[name] = c.newCounters(name)
-		for _, why := range c.causes {
-			c.Rejections.WithLabelValues(name, why)
+func (m *Metrics) caller(name string) *caller {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.callers[name] == nil && len(m.callers) >= maxCallers {
+		name = others
+	}
+	if m.callers[name] == nil {
+		m.callers[name] = &caller{label: name}
+		for _, family := range m.byCaller {
+			for _, value := range family.values {
+				m.callers[name].counters = append(m.callers[name].counters, family.WithLabelValues(name, value))
+			}
 		}
 	}
-	return c.known[name] != nil
+	return m.callers[name]
 }
 
-func (c *Callers) newCounters(name string) *[tallies]prometheus.Counter {
-	var counters [tallies]prometheus.Counter
-	for i, s := range series {
-		counters[i] = c.usage[s.metric].WithLabelValues(name, s.value)
+// CallerGauge adds a series for each caller with a label of its own, which is read at each scrape.
+func (m *Metrics) CallerGauge(name, help string, value func(caller string) int) {
+	description := prometheus.NewDesc(prefix+"caller_"+name, help, []string{"caller"}, nil)
+	m.registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		m.mu.Lock()
+		names := slices.Collect(maps.Keys(m.callers))
+		m.mu.Unlock()
+		for _, caller := range slices.DeleteFunc(names, func(caller string) bool { return caller == others }) {
+			out <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, float64(value(caller)), caller)
+		}
+	}))
+}
+
+// CountRejection counts a refused stream. The caller may be empty.
+func (m *Metrics) CountRejection(caller, why string) {
+	if m.rejections.WithLabelValues(why).Inc(); caller != "" {
+		m.callerRejections.WithLabelValues(m.caller(caller).label, why).Inc()
 	}
-	return &counters
 }
 
-func (c *Callers) countersOf(name string) *[tallies]prometheus.Counter {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.known[name] == nil && c.others == nil {
-		c.others = c.newCounters("(others)")
+// The labels of the two figures of a prompt.Savings: in earnest, and in shadow mode.
+var (
+	Billed   = [2]string{"billed", "baseline"}
+	Foretold = [2]string{"shadow_foretold", "shadow_billed"}
+)
+
+// CountSavings counts observed turns. The model is a family's name from package prompt, or empty.
+func (m *Metrics) CountSavings(caller, model string, savings prompt.Savings, forms [2]string) {
+	if savings.Turns == 0 {
+		return
 	}
-	return cmp.Or(c.known[name], c.others)
-}
-
-// All returns the names.
-func (c *Callers) All() []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Collect(maps.Keys(c.known))
+	caller = m.caller(caller).label
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.models) < maxModels && modelLabel.MatchString(model) {
+		m.models[model] = true
+	} else if !m.models[model] {
+		model = others
+	}
+	m.bills.WithLabelValues(caller, model, forms[0]).Add(savings.Billed)
+	m.bills.WithLabelValues(caller, model, forms[1]).Add(savings.Baseline)
 }

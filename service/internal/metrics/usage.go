@@ -1,11 +1,13 @@
 package metrics
 
 import (
-	"github.com/prometheus/client_golang/prometheus"
+	"errors"
+	"time"
 
 	"github.com/kernelframe/kernelframe"
 	"github.com/kernelframe/kernelframe/encoder"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/guards"
 )
 
 // What is counted of each caller's frames. A frame is a keyframe or a delta, and may be any of the rest.
@@ -18,80 +20,68 @@ const (
 	transient // frames that are not kept
 	sentTokens
 	wastedTokens
-	missNoKeyframe
-	missFrameMissing
-	missForeignFrame
-	tallies
+	misses  // the first of three, in the API's order
+	tallies = misses + 3
 )
 
-// series has each tally's metric, less the prefix, and the value of its second label.
-var series = [tallies]struct{ metric, value string }{
-	keyframes: {"frames_total", "keyframe"}, deltas: {"frames_total", "delta"},
-	wasted: {"frame_traits_total", "wasted"}, unproven: {"frame_traits_total", "unproven"},
-	resumed: {"frame_traits_total", "resumed"}, transient: {"frame_traits_total", "transient"},
-	sentTokens: {"tokens_total", "sent"}, wastedTokens: {"tokens_total", "wasted"},
-	missNoKeyframe: {"misses_total", "no_keyframe"}, missFrameMissing: {"misses_total", "frame_missing"}, missForeignFrame: {"misses_total", "foreign_frame"},
-}
-
-func newUsageVectors(counters func(name, help string, labels ...string) *prometheus.CounterVec) map[string]*prometheus.CounterVec {
-	vectors := map[string]*prometheus.CounterVec{}
-	for _, v := range [][3]string{
-		{"frames_total", "kind", "A caller's frames."},
-		{"frame_traits_total", "trait", "A caller's frames that were wasted keyframes, unproven deltas, resumed or transient."},
-		{"tokens_total", "form", "A caller's kernel tokens: all that were sent, and those in wasted keyframes."},
-		{"misses_total", "miss", "Why a caller's client found that the model did not hold its frames."},
-	} {
-		vectors[v[0]] = counters("caller_"+v[0], v[2], "caller", v[1])
-	}
-	return vectors
-}
-
-// Usage adds up one stream, in its caller's series too.
+// Usage adds up one stream, in its caller's series and the server's too.
 type Usage struct {
-	counters *[tallies]prometheus.Counter
-	totals   [tallies]float64
-	full     float64 // the tokens of its complete kernels
+	metrics *Metrics
+	caller  *caller
+	totals  [tallies]int
+	full    int // the tokens of its complete kernels
 }
 
 // NewUsage starts counting a stream.
-func (m *Metrics) NewUsage(caller string) Usage { return Usage{counters: m.Callers.countersOf(caller)} }
+func (m *Metrics) NewUsage(caller string) Usage { return Usage{metrics: m, caller: m.caller(caller)} }
 
-func (u *Usage) add(tally int, amount float64) {
-	u.totals[tally] += amount
-	u.counters[tally].Add(amount)
-}
+// Count adds the frame that answered a request, and took so long to make.
+func (u *Usage) Count(request *pb.FrameStreamRequest, frame *kernelframe.Frame, took time.Duration) {
+	sent, full, miss := frame.Tokens.KernelSent, frame.Tokens.KernelFull, request.GetMiss()
+	// A stream's first keyframe is waste only if the messages had frames that it could not use.
+	othersFrames := miss == pb.Miss_MISS_FRAME_MISSING || miss == pb.Miss_MISS_FOREIGN_FRAME || len(request.GetTranscript().GetFrames()) > 0
+	isWaste := !frame.Transient && (frame.Reason == encoder.NotHeld || frame.Reason == encoder.Open && othersFrames)
+	add := func(tally, amount int, applies bool) {
+		if applies {
+			u.totals[tally] += amount
+			u.caller.counters[tally].Add(float64(amount))
+		}
+	}
+	add(keyframes, 1, !frame.IsDelta())
+	add(deltas, 1, frame.IsDelta())
+	add(wasted, 1, isWaste)
+	add(unproven, 1, frame.IsDelta() && request.Holds == nil && request.GetTranscript() == nil)
+	add(resumed, 1, frame.Resumed)
+	add(transient, 1, frame.Transient)
+	add(sentTokens, sent, true)
+	add(wastedTokens, sent, isWaste)
+	add(misses+int(miss-pb.Miss_MISS_NO_KEYFRAME), 1, pb.Miss_MISS_NO_KEYFRAME <= miss && miss <= pb.Miss_MISS_FOREIGN_FRAME)
+	u.full += full
 
-func (u *Usage) addIf(holds bool, tally int) {
-	if holds {
-		u.add(tally, 1)
+	m, reason := u.metrics, frame.Reason
+	if reason == encoder.Open && frame.Transient {
+		reason = encoder.StatelessRedraw // it was asked for, and says nothing of how deltas are doing
+	}
+	m.frames[reason].Inc()
+	m.tokensSent.Add(float64(sent))
+	m.tokensFull.Add(float64(full))
+	m.duration.Observe(took.Seconds())
+	if frame.IsDelta() {
+		m.deltaRatio.Observe(float64(sent) / float64(full))
 	}
 }
 
-// Count adds the frame that answered a request.
-func (u *Usage) Count(request *pb.FrameStreamRequest, frame *kernelframe.Frame) {
-	sent, miss := float64(frame.Tokens.KernelSent), request.GetMiss()
-	u.addIf(frame.IsDelta(), deltas)
-	u.addIf(!frame.IsDelta(), keyframes)
-	u.addIf(frame.IsDelta() && request.Holds == nil && request.GetTranscript() == nil, unproven)
-	u.addIf(frame.Resumed, resumed)
-	u.addIf(frame.Transient, transient)
-	u.addIf(pb.Miss_MISS_NO_KEYFRAME <= miss && miss <= pb.Miss_MISS_FOREIGN_FRAME, missNoKeyframe+int(miss-pb.Miss_MISS_NO_KEYFRAME))
-	u.add(sentTokens, sent)
-	u.full += float64(frame.Tokens.KernelFull)
-
-	// A stream's first keyframe is waste only if the messages had frames that it could not use.
-	othersFrames := miss == pb.Miss_MISS_FRAME_MISSING || miss == pb.Miss_MISS_FOREIGN_FRAME || len(request.GetTranscript().GetFrames()) > 0
-	if !frame.Transient && (frame.Reason == encoder.NotHeld || frame.Reason == encoder.Open && othersFrames) {
-		u.add(wasted, 1)
-		u.add(wastedTokens, sent)
+// CountTrip counts a guard's refusal.
+func (m *Metrics) CountTrip(err error) {
+	if trip, ok := errors.AsType[*guards.Error](err); ok {
+		m.trips.WithLabelValues(string(trip.Guard)).Inc()
 	}
 }
 
 // LogFields returns the stream's totals, as keys and values.
 func (u *Usage) LogFields() []any {
-	total := func(tally int) int { return int(u.totals[tally]) }
 	return []any{
-		"keyframes", total(keyframes), "deltas", total(deltas), "wasted_keyframes", total(wasted), "unproven_deltas", total(unproven),
-		"resumed", total(resumed), "transient", total(transient), "tokens_sent", total(sentTokens), "tokens_full", int(u.full),
+		"keyframes", u.totals[keyframes], "deltas", u.totals[deltas], "wasted_keyframes", u.totals[wasted], "unproven_deltas", u.totals[unproven],
+		"resumed", u.totals[resumed], "transient", u.totals[transient], "tokens_sent", u.totals[sentTokens], "tokens_full", u.full,
 	}
 }

@@ -4,20 +4,15 @@ package security
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 
-	grpcauth "github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/peer"
-
 	"github.com/kernelframe/kernelframe/service/internal/admission"
 )
 
-// Anonymous names the callers of a server that asks for no credentials.
-const Anonymous = "anonymous"
+// anonymous names the callers of a server that asks for no credentials.
+const anonymous = "anonymous"
 
 // Policy says what callers must show. With both parts set they must show both, and the token names them.
 type Policy struct {
@@ -25,17 +20,20 @@ type Policy struct {
 	ClientCertificate bool
 }
 
-// Identify returns the caller of an RPC, or why it is refused.
-func (p Policy) Identify(ctx context.Context) (admission.Caller, error) {
-	from, _ := peer.FromContext(ctx)
-	info, _ := from.AuthInfo.(credentials.TLSInfo)
-	bearer, _ := grpcauth.AuthFromMD(ctx, "bearer")
-	return p.IdentifyBy(&info.State, bearer, "authorization: Bearer TOKEN")
+// Callers returns those that are known beforehand, each with its most open streams, or 0 for no cap.
+func (p Policy) Callers() map[string]int {
+	if p.Tokens != nil {
+		return p.Tokens.Get().Caps
+	} else if p.ClientCertificate {
+		return nil
+	}
+	return map[string]int{anonymous: 0}
 }
 
-// IdentifyBy goes by a connection's TLS, if it has any, and by a token, which is sent in that header.
-func (p Policy) IdentifyBy(connection *tls.ConnectionState, bearer, header string) (admission.Caller, error) {
-	name := Anonymous
+// Identify returns the caller, or why it is refused. It goes by a connection's TLS, if it has any, and by a token,
+// which is sent in that header.
+func (p Policy) Identify(connection *tls.ConnectionState, bearer, header string) (admission.Caller, error) {
+	name := anonymous
 	if p.ClientCertificate {
 		if connection == nil || len(connection.VerifiedChains) == 0 {
 			return refuse("a client certificate is needed")

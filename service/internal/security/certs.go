@@ -4,20 +4,16 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"time"
 )
-
-// Certificates holds what the files last said.
-type Certificates struct{ *Reloaded[tls.Config] }
 
 // LoadCertificates reads a certificate and its key, and the authorities for clients' certificates unless
 // clientCAFile is empty. All are PEM.
-func LoadCertificates(certFile, keyFile, clientCAFile string) (*Certificates, error) {
+func LoadCertificates(certFile, keyFile, clientCAFile string) (*Reloaded[tls.Config], error) {
 	paths := []string{certFile, keyFile}
 	if clientCAFile != "" {
 		paths = append(paths, clientCAFile)
 	}
-	value, err := load(func(pems [][]byte, unread error) (*tls.Config, error) {
+	return load(func(pems [][]byte, unread error) (*tls.Config, error) {
 		if unread != nil {
 			return nil, unread
 		}
@@ -36,13 +32,9 @@ func LoadCertificates(certFile, keyFile, clientCAFile string) (*Certificates, er
 		}
 		return config, nil
 	}, paths...)
-	return &Certificates{value}, err
 }
 
-// Config returns settings that give each new connection the current files.
-func (f *Certificates) Config() *tls.Config {
-	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return f.Get(), nil }}
+// Current returns settings that give each new connection the files as they are then.
+func Current(files *Reloaded[tls.Config]) *tls.Config {
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return files.Get(), nil }}
 }
-
-// Expiry returns when the current certificate ends.
-func (f *Certificates) Expiry() time.Time { return f.Get().Certificates[0].Leaf.NotAfter }

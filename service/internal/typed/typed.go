@@ -38,31 +38,25 @@ func (k Kernel) Build(builder *kernel.Builder, shape *kernel.Shape, limits kerne
 		t.text("severity", w.Severity)
 		t.close()
 	}
-	if section := k.GetDataHealth(); section != nil {
-		addRows(&t, "data-health", section, section.GetRows(), func(f *pb.Feed) {
-			t.number("stale_s", f.StaleS)
-			t.text("status", f.Status)
-			addField(&t, "two_sided", f.TwoSided, strconv.FormatBool)
-		})
-	}
-	if section := k.GetPositions(); section != nil {
-		addRows(&t, "positions", section, section.GetRows(), func(p *pb.Position) {
-			t.number("basis", p.Basis)
-			t.number("mark", p.Mark)
-			t.text("plan", p.Plan)
-			t.number("qty", p.Qty)
-			t.number("unreal", p.Unreal)
-		})
-	}
-	if section := k.GetResting(); section != nil {
-		addRows(&t, "resting", section, section.GetRows(), func(o *pb.Order) {
-			t.text("instrument", o.Instrument)
-			t.text("plan", o.Plan)
-			t.number("px", o.Px)
-			t.number("qty", o.Qty)
-			t.text("side", o.Side)
-		})
-	}
+	addRows(&t, "data-health", k.GetDataHealth(), k.GetDataHealth().GetRows(), func(f *pb.Feed) {
+		t.number("stale_s", f.StaleS)
+		t.text("status", f.Status)
+		addField(&t, "two_sided", f.TwoSided, strconv.FormatBool)
+	})
+	addRows(&t, "positions", k.GetPositions(), k.GetPositions().GetRows(), func(p *pb.Position) {
+		t.number("basis", p.Basis)
+		t.number("mark", p.Mark)
+		t.text("plan", p.Plan)
+		t.number("qty", p.Qty)
+		t.number("unreal", p.Unreal)
+	})
+	addRows(&t, "resting", k.GetResting(), k.GetResting().GetRows(), func(o *pb.Order) {
+		t.text("instrument", o.Instrument)
+		t.text("plan", o.Plan)
+		t.number("px", o.Px)
+		t.number("qty", o.Qty)
+		t.text("side", o.Side)
+	})
 	if b := k.GetBudget(); b != nil {
 		t.open("budget", b, b.GetExtra())
 		t.number("limit_R", b.LimitR)
@@ -88,13 +82,11 @@ func (k Kernel) Build(builder *kernel.Builder, shape *kernel.Shape, limits kerne
 		t.entries("rejected", l.GetRejected())
 		t.close()
 	}
-	if section := k.GetClaims(); section != nil {
-		addRows(&t, "claims", section, section.GetRows(), func(c *pb.Claim) {
-			t.number("confidence", c.Confidence)
-			t.text("source", c.Source)
-			t.text("value", c.Value)
-		})
-	}
+	addRows(&t, "claims", k.GetClaims(), k.GetClaims().GetRows(), func(c *pb.Claim) {
+		t.number("confidence", c.Confidence)
+		t.text("source", c.Source)
+		t.text("value", c.Value)
+	})
 	return builder.Finish()
 }
 
@@ -129,12 +121,10 @@ type row interface {
 }
 
 func addRows[Row row](t *typedBuilder, name string, section proto.Message, rows []Row, addFields func(Row)) {
-	if t.refuseUnknownIn(name, section); len(rows) == 0 {
-		t.Add(name, notation.None)
+	if !section.ProtoReflect().IsValid() { // it is unset
 		return
 	}
-	t.Open(name, notation.Object)
-	for i := 0; i < len(rows) && !t.Failed(); i++ {
+	t.addList(name, section, notation.Object, len(rows), func(i int) {
 		if rows[i].GetId() == "" {
 			t.Fail(fmt.Sprintf("rows[%d]", i), "the row has no id")
 		}
@@ -142,6 +132,18 @@ func addRows[Row row](t *typedBuilder, name string, section proto.Message, rows 
 		t.claim("id", true)
 		addFields(rows[i])
 		t.close()
+	})
+}
+
+// addList adds a message that is only a list, which the typed kernel calls none if it is empty.
+func (t *typedBuilder) addList(name string, list proto.Message, kind notation.Kind, length int, addMember func(i int)) {
+	if t.refuseUnknownIn(name, list); length == 0 {
+		t.Add(name, notation.None)
+		return
+	}
+	t.Open(name, kind)
+	for i := 0; i < length && !t.Failed(); i++ {
+		addMember(i)
 	}
 	t.Close()
 }
@@ -182,17 +184,8 @@ func (t *typedBuilder) addString(name, s string) {
 func (t *typedBuilder) number(name string, value *float64) { addField(t, name, value, notation.Number) }
 
 func (t *typedBuilder) entries(name string, list *pb.Entries) {
-	if !t.claim(name, list != nil) {
-		return
-	}
-	if t.refuseUnknownIn(name, list); len(list.GetItems()) == 0 {
-		t.Add(name, notation.None)
-	} else {
-		t.Open(name, notation.List)
-		for _, item := range list.GetItems() {
-			t.AddString("", item)
-		}
-		t.Close()
+	if t.claim(name, list != nil) {
+		t.addList(name, list, notation.List, len(list.Items), func(i int) { t.AddString("", list.Items[i]) })
 	}
 }
 
