@@ -6,7 +6,6 @@ import (
 	"weak"
 
 	"github.com/kernelframe/kernelframe/encoder"
-	"github.com/kernelframe/kernelframe/internal/tokens"
 	"github.com/kernelframe/kernelframe/kernel"
 )
 
@@ -15,7 +14,6 @@ import (
 type workspace struct {
 	builder kernel.Builder
 	encoder encoder.Workspace
-	tally   tokens.Tally
 
 	pool   *sync.Pool
 	handle *weak.Pointer[workspace]

@@ -47,9 +47,6 @@ func (a *aligner) between(found []match, from, to match, levels int) []match {
 	}
 	if from.held < to.held && from.now < to.now && levels > 0 {
 		anchors := a.unique(from, to)
-		if len(anchors) == 0 {
-			anchors = a.inTurn(from, to)
-		}
 		for _, anchor := range a.rising(nil, anchors) {
 			found, from = append(a.between(found, from, anchor, levels-1), anchor), anchor.next()
 		}
@@ -81,33 +78,10 @@ func (a *aligner) unique(from, to match) (found []match) {
 			found = append(found, match{a.counts[id].at, j})
 		}
 	}
-	a.forget(from, to)
-	return found
-}
-
-// inTurn matches the first of each value with the first, the second with the second, and so on.
-func (a *aligner) inTurn(from, to match) (found []match) {
-	// Each id's count says how many are waiting and where the first is, and links leads to the next.
-	a.links = buffers.Zeroed(a.links, to.held-from.held)
-	for i := to.held - 1; i >= from.held; i-- {
-		waiting := &a.counts[a.held[i]]
-		a.links[i-from.held], waiting.at, waiting.held = waiting.at, i, waiting.held+1
-	}
-	for j := from.now; j < to.now; j++ {
-		if id := a.now[j]; id >= 0 && a.counts[id].held > 0 {
-			waiting := &a.counts[id]
-			found = append(found, match{waiting.at, j})
-			waiting.at, waiting.held = a.links[waiting.at-from.held], waiting.held-1
-		}
-	}
-	a.forget(from, to)
-	return found
-}
-
-func (a *aligner) forget(from, to match) {
 	for _, id := range a.held[from.held:to.held] {
 		a.counts[id] = occurrences{}
 	}
+	return found
 }
 
 // rising returns the most of the matches, which are in their new order, whose old positions rise too.

@@ -55,11 +55,7 @@ func (d *differ) diff(held, now *notation.Node) change {
 		}
 	default:
 		mark := d.matches.mark()
-		if now.Kind == notation.Object {
-			c.steps = d.planner.planSorted(held, now, &d.matches)
-		} else {
-			c.steps = d.planner.planNamed(held, now, &d.matches)
-		}
+		c.steps = d.planner.planNamed(held, now, &d.matches)
 		for _, m := range d.matches.since(mark) {
 			d.diffMember(now, &held.Members[m.held], &now.Members[m.now])
 		}

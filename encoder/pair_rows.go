@@ -38,11 +38,6 @@ func (p *planner) pairRows(held, now *notation.Node) []match {
 	}
 	const rounds = 4
 	for round := 0; round < rounds && len(guess.heldLeft) > 0 && len(guess.nowLeft) > 0; round++ {
-		if len(guess.heldLeft) == 1 && len(guess.nowLeft) == 1 {
-			only, _ := guess.worthwhile([]match{{guess.heldLeft[0], guess.nowLeft[0]}})
-			guess.take(only)
-			break
-		}
 		var best []match
 		most := 0
 		likes, allButOne := likenesses(&guess.now[guess.nowLeft[0]])
@@ -51,8 +46,9 @@ func (p *planner) pairRows(held, now *notation.Node) []match {
 			if gain > most {
 				best, most = pairs, gain
 			}
-			if i == allButOne-1 && 8*len(best) >= 7*min(len(guess.heldLeft), len(guess.nowLeft)) {
-				break // nearly all rows changed in just one field
+			nearlyAll := 8*len(best) >= 7*min(len(guess.heldLeft), len(guess.nowLeft))
+			if nearlyAll && i < allButOne && (i == allButOne-1 || 3*most > 2*weigh(now, 2*most)) {
+				break // they changed in just one field, and no other guess could save much more
 			}
 		}
 		if guess.take(best); most == 0 {

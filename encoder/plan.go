@@ -35,29 +35,7 @@ func (p *planner) reset() {
 	p.members.reset()
 }
 
-// planSorted plans for an object, whose order needs no telling.
-func (p *planner) planSorted(held, now *notation.Node, matches *slab[match]) []step {
-	p.shared = slices.Grow(p.shared[:0], len(now.Members))
-	for i, j := 0, 0; i < len(held.Members) && j < len(now.Members); {
-		switch a, b := held.Members[i].Name, now.Members[j].Name; {
-		case a == b:
-			p.shared = append(p.shared, match{i, j})
-			i, j = i+1, j+1
-		case notation.CompareNames(a, b) < 0:
-			i++
-		default:
-			j++
-		}
-	}
-	matches.items = append(matches.items, p.shared...)
-	p.assignFates(held, now, p.shared)
-	start := p.steps.mark()
-	p.gather(removed, held, p.heldFates)
-	p.gather(added, now, p.nowFates)
-	return p.steps.since(start)
-}
-
-// planNamed plans for named rows.
+// planNamed plans for named rows, and for the members of an object.
 func (p *planner) planNamed(held, now *notation.Node, matches *slab[match]) []step {
 	p.findShared(held, now)
 	matches.items = append(matches.items, p.shared...)
@@ -145,7 +123,9 @@ func (p *planner) planDistinct(held, now *notation.Node) []step {
 	p.assignFates(held, now, p.steady)
 	start := p.steps.mark()
 	p.gather(removed, held, p.heldFates)
-	if !p.addInOrder(held, now) {
+	if now.Kind == notation.Object { // its order needs no telling
+		p.gather(added, now, p.nowFates)
+	} else if !p.addInOrder(held, now) {
 		p.placeMembers(now, func(int) {})
 	}
 	return p.steps.since(start)

@@ -7,12 +7,8 @@ import (
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
-const (
-	// leastCue is the fewest characters that a line is known by, so that a reader can tell it at a glance.
-	leastCue = 16
-	// shortGap is the most unchanged bytes between two edits that are cheaper to send again.
-	shortGap = 24
-)
+// leastCue is the fewest characters that a line is known by, so that a reader can tell it at a glance.
+const leastCue = 16
 
 // hunk says that what stands between two places in the held text gives way to that in the new one.
 type hunk struct{ from, to match }
@@ -21,7 +17,7 @@ type hunk struct{ from, to match }
 // step's verb is its whole line. mayReword says that edits by words might cost much less.
 func (p *planner) planText(held, now *notation.Node) (_ []step, mayReword bool) {
 	text, start := newLocator(held.Members), p.steps.mark()
-	hunks := joinNear(p.changedMembers(held.Members, now.Members), held.Members)
+	hunks := p.changedMembers(held.Members, now.Members)
 	resent, cost := 0, 0 // lines that have not changed, and about what the edits come to
 	for _, h := range hunks {
 		resent, cost = resent-(h.to.now-h.from.now), cost+stepCost+leastCue*min(h.to.held-h.from.held, 2)
@@ -61,20 +57,6 @@ func (p *planner) changedMembers(held, now []notation.Node) (hunks []hunk) {
 		from = to.next()
 	}
 	return hunks
-}
-
-// joinNear joins hunks whose gap is cheaper to send again.
-func joinNear(hunks []hunk, lines []notation.Node) []hunk {
-	joined := hunks[:min(1, len(hunks))]
-	for _, h := range hunks[len(joined):] {
-		last := &joined[len(joined)-1]
-		if gap := lines[last.to.held:h.from.held]; 5*len(gap)+wholeCost(gap, shortGap+1) <= shortGap {
-			last.to = h.to
-		} else {
-			joined = append(joined, h)
-		}
-	}
-	return joined
 }
 
 // locator finds words that lead a reader to a line of a text.

@@ -14,6 +14,8 @@ const (
 	longText = 160
 	// leastWords is the fewest bytes that an edit quotes, and longestWord the most that it takes for one word.
 	leastWords, longestWord = 12, 24
+	// shortGap is the most unchanged bytes between two edits that are cheaper to send again.
+	shortGap = 24
 	// apart stands between texts that are searched together. No text has this byte.
 	apart = "\xff"
 )

@@ -19,18 +19,24 @@ type shown struct {
 	moved      []notation.Node // those that changed places
 	reworded   bool
 
-	name     string    // of a named member
-	selector *selector // of an unnamed row, with its position in the kept list
-	position int
-	known    map[any]*shown // the members of within, came and left, to find them at once
+	address
+	selector *selector          // of an unnamed row
+	members  map[address]*shown // those of within, to find them at once
+	noted    map[mention]bool   // those of came, left and moved
 }
 
-// The keys of shown.known, beside names and positions.
-type (
-	cameKey  string
-	leftKey  string
-	movedKey string
-)
+// address is a member's name, or an unnamed row's position in the kept list.
+type address struct {
+	name     string
+	position int
+}
+
+func (c *change) address() address { return address{c.node.Name, c.position} }
+
+type mention struct {
+	verb verb
+	text string
+}
 
 // record adds the changes that a transient frame states. It returns about how many bytes that took.
 func (s *shown) record(c *change) (bytes int) {
@@ -38,18 +44,18 @@ func (s *shown) record(c *change) (bytes int) {
 		s.whole = true
 		return 0
 	}
-	if s.known == nil {
-		s.known = map[any]*shown{}
+	if s.members == nil {
+		s.members, s.noted = map[address]*shown{}, map[mention]bool{}
 	}
 	for _, step := range c.steps {
 		bytes += s.recordStep(step, c.node.Kind)
 	}
 	for i := range c.within {
 		inner := &c.within[i]
-		member := s.known[keyOf(inner)]
+		member := s.members[inner.address()]
 		if member == nil {
-			member = &shown{name: strings.Clone(inner.node.Name), selector: inner.selector, position: inner.position}
-			if s.known[member.key()], s.within = member, append(s.within, member); inner.selector != nil {
+			member = &shown{address: address{strings.Clone(inner.node.Name), inner.position}}
+			if s.members[member.address], s.within = member, append(s.within, member); inner.selector != nil {
 				member.selector = inner.selector.clone()
 			}
 			bytes += entryBytes + len(member.name)
@@ -59,54 +65,34 @@ func (s *shown) record(c *change) (bytes int) {
 	return bytes
 }
 
-// entryBytes is about what an entry takes, apart from its text.
-const entryBytes = 256
-
-func keyOf(c *change) any {
-	if c.selector != nil {
-		return c.position
-	}
-	return c.node.Name
-}
-
-func (s *shown) key() any {
-	if s.selector != nil {
-		return s.position
-	}
-	return s.name
-}
+// About what an entry and a node take, apart from their text.
+const entryBytes, nodeBytes = 256, 64
 
 func (s *shown) recordStep(step step, of notation.Kind) (bytes int) {
-	if step.rewords {
+	remember := func(list *[]notation.Node, verb verb, members []notation.Node) {
+		for i := range members {
+			kept, text := notation.Node{Name: strings.Clone(members[i].Name)}, members[i].Name
+			if of == notation.List || of == notation.Lines {
+				kept, text = notation.Clone(&members[i]), inline(&members[i])
+				kept.Name = "" // it may be a selector
+			}
+			if !s.noted[mention{verb, text}] {
+				s.noted[mention{verb, strings.Clone(text)}], *list = true, append(*list, kept)
+				bytes += entryBytes + 2*len(text) + nodeBytes*notation.Count(&kept)
+			}
+		}
+	}
+	switch came, left := step.cameAndLeft(of); {
+	case step.rewords:
 		s.reworded = true
-		return 0
-	}
-	came, left := step.cameAndLeft(of)
-	remember := func(list *[]notation.Node, member *notation.Node, key func(string) any) {
-		kept, text := notation.Node{Name: strings.Clone(member.Name)}, member.Name
-		if of == notation.List || of == notation.Lines {
-			kept, text = notation.Clone(member), inline(member)
-			kept.Name = "" // it may be a selector
-		}
-		if _, seen := s.known[key(text)]; !seen {
-			s.known[key(strings.Clone(text))], *list = nil, append(*list, kept)
-			bytes += entryBytes + 2*len(text) + nodeBytes*notation.Count(&kept)
-		}
-	}
-	for i := range came {
-		remember(&s.came, &came[i], func(text string) any { return cameKey(text) })
-	}
-	for i := range left {
-		if step.verb == moved {
-			remember(&s.moved, &left[i], func(text string) any { return movedKey(text) })
-		} else {
-			remember(&s.left, &left[i], func(text string) any { return leftKey(text) })
-		}
+	case step.verb == moved:
+		remember(&s.moved, moved, left)
+	default:
+		remember(&s.came, added, came)
+		remember(&s.left, removed, left)
 	}
 	return bytes
 }
-
-const nodeBytes = 64
 
 func inline(n *notation.Node) string {
 	var w notation.Writer
@@ -136,9 +122,9 @@ func (s *shown) restate(c *change) {
 		c.selector, c.position = selector, position
 		return
 	}
-	changed := make(map[any]int, len(c.within))
+	changed := make(map[address]int, len(c.within))
 	for i := range c.within {
-		changed[keyOf(&c.within[i])] = i
+		changed[c.within[i].address()] = i
 	}
 	var held, now, taken notation.Index
 	if len(s.came)+len(s.left)+len(s.moved) > 0 || c.node.Kind != notation.Object {
@@ -150,7 +136,7 @@ func (s *shown) restate(c *change) {
 	}
 	var back []notation.Node
 	for _, member := range s.within {
-		if i, is := changed[member.key()]; is {
+		if i, is := changed[member.address]; is {
 			member.restate(&c.within[i])
 		} else if inner, there := member.unchangedIn(c, &now, &taken); there {
 			if member.selector == nil && (member.reworded || member.whole && !isSmall(inner.node)) {

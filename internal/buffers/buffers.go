@@ -18,11 +18,3 @@ func Push[T any](buffer []T, item T) []T {
 	}
 	return append(buffer, item)
 }
-
-// Keep copies items out of working memory, into kept's memory unless that would be mostly empty.
-func Keep[T any](kept, items []T) []T {
-	if cap(kept) < len(items) || cap(kept) > 2*len(items) {
-		kept = make([]T, 0, len(items)+len(items)/8)
-	}
-	return append(kept[:0], items...)
-}

@@ -100,10 +100,10 @@ func (f *LineFinder) Fitting(words string, partial bool) (line, count int) {
 			line, count = at, count+1
 		}
 	}
-	const mostScans = 32
+	const mostScans = 128
 	if f.scans++; f.scans <= mostScans {
 		for at := 0; at < len(f.Lines) && count < 2; at++ {
-			if text := f.Lines[at].Text; len(text) >= len(words) && (partial || words == "" || text[len(text)-1] == words[len(words)-1]) {
+			if text := f.Lines[at].Text; len(text) >= len(words) && (partial || words == "" || text[len(text)-len(words)] == words[0]) {
 				try(at, Unindent(text))
 			}
 		}

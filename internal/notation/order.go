@@ -52,17 +52,10 @@ func sortText(n *Node) string { return Unquote(cmp.Or(n.Name, n.Text)) }
 
 func isWhole(s string) bool { return s == "0" || s != "" && s[0] != '0' && digitRun(s) == len(s) }
 
-// isCount reports whether s is a whole number that a float holds exactly, and so need not be parsed.
-func isCount(s string) bool { return len(s) < 16 && isWhole(s) }
-
 // byValue compares as 64-bit floats. It finds a tie if either member is not a number.
 func byValue(a, b *Node) int {
-	left, right := sortText(a), sortText(b)
-	if isCount(left) && isCount(right) {
-		return cmp.Or(len(left)-len(right), strings.Compare(left, right))
-	}
-	x, xErr := strconv.ParseFloat(left, 64)
-	y, yErr := strconv.ParseFloat(right, 64)
+	x, xErr := strconv.ParseFloat(sortText(a), 64)
+	y, yErr := strconv.ParseFloat(sortText(b), 64)
 	if xErr != nil || yErr != nil {
 		return 0
 	}

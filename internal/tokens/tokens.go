@@ -1,6 +1,6 @@
 // Package tokens counts tokens exactly, as tiktoken does, at a small part of its cost. It cuts text
-// where the tokenizers' own patterns always split, and remembers the counts of the pieces. Plain
-// words are merged here, and tiktoken counts the pieces that need its pattern.
+// where the tokenizers' own patterns always split, and remembers the counts of lines and pieces.
+// Plain words are merged here, and tiktoken counts the pieces that need its pattern.
 package tokens
 
 import (
@@ -15,6 +15,8 @@ const (
 	maxWord = 1024
 	// partSize is how much of a longer piece is counted at a time.
 	partSize = 128
+	// leastLine is the shortest line that is remembered: a shorter one is as quick to count again.
+	leastLine = 12
 )
 
 // Counter counts for one conversation. It finds only the counts that it has itself remembered, so its
@@ -22,27 +24,33 @@ const (
 type Counter struct {
 	*Vocabulary
 	seed maphash.Seed
-	// lines are those of the last Tally, in that vocabulary.
-	lines   []entry
-	linesIn *Vocabulary
-}
-
-// Bytes returns the memory that the counter keeps.
-func (c *Counter) Bytes() int { return 8 * cap(c.lines) }
-
-func (c *Counter) start() {
-	if c.seed == (maphash.Seed{}) {
-		c.seed = maphash.MakeSeed()
-	}
 }
 
 // Count returns the number of tokens in text, which must be UTF-8. It is approximate only if an
 // unbroken word of over 1 KiB had to be counted in parts. Once ctx has ended, it stops short.
 func (c *Counter) Count(ctx context.Context, text []byte) (count int, approximate bool) {
-	for c.start(); len(text) > 0; {
+	if c.seed == (maphash.Seed{}) {
+		c.seed = maphash.MakeSeed()
+	}
+	for len(text) > 0 {
 		line := text[:lineEnd(text)]
-		n, inParts := c.countLine(ctx, line)
+		n, inParts := c.recallLine(ctx, line)
 		count, approximate, text = count+n, approximate || inParts, text[len(line):]
+	}
+	return count, approximate
+}
+
+// recallLine counts a line only if the memo lacks it. Most lines stand from one turn to the next.
+func (c *Counter) recallLine(ctx context.Context, line []byte) (count int, approximate bool) {
+	if len(line) < leastLine {
+		return c.countLine(ctx, line)
+	}
+	key := maphash.Bytes(c.seed, line)
+	if count, known := c.memo.get(key); known {
+		return count, false
+	}
+	if count, approximate = c.countLine(ctx, line); !approximate && count <= mostCount && ctx.Err() == nil {
+		c.memo.put(key, count)
 	}
 	return count, approximate
 }
@@ -74,8 +82,8 @@ func (c *Counter) countPiece(ctx context.Context, piece []byte) int {
 	if plain && c.rank(piece) != noRank {
 		return 1
 	}
-	key := entry(maphash.Bytes(c.seed, piece))
-	count, known := c.pieces.get(key)
+	key := maphash.Bytes(c.seed, piece)
+	count, known := c.memo.get(key)
 	switch {
 	case known:
 		return count
@@ -86,7 +94,7 @@ func (c *Counter) countPiece(ctx context.Context, piece []byte) int {
 	default:
 		count = len(c.tokenizer.EncodeOrdinary(string(piece)))
 	}
-	c.pieces.put(key, count)
+	c.memo.put(key, count)
 	return count
 }
 

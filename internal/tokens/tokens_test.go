@@ -41,30 +41,33 @@ func checkExact(t *testing.T, all map[string]*tested, text string) {
 	t.Helper()
 	for name, counter := range all {
 		want := len(counter.reference.EncodeOrdinary(text))
-		// The later counts come from what the earlier ones remembered.
-		for _, count := range []func(context.Context, []byte) (int, bool){counter.Count, counter.tally, counter.tally} {
-			if got, approximate := count(t.Context(), []byte(text)); got != want || approximate {
+		// The second count comes from what the first remembered.
+		for range 2 {
+			if got, approximate := counter.Count(t.Context(), []byte(text)); got != want || approximate {
 				t.Fatalf("%s: Count(%q) = %d (approximate: %v), want %d", name, text, got, approximate, want)
 			}
 		}
 	}
 }
 
-func (c *tested) tally(ctx context.Context, text []byte) (count int, approximate bool) {
-	var tally Tally
-	tally.Start(&c.Counter, text[:len(text)/4]) // too little room, as with long panes
-	defer tally.Finish()
-	return tally.Count(ctx, text)
-}
-
 func TestLinesCountedInOneVocabularyAreNotUsedInAnother(t *testing.T) {
 	text, counter := []byte("Привет, как дела сегодня?\n"), &tested{}
 	for _, loaded := range counters() {
 		counter.Vocabulary = loaded.Vocabulary
-		if got, _ := counter.tally(t.Context(), text); got != len(loaded.reference.EncodeOrdinary(string(text))) {
+		if got, _ := counter.Count(t.Context(), text); got != len(loaded.reference.EncodeOrdinary(string(text))) {
 			t.Errorf("got %d", got)
 		}
 	}
+}
+
+func TestACountThatWasCutShortIsNotRemembered(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	const text = "недосчитанная строка\n"
+	for _, counter := range counters() {
+		counter.Count(ctx, []byte(text))
+	}
+	checkExact(t, counters(), text)
 }
 
 func TestCountsEqualTiktokenOnRandomWordsAndSigns(t *testing.T) {
@@ -154,7 +157,7 @@ func TestOnlyAWordOverOneKiBIsApproximate(t *testing.T) {
 	for name, counter := range all {
 		exact := len(counter.reference.EncodeOrdinary(string(word)))
 		for range 2 {
-			if got, approximate := counter.tally(t.Context(), word); !approximate || got < exact*98/100 || got > exact*102/100 {
+			if got, approximate := counter.Count(t.Context(), word); !approximate || got < exact*98/100 || got > exact*102/100 {
 				t.Errorf("%s: got %d (approximate: %v), want an approximate count near %d", name, got, approximate, exact)
 			}
 		}

@@ -15,7 +15,7 @@ import (
 type Vocabulary struct {
 	ranks     map[string]int
 	tokenizer *tiktoken.Tiktoken // reads the same ranks
-	pieces    memo
+	memo      memo
 }
 
 // CL100K and O200K return the vocabularies, which are embedded, and load them on first use. The
