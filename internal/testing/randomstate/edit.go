@@ -61,7 +61,7 @@ func (s Source) tick(value any, spared int) any {
 	switch v := value.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			if len(key) != spared && !slices.Contains(idKeys, key) {
+			if len(key) != spared && key != "ballast" && !slices.Contains(idKeys, key) {
 				v[key] = s.tick(v[key], spared)
 			}
 		}

@@ -29,10 +29,15 @@ var (
 )
 
 // Source makes states. Objects are map[string]any, arrays []any and numbers json.Number.
-type Source struct{ *rand.Rand }
+type Source struct {
+	*rand.Rand
+	// A Crowd has only these keys and scalars.
+	keys   []string
+	values []any
+}
 
 // New returns a source that always makes the same states for the same seed.
-func New(seed uint64) Source { return Source{rand.New(rand.NewPCG(seed, 0))} }
+func New(seed uint64) Source { return Source{Rand: rand.New(rand.NewPCG(seed, 0))} }
 
 // Pick returns one of the choices.
 func Pick[T any](s Source, choices []T) T { return choices[s.IntN(len(choices))] }
@@ -54,6 +59,9 @@ func (s Source) Text() string {
 }
 
 func (s Source) key() string {
+	if s.keys != nil {
+		return Pick(s, s.keys)
+	}
 	if s.IntN(3) == 0 {
 		return Pick(s, Awkward)
 	}
@@ -61,6 +69,9 @@ func (s Source) key() string {
 }
 
 func (s Source) scalar() any {
+	if s.values != nil {
+		return Pick(s, s.values)
+	}
 	switch s.IntN(8) {
 	case 0:
 		return Pick(s, []any{nil, true, false})
@@ -168,6 +179,8 @@ func (s Source) like(value any) any {
 	case string:
 		if strings.Count(v, "\n") > 2 {
 			return s.Document()
+		} else if strings.HasPrefix(v, "ballast") {
+			return v
 		}
 	}
 	return s.scalar()
