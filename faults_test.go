@@ -13,12 +13,12 @@ import (
 // The library is built once with every fault in it, and each run switches one on.
 func TestTheGuardsCatchFaultsInTheCodeThatMakesFrames(t *testing.T) {
 	faults := []struct{ name, file, line, wrong, guard string }{
-		{"none", "encoder/pane.go", "w.Text(body)", "w.Text(body + ``)", ""},
+		{"none", "encoder/pane.go", "w.Buf = utf8.AppendRune(w.Buf, r)", "w.Text(string(r))", ""},
 		{"the renderer drops minus signs", "internal/notation/writer.go", "w.Text(n.Text)", "if n.Text[0] == '-' { w.Text(n.Text[1:]) } else { w.Text(n.Text) }", "composed"},
 		{"Equal skips the lines of a text", "internal/notation/node.go", "x, y := &a.Members[i], &b.Members[i]", "if a.Kind == Lines { break }", "composed"},
 		{"the look-up takes another row", "encoder/facts.go", "found[member.Name] = member", "found[member.Name] = &collection.Members[0]", "restated"},
 		{"the look-up misses a row", "encoder/facts.go", "found[member.Name] = member", "found[member.Name] = nil", "restated"},
-		{"a pane loses text", "encoder/pane.go", "w.Text(body)", "w.Text(body[1:])", "quoted"},
+		{"a pane loses text", "encoder/pane.go", "w.Buf = utf8.AppendRune(w.Buf, r)", "if at > 0 { w.Text(string(r)) }", "quoted"},
 		{"a pane has another title", "encoder/pane.go", "w.Text(notation.String(pane.Title))", "w.Text(`other`)", "quoted"},
 		{"a string loses its quotes", "kernel/json.go", "b.Add(name, notation.StringOfJSON(literal))", "b.Add(name, literal[1:len(literal)-1])", "sections"},
 		{"an object is not sorted", "kernel/builder.go", "start, repeated := len(b.slab), \"\"", "kind = notation.List", "sections"},

@@ -53,14 +53,14 @@ const (
 	unreported verb = "no longer reported"
 )
 
-type place uint8
+// place is where a step happens, if that needs telling.
+type place string
 
 const (
-	anywhere place = iota
-	atStart
-	atEnd
-	afterMember
-	inOrder // of a sorted collection
+	atStart     place = " at start"
+	atEnd       place = " at end"
+	afterMember place = " after "
+	inOrder     place = " in sorted order"
 )
 
 // slab hands out slices that stay valid until it is reset, from memory that is reused.

@@ -1,6 +1,9 @@
 package encoder
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
@@ -132,12 +135,7 @@ func nounFor(n *notation.Node) string {
 }
 
 func changesMembers(steps []step) bool {
-	for _, s := range steps {
-		if s.verb == added || s.verb == removed {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(steps, func(s step) bool { return s.verb == added || s.verb == removed })
 }
 
 func (w *compactWriter) step(s step, c *change, indent int) {
@@ -152,18 +150,18 @@ func (w *compactWriter) step(s step, c *change, indent int) {
 		w.QuotedLines(s.members)
 		return
 	case s.verb == added:
-		w.place(s, " at")
+		w.place(s.place, s.after)
 		w.Byte(':')
 		w.additions(s.members, c, indent)
 		return
 	case s.verb == moved:
 		w.identities(s.members, ",")
 		w.Text(" to")
-		w.place(s, "")
+		w.place(place(strings.TrimPrefix(string(s.place), " at")), s.after)
 	case isUnnamed(c) && s.members[0].Name != "": // picked out by selectors
 		w.identities(s.members, ",")
 	default:
-		w.place(s, " at")
+		w.place(s.place, s.after)
 		w.Byte(':')
 		w.identities(s.members, "")
 	}
@@ -173,19 +171,9 @@ func (w *compactWriter) step(s step, c *change, indent int) {
 // isUnnamed reports whether a collection's members are edited without names.
 func isUnnamed(c *change) bool { return c.node.Kind == notation.List || c.restyled }
 
-func (w *compactWriter) place(s step, at string) {
-	switch s.place {
-	case atStart:
-		w.Text(at)
-		w.Text(" start")
-	case atEnd:
-		w.Text(at)
-		w.Text(" end")
-	case inOrder:
-		w.Text(" in sorted order")
-	case afterMember:
-		w.Text(" after ")
-		w.identity(s.after)
+func (w *compactWriter) place(words place, after *notation.Node) {
+	if w.Text(string(words)); after != nil {
+		w.identity(after)
 	}
 }
 

@@ -97,8 +97,7 @@ func (c *Conversation) Next(ctx context.Context, ws *Workspace, wake Wake) (Fram
 
 func digestOf(complete []byte) string {
 	sum := sha256.Sum256(complete)
-	var digits [2 * sha256.Size]byte
-	return string(hex.AppendEncode(digits[:0], sum[:]))
+	return hex.EncodeToString(sum[:])
 }
 
 func (c *Conversation) keep(frame *Frame) {

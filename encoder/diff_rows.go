@@ -9,26 +9,19 @@ import (
 // diffRows edits a list of unnamed rows in place, picking each row out by its fields. It reports false
 // if some row that it has to point at cannot be picked out.
 func (d *differ) diffRows(c change, held, now *notation.Node) (_ change, ok bool) {
-	pairs := d.planner.pairRows(held, now)
-	changedRows := slices.DeleteFunc(slices.Clone(pairs), func(m match) bool {
-		old, row := &held.Members[m.held], &now.Members[m.now]
-		return old.Hash() == row.Hash() && notation.Equal(old, row)
-	})
-	before := &picker{rows: held.Members, many: len(changedRows) > 3}
-	others := map[match]bool{}
-	for _, m := range changedRows {
-		if !before.isSameRow(m.held, &now.Members[m.now]) {
-			others[m] = true
+	pairs, changed, count := d.planner.pairRows(held, now), make([]bool, len(now.Members)), 0
+	for _, m := range pairs {
+		if old, row := &held.Members[m.held], &now.Members[m.now]; old.Hash() != row.Hash() || !notation.Equal(old, row) {
+			changed[m.now], count = true, count+1
 		}
 	}
-	if isOther := func(m match) bool { return others[m] }; len(others) > 0 {
-		pairs, changedRows = slices.DeleteFunc(pairs, isOther), slices.DeleteFunc(changedRows, isOther)
-	}
+	before := &picker{rows: held.Members, many: count > 3}
+	pairs = slices.DeleteFunc(pairs, func(m match) bool { return changed[m.now] && !before.isSameRow(m.held, &now.Members[m.now]) })
 	if c.steps, ok = d.planner.planPicked(held, now, pairs, before); !ok {
 		return c, false
 	}
 	start := d.pending.mark()
-	for _, m := range changedRows {
+	for _, m := range slices.DeleteFunc(pairs, func(m match) bool { return !changed[m.now] }) {
 		inner := d.diff(&held.Members[m.held], &now.Members[m.now])
 		if inner.selector = before.pick(m.held, inner.node); inner.selector == nil {
 			ok = false

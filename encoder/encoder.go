@@ -158,7 +158,7 @@ func (ws *Workspace) draftDelta(changes *change, wake *Wake) (reason Reason, det
 	case wake.Encoding == Compact:
 		ws.compact.write(&ws.draft, changes)
 	default:
-		reason, detail = writeFields(&ws.draft, changes)
+		reason, detail = writeFields(&ws.draft, changes, make(notation.Anchor, 0, 8))
 	}
 	switch delta, complete := ws.draft.Buf, ws.complete.Buf; {
 	case reason != NoReason:

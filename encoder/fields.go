@@ -6,73 +6,43 @@ import (
 	"github.com/kernelframe/kernelframe/internal/notation"
 )
 
-// writeFields writes one line for each moved cell, or says why the changes do not fit that form.
-func writeFields(w *notation.Writer, root *change) (reason Reason, detail string) {
-	var room [8]string
-	if anchor := findChange(root, room[:0], changesShape); anchor != nil {
+// writeFields writes one line for each moved cell under an anchor. If the changes do not fit that form,
+// it says why, and where: at the first change of shape, or else at the first unsafe value.
+func writeFields(w *notation.Writer, c *change, anchor notation.Anchor) (reason Reason, detail string) {
+	switch {
+	case len(c.steps) > 0:
+		return StructuralChange, append(anchor, c.steps[0].members[0].Name).String()
+	case c.action == keep || c.action == edit:
+		if notation.HasControl(c.node.Name) {
+			reason, detail = WireUnsafe, anchor.String()
+		}
+	case changesShape(c):
 		return StructuralChange, anchor.String()
-	}
-	if anchor := findChange(root, room[:0], isWireUnsafe); anchor != nil {
+	case hasControl(*c.node):
 		return WireUnsafe, anchor.String()
+	default:
+		writeField(w, anchor[:len(anchor)-1], c.node.Name, c.node)
 	}
-	writeMovedCells(w, root, room[:0])
-	return NoReason, ""
-}
-
-func writeMovedCells(w *notation.Writer, parent *change, under notation.Anchor) {
-	for i := range parent.within {
-		if c := &parent.within[i]; c.action == edit {
-			writeMovedCells(w, c, append(under, c.node.Name))
-		} else {
-			writeField(w, under, c.node.Name, c.node)
-		}
-	}
-}
-
-// findChange returns the anchor of the first change of a sort, or of the first member that it adds
-// or removes. It returns nil if there is none.
-func findChange(c *change, anchor notation.Anchor, sort func(*change) bool) notation.Anchor {
-	if sort(c) {
-		if len(c.steps) > 0 {
-			anchor = append(anchor, c.steps[0].members[0].Name)
-		}
-		return slices.Clone(anchor)
-	}
-	for i := range c.within {
+	for i := 0; i < len(c.within) && reason != StructuralChange; i++ {
 		inner := &c.within[i]
-		if found := findChange(inner, append(anchor, inner.node.Name), sort); found != nil {
-			return found
+		if why, where := writeFields(w, inner, append(anchor, inner.node.Name)); reason == NoReason || why == StructuralChange {
+			reason, detail = why, where
 		}
 	}
-	return nil
+	return reason, detail
 }
 
 // changesShape is false for a list whose members changed, since it has one anchor, unless it has
 // gained or lost rows.
 func changesShape(c *change) bool {
-	switch {
-	case c.action == keep || c.action == edit:
-		return len(c.steps) > 0
-	case c.held.Kind == notation.List && c.node.Kind == notation.List:
+	if c.held.Kind == notation.List && c.node.Kind == notation.List {
 		return len(c.held.Members) != len(c.node.Members) && (c.held.HoldsRows() || c.node.HoldsRows()) || hasNamedRows(*c.node)
 	}
 	return !c.held.IsSingle() || !c.node.IsSingle()
 }
 
-func isWireUnsafe(c *change) bool {
-	if c.action == keep || c.action == edit {
-		return c.action == edit && notation.HasControl(c.node.Name)
-	}
-	return hasControl(c.node)
-}
-
-func hasControl(n *notation.Node) bool {
-	for i := range n.Members {
-		if hasControl(&n.Members[i]) {
-			return true
-		}
-	}
-	return n.Kind == notation.Lines || notation.HasControl(n.Name) || notation.HasControl(n.Text)
+func hasControl(n notation.Node) bool {
+	return n.Kind == notation.Lines || notation.HasControl(n.Name) || notation.HasControl(n.Text) || slices.ContainsFunc(n.Members, hasControl)
 }
 
 // writeField writes one line of a fields delta.

@@ -40,30 +40,20 @@ func writeFact(w *notation.Writer, under notation.Anchor, name string, n *notati
 	}
 }
 
-// writeBodyLine writes the first line of body, and returns the others.
+// writeBodyLine writes the first line of body, and returns the others. It escapes whatever could drive a
+// terminal or turn the text around.
 func writeBodyLine(w *notation.Writer, body string) (rest string) {
-	for {
-		at := strings.IndexFunc(body, breaksProse)
-		if at < 0 {
-			w.Text(body)
-			return ""
-		}
-		w.Text(body[:at])
-		r, size := utf8.DecodeRuneInString(body[at:])
-		switch body = body[at+size:]; {
+	for at, r := range body {
+		switch {
 		case r == '\r':
-			return strings.TrimPrefix(body, "\n")
+			return strings.TrimPrefix(body[at+1:], "\n")
 		case notation.IsLineBreak(r):
-			return body
+			return body[at+utf8.RuneLen(r):]
+		case r != '\t' && unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r):
+			w.Buf = notation.AppendEscape(w.Buf, r)
+		default:
+			w.Buf = utf8.AppendRune(w.Buf, r)
 		}
-		w.Buf = notation.AppendEscape(w.Buf, r)
 	}
-}
-
-// breaksProse reports whether r ends a line, or could drive a terminal or turn the text around.
-func breaksProse(r rune) bool {
-	if r < unicode.MaxASCII {
-		return r < ' ' && r != '\t'
-	}
-	return unicode.IsControl(r) || notation.IsLineBreak(r) || unicode.Is(unicode.Bidi_Control, r)
+	return ""
 }

@@ -121,12 +121,12 @@ func named(name string, node notation.Node) notation.Node {
 }
 
 // body reads the cells on the rest of a line, and the entries beneath it.
-func (r *Reader) body(indent int) {
+func (r *Reader) body(indent int, nameColumn string) {
 	for r.skip(" ") {
 		r.cell(0)
 	}
 	r.expect("\n")
-	r.namedLines(indent+1, notation.KeyColumn)
+	r.namedLines(indent+1, nameColumn)
 }
 
 // entry reads all that follows a name.
@@ -138,7 +138,7 @@ func (r *Reader) entry(name string, indent int) notation.Node {
 		return cell
 	}
 	if r.skip(":") {
-		r.body(indent)
+		r.body(indent, notation.KeyColumn)
 		return r.object(name, start)
 	}
 	if r.skip("\n") { // a row that has only its id
@@ -162,15 +162,12 @@ func (r *Reader) entry(name string, indent int) notation.Node {
 		return r.object(name, start)
 	}
 	collection.Name, collection.Members = name, r.take(start)
-	if collection.Kind == notation.Rows && r.repeatsAName(collection.Members) {
-		r.fail("a name stands twice")
+	if collection.Kind == notation.Rows {
+		if r.names.Reset(collection.Members); r.names.HasRepeats {
+			r.fail("a name stands twice")
+		}
 	}
 	return collection
-}
-
-func (r *Reader) repeatsAName(members []notation.Node) bool {
-	r.names.Reset(members)
-	return r.names.HasRepeats
 }
 
 // size reads a count and what it is of, such as "3 rows by id". The node has the kind and the Text that
@@ -238,7 +235,7 @@ func (r *Reader) unnamedLines(indent int) {
 			r.expect("\n")
 		case !r.Format1 && (strings.HasPrefix(rest, "- ") || strings.HasPrefix(rest, "-\n")):
 			r.skip("-")
-			r.body(indent)
+			r.body(indent, notation.KeyColumn)
 			r.push(r.object("", start))
 		default:
 			r.push(r.tableRow("", r.columns[table:], indent))

@@ -9,27 +9,21 @@ import (
 // membership applies a line that adds, removes or moves members of target, if one is next.
 func (r *Reader) membership(target *notation.Node, depth, indent int) bool {
 	var apply func(*Reader, *roster, *notation.Node, int, int)
-	start := r.pos
 	switch {
 	case r.verb("added"):
 		apply = (*Reader).added
-	case r.verb("removed"):
+	case r.verb("removed"), depth == 0 && r.skipBefore("no longer reported", ": "):
 		apply = (*Reader).removed
 	case target.Kind == notation.List && r.skip("changed "):
 		apply = (*Reader).changed
 	case r.verb("moved"):
 		apply = (*Reader).moved
-	case r.skip("new order: "):
-		r.pos -= len(": ")
+	case r.skipBefore("new order", ": "):
 		apply = (*Reader).reordered
-	case depth == 0 && r.skip("no longer reported: "):
-		r.pos -= len(": ")
-		apply = (*Reader).removed
 	default:
 		return false
 	}
 	if target.Kind == notation.Scalar || target.Kind == notation.Sections {
-		r.pos = start
 		r.fail("the anchor has no members to change")
 		return true
 	}
@@ -44,14 +38,7 @@ func (r *Reader) membership(target *notation.Node, depth, indent int) bool {
 
 // verb moves past a word, unless it is only the start of a longer name.
 func (r *Reader) verb(word string) bool {
-	start := r.pos
-	if r.skip(word) {
-		if rest := r.rest(); r.peek() == ' ' || len(rest) > 1 && rest[0] == ':' && (rest[1] == ' ' || rest[1] == '\n') {
-			return true
-		}
-	}
-	r.pos = start
-	return false
+	return r.skipBefore(word, " ") || r.skipBefore(word, ": ") || r.skipBefore(word, ":\n")
 }
 
 // A place is a link in a roster, or one of these.
@@ -63,18 +50,17 @@ const (
 
 // place reads where a change happens.
 func (r *Reader) place(roster *roster, target *notation.Node, depth int) int {
-	place := anywhere
 	switch {
 	case r.skip(" at start"), r.skip(" start"), r.Format1 && r.skip(" to start"):
-		place = head
+		return head
 	case r.skip(" at end"), r.skip(" end"):
-		place = atEnd
+		return atEnd
 	case r.skip(" in sorted order"):
-		place = inOrder
+		return inOrder
 	case r.skip(" after "):
-		place = r.oneMember(roster, target, depth, asNow)
+		return r.oneMember(roster, target, depth, asNow)
 	}
-	return place
+	return anywhere
 }
 
 // oneMember reads words that tell one member from the others, and returns its link.
@@ -137,11 +123,8 @@ func (r *Reader) added(roster *roster, target *notation.Node, depth, indent int)
 	if start := len(r.pending); target.Kind == notation.List {
 		members = r.identities(target, indent)
 	} else {
-		for r.expect(":"); r.skip(" "); {
-			r.cell(0)
-		}
-		r.expect("\n")
-		r.namedLines(indent+1, notation.NameColumn(target))
+		r.expect(":")
+		r.body(indent, notation.NameColumn(target))
 		members = r.borrow(start)
 	}
 	if place == inOrder {

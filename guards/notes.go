@@ -49,7 +49,7 @@ func (r *Reader) judgeNote(words int, target, member *notation.Node, isThere boo
 // noteLabel moves past the words that start a note, in format 3 or in format 2.
 func (r *Reader) noteLabel() (isThere, isNote bool) {
 	for i, label := range [...]string{"not there now:", "still there, unchanged:", "came and went:", "back as before:"} {
-		if r.peek() == label[0] && r.atLabel(label) {
+		if r.atLabel(label) {
 			return i%2 == 1, r.skip(label)
 		}
 	}

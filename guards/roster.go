@@ -13,7 +13,6 @@ import (
 type roster struct {
 	active    bool
 	links     []link
-	taken     int // links, the head aside
 	newcomers []notation.Node
 	order     []notation.Node // the names of a "new order" line
 }
@@ -26,7 +25,7 @@ const (
 )
 
 func (r *roster) start(members int) {
-	r.active, r.taken, r.newcomers, r.order = true, members, r.newcomers[:0], r.order[:0]
+	r.active, r.newcomers, r.order = true, r.newcomers[:0], r.order[:0]
 	r.links = buffers.Zeroed(r.links, members+1)
 	for i := range r.links {
 		r.links[i] = link{i - 1, i + 1}
@@ -42,14 +41,12 @@ func (r *roster) remove(at int) {
 	s := r.links[at]
 	r.links[s.previous].next, r.links[s.next].previous = s.next, s.previous
 	r.links[at].next = unlinked
-	r.taken--
 }
 
 func (r *roster) insert(at, after int) {
 	next := r.links[after].next
 	r.links[at] = link{after, next}
 	r.links[after].next, r.links[next].previous = at, at
-	r.taken++
 }
 
 // add links a newcomer in, and returns its link.
@@ -68,7 +65,7 @@ func (r *roster) member(collection *notation.Node, at int) *notation.Node {
 
 // appendTo appends the linked members in order.
 func (r *roster) appendTo(members []notation.Node, collection *notation.Node) []notation.Node {
-	members = slices.Grow(members, r.taken)
+	members = slices.Grow(members, len(r.links)-1)
 	for at := r.after(head); at != head; at = r.after(at) {
 		members = append(members, *r.member(collection, at))
 	}

@@ -123,13 +123,13 @@ func (s *scanner) tooDeep(depth int) bool {
 }
 
 // atLabel reports whether words that end in a colon are next, and not a table's values that start so.
-func (s *scanner) atLabel(label string) bool {
-	rest, found := strings.CutPrefix(s.rest(), label)
-	return found && rest != "" && (rest[0] == ' ' || rest[0] == '\n')
-}
+func (s *scanner) atLabel(label string) bool { return s.at(label, " ") || s.at(label, "\n") }
 
 // skipBefore moves past literal, if next follows it.
 func (s *scanner) skipBefore(literal, next string) bool {
-	rest, found := strings.CutPrefix(s.rest(), literal)
-	return found && strings.HasPrefix(rest, next) && s.skip(literal)
+	return s.at(literal, next) && s.skip(literal)
+}
+
+func (s *scanner) at(literal, next string) bool {
+	return s.peek() == literal[0] && strings.HasPrefix(s.rest(), literal) && strings.HasPrefix(s.rest()[len(literal):], next)
 }

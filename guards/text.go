@@ -108,10 +108,6 @@ type cue struct {
 	partial bool
 }
 
-func (c cue) fits(words string) bool {
-	return words == c.words || c.partial && strings.HasPrefix(words, c.words)
-}
-
 func (r *Reader) cue() cue { return cue{r.quoted(), r.skip("...")} }
 
 func (r *Reader) onlyLine(text *notation.LineFinder, c cue) int {
@@ -124,7 +120,8 @@ func (r *Reader) onlyLine(text *notation.LineFinder, c cue) int {
 
 func (r *Reader) firstBelow(text *notation.LineFinder, c cue, line int) int {
 	for at := line + 1; at < len(text.Lines) && r.err == nil; at++ {
-		if r.spend(0, 1+len(c.words)/bytesPerStep); c.fits(notation.Unindent(text.Lines[at].Text)) {
+		r.spend(0, 1+len(c.words)/bytesPerStep)
+		if words := notation.Unindent(text.Lines[at].Text); words == c.words || c.partial && strings.HasPrefix(words, c.words) {
 			return at
 		}
 	}

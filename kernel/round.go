@@ -39,17 +39,12 @@ func round(text string, decimals int) string {
 	if keep >= len(digits) {
 		return text
 	}
-	carry := digits[keep] >= '5'
-	digits = digits[:keep]
-	for i := keep - 1; carry && i >= 0; i-- {
-		if carry = digits[i] == '9'; carry {
-			digits[i] = '0'
-		} else {
-			digits[i]++
+	roundsUp := digits[keep] >= '5'
+	if digits = digits[:keep]; roundsUp {
+		if digits = bytes.TrimRight(digits, "9"); len(digits) == 0 {
+			digits, point = []byte{'0'}, point+1
 		}
-	}
-	if carry {
-		digits, point = append([]byte{'1'}, digits...), point+1
+		digits[len(digits)-1]++
 	}
 	return sign + withPoint(string(bytes.TrimRight(digits, "0")), point)
 }

@@ -44,22 +44,17 @@ func (f Field) In(row *Node) *Node {
 // Namer turns lists into Rows. The zero Namer is ready to use.
 type Namer struct {
 	index Index
-	ids   []rowID
-}
-
-type rowID struct {
-	position int
-	name     string
+	names []string // of the rows that were last checked
 }
 
 // Check reports whether a field can name the rows of a list. If not, it says which row stands in the
 // way.
 func (n *Namer) Check(list *Node, field Field) (row int, problem string) {
 	rows := list.Members
-	n.ids = n.ids[:0]
+	n.names = n.names[:0]
 	defer func() {
-		for _, id := range n.ids {
-			rows[id.position].Name = ""
+		for i := range n.names {
+			rows[i].Name = ""
 		}
 	}()
 	for i := range rows {
@@ -68,7 +63,7 @@ func (n *Namer) Check(list *Node, field Field) (row int, problem string) {
 			return i, "a row needs a string or a number as its id"
 		}
 		rows[i].Name = Name(Unquote(id.Text))
-		n.ids = buffers.Push(n.ids, rowID{i, rows[i].Name})
+		n.names = buffers.Push(n.names, rows[i].Name)
 	}
 	n.index.Reset(rows)
 	for i := 0; n.index.HasRepeats; i++ {
@@ -81,9 +76,9 @@ func (n *Namer) Check(list *Node, field Field) (row int, problem string) {
 
 // Take takes the field out of each row of the list that Check has just passed, to be that row's name.
 func (n *Namer) Take(list *Node, field Field) {
-	for _, id := range n.ids {
-		row, name := &list.Members[id.position], field.Name
-		row.Name, row.hash = id.name, 0
+	for i, id := range n.names {
+		row, name := &list.Members[i], field.Name
+		row.Name, row.hash = id, 0
 		if field.Object != "" {
 			// An object that held only the id goes with it: left behind, it would read as empty.
 			if holder := row.Member(field.Object); len(holder.Members) > 1 {
