@@ -13,7 +13,7 @@ NPM_OS = $(GOOS:windows=win32)
 NPM_CPU = $(GOARCH:amd64=x64)
 EXE = $(if $(filter windows,$(GOOS)),.exe)
 
-.PHONY: dist examples test test-runtimes lint format generate check-generated bench server mock buf
+.PHONY: dist examples test test-install lint format generate check-generated bench server mock buf
 
 dist: dist/index.js ## Write this machine's package to dist/, or with BINARIES=DIR GOOS=... GOARCH=... another platform's
 	rm -rf $(STAGE)
@@ -30,11 +30,11 @@ endif
 
 examples: server mock dist/index.js $(EXAMPLES)/$(INSTALLED) ## Build and install what the examples need
 
-test: examples dist ## Run the tests and the examples against the real server
-	node --expose-gc --test --test-reporter=spec test/*.test.mjs
+test: server mock dist/index.js ## Run the tests against the real server
+	node --expose-gc --test-reporter=spec test/all.mjs
 
-test-runtimes: dist ## Run the package in Bun and in Next.js, which are too large for `make test`
-	node --test --test-reporter=spec test/runtimes.mjs
+test-install: examples dist ## Install the package in each documented way, and run the examples, Bun and Next.js on it
+	node --test --test-reporter=spec test/examples.mjs test/install.mjs test/runtimes.mjs
 
 lint: dist/index.js $(EXAMPLES)/$(INSTALLED) ## Check types, lint and layout
 	$(BIN)/tsc --project $(EXAMPLES)

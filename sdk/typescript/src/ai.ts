@@ -11,13 +11,17 @@ import { type Call, type Message, partsOf } from "./vercel/message.js";
 import { asModel, type Attempt, type Model, wrap } from "./vercel/model.js";
 import { guessProvider, providerOf, toSettings, withSettings } from "./vercel/settings.js";
 import { Sealer, stamper, type StoredFrame } from "./vercel/stamp.js";
-import { Translation } from "./vercel/translation.js";
 import { type Memory, weave } from "./vercel/weave.js";
+import { translatorFor } from "./vercel/wire.js";
 
 const LOST_FRAMES =
   "Stored frames could not be decrypted, so the thread goes on with a keyframe, and without the provider's cache or " +
   "any reasoning that is bound to them. That is expected where a chat was copied from another thread. Otherwise, use " +
   "client.conversation(id) with the thread's id, and give prepareFrames the same secret in every process.";
+
+const NO_MARKERS =
+  "This model is cached only where a request has cache markers, and @ai-sdk/openai cannot send them. " +
+  "Make the model with @ai-sdk/openai-compatible or @ai-sdk/anthropic.";
 
 export interface PrepareFramesOptions extends CallOptions, PlacingOptions {
   /** Gives each step's panes and clock. */
@@ -37,9 +41,8 @@ export type PrepareFrames = <StepModel = LanguageModel>(step: {
 /** What outlasts one call of the SDK. */
 interface Thread {
   memory: Memory;
-  /** Held weakly, so that an idle thread does not keep the stamps that it has opened, or its last prompt. */
+  /** Held weakly, so that an idle thread does not keep the stamps that it has opened. */
   sealer?: WeakRef<Sealer>;
-  translation?: WeakRef<Translation>;
 }
 
 const threads = new WeakMap<Conversation, Thread>();
@@ -57,7 +60,7 @@ export function prepareFrames(
   const { host } = conversation;
   const { wake, onFrame, secret, allowSystem } = options;
   const sender = Symbol("prepareStep");
-  const thread: Thread = threads.get(conversation) ?? { memory: new Map() };
+  const thread: Thread = threads.get(conversation) ?? { memory: [] };
   threads.set(conversation, thread);
   const lastSealer = thread.sealer?.deref();
   const sealer = lastSealer?.uses(secret) ? lastSealer : new Sealer(conversation.thread, secret);
@@ -70,7 +73,7 @@ export function prepareFrames(
     if (allowSystem && provider !== "gemini" && provider !== "bedrock") roles.push("system");
     if (allowSystem && provider === "anthropic" && model) roles.push("cleared");
     const woven = weave(call.prompt, { memory: thread.memory, sealer, sender, roles });
-    if (woven.lostFrames) host.warnings.note("lost_frames", LOST_FRAMES);
+    if (woven.lostFrames) host.warn("lost_frames", LOST_FRAMES);
     // On Chat Completions the server puts the legend where stored histories had it, and may choose a briefer one.
     const noLegend = !model || provider !== "openai-chat";
     if (model && noLegend) {
@@ -78,26 +81,23 @@ export function prepareFrames(
       addLegend(woven.messages, host.legend);
     }
 
-    let translation = thread.translation?.deref();
-    if (translation?.provider !== provider) thread.translation = new WeakRef((translation = new Translation(provider)));
-    const slots = translation.update(woven.messages);
     // The SDK's provider for DeepSeek runs the parts of a message together, so a frame would start in mid-line.
     const joins = model !== undefined && !model.provider.startsWith("deepseek");
-    const draft = new Draft(provider, woven.messages, slots, joins);
-    const settings = toSettings(provider, call, model?.modelId, draft.system);
+    const draft = new Draft(provider, woven.messages, joins);
+    const settings = toSettings(provider, call, model?.modelId, draft.system.sources);
     const isUnbound = (message: Message) => partsOf(message).some((part) => woven.unbound.has(part));
-    const unbound =
-      woven.unbound.size > 0
-        ? slots.flatMap(({ from, to }, i) => (woven.messages.slice(from, to).some(isUnbound) ? i : []))
-        : [];
+    const unbound = woven.unbound.size > 0 ? draft.given.flatMap((message, i) => (isUnbound(message) ? i : [])) : [];
     const { response, frame, needed, observe } = await conversation.ask(
       Action.PREPARE,
       state,
-      slots,
+      draft.given,
       { ...options, ...stepWake, provider, markers: model ? options.markers : false },
-      { settings, placing: { unbound, noLegend, noClearAt: !model } },
+      { settings, translator: translatorFor(provider), placing: { unbound, noLegend, noClearAt: !model } },
     );
     const prompt = draft.apply(response, needed);
+    const dropsMarkers =
+      model?.provider === "openai.chat" && draft.markers.some(({ kind }) => kind === "cache_control");
+    if (dropsMarkers) host.warn("no_markers", NO_MARKERS);
     const vanishes = frame.transient && response.send.some(({ purpose }) => purpose === Purpose.FRAME);
     const { batch, view } = woven.remember(draft.kept, vanishes);
     onFrame?.(frame);

@@ -4,12 +4,11 @@ import type { CallOptions } from "./deadline.js";
 import { InputError } from "./errors.js";
 import type { Host } from "./exchange.js";
 import type { Frame } from "./frame.js";
-import type { ClientOptions } from "./options.js";
+import { buildOptions, type ClientOptions, type StreamOptions } from "./options.js";
 import { Pool } from "./pool.js";
-import { buildOptions, type State, type StreamOptions } from "./request.js";
+import type { State } from "./request.js";
 import { Observations, type Savings } from "./savings.js";
 import type { FrameOptions } from "./turn.js";
-import { Warnings } from "./warnings.js";
 
 const LAST_REPORT_MS = 1000;
 
@@ -32,7 +31,7 @@ export class Client {
     );
     this.#host = {
       connection: new Connection(address, options),
-      warnings: new Warnings(onWarning),
+      warn: oncePerCause(onWarning),
       observations: new Observations(),
       legend: "",
     };
@@ -68,9 +67,9 @@ export class Client {
   /** Returns what the observed turns cost, and what they would have cost with the state as JSON. */
   async savings(options: CallOptions = {}): Promise<Savings> {
     const { observations } = this.#host;
-    await observations.settled();
+    await observations.settled;
     for (let requests = observations.requestsNeeded; requests > 0; requests--) await this.#read(options);
-    await observations.settled();
+    await observations.settled;
     return observations.total;
   }
 
@@ -91,19 +90,27 @@ export class Client {
     return this.#briefly({}, (own) => own.read(options));
   }
 
+  /** Makes one call on a stream of its own, which closes when the call ends. */
   async #briefly<Result>(options: StreamOptions, use: (own: Conversation) => Promise<Result>): Promise<Result> {
     const conversation = this.conversation(options);
-    try {
-      return await use(conversation);
-    } finally {
-      conversation.close();
-    }
+    const result = use(conversation);
+    conversation.close();
+    return result;
   }
 }
 
 /** A URL or an array is a mistaken address, and must not start a server of our own in its place. */
 function isOptions(value: unknown): value is ClientOptions {
   return Object.prototype.toString.call(value) === "[object Object]";
+}
+
+function oncePerCause(onWarning: (message: string) => void): Host["warn"] {
+  const counts = new Map<string, number>();
+  return (cause, message, after = 1) => {
+    const count = (counts.get(cause) ?? 0) + 1;
+    counts.set(cause, count);
+    if (count === Math.max(after, 1)) onWarning(message);
+  };
 }
 
 function emitWarning(message: string): void {

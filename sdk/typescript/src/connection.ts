@@ -4,9 +4,9 @@ import { isLoopback, targetOf } from "./address.js";
 import { BackgroundCredentials } from "./credentials.js";
 import { type CallOptions, checkMilliseconds, Deadline } from "./deadline.js";
 import { ClosedError, InputError } from "./errors.js";
-import type { ClientOptions, TlsOptions } from "./options.js";
-import { PrivateServer } from "./private-server.js";
-import { startCall, Stream } from "./stream.js";
+import type { ClientOptions, Options, TlsOptions } from "./options.js";
+import { privateTarget, startPrivateServer } from "./private-server.js";
+import { Stream } from "./stream.js";
 
 const MIN_REDIAL_GAP_MS = 2000;
 
@@ -29,16 +29,14 @@ const CHANNEL_OPTIONS: ChannelOptions = {
 /** The channel that all of a client's streams share, and the calls in flight on it. */
 export class Connection {
   readonly #dial: (target: string) => Client;
-  /** Set if the client has no address. */
-  readonly #server: PrivateServer | undefined;
+  readonly #isPrivate: boolean;
   /** With no address, these are unset until the first stream, and change whenever the server is started again. */
   #target = "";
   #channel: Client | undefined;
   #redialledAt = -Infinity;
   readonly #metadata = new Metadata();
   readonly #timeoutMs: number;
-  /** Each open stream, and the channel that it was started on. */
-  readonly #streams = new Map<Stream, Client>();
+  readonly #streams = new Set<Stream>();
   readonly #calls = new Set<Deadline>();
   readonly #waitingToConnect: (() => void)[] = [];
   #closed = false;
@@ -67,7 +65,8 @@ export class Connection {
         ...(isLocal && { "grpc.enable_http_proxy": 0 }),
         ...(serverName && { "grpc.ssl_target_name_override": serverName, "grpc.default_authority": serverName }),
       });
-    if (address === undefined) this.#server = PrivateServer.shared();
+    this.#isPrivate = address === undefined;
+    if (this.#isPrivate) startPrivateServer();
     else this.#channel = this.#dial(this.#target);
   }
 
@@ -85,23 +84,15 @@ export class Connection {
     this.#calls.delete(deadline);
   }
 
-  async openStream(deadline: Deadline): Promise<Stream> {
-    const server = this.#server;
-    const target = server
-      ? await deadline.wait<string>((resolve, reject) => void server.target().then(resolve, reject))
+  async openStream(options: Options, deadline: Deadline): Promise<Stream> {
+    const target = this.#isPrivate
+      ? await deadline.wait<string>((resolve, reject) => void privateTarget().then(resolve, reject))
       : this.#target;
+    // grpc-js keeps the stack trace of a stream's start. On a fresh stack, that does not keep the conversation alive.
     return new Promise((resolve, reject) => {
-      // grpc-js keeps the stack trace of a stream's start. On a fresh stack, that does not keep the conversation alive.
       process.nextTick(() => {
-        if (this.#shut) {
-          reject(new ClosedError());
-          return;
-        }
-        const channel = this.#channel && target === this.#target ? this.#channel : this.#redial(target);
-        const call = startCall(channel, this.#metadata.clone());
-        const stream: Stream = new Stream(call, () => this.#streams.delete(stream));
-        this.#streams.set(stream, channel);
-        resolve(stream);
+        if (this.#shut) reject(new ClosedError());
+        else resolve(this.#startStream(target, options));
       });
     });
   }
@@ -110,10 +101,8 @@ export class Connection {
    * Moves new streams to a new channel after a replica fails to answer. The old channel's balancer would
    * keep choosing the hung replica, whereas a new connection to it never becomes ready.
    */
-  redialAfterSilence(stream: Stream): void {
-    const channel = this.#channel;
-    if (!channel || this.#streams.get(stream) !== channel) return;
-    if (performance.now() - this.#redialledAt < MIN_REDIAL_GAP_MS) return;
+  redialAfterSilence({ channel }: Stream): void {
+    if (channel !== this.#channel || performance.now() - this.#redialledAt < MIN_REDIAL_GAP_MS) return;
     if (this.#closed || channel.getChannel().getConnectivityState(false) !== connectivityState.READY) return;
     this.#redialledAt = performance.now();
     this.#redial(this.#target);
@@ -127,11 +116,18 @@ export class Connection {
     this.#closed = true;
     const shut = () => {
       this.#shut = true;
-      for (const stream of this.#streams.keys()) stream.close();
+      for (const stream of this.#streams) stream.close();
       this.#channel?.close();
     };
     if (last) last.then(shut, shut);
     else shut();
+  }
+
+  #startStream(target: string, options: Options): Stream {
+    const channel = this.#channel && target === this.#target ? this.#channel : this.#redial(target);
+    const stream: Stream = new Stream(channel, this.#metadata.clone(), options, () => this.#streams.delete(stream));
+    this.#streams.add(stream);
+    return stream;
   }
 
   #redial(target: string): Client {

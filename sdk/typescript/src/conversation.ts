@@ -1,19 +1,20 @@
 import { randomUUID } from "node:crypto";
 
-import type { CallOptions } from "./deadline.js";
+import type { CallOptions, Deadline } from "./deadline.js";
 import { applyEdits, without } from "./edits.js";
 import { InputError, NoSafePlaceError, NotHeldError, type Obstacle } from "./errors.js";
 import { type Ask, Exchanger, type Host } from "./exchange.js";
 import { type Frame, toFrame, toMiss } from "./frame.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
 import { findPlainMiss } from "./held.js";
-import { isItem, type Item, requireArray, writeSettings } from "./json.js";
-import { CallQueue } from "./queue.js";
-import { buildRequest, type Options, type State } from "./request.js";
+import { isItem, type Item, LIST_FIELDS, requireArray, writeSettings } from "./json.js";
+import type { Options } from "./options.js";
+import { buildRequest, type State } from "./request.js";
 import { writeResponse } from "./savings.js";
+import type { Translator } from "./snapshot.js";
 import type { Appended, AppendOptions, FrameMessage, FrameOptions, PrepareOptions, Turn } from "./turn.js";
 
-const LIST_FIELDS = ["messages", "input", "contents"];
+const ignore = () => undefined;
 
 /** @internal The server's answer to a call with a state. */
 export interface Answer extends Pick<Turn<unknown>, "frame" | "observe"> {
@@ -25,24 +26,22 @@ export interface Answer extends Pick<Turn<unknown>, "frame" | "observe"> {
 /** @internal What `prepare` and the adapter add to a call. */
 export interface Extras {
   settings?: Item;
+  translator?: Translator;
   placing?: Partial<Pick<pb.Placing, "noLegend" | "noClearAt" | "unbound">>;
-}
-
-/** The newest call with a state. It has no answer if it failed, or if its frame was not placed. */
-interface Latest {
-  answer?: Pick<Answer, "frame" | "needed">;
-  provider?: string | undefined;
 }
 
 /** One model's context, and the stream that its frames come from. */
 export class Conversation {
   /** @internal Tells the pool that a call has ended. */
   onUsed: (() => void) | undefined;
-  readonly #queue = new CallQueue();
+  #inFlight = 0;
+  /** Resolves when every call made so far has ended. */
+  #allEnded: Promise<unknown> = Promise.resolve();
   readonly #exchanger: Exchanger;
   /** What the server's plan has learnt, and the provider's response to the turn in which it did. */
   #learnt: { memory?: Uint8Array; responseJson?: string } = {};
-  #latest: Latest = {};
+  /** The newest call with a state. It has no answer if it failed, or if its frame was not placed. */
+  #latest: { answer?: Pick<Answer, "frame" | "needed"> } = {};
   #closeWhenDone = false;
 
   /** @internal */
@@ -59,7 +58,7 @@ export class Conversation {
 
   /** @internal */
   get busy(): boolean {
-    return this.#queue.busy;
+    return this.#inFlight > 0;
   }
 
   /**
@@ -118,12 +117,12 @@ export class Conversation {
    */
   check(messages: readonly unknown[], options: CallOptions = {}): Promise<void> {
     requireArray(messages);
-    const { answer, provider } = this.#latest;
+    const { answer } = this.#latest;
     if (!answer) throw new NotHeldError("frame_missing");
     const plainMiss = findPlainMiss(answer.needed, messages);
     if (plainMiss) throw new NotHeldError(plainMiss);
-    const ask = { action: pb.Action.CHECK, provider, digest: answer.frame.digest };
-    return this.#call(ask, messages.slice(), options).then((response) => {
+    const ask = { action: pb.Action.CHECK, list: messages.slice(), digest: answer.frame.digest };
+    return this.#call(ask, options).then((response) => {
       const miss = toMiss(response.miss);
       if (miss) throw new NotHeldError(miss);
     });
@@ -137,7 +136,7 @@ export class Conversation {
 
   /** @internal Fetches the legend, and takes the client's observations to the server. */
   async read(options: CallOptions): Promise<void> {
-    await this.#call({ action: pb.Action.READ }, [], options);
+    await this.#call({ action: pb.Action.READ, list: [] }, options);
   }
 
   /** @internal Asks for a frame and its edits. The state is read before this returns its promise. */
@@ -146,27 +145,29 @@ export class Conversation {
     state: State,
     messages: readonly unknown[],
     options: AppendOptions,
-    { settings, placing }: Extras = {},
+    { settings, translator, placing }: Extras = {},
   ): Promise<Answer> {
     const { provider, model = "", markers } = options;
-    const latest: Latest = (this.#latest = { provider });
+    this.#latest = {};
+    const latest = this.#latest;
     requireArray(messages);
     if (typeof model !== "string") throw new InputError("model", "must be a string");
-    const [prefill, allowSystem, allowStale] = [options.prefill, options.allowSystem, options.allowStale].map(
-      (flag) => flag === true,
-    );
+    const flags = [options.prefill, options.allowSystem, options.allowStale];
+    const [prefill, allowSystem, allowStale] = flags.map((flag) => flag === true);
     const { noResume } = this.options;
     const ask = {
       action,
       provider,
+      list: messages,
+      translator,
       turn: buildRequest(state, options, this.options),
       requestJson: settings && writeSettings(settings),
       placing: { model, prefill, allowSystem, allowStale, noMarkers: markers === false, noResume, ...placing },
     };
-    const response = await this.#call(ask, messages, options);
+    const response = await this.#call(ask, options);
     const frame = toFrame(response.frame as pb.FrameStreamResponse, response.miss);
     for (const pattern of frame.unmatched) {
-      this.host.warnings.note(pattern, `A pattern matches nothing. If it is misspelt, it hides nothing: ${pattern}`);
+      this.host.warn(pattern, `A pattern matches nothing. If it is misspelt, it hides nothing: ${pattern}`);
     }
     const isAdded =
       action === pb.Action.FRAME ||
@@ -187,27 +188,31 @@ export class Conversation {
     };
   }
 
-  async #call(ask: Ask, messages: readonly unknown[], options: CallOptions): Promise<pb.PromptStreamResponse> {
-    const { connection, warnings } = this.host;
-    const deadline = connection.begin(options);
+  /** Runs calls one at a time, in the order in which they were made. */
+  async #call(ask: Ask, options: CallOptions): Promise<pb.PromptStreamResponse> {
+    const deadline = this.host.connection.begin(options);
+    const earlier = this.#allEnded;
+    const exchange = () => this.#exchange(ask, deadline);
+    const result = this.busy ? deadline.wait((resolve) => void earlier.then(resolve)).then(exchange) : exchange();
+    this.#inFlight++;
+    // A call can give up while it waits, and the next must still wait for those before it.
+    this.#allEnded = result.catch(ignore).then(() => earlier);
     try {
-      return await this.#queue.enter(deadline, async () => {
-        const response = await this.#exchanger.exchange(
-          ask.turn ? { ...ask, ...this.#learnt } : ask,
-          messages,
-          deadline,
-        );
-        if (response.memory.length > 0) this.#learnt = { memory: response.memory };
-        for (const { cause, message, after } of response.warnings) warnings.note(cause, message, after);
-        if (response.refusal) throw errorOf(response.refusal);
-        return response;
-      });
+      return await result;
     } finally {
-      connection.finish(deadline);
-      this.#queue.leave();
+      this.host.connection.finish(deadline);
+      this.#inFlight--;
       if (this.#closeWhenDone) this.close();
       if (!this.busy) this.onUsed?.();
     }
+  }
+
+  async #exchange(ask: Ask, deadline: Deadline): Promise<pb.PromptStreamResponse> {
+    const response = await this.#exchanger.exchange(ask.turn ? { ...ask, ...this.#learnt } : ask, deadline);
+    if (response.memory.length > 0) this.#learnt = { memory: response.memory };
+    for (const { cause, message, after } of response.warnings) this.host.warn(cause, message, after);
+    if (response.refusal) throw errorOf(response.refusal);
+    return response;
   }
 }
 

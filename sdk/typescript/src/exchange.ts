@@ -5,10 +5,10 @@ import type { Connection } from "./connection.js";
 import type { Deadline } from "./deadline.js";
 import { InputError, RefusedError, UnavailableError } from "./errors.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
+import type { Options } from "./options.js";
 import type { Observations } from "./savings.js";
-import { Snapshot } from "./snapshot.js";
+import type { Translator } from "./snapshot.js";
 import type { Stream } from "./stream.js";
-import type { Warnings } from "./warnings.js";
 
 const FIRST_BACKOFF_MS = 25;
 const MAX_BACKOFF_MS = 1000;
@@ -23,44 +23,41 @@ const abandoned = new FinalizationRegistry<Stream>((stream) => {
 /** @internal What a conversation needs of its client. */
 export interface Host {
   connection: Connection;
-  warnings: Warnings;
+  /** Gives a warning once in a client's life, when its cause has come `after` times. */
+  warn(cause: string, message: string, after?: number): void;
   observations: Observations;
   /** Empty until a stream has answered. */
   legend: string;
 }
 
-/** @internal A request, less its messages and observations. */
+/** @internal A request, less its observations, and with the whole list of messages. */
 export type Ask = Exclude<MessageInitShape<typeof pb.PromptStreamRequestSchema>, pb.PromptStreamRequest> & {
   turn?: pb.FrameStreamRequest;
+  list: readonly unknown[];
+  translator?: Translator | undefined;
 };
-
-/** A stream, and what the server remembers on it. */
-interface Session {
-  stream: Stream;
-  sent: Snapshot;
-  hasOptions: boolean;
-}
 
 /** @internal Holds a conversation's stream. It serves one call at a time. */
 export class Exchanger {
-  #session: Session | undefined;
+  #stream: Stream | undefined;
 
   constructor(
     private readonly host: Host,
-    private readonly options: pb.Options,
+    private readonly options: Options,
   ) {}
 
-  async exchange(ask: Ask, messages: readonly unknown[], deadline: Deadline): Promise<pb.PromptStreamResponse> {
+  async exchange(ask: Ask, deadline: Deadline): Promise<pb.PromptStreamResponse> {
     for (let backoffMs = 0; ; backoffMs = Math.min(2 * backoffMs || FIRST_BACKOFF_MS, MAX_BACKOFF_MS)) {
-      const session = this.#session?.stream.open ? this.#session : await this.#open(deadline);
+      const stream = this.#stream?.isOpen ? this.#stream : await this.#open(deadline);
       try {
-        const response = await this.#sendInParts(session, ask, messages, deadline);
-        // Other code may have changed the messages during the wait. A delta would then have lost its base.
-        if (response.frame?.kind !== pb.FrameKind.DELTA || session.sent.isStartOf(messages)) return response;
+        const response = await this.#sendInParts(stream, ask, deadline);
+        // Other code may have changed the caller's messages during the wait. A delta would then have lost its base.
+        const isExposed = response.frame?.kind === pb.FrameKind.DELTA && !ask.translator;
+        if (!isExposed || stream.sent.isStartOf(ask.list)) return response;
       } catch (failure) {
-        if (failure instanceof UnavailableError) this.host.connection.redialAfterSilence(session.stream);
+        if (failure instanceof UnavailableError) this.host.connection.redialAfterSilence(stream);
         // The answer may still come, and must never be read as the next call's.
-        session.stream.cancel();
+        stream.cancel();
         if (deadline.ended || failure instanceof RefusedError || failure instanceof InputError) throw failure;
         deadline.lastFailure = failure as Error;
       }
@@ -69,32 +66,27 @@ export class Exchanger {
   }
 
   closeStream(): void {
-    this.#session?.stream.close();
-    this.#session = undefined;
+    this.#stream?.close();
+    this.#stream = undefined;
   }
 
-  async #open(deadline: Deadline): Promise<Session> {
-    const stream = await this.host.connection.openStream(deadline);
+  async #open(deadline: Deadline): Promise<Stream> {
+    const stream = await this.host.connection.openStream(this.options, deadline);
     abandoned.unregister(this);
     abandoned.register(this, stream, this);
-    return (this.#session = { stream, sent: new Snapshot(), hasOptions: false });
+    return (this.#stream = stream);
   }
 
-  async #sendInParts(
-    session: Session,
-    ask: Ask,
-    messages: readonly unknown[],
-    deadline: Deadline,
-  ): Promise<pb.PromptStreamResponse> {
+  async #sendInParts(stream: Stream, ask: Ask, deadline: Deadline): Promise<pb.PromptStreamResponse> {
     const { host } = this;
-    const { turn, provider, requestJson = "" } = ask;
-    const { added, ...start } = session.sent.update(messages);
+    const { turn, requestJson = "" } = ask;
+    const { added, ...start } = stream.sent.update(ask.list, ask.translator);
     let { unchanged } = start;
-    const send = async (part: Ask, count: number) => {
+    const send = async (part: Partial<Ask>, count: number) => {
       const fields = { ...part, unchanged, messages: added.splice(0, count) };
       unchanged += count;
       const response = await host.observations.carry((observations) =>
-        session.stream.exchange(create(pb.PromptStreamRequestSchema, { ...fields, observations }), deadline),
+        stream.exchange(create(pb.PromptStreamRequestSchema, { ...fields, observations }), deadline),
       );
       host.legend ||= response.legend;
       return response;
@@ -103,12 +95,10 @@ export class Exchanger {
     const ownBytes =
       Buffer.byteLength(requestJson) + (turn?.state.case === "stateJson" ? Buffer.byteLength(turn.state.value) : 0);
     while (countWithin(added, PART_BYTES - ownBytes) < added.length) {
-      await send({ action: pb.Action.READ, provider }, countWithin(added, PART_BYTES) || 1);
+      await send({ action: pb.Action.READ }, countWithin(added, PART_BYTES) || 1);
     }
-    if (turn) turn.options = session.hasOptions ? undefined : this.options;
     const response = await send(ask, added.length);
     if (turn && !response.refusal && !response.frame?.digest) throw new Error("the server's response has no frame");
-    session.hasOptions ||= response.frame !== undefined;
     return response;
   }
 }

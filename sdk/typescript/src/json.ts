@@ -7,6 +7,9 @@ const BASE64 = /^(data:[^,]{0,200};base64,)?[\w+/=-]*$/;
 const MAX_DEPTH = 1000;
 const CREDENTIALS = /^((extra_?)?headers|http_?options|api_?key|authorization(_?token)?)$/i;
 
+/** A request's list of messages is in the first of these that it has. */
+export const LIST_FIELDS = ["messages", "input", "contents"];
+
 export type Item = Record<string, unknown>;
 
 export function isItem(value: unknown): value is Item {
@@ -32,11 +35,6 @@ class Cut {
     this.start = Buffer.from(text.slice(0, CUT_LENGTH)).toString();
     this.length = text.length;
   }
-}
-
-/** A message that is JSON already. */
-export class Written {
-  constructor(readonly json: string) {}
 }
 
 function unwrap(value: object): unknown {
@@ -69,8 +67,7 @@ export function writeMessage(message: unknown, trace: Trace, place: string): str
     trace.push(END);
     return isList ? `[${members.join()}]` : `{${members.join()}}`;
   }
-  if (message instanceof Written) trace.push(message);
-  const json = message instanceof Written ? message.json : write(message, 0);
+  const json = write(message, 0);
   if (!json) throw new InputError(place, "cannot be written as JSON");
   return json;
 }
@@ -79,7 +76,6 @@ export function writeMessage(message: unknown, trace: Trace, place: string): str
 export function follow(given: unknown, trace: Trace, at: number): number {
   const noted = trace[at++];
   if (given === noted) return at;
-  if (given instanceof Written) return noted instanceof Written && noted.json === given.json ? at : -1;
   const value = isItem(given) ? unwrap(given) : given;
   if (!isItem(value)) {
     if (Object.is(value, noted)) return at;

@@ -1,15 +1,19 @@
 import type { Conversation } from "./conversation.js";
 import { checkMilliseconds } from "./deadline.js";
 import { InputError } from "./errors.js";
-import { hides, HidingOptions } from "./hiding.js";
-import { areEqual, type Options } from "./request.js";
+import { areEqual, hides, type Options } from "./options.js";
+
+/** How many of the latest sets of options an id may share. */
+const SHARED_OPTIONS = 16;
 
 /** Conversations by id. Past its size it drops the least recently used, but never one with a call in flight. */
 export class Pool {
   readonly #byId = new Map<string, Conversation>();
   /** The least recently used first. */
-  readonly #members = new Map<Conversation, { id: string; idleTimer: NodeJS.Timeout }>();
-  readonly #hiding = new HidingOptions();
+  readonly #idleTimers = new Map<Conversation, NodeJS.Timeout>();
+  /** The options of every id that hides something. They outlast its conversation, so equal ones are shared. */
+  readonly #hiding = new Map<string, Options>();
+  #latestOptions: Options[] = [];
 
   constructor(
     private readonly size: number,
@@ -22,48 +26,45 @@ export class Pool {
 
   /** Options that differ from the pooled conversation's start it afresh. With none, the id hides what it hid before. */
   get(id: string, given: Options | undefined): Conversation {
-    const options = given ?? this.#hiding.get(id);
-    const pooled = this.#byId.get(id);
-    // One that has rejoined may have options that the id has since given up.
-    const fits = pooled && (options ? areEqual(options, pooled.options) : !hides(pooled.options));
-    const conversation = fits ? pooled : this.create(id, options);
-    if (given) this.#hiding.set(id, given);
-    if (!fits) {
-      pooled?.close();
+    let conversation = this.#byId.get(id);
+    if (!conversation || (given && !areEqual(given, conversation.options))) {
+      conversation?.close();
+      if (given && hides(given)) this.#hiding.set(id, this.#share(given));
+      else if (given) this.#hiding.delete(id);
+      conversation = this.create(id, this.#hiding.get(id) ?? given);
+      // A caller may keep using a conversation that was dropped. The limits then apply to it again.
+      conversation.onUsed = this.#touch.bind(this, conversation);
       this.#byId.set(id, conversation);
-      // A caller may keep using a conversation that was dropped. It then rejoins, so the pool's limits still apply.
-      conversation.onUsed = () => {
-        this.#touch(id, conversation);
-      };
     }
-    this.#touch(id, conversation);
+    this.#touch(conversation);
     return conversation;
   }
 
   clear(): void {
-    for (const [conversation, { id }] of this.#members) this.#drop(id, conversation);
+    for (const conversation of this.#idleTimers.keys()) this.#drop(conversation);
   }
 
-  #touch(id: string, conversation: Conversation): void {
-    const member = this.#members.get(conversation) ?? {
-      id,
-      idleTimer: setTimeout(closeIfIdle, this.idleMs, conversation).unref(),
-    };
-    member.idleTimer.refresh();
-    this.#members.delete(conversation);
-    this.#members.set(conversation, member);
-    if (!this.#byId.has(id)) this.#byId.set(id, conversation);
-    for (const [oldest, { id: oldestId }] of this.#members) {
-      if (this.#members.size <= this.size) break;
-      if (!oldest.busy && oldest !== conversation) this.#drop(oldestId, oldest);
+  #share(options: Options): Options {
+    const known = this.#latestOptions.find((other) => areEqual(other, options));
+    if (!known) this.#latestOptions = [options, ...this.#latestOptions].slice(0, SHARED_OPTIONS);
+    return known ?? options;
+  }
+
+  #touch(conversation: Conversation): void {
+    const timer = this.#idleTimers.get(conversation) ?? setTimeout(closeIfIdle, this.idleMs, conversation).unref();
+    this.#idleTimers.delete(conversation);
+    this.#idleTimers.set(conversation, timer.refresh());
+    for (const oldest of this.#idleTimers.keys()) {
+      if (this.#idleTimers.size <= this.size) break;
+      if (!oldest.busy && oldest !== conversation) this.#drop(oldest);
     }
   }
 
-  #drop(id: string, conversation: Conversation): void {
-    clearTimeout(this.#members.get(conversation)?.idleTimer);
+  #drop(conversation: Conversation): void {
+    clearTimeout(this.#idleTimers.get(conversation));
+    this.#idleTimers.delete(conversation);
     conversation.close();
-    this.#members.delete(conversation);
-    if (this.#byId.get(id) === conversation) this.#byId.delete(id);
+    if (this.#byId.get(conversation.thread) === conversation) this.#byId.delete(conversation.thread);
   }
 }
 

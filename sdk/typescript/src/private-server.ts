@@ -1,3 +1,4 @@
+// The frame-server that this process runs as its child, for the clients that have no address.
 import { spawn } from "node:child_process";
 import { existsSync, rmdirSync, rmSync } from "node:fs";
 import type { Socket } from "node:net";
@@ -10,8 +11,6 @@ import { findServer, HOW_TO_GET_PROGRAMS } from "./programs.js";
 const SCHEME = "unix:";
 const IS_WINDOWS = process.platform === "win32";
 
-let shared: PrivateServer | undefined;
-
 interface Child {
   target: string;
   /** False once it has died, or a cleaner of temporary files has deleted its socket. */
@@ -19,38 +18,32 @@ interface Child {
   stop(): void;
 }
 
-/** The frame-server that this process runs as its child, for the clients that have no address. */
-export class PrivateServer {
-  /** Unset while there is no child. */
-  #child: Promise<Child> | undefined;
+let chosen: string | undefined;
+/** Unset while there is no child. */
+let current: Promise<Child> | undefined;
 
-  private constructor(private readonly program: string) {}
+/** Starts the process's one server in the background, if it is not running. The first call reports a failure. */
+export function startPrivateServer(): void {
+  running().catch(() => undefined);
+}
 
-  /** Returns the process's one server, and starts it in the background if it is not running. */
-  static shared(): PrivateServer {
-    shared ??= new PrivateServer(chooseProgram());
-    // The first call reports a failure to start.
-    shared.#running().catch(() => undefined);
-    return shared;
-  }
+/** Returns the child's gRPC target, starting another child if the last cannot be reached. */
+export async function privateTarget(): Promise<string> {
+  const starting = running();
+  // A child may be killed as it starts. Two failures in a row say that the program cannot run.
+  const child = await starting.catch(() => undefined);
+  if (child?.isReachable()) return child.target;
+  child?.stop();
+  if (current === starting) current = undefined;
+  return (await running()).target;
+}
 
-  /** Returns the child's gRPC target, starting another child if the last cannot be reached. */
-  async target(): Promise<string> {
-    const starting = this.#running();
-    // A child may be killed as it starts. Two failures in a row say that the program cannot run.
-    const child = await starting.catch(() => undefined);
-    if (child?.isReachable()) return child.target;
-    child?.stop();
-    if (this.#child === starting) this.#child = undefined;
-    return (await this.#running()).target;
-  }
-
-  #running(): Promise<Child> {
-    return (this.#child ??= start(this.program).catch((cause: unknown) => {
-      this.#child = undefined;
-      throw new UnavailableError(`${this.program} did not start: ${(cause as Error).message}`, { cause });
-    }));
-  }
+function running(): Promise<Child> {
+  const program = (chosen ??= chooseProgram());
+  return (current ??= start(program).catch((cause: unknown) => {
+    current = undefined;
+    throw new UnavailableError(`${program} did not start: ${(cause as Error).message}`, { cause });
+  }));
 }
 
 function chooseProgram(): string {

@@ -1,9 +1,9 @@
-import { create, equals } from "@bufbuild/protobuf";
-import { timestampFromDate } from "@bufbuild/protobuf/wkt";
+import { create } from "@bufbuild/protobuf";
+import { durationFromMs, timestampFromDate } from "@bufbuild/protobuf/wkt";
 
 import { InputError } from "./errors.js";
 import * as pb from "./gen/kernelframe/v1/frame_service_pb.js";
-import { hiddenBy } from "./paths.js";
+import { hides, type Options } from "./options.js";
 import { escapeSurrogates, stateJson } from "./state.js";
 import { traceparent } from "./tracing.js";
 import { TypedKernel } from "./typed.js";
@@ -35,128 +35,13 @@ export interface Wake {
   clock?: Clock | undefined;
 }
 
-const POLICIES = {
-  auto: pb.CachePolicy.AUTO,
-  "conversation-cached": pb.CachePolicy.CONVERSATION_CACHED,
-  conversation: pb.CachePolicy.CONVERSATION,
-  "stateless-redraw": pb.CachePolicy.STATELESS_REDRAW,
-  checkpointed: pb.CachePolicy.CHECKPOINTED,
-};
-const ENCODINGS = { fields: pb.Encoding.FIELDS, compact: pb.Encoding.COMPACT };
-const TOKENIZERS = { cl100k: pb.Tokenizer.CL100K, o200k: pb.Tokenizer.O200K };
-
-/** How a conversation's frames are made. The server has a default for each. */
-export interface StreamOptions {
-  policy?: keyof typeof POLICIES;
-  encoding?: keyof typeof ENCODINGS;
-  tokenizer?: keyof typeof TOKENIZERS;
-  /** Kept deltas in a row before a keyframe; 0 for never. */
-  refreshAfter?: number;
-  /** Fixes the top-level keys of native state, and their order. */
-  sections?: readonly string[];
-  /** Maps the anchor of a list to the field that identifies its rows. */
-  keys?: Readonly<Record<string, string>>;
-  /** Builds on frames that another process or stream wrote. Unset: `prepare` does, and `frame` and `append` do not. */
-  resume?: boolean;
-  /** For the checkpointed policy: the price of a token read from the provider's cache, over the input price. */
-  cacheReadPrice?: number;
-  /** Likewise, of a token written to the cache. */
-  cacheWritePrice?: number;
-  /** Patterns of what to leave out: anchors in which `*` is any one member or element, and `**` any number of them. */
-  omit?: readonly string[];
-  /** Patterns of values to show only as `<redacted>`. */
-  redact?: readonly string[];
-  /** Maps a pattern to the decimals that the numbers at or beneath it are rounded to. */
-  round?: Readonly<Record<string, number>>;
-}
-
-/** @internal A conversation's options, and whether `resume` was given as false. */
-export type Options = pb.Options & { noResume: boolean };
-
 /** @internal */
-export function areEqual(a: Options, b: Options): boolean {
-  return a.noResume === b.noResume && equals(pb.OptionsSchema, a, b);
-}
-
-/** @internal */
-export function buildOptions({
-  policy,
-  encoding,
-  tokenizer,
-  refreshAfter,
-  sections = [],
-  keys = {},
-  resume,
-  cacheReadPrice,
-  cacheWritePrice,
-  omit = [],
-  redact = [],
-  round = {},
-}: StreamOptions): Options {
-  if (refreshAfter !== undefined && refreshAfter !== refreshAfter >>> 0) {
-    throw new InputError("refreshAfter", "must be a whole number from 0 to 4294967295");
-  }
-  if (typeof (resume ?? false) !== "boolean") throw new InputError("resume", "must be true or false");
-  const options = create(pb.OptionsSchema, {
-    policy: choose("policy", POLICIES, policy),
-    encoding: choose("encoding", ENCODINGS, encoding),
-    tokenizer: choose("tokenizer", TOKENIZERS, tokenizer),
-    refreshAfter,
-    sections: [...sections],
-    keys: Object.fromEntries(Object.entries(keys).map(([path, field]) => [escapeSurrogates(path), field])),
-    resume,
-    cacheReadPrice: checkPrice("cacheReadPrice", cacheReadPrice),
-    cacheWritePrice: checkPrice("cacheWritePrice", cacheWritePrice),
-    omit: buildPatterns("omit", omit),
-    redact: buildPatterns("redact", redact),
-    round: buildRound(round),
-  });
-  return { ...options, noResume: resume === false };
-}
-
-function buildPatterns(place: string, patterns: unknown): string[] {
-  if (!Array.isArray(patterns) || !patterns.every((pattern) => typeof pattern === "string")) {
-    throw new InputError(place, "must be an array of strings");
-  }
-  return patterns.map(escapeSurrogates);
-}
-
-function buildRound(round: unknown): Record<string, number> {
-  if (typeof round !== "object" || round === null || Symbol.iterator in round) {
-    throw new InputError("round", "must be a plain object, from patterns to decimals");
-  }
-  return Object.fromEntries(
-    Object.entries(round).map(([pattern, decimals]: [string, unknown]) => {
-      if (typeof decimals !== "number" || decimals !== decimals >>> 0) {
-        throw new InputError(`round[${JSON.stringify(pattern)}]`, "must be a whole number, 0 or more");
-      }
-      return [escapeSurrogates(pattern), decimals];
-    }),
-  );
-}
-
-function checkPrice(place: string, price: number | undefined): number | undefined {
-  if (price === undefined || (Number.isFinite(price) && price >= 0)) return price;
-  throw new InputError(place, "must be a finite number, 0 or more");
-}
-
-function choose<Value>(place: string, choices: Record<string, Value>, name: string | undefined): Value | undefined {
-  if (name === undefined) return undefined;
-  if (!Object.hasOwn(choices, name)) throw new InputError(place, `must be one of ${Object.keys(choices).join(", ")}`);
-  return choices[name];
-}
-
-/** @internal */
-export function buildRequest(
-  state: State,
-  { panes, clock }: Wake,
-  { omit, redact }: pb.Options,
-): pb.FrameStreamRequest {
+export function buildRequest(state: State, { panes, clock }: Wake, options: Options): pb.FrameStreamRequest {
   const request = create(pb.FrameStreamRequestSchema);
   request.state =
     state instanceof TypedKernel
       ? { case: "kernel", value: state.message }
-      : { case: "stateJson", value: stateJson(state, (path) => hiddenBy([...omit, ...redact], path)) };
+      : { case: "stateJson", value: stateJson(state, hides(options)) };
   request.traceparent = traceparent();
   if (panes) request.panes = panes.map(buildPane);
   if (clock) request.clock = buildClock(clock);
@@ -180,7 +65,7 @@ function buildClock({ vantage, measuredMs = 0, bufferMs = 0 }: Clock): pb.Clock 
   const duration = (name: string, ms: number) => {
     if (!(ms >= 0 && ms <= Number.MAX_SAFE_INTEGER))
       throw new InputError(`clock.${name}`, "must be a finite number, 0 or more");
-    return { seconds: BigInt(Math.floor(ms / 1000)), nanos: Math.floor((ms % 1000) * 1e6) };
+    return durationFromMs(ms);
   };
   return create(pb.ClockSchema, {
     vantage: timestampFromDate(vantage),

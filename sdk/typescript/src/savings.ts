@@ -54,8 +54,9 @@ type Observation = Pick<pb.Observation, "memory" | "responseJson">;
 /** @internal */
 export class Observations {
   total = new Savings(0, 0, 0);
+  /** Resolves when the requests that now carry observations have ended. */
+  settled = Promise.resolve();
   readonly #waiting: Observation[] = [];
-  readonly #underWay = new Set<Promise<unknown>>();
 
   get requestsNeeded(): number {
     return Math.ceil(this.#waiting.length / MOST_IN_A_REQUEST);
@@ -80,13 +81,7 @@ export class Observations {
         if (!(failure instanceof RefusedError && failure.code === "RESOURCE_EXHAUSTED")) this.add(...taken);
       },
     );
-    this.#underWay.add(counted);
-    void counted.then(() => this.#underWay.delete(counted));
+    this.settled = this.settled.then(() => counted);
     return sending;
-  }
-
-  /** Resolves when the requests that now carry observations have ended. */
-  settled(): Promise<unknown> {
-    return Promise.all(this.#underWay);
   }
 }

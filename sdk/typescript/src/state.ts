@@ -3,7 +3,6 @@ import { types } from "node:util";
 
 import { InputError } from "./errors.js";
 import { className, doubtAbout, doubtAboutFields, userPrototypes } from "./instances.js";
-import { anchor, describePlace, type Hiding } from "./paths.js";
 
 /** A value that could not be read. NaN, an invalid Date and `undefined` say the same. */
 export const UNKNOWN = "UNKNOWN";
@@ -36,32 +35,20 @@ export function escapeSurrogates(text: string): string {
   return text.isWellFormed() ? text : text.replace(/\p{Surrogate}/gu, (half) => JSON.stringify(half).slice(1, -1));
 }
 
-/** Writes native data as the text of `state_json`. A string is taken to be that text already. */
-export function stateJson(state: unknown, hiding: Hiding): string {
+/** Joins names into an anchor, quoting those that need it: `positions."BRK.B".qty`. */
+export function anchor(...names: readonly (string | number | bigint)[]): string {
+  return names.map((name) => (/^[\w-]+$/.test(String(name)) ? name : JSON.stringify(String(name)))).join(".");
+}
+
+/**
+ * Writes native data as the text of `state_json`. A string is taken to be that text already.
+ * @param hides Some of the state is omitted or redacted, so a key beneath the top level may be a secret.
+ */
+export function stateJson(state: unknown, hides: boolean): string {
   if (typeof state === "string") return escapeSurrogates(state).replace(/^\uFEFF/, "");
-  if (typeof state === "object" && state !== null && isPlain(state, 1)) return JSON.stringify(state);
-  const json = new Converter("state", hiding, NUMBER_MARK).value(state);
+  const json = new Converter("state", () => (hides ? 1 : Infinity), NUMBER_MARK).value(state);
   if (typeof json !== "object" || json === null) throw new InputError("state", "must be an object or an array");
   return JSON.stringify(json).replace(MARKED_NUMBER, "$1");
-}
-
-/** Reports whether JSON.stringify writes this without loss. Most states pass, and this is quicker than converting. */
-function isPlain(value: object, depth: number): boolean {
-  if (depth > MAX_DEPTH || hasToJSON(value)) return false;
-  const prototype = Reflect.getPrototypeOf(value);
-  if (Array.isArray(value)) {
-    if (prototype !== Array.prototype) return false;
-    for (const member of value) if (!isPlainMember(member, depth)) return false;
-  } else {
-    if (prototype !== Object.prototype) return false;
-    for (const key in value) if (!isPlainMember((value as Record<string, unknown>)[key], depth)) return false;
-  }
-  return true;
-}
-
-function isPlainMember(member: unknown, depth: number): boolean {
-  if (typeof member === "object") return member === null || isPlain(member, depth + 1);
-  return typeof member === "string" || typeof member === "boolean" || Number.isFinite(member);
 }
 
 /**
@@ -76,12 +63,12 @@ export class Converter {
 
   /**
    * @param root What errors call the whole value.
-   * @param hiding Says where an error's path must stop, since the keys beneath may be secrets.
+   * @param stepsShown Says where an error's path must stop, since the keys beneath may be secrets.
    * @param numberMark What to put before the digits of a number that no double holds.
    */
   constructor(
     private readonly root: string,
-    private readonly hiding: Hiding,
+    private readonly stepsShown: (path: readonly (string | number)[]) => number,
     private readonly numberMark = "",
   ) {}
 
@@ -186,7 +173,7 @@ export class Converter {
         throw this.#error("a key must be a string, number, boolean or date");
       const name = String(json).replace(NUMBER_MARK, "");
       if (name in record) {
-        const hidden = this.hiding([...this.#path, name]) <= this.#path.length;
+        const hidden = this.stepsShown([...this.#path, name]) <= this.#path.length;
         throw this.#error(`two keys are both written ${hidden ? "the same" : anchor(name)}`);
       }
       record[name] = this.#member(name, member);
@@ -204,8 +191,9 @@ export class Converter {
   }
 
   #error(problem: string): InputError {
-    const shown = this.#path.slice(0, this.hiding(this.#path));
-    const place = describePlace(this.root, shown);
+    const shown = this.#path.slice(0, this.stepsShown(this.#path));
+    const place =
+      this.root + shown.map((step) => (typeof step === "number" ? `[${step}]` : `.${anchor(step)}`)).join("");
     return new InputError(place, shown.length < this.#path.length ? `beneath it, ${problem}` : problem);
   }
 }

@@ -2,8 +2,16 @@ import { type DescField, type DescMessage, fromJson, type Message, ScalarType } 
 
 import { InputError } from "./errors.js";
 import { type Kernel, KernelSchema } from "./gen/kernelframe/v1/kernel_pb.js";
-import { anchor, type Path } from "./paths.js";
-import { Converter, escapeSurrogates, type Json, MAX_DEPTH, NONE, type Serialisable, UNKNOWN } from "./state.js";
+import {
+  anchor,
+  Converter,
+  escapeSurrogates,
+  type Json,
+  MAX_DEPTH,
+  NONE,
+  type Serialisable,
+  UNKNOWN,
+} from "./state.js";
 
 type Fields<T> = {
   readonly [K in Exclude<keyof T, keyof Message | "id">]?:
@@ -36,15 +44,11 @@ export class TypedKernel {
 
 /** Takes a snapshot of a trading agent's state as the typed kernel. */
 export function kernel(sections: KernelInput): TypedKernel {
-  const json = new Converter("kernel", hideExtras).value(sections);
+  // No conversation's patterns are known yet, so any of the caller's own keys may be a secret.
+  const json = new Converter("kernel", (path) => path.indexOf("extra") + 1 || Infinity).value(sections);
   // Each level of an extra is two messages, and the converter has already refused what is too deep.
   const options = { recursionLimit: 3 * MAX_DEPTH };
   return new TypedKernel(fromJson(KernelSchema, messageJson(KernelSchema, json, "kernel"), options));
-}
-
-/** No conversation's patterns are known yet, so any of the caller's own keys may be a secret. */
-function hideExtras(path: Path): number {
-  return path.indexOf("extra") + 1 || Infinity;
 }
 
 type JsonObject = Record<string, Json>;

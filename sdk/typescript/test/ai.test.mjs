@@ -9,6 +9,7 @@ import { UnavailableError } from "kernelframe";
 import { prepareFrames } from "kernelframe/ai";
 import { z } from "zod";
 
+import { newClient } from "./common.mjs";
 import { serve, stateAt, verify } from "./server.mjs";
 
 const usage = { inputTokens: { total: 1000 }, outputTokens: { total: 1 } };
@@ -154,7 +155,7 @@ for (const setup of setups) {
   });
 
   test(`${setup.name}: concurrent threads never share a base`, async (t) => {
-    const { client } = await serve(t);
+    const client = newClient(t);
     const agents = [100, 200, 300].map((turn) => new Agent(setup, () => client.conversation(`${turn}`, KEEPING), turn));
     await Promise.all(agents.map((agent) => agent.ask("Start.")));
     assert.deepEqual(await Promise.all(agents.map((agent) => agent.ask("Go on."))), [DELTAS, DELTAS, DELTAS]);
@@ -171,7 +172,7 @@ for (const setup of setups) {
 }
 
 test("two threads that begin alike never get each other's frames, even from one prepareStep", async (t) => {
-  const { client } = await serve(t);
+  const client = newClient(t);
   const owners = ["ann", "bob"];
   const prepareStep = prepareFrames(client.conversation(), () => ({ owner: owners.shift(), ...stateAt(1) }));
   await prepareStep({ messages: [{ role: "user", content: "Hello." }] });
@@ -180,7 +181,7 @@ test("two threads that begin alike never get each other's frames, even from one 
 });
 
 test("the frames of a conversation with no id open for no other", async (t) => {
-  const { client } = await serve(t);
+  const client = newClient(t);
   const [ann, bob] = [100, 200].map((turn) => {
     const conversation = client.conversation(KEEPING);
     return new Agent(setups[1], () => conversation, turn);
@@ -193,7 +194,7 @@ test("the frames of a conversation with no id open for no other", async (t) => {
 });
 
 test("a frame is a message of its own for a provider that runs parts together", async (t) => {
-  const { client } = await serve(t);
+  const client = newClient(t);
   const agent = new Agent(setups[1], () => client.conversation("thread", { policy: "stateless-redraw" }));
   const lastMessages = [];
   for (const provider of ["vllm.chat", "deepseek.chat"]) {
@@ -210,6 +211,23 @@ test("a frame is a message of its own for a provider that runs parts together", 
 });
 
 test("a model that is chosen by name is given back", async (t) => {
-  const prepareStep = prepareFrames((await serve(t)).client.conversation(), () => stateAt(1));
+  const prepareStep = prepareFrames(newClient(t).conversation(), () => stateAt(1));
   assert.equal((await prepareStep({ model: "openai/gpt-5.6", messages: [] })).model, "openai/gpt-5.6");
+});
+
+test("a message that is edited in place between two steps is read again", async (t) => {
+  const frames = [];
+  const onFrame = (frame) => frames.push(frame);
+  const prepareStep = prepareFrames(newClient(t).conversation(KEEPING), () => stateAt(frames.length), { onFrame });
+  const said = { type: "text", text: "Hello." };
+  const messages = [{ role: "user", content: "Start." }];
+  for (const text of ["Hello.", "Hello.", "KERNEL DELTA (unlisted fields unchanged)\nturn=9\n"]) {
+    said.text = text;
+    await prepareStep({ messages });
+    messages.push({ role: "assistant", content: [said] }, { role: "user", content: "Go on." });
+  }
+  assert.deepEqual(
+    frames.map(({ miss }) => miss),
+    ["no_keyframe", "", "foreign_frame"],
+  );
 });

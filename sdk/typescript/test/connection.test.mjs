@@ -5,6 +5,7 @@ import { setImmediate } from "node:timers/promises";
 
 import { UnavailableError } from "kernelframe";
 
+import { server } from "./common.mjs";
 import { connect, listen, PATIENT_MS, runToItsEnd, serve, stateAt, until } from "./server.mjs";
 
 /** Relays to the server, and returns the relay's address and the connections made to it. */
@@ -21,7 +22,6 @@ async function relay(t, server) {
 }
 
 test("many conversations share one connection, and each reopens when it is cut", async (t) => {
-  const { server } = await serve(t);
   const { address, sockets } = await relay(t, server);
   const client = connect(t, address);
   const ids = Array.from({ length: 200 }, (_, i) => `${i}`);
@@ -84,7 +84,6 @@ test("a replica that hangs is left for another within the deadline", async (t) =
 });
 
 test("a connection that dies in silence is replaced, and the other streams keep their deltas", async (t) => {
-  const { server } = await serve(t);
   const { address, sockets } = await relay(t, server);
   const client = connect(t, address);
   const [timedOut, bystander] = [client.conversation(), client.conversation()];
@@ -127,8 +126,7 @@ test("a stream that the server closes as idle is reopened", async (t) => {
   assert.equal((await conversation.frame(stateAt(2), messages)).reason, "open");
 });
 
-test("a finished process exits with its streams open, and not before its calls end", async (t) => {
-  const { server } = await serve(t);
+test("a finished process exits with its streams open, and not before its calls end", async () => {
   const body = `
     globalThis.kept = [client.conversation(), client.conversation("pooled")];
     for (const conversation of [...kept, ...kept]) console.log((await conversation.frame({}, [])).seq);`;
@@ -153,7 +151,6 @@ test("a drain costs one keyframe and no error", async (t) => {
 });
 
 test("loopback never goes through a proxy", async (t) => {
-  const { server } = await serve(t);
   const proxy = await listen(t, (socket) => socket.destroy());
   const body = `
     Object.assign(process.env, { grpc_proxy: "http://${proxy}", no_grpc_proxy: "frames.invalid" });

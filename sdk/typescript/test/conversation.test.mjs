@@ -5,10 +5,11 @@ import { test } from "node:test";
 
 import { anchor, Client, ClosedError, NotHeldError, UnavailableError } from "kernelframe";
 
+import { newClient } from "./common.mjs";
 import { serve, stateAt } from "./server.mjs";
 
 test("a frame has the server's fields, with panes and a clock", async (t) => {
-  const { client } = await serve(t);
+  const client = newClient(t);
   const frame = await client.conversation().frame({ pos: { "BRK.B": 5 } }, [], {
     panes: [{ title: "news", body: "Fed holds.", restates: [anchor("pos", "BRK.B")] }],
     clock: { vantage: new Date(1000), measuredMs: 1500.25, bufferMs: 20 },
@@ -32,7 +33,7 @@ test("a frame has the server's fields, with panes and a clock", async (t) => {
 });
 
 test("options hold, and are sent again on a new stream", async (t) => {
-  const { client } = await serve(t);
+  const client = newClient(t);
   const conversation = client.conversation({
     encoding: "fields",
     refreshAfter: 1,
@@ -57,7 +58,7 @@ test("options hold, and are sent again on a new stream", async (t) => {
 });
 
 test("check passes only while the messages hold the state last passed in", async (t) => {
-  const { client } = await serve(t);
+  const client = newClient(t);
   const conversation = client.conversation();
   assert.throws(() => conversation.check([]), NotHeldError);
   const first = await conversation.append(stateAt(1), []);
@@ -78,7 +79,7 @@ test("check passes only while the messages hold the state last passed in", async
 
 test("three misses in a row give one warning, with no state in it", async (t) => {
   const warnings = [];
-  const { client } = await serve(t, { onWarning: (message) => warnings.push(message) });
+  const client = newClient(t, { onWarning: (message) => warnings.push(message) });
   const conversation = client.conversation();
   const redrawn = client.conversation({ policy: "stateless-redraw" });
   const counts = [];
@@ -92,7 +93,7 @@ test("three misses in a row give one warning, with no state in it", async (t) =>
 });
 
 test("calls on one conversation take turns, each with the state it was given", async (t) => {
-  const { client } = await serve(t);
+  const client = newClient(t);
   const conversation = client.conversation();
   const state = stateAt(0);
   const frames = await Promise.all([1, 2, 3, 4].map((turn) => conversation.frame(Object.assign(state, { turn }), [])));
@@ -154,7 +155,7 @@ for (const [ending, { start, error }] of Object.entries(ENDINGS)) {
 }
 
 test("a signal is let go after the call, and one that is already aborted sends nothing", async (t) => {
-  const { client } = await serve(t);
+  const client = newClient(t);
   const conversation = client.conversation();
   const { signal } = new AbortController();
   await conversation.frame(stateAt(1), [], { signal });

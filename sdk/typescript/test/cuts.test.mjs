@@ -4,14 +4,14 @@ import { test } from "node:test";
 import { kernel } from "kernelframe";
 import { prepareFrames } from "kernelframe/ai";
 
-import { serve } from "./server.mjs";
+import { newClient } from "./common.mjs";
 
 const STATE = { token: "hunter2", noise: "crackle", price: 1.23456 };
 const CUTS = { omit: ["noise"], redact: ["token", "tokne"], round: { price: 2 } };
 
 test("cuts reach every stream, and a misspelt one warns once", async (t) => {
   const warnings = [];
-  const { client } = await serve(t, { onWarning: (message) => warnings.push(message) });
+  const client = newClient(t, { onWarning: (message) => warnings.push(message) });
   const conversation = client.conversation(CUTS);
   const frames = [await client.keyframe(STATE, CUTS), await conversation.frame(STATE, [])];
   conversation.close();
@@ -34,25 +34,19 @@ test("cuts reach every stream, and a misspelt one warns once", async (t) => {
   }
 });
 
-test("an error names no key beneath what a pattern may hide", async (t) => {
-  const { client } = await serve(t);
+test("where anything is hidden, an error names no key beneath the top level", async (t) => {
+  const client = newClient(t);
   const state = { "a.b": [{ logins: { hunter2: { at() {} } } }] };
-  const whole = 'state."a.b"[0].logins.hunter2.at';
-  const places = {
-    '"a.b"': 'state."a.b"',
-    '"a.b".ann': 'state."a.b"[0]',
-    "*.*.logins": 'state."a.b"[0].logins',
-    // The row may be named logins.
-    "**.logins": 'state."a.b"[0]',
-    "**": "state",
-    '"a.b".*.logins.**.at': whole,
-    "a.b": whole,
-  };
-  for (const [pattern, place] of Object.entries(places)) {
-    await assert.rejects(client.keyframe(state, { omit: [pattern] }), { name: "InputError", place }, pattern);
-    await assert.rejects(client.conversation({ redact: [pattern] }).frame(state, []), { place }, pattern);
+  await assert.rejects(client.keyframe(state), { name: "InputError", place: 'state."a.b"[0].logins.hunter2.at' });
+  // The server matches in any letter case, and through lists.
+  for (const pattern of ["*.*.logins", '"A.B".LOGINS']) {
+    await assert.rejects(client.keyframe(state, { omit: [pattern] }), { place: 'state."a.b"' }, pattern);
+    await assert.rejects(
+      client.conversation({ redact: [pattern] }).frame(state, []),
+      { place: 'state."a.b"' },
+      pattern,
+    );
   }
-  await assert.rejects(client.keyframe(state["a.b"], { redact: ["items.*.logins"] }), { place: "state[0].logins" });
 
   const pins = new Map([1234, "1234"].map((pin) => [pin, true]));
   await assert.rejects(client.keyframe({ pins }), /both written 1234/);

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { newClient } from "./common.mjs";
 import { serve, stateAt, until } from "./server.mjs";
 
 test("the pool drops the least recently used, and closes its stream", async (t) => {
@@ -41,7 +42,7 @@ test("an idle stream is closed, and the next call reopens it with a keyframe", a
 });
 
 test("other options start the id's conversation afresh", async (t) => {
-  const { client } = await serve(t);
+  const client = newClient(t);
   const first = client.conversation("a", { refreshAfter: 5 });
   assert.equal(client.conversation("a", { refreshAfter: 5 }), first);
   assert.equal(client.conversation("a"), first);

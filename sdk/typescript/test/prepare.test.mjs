@@ -1,17 +1,14 @@
 // What `prepare` does with the caller's own objects, and what it sends to the server.
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { setImmediate } from "node:timers/promises";
 import { inspect } from "node:util";
 
 import { Stream } from "../dist/stream.js";
 import { newAgent } from "./chat/agents.mjs";
 import { newThread, readSoundLog, takeTurn } from "./chat/thread.mjs";
-import { startProvider } from "./provider.mjs";
-import { connect, serve, Server, stateAt, until } from "./server.mjs";
-
-const [server, mock] = await Promise.all([Server.start(), startProvider()]);
-after(() => Promise.all([server.kill(), mock.stop()]));
+import { mock, newClient } from "./common.mjs";
+import { serve, stateAt, until } from "./server.mjs";
 
 const ANTHROPIC = { provider: "anthropic" };
 const user = (content) => ({ role: "user", content });
@@ -40,7 +37,7 @@ const TARGETS = [
 
 for (const target of TARGETS) {
   test(`${target.provider}, ${target.model}: the SDK sends the request, and its responses add up to the bill`, async (t) => {
-    const client = connect(t, server.address);
+    const client = newClient(t);
     let thread = newThread(mock.newUrl(), { policy: target.options && "checkpointed" });
     for (const say of ["Start.", "Go on."]) {
       const replies = [{ tool_calls: [{}, {}] }, { text: "Done." }];
@@ -59,7 +56,7 @@ test("the caller's objects are not changed, and those that no edit goes into are
   const image = Object.freeze({ image: Object.freeze({ format: "png", source: { bytes: Buffer.from("picture") } }) });
   const first = Object.freeze(user(Object.freeze([image, Object.freeze({ text: "Look." })])));
   const request = Object.freeze({ modelId: "claude-sonnet-4-6", system: Object.freeze([]), messages: [first] });
-  const conversation = connect(t, server.address).conversation();
+  const conversation = newClient(t).conversation();
   const turn = await conversation.prepare(stateAt(0), request, { provider: "bedrock" });
   for (const { messages } of [request, turn.request]) assert.ok(messages[0].content.includes(image));
   assert.match(JSON.stringify(request.messages), /KERNEL/);
@@ -68,7 +65,7 @@ test("the caller's objects are not changed, and those that no edit goes into are
 
 test("only new and changed messages travel, and an edit in place is noticed", async (t) => {
   const requests = spyOnRequests(t);
-  const conversation = connect(t, server.address).conversation({ policy: "conversation-cached" });
+  const conversation = newClient(t).conversation({ policy: "conversation-cached" });
   const request = claude([user([{ type: "text", text: "Start." }])]);
   async function next() {
     request.messages.push(reply(), user("Go on."));
@@ -89,7 +86,7 @@ test("only new and changed messages travel, and an edit in place is noticed", as
 
 test("a history of over 20 MB works, and its images and credentials stay here", async (t) => {
   const requests = spyOnRequests(t);
-  const conversation = connect(t, server.address).conversation();
+  const conversation = newClient(t).conversation();
   const data = Buffer.alloc(1_500_000, "picture").toString("base64");
   const image = { type: "image", source: { type: "base64", media_type: "image/png", data } };
   const text = { type: "text", text: "Words take room. ".repeat(30_000) };
@@ -127,7 +124,7 @@ test("savings count each turn once, over all conversations and a lost server", a
 
 test("close takes the last observations to the server, and nothing of a response but its usage and names", async (t) => {
   const requests = spyOnRequests(t);
-  const client = connect(t, server.address);
+  const client = newClient(t);
   const turn = await client.conversation().prepare(stateAt(0), claude([user("Go.")]), ANTHROPIC);
   const read = { id: "msg_1", model: "claude-opus-5-5", usage: { input_tokens: 9 } };
   turn.observe({ ...read, content: [{ type: "text", text: "Noted." }] });
@@ -150,7 +147,7 @@ test("messages that are edited during the wait never get a delta without its bas
 });
 
 test("with no safe place the call fails, or with allowStale only check does", async (t) => {
-  const conversation = connect(t, server.address).conversation();
+  const conversation = newClient(t).conversation();
   const pending = { role: "assistant", content: [{ type: "server_tool_use", id: "s", name: "web_search", input: {} }] };
   const request = claude([user("Look it up."), pending]);
   await assert.rejects(conversation.prepare({}, request, ANTHROPIC), {
@@ -163,7 +160,7 @@ test("with no safe place the call fails, or with allowStale only check does", as
 });
 
 test("bad arguments, and a history that changes during the wait, are named", async (t) => {
-  const conversation = connect(t, server.address).conversation();
+  const conversation = newClient(t).conversation();
   const refused = (place, request, options) =>
     assert.rejects(conversation.prepare({}, request, options), { name: "InputError", place });
   const cyclic = user([]);

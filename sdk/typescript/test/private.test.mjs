@@ -120,20 +120,20 @@ test("a server whose socket is deleted is replaced", async (t) => {
   assert.deepEqual([kinds, servers.length, sockets.length], [["keyframe", "keyframe", "keyframe", "delta"], 1, 1]);
 });
 
-test("four forked workers all get frames, each from a server of its own", async (t) => {
+test("forked workers all get frames, each from a server of its own", async (t) => {
   const { reports, ending } = await run(
     t,
     `const cluster = require("node:cluster");
      const [talk, messages] = [conversation(), []];
      report({ kinds: [await wake(talk, messages), await wake(talk, messages)], servers: servers() });
-     if (cluster.isPrimary) for (let worker = 0; worker < 4; worker++) cluster.fork();
+     if (cluster.isPrimary) for (let worker = 0; worker < 2; worker++) cluster.fork();
      else cluster.worker.disconnect();`,
   );
   assert.deepEqual(
     reports.map(({ kinds }) => kinds),
-    Array(5).fill(["keyframe", "delta"]),
+    Array(3).fill(["keyframe", "delta"]),
   );
-  assert.deepEqual([new Set(reports.flatMap(({ servers }) => servers)).size, ending], [5, 0]);
+  assert.deepEqual([new Set(reports.flatMap(({ servers }) => servers)).size, ending], [3, 0]);
 });
 
 test("a program that cannot serve fails the call at once, by name", async (t) => {

@@ -7,7 +7,7 @@ import { kernel } from "kernelframe";
 import ts from "typescript";
 
 import { stateJson } from "../dist/state.js";
-import { serve } from "./server.mjs";
+import { newClient } from "./common.mjs";
 
 const SECRET = "hunter2";
 
@@ -26,7 +26,7 @@ const PRIVATE_SOURCE = `(class Vault { user = "ann"; #key = "${SECRET}"; open() 
 const compiled = ts.transpile(PRIVATE_SOURCE, { target: ts.ScriptTarget.ES2020 });
 
 test("what JSON.stringify or the author hides is left out", async (t) => {
-  const { client } = await serve(t);
+  const client = newClient(t);
   const shown = async (v) => (await client.keyframe({ v })).text;
   const masked = (Base) =>
     new (class extends withGetter(Base) {
@@ -90,7 +90,7 @@ test("where sending might leak and omitting might lose, the error names the plac
       assert.match(error.message, /plain data/);
       return !error.message.includes(SECRET);
     };
-    assert.throws(() => stateJson({ rows: [value] }, () => Infinity), refused("state.rows[0]"));
+    assert.throws(() => stateJson({ rows: [value] }, false), refused("state.rows[0]"));
     assert.throws(() => kernel({ wake: { extra: { value } } }), refused("kernel.wake.extra"));
   }
 });

@@ -16,7 +16,7 @@ after(() => rmSync(folder, { recursive: true }));
 /** Makes a self-signed certificate, which is its own authority. */
 function certificate(name) {
   const [certFile, keyFile] = [join(folder, `${name}.crt`), join(folder, `${name}.key`)];
-  const args = `req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=${name} -addext subjectAltName=DNS:${name}`;
+  const args = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=${name} -addext subjectAltName=DNS:${name}`;
   execFileSync("openssl", [...args.split(" "), "-out", certFile, "-keyout", keyFile], { stdio: "pipe" });
   return { certFile, keyFile, cert: readFileSync(certFile, "utf8"), key: readFileSync(keyFile) };
 }

@@ -1,19 +1,14 @@
 import assert from "node:assert/strict";
-import { after, before, test } from "node:test";
+import { test } from "node:test";
 import { runInNewContext } from "node:vm";
 
 import Decimal from "decimal.js";
 import { anchor, Client, InputError, kernel, NONE, RefusedError, UNKNOWN } from "kernelframe";
 
-import { PATIENT_MS, Server } from "./server.mjs";
+import { server } from "./common.mjs";
+import { PATIENT_MS } from "./server.mjs";
 
-let server, client;
-before(async () => {
-  server = await Server.start();
-  client = new Client(server.address, { timeoutMs: PATIENT_MS });
-});
-after(() => server.kill());
-
+const client = new Client(server.address, { timeoutMs: PATIENT_MS });
 const shown = async (state) => (await client.keyframe(state)).text.split("\n").slice(1, -1);
 
 class Position {

@@ -1,15 +1,11 @@
 // Histories that the release 9192657 stored, on models that bind their thinking to the frames before it.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { after, test } from "node:test";
+import { test } from "node:test";
 
 import { newAgent } from "./chat/agents.mjs";
 import { readSoundLog, takeTurn } from "./chat/thread.mjs";
-import { startProvider } from "./provider.mjs";
-import { connect, Server } from "./server.mjs";
-
-const [server, mock] = await Promise.all([Server.start(), startProvider()]);
-after(() => Promise.all([server.kill(), mock.stop()]));
+import { mock, newClient } from "./common.mjs";
 
 const STORED = readFileSync(new URL("stored-9192657.jsonl", import.meta.url), "utf8");
 const LOOP = [{ tool_calls: [{}] }, { text: "Done." }].map((reply) => ({ ...reply, thinking: true }));
@@ -21,7 +17,7 @@ for (const line of STORED.trim().split("\n")) {
 
   test(`${name}: a stored history goes on from its frames, with all its thinking`, async (t) => {
     const warnings = [];
-    const client = connect(t, server.address, { onWarning: (message) => warnings.push(message) });
+    const client = newClient(t, { onWarning: (message) => warnings.push(message) });
     const options = { secret: "a secret of the test", allowSystem: Boolean(allowSystem) };
     let thread = { ...stored, url: mock.newUrl(), frames: [] };
     for (const say of ["Again.", "Once more."]) {

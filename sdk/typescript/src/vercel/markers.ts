@@ -12,38 +12,29 @@ export interface Marker {
   onMessage: boolean;
 }
 
-/** Returns the last block of the message before the one that has this block. */
-type Before = (source: Source) => Source | undefined;
-
 const OPTIONS: Partial<Record<string, [provider: string, name: string]>> = {
   cache_control: ["anthropic", "cacheControl"],
   cachePoint: ["bedrock", "cachePoint"],
   prompt_cache_breakpoint: ["openai", "promptCacheBreakpoint"],
 };
 
-export function setMarker(marker: Marker, provider: Provider, before: Before): void {
+export function setMarker(marker: Marker, provider: Provider): void {
   const { source, kind, value } = marker;
   const option = OPTIONS[kind];
   if (!option) throw new Error("the server's cache marker is of an unknown kind");
   set(source, ...option, value);
-  if (provider === "openai-chat" && kind === "cache_control") setForCompatible(marker, before);
+  if (provider === "openai-chat" && kind === "cache_control") setForCompatible(marker);
 }
 
-/** The openai-compatible provider copies its options to the wire, but has blocks only in a user message of several parts. */
-function setForCompatible({ source, kind, value, onMessage }: Marker, before: Before): void {
-  const { message, part } = source;
+/** The openai-compatible provider copies its options to the wire, but has blocks only for a file, or in a user message of several parts. */
+function setForCompatible({ source, kind, value, onMessage }: Marker): void {
+  const { message } = source;
   const isReply = message.role === "assistant";
   const said = partsOf(message).flatMap(({ type, text }) => (type === "text" ? text : []));
   const text = isReply ? said.join("") : textOf(source);
-  if (onMessage || (message.role === "user" && partsOf(message).length > 1))
-    set(source, "openaiCompatible", kind, value);
-  else if (text && /(text|json)$/.test(part?.output?.type ?? "text")) {
-    set(isReply ? { message } : source, "openaiCompatible", "content", [{ type: "text", text, [kind]: value }]);
-  } else {
-    // The provider has its own words for other outputs, such as a denial, so the message before gets the marker.
-    const earlier = before(source);
-    if (earlier) setForCompatible({ source: earlier, kind, value, onMessage }, before);
-  }
+  const isBlock = text === undefined || (message.role === "user" && partsOf(message).length > 1);
+  if (onMessage || isBlock) set(source, "openaiCompatible", kind, value);
+  else set(isReply ? { message } : source, "openaiCompatible", "content", [{ type: "text", text, [kind]: value }]);
 }
 
 function set(source: Source, provider: string, name: string, value: unknown): void {

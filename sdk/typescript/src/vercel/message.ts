@@ -57,3 +57,15 @@ export function signatureOf(part: Part): unknown {
   if (part.type !== "reasoning") return undefined;
   return optionOf(part, "signature") ?? optionOf(part, "redactedData") ?? optionOf(part, "redactedContent");
 }
+
+/** Makes a frame a message, with a flag by which it is known if it comes back. */
+export function asMessage({ role, text }: { role: string; text: string }): Message {
+  const kernelframe = { woven: true };
+  if (role === "user") return { role, content: [{ type: "text", text }], providerOptions: { kernelframe } };
+  const clearing = role === "cleared" && { anthropic: { clearAt: "next_user_message" } };
+  return { role: "system", content: text, providerOptions: { kernelframe, ...clearing } };
+}
+
+export function isWoven({ providerOptions }: Message): boolean {
+  return providerOptions?.kernelframe?.woven === true;
+}

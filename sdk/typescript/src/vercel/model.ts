@@ -4,6 +4,7 @@ import type { ReplyPart } from "./stamp.js";
 
 interface Usage {
   inputTokens?: { total?: number; cacheRead?: number; cacheWrite?: number };
+  raw?: { prompt_tokens?: unknown };
 }
 
 interface Metadata {
@@ -67,9 +68,9 @@ export function wrap(model: Model, begin: (call: Call) => Promise<Attempt>): Mod
   return wrapped;
 }
 
-/** The server reads the shape of Chat Completions for any provider. */
-function toResponse({ id, modelId, body }: Metadata = {}, { inputTokens }: Usage = {}): object {
+/** The server reads the shape of Chat Completions for any provider. A gateway's own says more: whose it is, and what it wrote. */
+function toResponse({ id, modelId, body }: Metadata = {}, { inputTokens, raw }: Usage = {}): object {
   const details = { cached_tokens: inputTokens?.cacheRead, cache_write_tokens: inputTokens?.cacheWrite };
-  const usage = { prompt_tokens: inputTokens?.total, prompt_tokens_details: details };
+  const usage = raw?.prompt_tokens ? raw : { prompt_tokens: inputTokens?.total, prompt_tokens_details: details };
   return { id, model: modelId, system_fingerprint: body?.system_fingerprint, usage };
 }

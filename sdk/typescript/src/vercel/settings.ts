@@ -4,7 +4,7 @@ import type { Edit } from "../gen/kernelframe/v1/frame_service_pb.js";
 import { isItem, type Item } from "../json.js";
 import type { Provider } from "../turn.js";
 import { type Call, type Message, optionOf, partsOf, withOption } from "./message.js";
-import type { Entry } from "./wire.js";
+import { claudeMarker, type Source, toBlock } from "./wire.js";
 
 /** Other options stay here, since some hold credentials. */
 const SHOWN_OPTIONS =
@@ -40,26 +40,21 @@ export function guessProvider(messages: readonly Message[]): Provider {
 }
 
 /** Returns the provider's request, less its list of messages. */
-export function toSettings(provider: Provider, call: Call, model: string | undefined, system: Entry): Item {
+export function toSettings(provider: Provider, call: Call, model: string | undefined, system: Source[]): Item {
   const settings: Item = { model };
   for (const { name, value } of optionsOf(call)) {
     if (SHOWN_OPTIONS.test(snake(name))) settings[snake(name)] = respell(value, snake);
   }
   const context = optionOf(call, "reasoningContext");
   if (provider === "openai-responses") settings.reasoning = { context, effort: settings.reasoning_effort };
-  const tools = (call.tools ?? []).flatMap((tool) => {
+  settings.tools = (call.tools ?? []).map((tool) => {
     const { name, description, inputSchema, id } = tool;
     // Only a provider's own tool has an id, such as "anthropic.web_search_20250305".
     const type = id?.split(".").at(-1);
-    const [cache_control, cachePoint] = [optionOf(tool, "cacheControl"), optionOf(tool, "cachePoint")];
-    return [
-      { type, name, description, input_schema: inputSchema, cache_control },
-      ...(cachePoint ? [{ cachePoint }] : []),
-    ];
+    return { type, name, description, input_schema: inputSchema, cache_control: claudeMarker(tool, provider) };
   });
-  if (provider === "bedrock") return { ...settings, system: system.wire.content, toolConfig: { tools } };
-  if (provider === "gemini") return { ...settings, tools, systemInstruction: { parts: system.wire.parts } };
-  return { ...settings, tools, system: provider === "anthropic" ? system.wire.content : undefined };
+  settings[provider === "gemini" ? "systemInstruction" : "system"] = system.map((source) => toBlock(source, provider));
+  return settings;
 }
 
 /** Returns a copy of the call, with these edits to its settings as provider options. */

@@ -1,7 +1,7 @@
 // Puts the stored frames back among the caller's messages, and finds the thinking that has lost its frames.
 import { randomInt } from "node:crypto";
 
-import { type Message, type Part, partsOf, signatureOf } from "./message.js";
+import { asMessage, isWoven, type Message, type Part, partsOf, signatureOf } from "./message.js";
 import { noteResults, restoreResults } from "./results.js";
 import type { Batch, Sealer, StoredFrame } from "./stamp.js";
 
@@ -21,7 +21,7 @@ interface Remembered {
 }
 
 /** By how many of the caller's messages came before. Only user and assistant messages count: the UI format merges tool messages. */
-export type Memory = Map<number, Remembered>;
+export type Memory = (Remembered | undefined)[];
 
 export interface Weaving {
   memory: Memory;
@@ -51,9 +51,9 @@ export function weave(given: readonly Message[], { memory, sealer, sender, roles
   let [view, count, position, lostFrames] = [0, 0, -1, false];
 
   function recall(): Remembered | undefined {
-    const remembered = memory.get(count);
+    const remembered = memory[count];
     if (!remembered || remembered.follows === gist(history, position)) return remembered;
-    forgetFrom(memory, count);
+    memory.length = count;
     return undefined;
   }
 
@@ -62,6 +62,17 @@ export function weave(given: readonly Message[], { memory, sealer, sender, roles
     return frames.every(
       ({ role }) => roles.includes(role) && (role === "user" || !unencrypted || position < lastFromUser),
     );
+  }
+
+  function followThinking(thinking: Part[], remembered: Remembered | undefined): void {
+    // Only within one call is an unstamped reply sure to be the answer to our prompt, and not another process's.
+    if (remembered?.sender === sender && position === lastNotTool) remembered.signatures = thinking.map(signatureOf);
+    const isBound = (part: Part) =>
+      part.providerOptions?.kernelframe?.view === view ||
+      (remembered?.view === view && remembered.signatures.includes(signatureOf(part)));
+    // Later thinking is bound to this thinking too.
+    if (thinking.every(isBound)) view = (3 * view + 1) % VIEWS;
+    else for (const part of thinking) unbound.add(part);
   }
 
   for (const stored of history) {
@@ -82,17 +93,7 @@ export function weave(given: readonly Message[], { memory, sealer, sender, roles
     }
     messages.push(message);
     count++;
-
-    const thinking = partsOf(message).filter(signatureOf);
-    if (thinking.length === 0) continue;
-    // Only within one call is an unstamped reply sure to be the answer to our prompt, and not another process's.
-    if (remembered?.sender === sender && position === lastNotTool) remembered.signatures = thinking.map(signatureOf);
-    const isBound = (part: Part) =>
-      part.providerOptions?.kernelframe?.view === view ||
-      (remembered?.view === view && remembered.signatures.includes(signatureOf(part)));
-    // Later thinking is bound to this thinking too.
-    if (thinking.every(isBound)) view = (3 * view + 1) % VIEWS;
-    else for (const part of thinking) unbound.add(part);
+    if (partsOf(message).some(signatureOf)) followThinking(partsOf(message).filter(signatureOf), remembered);
   }
 
   const results = noteResults(messages);
@@ -103,8 +104,8 @@ export function weave(given: readonly Message[], { memory, sealer, sender, roles
     remember(frames, vanishes) {
       const batch = { id: frames.length > 0 ? randomInt(1, VIEWS) : 0, frames, results };
       const next = { batch, view: vanishes ? -1 : (view + batch.id) % VIEWS };
-      forgetFrom(memory, count);
-      memory.set(count, { ...next, follows: gist(history, history.length), signatures: [], sender });
+      memory.length = count;
+      memory.push({ ...next, follows: gist(history, history.length), signatures: [], sender });
       return next;
     },
   };
@@ -125,17 +126,6 @@ function insertFrame(messages: Message[], frame: StoredFrame): void {
   messages.splice(position, 0, asMessage(frame));
 }
 
-export function asMessage({ role, text }: Pick<StoredFrame, "role" | "text">): Message {
-  const kernelframe = { woven: true };
-  if (role === "user") return { role, content: [{ type: "text", text }], providerOptions: { kernelframe } };
-  const clearing = role === "cleared" && { anthropic: { clearAt: "next_user_message" } };
-  return { role: "system", content: text, providerOptions: { kernelframe, ...clearing } };
-}
-
-export function isWoven({ providerOptions }: Message): boolean {
-  return providerOptions?.kernelframe?.woven === true;
-}
-
 function sealedFrames(message: Message): string | undefined {
   for (const { type, providerOptions } of partsOf(message)) {
     const sealed = providerOptions?.kernelframe?.frames;
@@ -143,10 +133,6 @@ function sealedFrames(message: Message): string | undefined {
     if (typeof sealed === "string" && type !== "tool-result") return sealed;
   }
   return undefined;
-}
-
-function forgetFrom(memory: Memory, count: number): void {
-  for (const key of memory.keys()) if (key >= count) memory.delete(key);
 }
 
 /**

@@ -20,7 +20,7 @@ export const AI_SDKS = {
 };
 
 /** Returns an AI SDK model, and the tools that its provider runs. */
-export function aiModel(sdk, { provider, model }, url) {
+export function aiModel(sdk, { provider, model, asOpenAi }, url) {
   const settings = { baseURL: url, apiKey: "dummy" };
   if (provider === "anthropic") {
     const anthropic = sdk.createAnthropic(settings);
@@ -35,6 +35,6 @@ export function aiModel(sdk, { provider, model }, url) {
     return { model: google(model), serverTools: { code_execution: google.tools.codeExecution({}) } };
   }
   if (provider === "bedrock") return { model: sdk.createAmazonBedrock({ ...settings, region: "us-east-1" })(model) };
-  if (model.startsWith("gpt")) return { model: sdk.createOpenAI(settings).chat(model) };
+  if (asOpenAi || model.startsWith("gpt")) return { model: sdk.createOpenAI(settings).chat(model) };
   return { model: sdk.createOpenAICompatible({ ...settings, name: "vllm", includeUsage: true })(model) };
 }

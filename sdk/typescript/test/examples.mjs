@@ -3,7 +3,8 @@ import { execFile } from "node:child_process";
 import { test } from "node:test";
 import { promisify } from "node:util";
 
-import { inRepository, listen, PATIENT_MS, serve } from "./server.mjs";
+import { server } from "./common.mjs";
+import { inRepository, listen, PATIENT_MS } from "./server.mjs";
 
 const examples = inRepository("examples/typescript");
 
@@ -27,8 +28,7 @@ const LOOPS = {
 };
 
 for (const [name, kinds] of Object.entries(LOOPS)) {
-  test(`the ${name} example`, async (t) => {
-    const { server } = await serve(t);
+  test(`the ${name} example`, async () => {
     const output = await runExample(name, server.address);
     assert.deepEqual(kindsIn(output), kinds);
     assert.match(
@@ -39,7 +39,6 @@ for (const [name, kinds] of Object.entries(LOOPS)) {
 }
 
 test("the service-down example", async (t) => {
-  const { server } = await serve(t);
   // Its deadline is short, so on a busy machine it may rightly skip a turn.
   let output;
   for (let tries = 0; tries < 10 && !output?.startsWith("Calling"); tries++)
