@@ -1,7 +1,6 @@
 package client
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/kernelframe/kernelframe/client/internal/statejson"
@@ -16,17 +15,11 @@ const (
 	None = "none"
 )
 
-var plainName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
-
 // Anchor joins names into a dotted path, and quotes those that need it: positions."BRK.B".qty.
 func Anchor(names ...string) string {
 	written := make([]string, len(names))
 	for i, name := range names {
-		if plainName.MatchString(name) {
-			written[i] = name
-		} else {
-			written[i] = statejson.Quote(name)
-		}
+		written[i] = statejson.Name(name)
 	}
 	return strings.Join(written, ".")
 }

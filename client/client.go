@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
@@ -26,13 +27,11 @@ type Client struct {
 	conn     *grpc.ClientConn
 	service  pb.FrameServiceClient
 	timeout  time.Duration
-	warnings *warnings
-	pool     *pool
+	warnings warnings
+	pool     pool
 	account  account
 	legend   atomic.Pointer[string]
-
-	alive context.Context // the parent of every stream
-	end   context.CancelFunc
+	closed   atomic.Bool
 }
 
 // New returns a client for addr: host:port, several of those with commas between, or a gRPC target.
@@ -46,11 +45,12 @@ func New(addr string, options ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{conn: conn, service: pb.NewFrameServiceClient(conn), timeout: config.timeout, pool: newPool(config.poolSize)}
-	c.warnings = &warnings{log: config.log, seen: map[string]uint32{}}
-	c.alive, c.end = context.WithCancel(context.Background())
-	go c.pool.closeIdleStreams(c.alive, config.poolIdle)
-	return c, nil
+	return &Client{
+		conn: conn, service: pb.NewFrameServiceClient(conn), timeout: config.timeout,
+		warnings: warnings{log: config.log, seen: map[string]uint64{}},
+		pool:     pool{size: config.poolSize, idle: config.poolIdle, byID: map[string]*Conversation{}, hiding: map[string]*pb.Options{}},
+		account:  account{carrier: semaphore.NewWeighted(1)},
+	}, nil
 }
 
 // Conversation starts a conversation, which keeps its stream until it is closed.
@@ -59,7 +59,7 @@ func (c *Client) Conversation(options ...StreamOption) *Conversation {
 }
 
 func (c *Client) start(options *pb.Options) *Conversation {
-	return &Conversation{link: link{client: c}, lock: make(chan struct{}, 1), options: options}
+	return &Conversation{link: link{client: c, options: options}, lock: semaphore.NewWeighted(1)}
 }
 
 // ConversationFor returns the pool's conversation for id, and starts it with options if there is none.
@@ -81,26 +81,26 @@ func (c *Client) Keyframe(ctx context.Context, state any, options ...KeyframeOpt
 	if err := setState(request.Turn, state); err != nil {
 		return nil, err
 	}
-	response, err := c.once(ctx, c.deadline(ctx), request)
+	response, err := c.once(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	frame := newFrame(response)
-	frame.Miss = ""
-	return frame, nil
+	return newFrame(response), nil
 }
 
 // once sends a request with no messages, on a stream of its own.
-func (c *Client) once(ctx context.Context, deadline time.Time, request *pb.PromptStreamRequest) (*pb.PromptStreamResponse, error) {
-	own := link{client: c}
+func (c *Client) once(ctx context.Context, request *pb.PromptStreamRequest) (*pb.PromptStreamResponse, error) {
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	own := link{client: c, options: request.Turn.Options}
 	defer func() { own.detach().close(ctx) }()
-	return own.exchange(ctx, deadline, request, reflect.ValueOf([]any{}))
+	return own.exchange(ctx, request, reflect.ValueOf([]any{}))
 }
 
 // Legend returns the note on the notation that belongs in the system prompt.
 func (c *Client) Legend(ctx context.Context) (string, error) {
 	if c.legend.Load() == nil {
-		if _, err := c.once(ctx, c.deadline(ctx), &pb.PromptStreamRequest{Action: pb.Action_ACTION_READ}); err != nil {
+		if _, err := c.once(ctx, newRead()); err != nil {
 			return "", err
 		}
 	}
@@ -113,13 +113,15 @@ func (c *Client) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	_, _ = c.Savings(ctx)
-	c.end()
+	c.closed.Store(true)
 	_ = c.conn.Close() // it fails only when called twice
+	c.pool.clear()
 }
 
-func (c *Client) deadline(ctx context.Context) time.Time {
-	if deadline, ok := ctx.Deadline(); ok {
-		return deadline
+// bound gives a call the client's timeout, unless it has a deadline of its own.
+func (c *Client) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	if _, ok := ctx.Deadline(); ok {
+		return ctx, func() {}
 	}
-	return time.Now().Add(c.timeout)
+	return context.WithTimeout(ctx, c.timeout)
 }

@@ -53,23 +53,16 @@ func TestAMarshalMethodsMessageStaysOutOfTheError(t *testing.T) {
 	}
 }
 
-func TestAnErrorNamesNoKeyBeneathWhatIsCut(t *testing.T) {
+func TestWhereAnythingIsHiddenAnErrorNamesNoKeyBeneathTheTopLevel(t *testing.T) {
 	frames, _ := serve(t)
 	state := object{"a.b": []any{struct{ Logins map[path]any }{map[path]any{"hunter2": object{"at": func() {}}}}}}
-	for pattern, place := range map[string]string{
-		`"a.b"`:                `state."a.b" (or beneath it)`,
-		`"a.b".ann`:            `state."a.b"[0] (or beneath it)`,
-		`*.*.Logins`:           `state."a.b"[0].Logins (or beneath it)`,
-		`**.Logins`:            `state."a.b"[0] (or beneath it)`, // the row may be named Logins
-		`**`:                   `state (or beneath it)`,
-		`"a.b".*.Logins.**.at`: `state."a.b"[0].Logins.hunter2.at`,
-		`a.b`:                  `state."a.b"[0].Logins.hunter2.at`,
-	} {
-		_, err := frames.Keyframe(t.Context(), state, client.Omit(pattern))
-		wantError(t, err, client.ErrState, place+": func() has no JSON form")
+	_, err := frames.Keyframe(t.Context(), state)
+	wantError(t, err, client.ErrState, `state."a.b"[0].Logins.hunter2.at: func() has no JSON form`)
+	const cut = `state."a.b" (or beneath it): func() has no JSON form`
+	for _, pattern := range []string{`*.*.Logins`, `"A.B".logins`} { // the server matches in any letter case, and through lists
+		_, err = frames.Keyframe(t.Context(), state, client.Omit(pattern))
+		wantError(t, err, client.ErrState, cut)
 		_, err = frames.Conversation(client.Redact(pattern)).Frame(t.Context(), state, nil)
-		wantError(t, err, client.ErrState, place+": func() has no JSON form")
+		wantError(t, err, client.ErrState, cut)
 	}
-	_, err := frames.Keyframe(t.Context(), state["a.b"], client.Redact("items.*.Logins"))
-	wantError(t, err, client.ErrState, "state[0].Logins (or beneath it)")
 }

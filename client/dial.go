@@ -24,13 +24,13 @@ func dial(addr string, config *config) (*grpc.ClientConn, error) {
 		return nil, errors.New("kernelframe: the address is empty: give host:port, or call New in package client/local, which needs no server")
 	}
 	addrs := strings.Split(addr, ",")
+	var replicas resolver.State
 	for i := range addrs {
 		addrs[i] = strings.TrimSpace(addrs[i])
-	}
-	if slices.ContainsFunc(addrs, func(a string) bool {
-		return a == "" || strings.HasPrefix(a, "http://") || strings.HasPrefix(a, "https://")
-	}) {
-		return nil, fmt.Errorf("kernelframe: the address %q is not host:port, or a list of those", addr)
+		if addrs[i] == "" || strings.HasPrefix(addrs[i], "http://") || strings.HasPrefix(addrs[i], "https://") {
+			return nil, fmt.Errorf("kernelframe: the address %q is not host:port, or a list of those", addr)
+		}
+		replicas.Addresses = append(replicas.Addresses, resolver.Address{Addr: addrs[i], ServerName: addrs[i]})
 	}
 	transport := insecure.NewCredentials()
 	if config.tls != nil {
@@ -56,22 +56,13 @@ func dial(addr string, config *config) (*grpc.ClientConn, error) {
 	}
 	target := addrs[0]
 	if len(addrs) > 1 {
-		target = "replicas:///" + target
-		options = append(options, grpc.WithResolvers(fixedReplicas(addrs)))
+		fixed := manual.NewBuilderWithScheme("replicas")
+		fixed.InitialState(replicas)
+		target, options = "replicas:///"+target, append(options, grpc.WithResolvers(fixed))
 	}
 	conn, err := grpc.NewClient(target, append(options, config.dialOptions...)...)
 	if err != nil {
 		return nil, fmt.Errorf("kernelframe: %w", err)
 	}
 	return conn, nil
-}
-
-func fixedReplicas(addrs []string) resolver.Builder {
-	var state resolver.State
-	for _, addr := range addrs {
-		state.Addresses = append(state.Addresses, resolver.Address{Addr: addr, ServerName: addr})
-	}
-	replicas := manual.NewBuilderWithScheme("replicas")
-	replicas.InitialState(state)
-	return replicas
 }

@@ -51,22 +51,14 @@ func because(kind, cause error) error { return fmt.Errorf("%w: %w", kind, cause)
 
 // worthRetrying reports whether a new stream might succeed where one ended with err.
 func worthRetrying(err error) bool {
-	if info := errorInfo(err); info != nil {
-		return info.GetMetadata()["retry"] == "elsewhere"
+	for _, detail := range status.Convert(err).Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok && info.GetDomain() == "kernelframe" {
+			return info.GetMetadata()["retry"] == "elsewhere"
+		}
 	}
 	switch status.Code(err) {
 	case codes.Unavailable, codes.Internal, codes.Unknown, codes.Canceled, codes.Aborted, codes.DeadlineExceeded:
 		return true // a proxy reports a lost replica as any of these
 	}
 	return false
-}
-
-// errorInfo returns the server's account of a refusal, or nil if err came from elsewhere.
-func errorInfo(err error) *errdetails.ErrorInfo {
-	for _, detail := range status.Convert(err).Details() {
-		if info, ok := detail.(*errdetails.ErrorInfo); ok && info.GetDomain() == "kernelframe" {
-			return info
-		}
-	}
-	return nil
 }

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 }
 
 var buildServer = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-o", binDir, "../cmd/frame-server").CombinedOutput()
+	return exec.Command("go", "build", "-ldflags=-s -w", "-o", binDir, "../cmd/frame-server").CombinedOutput()
 })
 
 // process is frame-server itself, for what only a process can do: take flags, and be killed.

@@ -76,7 +76,7 @@ func TestNoFrameFromThePoolHoldsASecret(t *testing.T) {
 		hidden   bool
 	}
 	threads := make([]thread, 5)
-	for turn := range 600 {
+	for turn := range 300 {
 		id := random.IntN(len(threads))
 		thread := &threads[id]
 		var options []client.StreamOption

@@ -140,7 +140,7 @@ func TestAHungReplicaLeavesTimeForAnother(t *testing.T) {
 	a.turn("open")
 	startProcess(t, spare.addr)
 	hung.hang(t)
-	ctx, cancel := context.WithTimeout(t.Context(), 12*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), 6*time.Second)
 	defer cancel()
 	frame, err := a.Append(ctx, stateAt(2), &a.messages)
 	if err != nil || frame.Reason != "open" {

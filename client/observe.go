@@ -27,7 +27,7 @@ func observedJSON(response any) (string, bool) {
 	case string:
 		response = json.RawMessage(text)
 	}
-	whole, picked := wire.Of(response).Resolved(), map[string]json.RawMessage{}
+	whole, picked := wire.Of(response), map[string]json.RawMessage{}
 	for _, name := range []string{"id", "model", "modelVersion", "system_fingerprint", "usage", "usageMetadata"} {
 		if field := whole.Get(name); field.IsSet() {
 			picked[name] = receivedJSON(field)
@@ -45,7 +45,7 @@ const maxObservedBytes = 4 << 10
 
 // receivedJSON prefers the text that an SDK was sent, which has the fields that gateways add.
 func receivedJSON(value wire.Value) json.RawMessage {
-	if received, ok := value.Resolved().Interface().(interface{ RawJSON() string }); ok && received.RawJSON() != "" {
+	if received, ok := value.Resolved().(interface{ RawJSON() string }); ok && received.RawJSON() != "" {
 		value = wire.Of(json.RawMessage(received.RawJSON()))
 	}
 	text, _ := value.JSON() // empty, if there is no such form

@@ -3,7 +3,8 @@ package client
 import (
 	"cmp"
 	"container/list"
-	"context"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,124 +13,95 @@ import (
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
+// sharedOptions is how many of the latest sets of options an id may share.
+const sharedOptions = 16
+
 // pool keeps the most recently used conversations. It exceeds its size only by calls in flight.
 type pool struct {
-	size int
+	idle time.Duration
 
 	mu     sync.Mutex
-	byID   map[string]*poolEntry
-	recent list.List // of *poolEntry, the most recently used first
-	hiding hiding
+	size   int
+	byID   map[string]*Conversation
+	recent list.List              // of *Conversation, the most recently used first
+	hiding map[string]*pb.Options // of every id that omits or redacts, however long ago its conversation was evicted
+	latest []*pb.Options          // equal ones are shared, so that such an id costs one map entry
 }
 
 // poolEntry is the pool's record of one conversation. It is guarded by the pool's lock.
 type poolEntry struct {
-	id           string
-	conversation *Conversation
-	element      *list.Element // in pool.recent; nil once evicted
-	calls        int           // in flight, or waiting for the conversation's lock
-	used         time.Time
+	id      string
+	element *list.Element // in pool.recent; nil once evicted
+	idle    *time.Timer   // closes the stream; the conversation stays, with what its plan has learnt
 }
 
-func newPool(size int) *pool {
-	return &pool{size: size, byID: map[string]*poolEntry{}, hiding: hiding{map[string]*sharedOptions{}, map[string]*sharedOptions{}}}
-}
+func hides(options *pb.Options) bool { return len(options.GetOmit())+len(options.GetRedact()) > 0 }
 
 // get takes nil for options if the caller gave none.
 func (p *pool) get(id string, options *pb.Options, start func(*pb.Options) *Conversation) *Conversation {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if options == nil {
-		options = p.hiding.optionsOf(id)
-	} else {
-		p.hiding.set(id, options)
-	}
-	entry := p.byID[id]
-	if entry == nil || !fits(entry.conversation.options, options) {
-		if entry != nil {
-			p.evict(entry)
+	c := p.byID[id]
+	if c == nil || options != nil && !proto.Equal(c.link.options, options) {
+		if c != nil {
+			p.evict(c)
 		}
-		entry = &poolEntry{id: id, conversation: start(cmp.Or(options, &pb.Options{}))}
-		entry.conversation.pooled, p.byID[id] = entry, entry
+		if id = strings.Clone(id); hides(options) { // the id may be a slice of a whole request
+			p.hiding[id] = p.share(options)
+		} else if options != nil {
+			delete(p.hiding, id)
+		}
+		c = start(cmp.Or(p.hiding[id], options, &pb.Options{}))
+		c.pooled, p.byID[id] = &poolEntry{id: id}, c
 	}
-	p.touch(entry)
-	return entry.conversation
+	p.touchLocked(c)
+	return c
 }
 
-// fits is asked even when no options are wanted, since a conversation whose options were replaced
-// rejoins the pool if its holder uses it again.
-func fits(kept, wanted *pb.Options) bool {
-	return wanted == nil && !hides(kept) || proto.Equal(kept, wanted)
+func (p *pool) share(options *pb.Options) *pb.Options {
+	if at := slices.IndexFunc(p.latest, func(other *pb.Options) bool { return proto.Equal(other, options) }); at >= 0 {
+		return p.latest[at]
+	}
+	p.latest = append(p.latest[max(len(p.latest)+1-sharedOptions, 0):], options)
+	return options
 }
 
-func (p *pool) enter(entry *poolEntry) {
+// touch marks a conversation as just used, and evicts the oldest beyond the size. A caller may go on using an
+// evicted conversation. Its stream then counts towards the size again, but its id does not lead to it.
+func (p *pool) touch(c *Conversation) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	entry.calls++
-	p.touch(entry)
+	p.touchLocked(c)
 }
 
-func (p *pool) leave(entry *poolEntry) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	entry.calls--
-	p.touch(entry)
-}
-
-// touch marks entry as just used, and evicts the oldest beyond the size. A caller may go on using an
-// evicted conversation; that one rejoins the pool, so that its stream counts towards the size.
-func (p *pool) touch(entry *poolEntry) {
-	entry.used = time.Now()
+func (p *pool) touchLocked(c *Conversation) {
+	entry := c.pooled
 	if entry.element == nil {
-		entry.element = p.recent.PushFront(entry)
+		entry.element, entry.idle = p.recent.PushFront(c), time.AfterFunc(p.idle, c.Close)
 	}
-	if p.byID[entry.id] == nil {
-		p.byID[entry.id] = entry
-	}
+	entry.idle.Reset(p.idle)
 	p.recent.MoveToFront(entry.element)
 	for element := p.recent.Back(); p.recent.Len() > p.size && element != entry.element; {
-		oldest := element.Value.(*poolEntry)
-		element = element.Prev()
-		p.evict(oldest)
-	}
-}
-
-// evict does nothing to a conversation that is in use.
-func (p *pool) evict(entry *poolEntry) {
-	if !entry.closeStream() {
-		return
-	}
-	p.recent.Remove(entry.element)
-	entry.element = nil
-	if p.byID[entry.id] == entry {
-		delete(p.byID, entry.id)
-	}
-}
-
-// closeIdleStreams runs until ctx ends. The conversations stay, with what their plans have learnt.
-func (p *pool) closeIdleStreams(ctx context.Context, idle time.Duration) {
-	for ticks := time.Tick(max(idle/4, time.Millisecond)); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case now := <-ticks:
-			p.mu.Lock()
-			for element := p.recent.Back(); element != nil && now.Sub(element.Value.(*poolEntry).used) >= idle; element = element.Prev() {
-				element.Value.(*poolEntry).closeStream()
-			}
-			p.mu.Unlock()
+		oldest := element.Value.(*Conversation)
+		if element = element.Prev(); oldest.lock.TryAcquire(1) {
+			oldest.lock.Release(1)
+			p.evict(oldest)
 		}
 	}
 }
 
-// closeStream reports false, and does nothing, if the conversation is in use.
-func (entry *poolEntry) closeStream() bool {
-	if entry.calls > 0 || !entry.conversation.tryLock() {
-		return false
+func (p *pool) evict(c *Conversation) {
+	c.pooled.idle.Reset(0)
+	p.recent.Remove(c.pooled.element)
+	if c.pooled.element = nil; p.byID[c.pooled.id] == c {
+		delete(p.byID, c.pooled.id)
 	}
-	defer entry.conversation.unlock()
-	if open := entry.conversation.link.detach(); open != nil {
-		go open.close(context.Background())
+}
+
+func (p *pool) clear() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.recent.Len() > 0 {
+		p.evict(p.recent.Back().Value.(*Conversation))
 	}
-	return true
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/kernelframe/kernelframe/client/internal/wire"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
@@ -34,13 +33,14 @@ type Turn[R any] struct {
 // it changes. After an error it is unchanged. Prepare is a function because a method cannot have a type parameter.
 func Prepare[R any](ctx context.Context, c *Conversation, state any, request *R, provider Provider, options ...FrameOption) (*Turn[R], error) {
 	turn := &Turn[R]{conversation: c}
-	frame, err := c.turn(ctx, func(deadline time.Time) (*pb.PromptStreamResponse, error) {
+	var err error
+	turn.Frame, err = c.turn(ctx, func(ctx context.Context) (*pb.PromptStreamResponse, error) {
 		call := newRequest(pb.Action_ACTION_PREPARE, append([]FrameOption{provider}, options...))
 		history, list, err := describe(request, call)
 		if err != nil {
 			return nil, because(ErrMessages, err)
 		}
-		response, err := c.ask(ctx, deadline, call, state, list)
+		response, err := c.ask(ctx, call, state, list)
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +67,6 @@ func Prepare[R any](ctx context.Context, c *Conversation, state any, request *R,
 	if err != nil {
 		return nil, err
 	}
-	turn.Frame = frame
 	return turn, nil
 }
 
@@ -80,29 +79,11 @@ func describe[R any](request *R, call *pb.PromptStreamRequest) (history string, 
 	for _, history := range []string{"messages", "input", "contents"} {
 		if list := body.Get(history).Slice(); list.IsValid() {
 			call.Placing.NoClearAt = call.Placing.AllowSystem && !wire.TakesClearAt(list)
-			call.RequestJson, err = settingsJSON(body, history)
+			call.RequestJson, err = body.With(history, nil).Settings(history)
 			return history, list, err
 		}
 	}
 	return "", list, errors.New(`the request needs a list in "messages", "input" or "contents", where frames can be kept`)
-}
-
-// settingsJSON returns the request without its messages, and without the places where SDKs keep credentials.
-func settingsJSON(body wire.Value, history string) (string, error) {
-	if config := body.Get("config"); config.Get("httpOptions").IsSet() {
-		body = body.With("config", config.With("httpOptions", nil))
-	}
-	fields, err := body.With(history, nil).Fields()
-	if err != nil {
-		return "", fmt.Errorf("the request has no JSON form: %w", err)
-	}
-	if fields["config"] == nil && body.Get("config").Interface() != nil {
-		fields["config"] = []byte("null") // a struct has a place for it, although its JSON leaves it out
-	}
-	for _, name := range []string{history, "extra_headers", "extra_query", "headers", "api_key", "apiKey"} {
-		delete(fields, name)
-	}
-	return wire.Of(fields).JSON()
 }
 
 // applyKeep returns the list that the caller is to keep. It never writes to the old one.

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/kernelframe/kernelframe/client"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
@@ -72,9 +74,11 @@ func TestCredentialsInARequestNeverReachTheServer(t *testing.T) {
 	var seen strings.Builder
 	frames, _ := serve(t, onRequest(func(r *pb.PromptStreamRequest) { seen.WriteString(r.GetRequestJson()) }))
 	request := object{"model": "gemini-2.5-pro", "contents": []any{}, "api_key": "hunter2", "config": object{"http_options": object{"headers": object{"a": "hunter2"}}}}
+	request["mcp_servers"] = []object{{"name": "desk", "authorization_token": "hunter2"}}
+	request["tools"] = []object{{"type": "mcp", "authorization": "hunter2", "headers": object{"X-Key": "hunter2"}}}
 	turn, err := client.Prepare(t.Context(), frames.Conversation(), stateAt(1), &request, client.Gemini)
 	must(t, err)
-	if strings.Contains(seen.String(), "hunter2") || !strings.Contains(seen.String(), "gemini") || strings.Count(jsonOf(t, turn.Request), "hunter2") != 2 {
+	if strings.Contains(seen.String(), "hunter2") || !strings.Contains(seen.String(), "gemini") || strings.Count(jsonOf(t, turn.Request), "hunter2") != 5 {
 		t.Errorf("the server saw %s", &seen)
 	}
 }
@@ -114,6 +118,28 @@ func TestEachTurnIsObservedOnceAndWithoutItsContent(t *testing.T) {
 	const response = `{"id":"a","usage":{"prompt_tokens":1000}}`
 	if strings.Join(planned, "|") != "|"+response+"||" || len(priced) != 4 || priced[0] != response {
 		t.Errorf("planned from %q, and priced %q", planned, priced)
+	}
+}
+
+func TestSavingsWaitForObservationsThatAreOnTheirWay(t *testing.T) {
+	answered, release := make(chan struct{}), make(chan struct{})
+	frames, _ := serve(t, onResponse(func(response *pb.PromptStreamResponse) {
+		if response.GetSavings().GetTurns() == 1 {
+			close(answered)
+			<-release
+		}
+	}))
+	conversation, request := frames.Conversation(), object{"model": "gpt-4o", "messages": []any{}}
+	turn, err := client.Prepare(t.Context(), conversation, stateAt(0), &request, client.OpenAIChat)
+	must(t, err)
+	turn.Observe(object{"prompt_tokens": 1000})
+	var carrier sync.WaitGroup
+	defer carrier.Wait()
+	carrier.Go(func() { _, _ = conversation.Frame(t.Context(), stateAt(1), nil) })
+	<-answered
+	time.AfterFunc(20*time.Millisecond, func() { close(release) })
+	if savings, err := frames.Savings(t.Context()); err != nil || savings.Turns != 1 {
+		t.Errorf("got %#v, %v", savings, err)
 	}
 }
 

@@ -30,10 +30,7 @@ type Pane struct {
 func (Pane) forOneFrame() {}
 
 func (p Pane) addTo(request *pb.PromptStreamRequest) {
-	pane := &pb.Pane{Title: statejson.EscapeInvalid(p.Title), Body: statejson.EscapeInvalid(p.Body)}
-	for _, anchor := range p.Restates {
-		pane.Restates = append(pane.Restates, statejson.EscapeInvalid(anchor))
-	}
+	pane := &pb.Pane{Title: statejson.EscapeInvalid(p.Title), Body: statejson.EscapeInvalid(p.Body), Restates: appendEscaped(nil, p.Restates)}
 	request.Turn.Panes = append(request.Turn.Panes, pane)
 }
 
@@ -59,11 +56,7 @@ type StreamOption func(*pb.Options)
 func (o StreamOption) addTo(request *pb.PromptStreamRequest) { o(request.Turn.Options) }
 
 func wireOptions(options []StreamOption) *pb.Options {
-	wire := &pb.Options{}
-	for _, option := range options {
-		option(wire)
-	}
-	return wire
+	return newRequest(pb.Action_ACTION_UNSPECIFIED, options).Turn.Options
 }
 
 // Policy says whether the model keeps earlier frames. Without it, Prepare does what is cheapest at each turn.
@@ -106,36 +99,34 @@ func Sections(names ...string) StreamOption {
 
 // Keys maps the anchors of lists to the fields that identify their rows.
 func Keys(idFields map[string]string) StreamOption {
-	return func(o *pb.Options) {
-		o.Keys = make(map[string]string, len(idFields))
-		for anchor, field := range idFields {
-			o.Keys[statejson.EscapeInvalid(anchor)] = field
-		}
-	}
+	return func(o *pb.Options) { o.Keys = withEscapedKeys(idFields) }
 }
 
 // Omit leaves out what the patterns match. A pattern is an anchor in which * is any one member or
 // list element, and ** any number of them. Each use adds to the patterns given before.
 func Omit(patterns ...string) StreamOption {
-	return func(o *pb.Options) { o.Omit = appendPatterns(o.Omit, patterns) }
+	return func(o *pb.Options) { o.Omit = appendEscaped(o.Omit, patterns) }
 }
 
 // Redact shows what the patterns match only as <redacted>. Each use adds to the patterns given before.
 func Redact(patterns ...string) StreamOption {
-	return func(o *pb.Options) { o.Redact = appendPatterns(o.Redact, patterns) }
+	return func(o *pb.Options) { o.Redact = appendEscaped(o.Redact, patterns) }
 }
 
 // Round maps patterns to the decimals that the numbers at or beneath them are rounded to.
 func Round(decimals map[string]uint32) StreamOption {
-	return func(o *pb.Options) {
-		o.Round = make(map[string]uint32, len(decimals))
-		for pattern, places := range decimals {
-			o.Round[statejson.EscapeInvalid(pattern)] = places
-		}
-	}
+	return func(o *pb.Options) { o.Round = withEscapedKeys(decimals) }
 }
 
-func appendPatterns(list, patterns []string) []string {
+func withEscapedKeys[V any](given map[string]V) map[string]V {
+	escaped := make(map[string]V, len(given))
+	for key, value := range given {
+		escaped[statejson.EscapeInvalid(key)] = value
+	}
+	return escaped
+}
+
+func appendEscaped(list, patterns []string) []string {
 	for _, pattern := range patterns {
 		list = append(list, statejson.EscapeInvalid(pattern))
 	}
@@ -150,6 +141,8 @@ func newRequest[O KeyframeOption](action pb.Action, options []O) *pb.PromptStrea
 	return request
 }
 
+func newRead() *pb.PromptStreamRequest { return newRequest[FrameOption](pb.Action_ACTION_READ, nil) }
+
 // setState needs the turn's options, so that its errors name nothing that they hide.
 func setState(turn *pb.FrameStreamRequest, state any) error {
 	if kernel, ok := state.(*pb.Kernel); ok && kernel != nil {
@@ -160,7 +153,7 @@ func setState(turn *pb.FrameStreamRequest, state any) error {
 		turn.State = &pb.FrameStreamRequest_Kernel{Kernel: kernel}
 		return nil
 	}
-	text, err := statejson.Marshal(state, slices.Concat(turn.GetOptions().GetRedact(), turn.GetOptions().GetOmit())...)
+	text, err := statejson.Marshal(state, hides(turn.GetOptions()))
 	if err != nil {
 		return because(ErrState, err)
 	}

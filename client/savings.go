@@ -7,6 +7,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
 )
 
@@ -29,29 +34,21 @@ func (s Savings) String() string {
 		direction = "more"
 	}
 	return fmt.Sprintf("Over %d %s the input cost %.0f%% %s than with the state as JSON (%s against %s price-weighted tokens).",
-		s.Turns, turns, 100*math.Abs(1-s.Billed/s.Baseline), direction, whole(s.Billed), whole(s.Baseline))
-}
-
-// whole writes a number as in 182,340.
-func whole(number float64) string {
-	digits := fmt.Sprintf("%.0f", number)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
+		s.Turns, turns, 100*math.Abs(1-s.Billed/s.Baseline), direction, humanize.Commaf(math.Round(s.Billed)), humanize.Commaf(math.Round(s.Baseline)))
 }
 
 // Savings returns the sum over every turn that has been observed on this client.
 func (c *Client) Savings(ctx context.Context) (Savings, error) {
-	for deadline := c.deadline(ctx); ; {
-		total, waiting := c.account.read()
-		if !waiting {
-			return total, nil
-		}
-		if _, err := c.once(ctx, deadline, &pb.PromptStreamRequest{Action: pb.Action_ACTION_READ}); err != nil {
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	_, unpriced := c.account.read()
+	for ; unpriced > 0; unpriced -= maxCarried {
+		if _, err := c.once(ctx, newRead()); err != nil {
 			return Savings{}, err
 		}
 	}
+	total, _ := c.account.read()
+	return total, nil
 }
 
 const (
@@ -61,34 +58,46 @@ const (
 
 // account has the observations that wait for a request to take them to the server, and the sum of those that it has priced.
 type account struct {
-	mu    sync.Mutex
-	queue []*pb.Observation
-	total Savings
+	carrier *semaphore.Weighted // held by the one request that has observations on their way
+
+	mu      sync.Mutex
+	queue   []*pb.Observation
+	carried int
+	total   Savings
 }
 
-func (a *account) enqueue(observations ...*pb.Observation) {
+func (a *account) enqueue(observed *pb.Observation) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.queue = append(a.queue, observations...)
-	a.queue = a.queue[max(len(a.queue)-maxQueued, 0):]
+	a.queue = append(a.queue[max(len(a.queue)+1-maxQueued, 0):], observed)
 }
 
-func (a *account) take() []*pb.Observation {
+// load gives request the oldest observations, and reports whether it must then be settled. A turn never
+// waits for the carrier. A request that only reads does, so that Savings misses none that are on their way.
+func (a *account) load(ctx context.Context, request *pb.PromptStreamRequest) bool {
+	if _, unpriced := a.read(); unpriced == 0 || !a.carrier.TryAcquire(1) && (request.Action != pb.Action_ACTION_READ || a.carrier.Acquire(ctx, 1) != nil) {
+		return false
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	taken := slices.Clip(a.queue[:min(len(a.queue), maxCarried)])
-	a.queue = a.queue[len(taken):]
-	return taken
+	a.carried = min(len(a.queue), maxCarried)
+	request.Observations, a.queue = slices.Clip(a.queue[:a.carried]), a.queue[a.carried:]
+	return true
 }
 
-func (a *account) add(priced *pb.Savings) {
+func (a *account) settle(request *pb.PromptStreamRequest, response *pb.PromptStreamResponse, err error) {
+	defer a.carrier.Release(1)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.total = Savings{a.total.Billed + priced.GetBilled(), a.total.Baseline + priced.GetBaseline(), a.total.Turns + int(priced.GetTurns())}
+	if response == nil && status.Code(err) != codes.ResourceExhausted { // or they could make every later request too large
+		a.queue = append(request.Observations, a.queue...)
+	}
+	priced := response.GetSavings()
+	a.carried, a.total = 0, Savings{a.total.Billed + priced.GetBilled(), a.total.Baseline + priced.GetBaseline(), a.total.Turns + int(priced.GetTurns())}
 }
 
-func (a *account) read() (total Savings, waiting bool) {
+func (a *account) read() (total Savings, unpriced int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.total, len(a.queue) > 0
+	return a.total, len(a.queue) + a.carried
 }

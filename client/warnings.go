@@ -12,7 +12,7 @@ type warnings struct {
 	log *slog.Logger
 
 	mu   sync.Mutex
-	seen map[string]uint32 // by cause or by pattern
+	seen map[string]uint64 // by cause or by pattern
 }
 
 func (w *warnings) report(response *pb.PromptStreamResponse) {
@@ -32,9 +32,6 @@ func (w *warnings) report(response *pb.PromptStreamResponse) {
 func (w *warnings) reaches(kind string, enough uint32) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.seen[kind] >= enough {
-		return false
-	}
 	w.seen[kind]++
-	return w.seen[kind] == enough
+	return w.seen[kind] == uint64(enough)
 }

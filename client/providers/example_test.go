@@ -18,7 +18,7 @@ const exampleState = `{"turn":%d,"positions":{"BRK.B":{"qty":%d,"mark":483.1},"S
 func TestExample(t *testing.T) {
 	t.Parallel()
 	program := filepath.Join(t.TempDir(), "agent")
-	if output, err := exec.Command("go", "-C", "../../examples/go", "build", "-ldflags=-w", "-o", program).CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "-C", "../../examples/go", "build", "-ldflags=-s -w", "-o", program).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	run := func(t *testing.T, mock *mockprovider.Session, input string, flags ...string) string {

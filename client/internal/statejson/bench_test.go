@@ -34,7 +34,7 @@ func BenchmarkStructs(b *testing.B) {
 		state.Positions[fmt.Sprint("S", i)] = position{i, 612.05, 600.5}
 	}
 	for name, marshal := range map[string]func() error{
-		"statejson":     func() error { _, err := Marshal(state); return err },
+		"statejson":     func() error { _, err := Marshal(state, false); return err },
 		"encoding-json": func() error { _, err := json.Marshal(state); return err },
 	} {
 		b.Run(name, func(b *testing.B) {

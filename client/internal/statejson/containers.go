@@ -4,11 +4,13 @@ import (
 	"errors"
 	"reflect"
 	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
-	usualDepth = 64 // cycles are looked for only beneath it
-	maxDepth   = 10000
+	markDepth = 64 // a cycle goes on past it, and so comes back to what stood there
+	maxDepth  = 10000
 )
 
 // reference is what a pointer, a map or a slice refers to.
@@ -24,32 +26,24 @@ func nested(write writer) writer {
 		if v.IsNil() { // it may be a failed read, so it must not say "known to be empty"
 			return out.literal("null")
 		}
-		if out.depth++; out.depth <= usualDepth {
-			err = write(out, v)
-		} else {
-			err = out.deep(write, v)
+		if out.depth++; out.depth >= markDepth {
+			target := reference{of: v.Type(), address: v.Pointer()}
+			if v.Kind() == reflect.Slice {
+				target.length = v.Len()
+			}
+			switch {
+			case out.depth == markDepth:
+				out.mark = target
+			case target == out.mark:
+				return errors.New("encountered a cycle")
+			case out.depth > maxDepth:
+				return errors.New("it has a cycle, or nests far deeper than the limit of 512")
+			}
 		}
+		err = write(out, v)
 		out.depth--
 		return err
 	}
-}
-
-func (out *output) deep(write writer, v reflect.Value) error {
-	target := reference{of: v.Type(), address: v.Pointer()}
-	if v.Kind() == reflect.Slice {
-		target.length = v.Len()
-	}
-	switch {
-	case out.open[target]:
-		return errors.New("encountered a cycle")
-	case out.depth > maxDepth:
-		return errors.New("it nests far deeper than the limit of 512")
-	case out.open == nil:
-		out.open = map[reference]bool{}
-	}
-	out.open[target] = true
-	defer delete(out.open, target)
-	return write(out, v)
 }
 
 // Each member is written with a comma after it. end takes the last one away.
@@ -68,7 +62,7 @@ func listWriter(t reflect.Type) writer {
 		out.text = append(out.text, '[')
 		for i := range v.Len() {
 			if err := write(out, v.Index(i)); err != nil {
-				return beneath(step{strconv.Itoa(i), true}, err)
+				return beneath("["+strconv.Itoa(i)+"]", err)
 			}
 			out.text = append(out.text, ',')
 		}
@@ -77,9 +71,6 @@ func listWriter(t reflect.Type) writer {
 }
 
 func mapWriter(t reflect.Type) writer {
-	if t == reflect.TypeFor[map[string]any]() {
-		return writeDecodedObject
-	}
 	keys, members := later(t.Key()), later(t.Elem())
 	return func(out *output, v reflect.Value) error {
 		key, member := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
@@ -94,7 +85,8 @@ func mapWriter(t reflect.Type) writer {
 			name := out.text[start:]
 			out.text = append(out.text, ':')
 			if err := members()(out, member); err != nil {
-				return beneath(step{name: unquote(string(name))}, err)
+				plain, _ := jsontext.AppendUnquote(nil, name) // the escape of an invalid byte becomes U+FFFD
+				return beneath("."+Name(string(plain)), err)
 			}
 		}
 		return out.end('}')
@@ -119,16 +111,4 @@ func (out *output) key(write writer, key reflect.Value) error {
 		return err
 	}
 	return errors.New("object member name must be a string")
-}
-
-func writeDecodedObject(out *output, v reflect.Value) error {
-	out.text = append(out.text, '{')
-	for name, member := range v.Interface().(map[string]any) {
-		out.text = append(appendQuoted(out.text, name), ':')
-		if err := out.value(member); err != nil {
-			return beneath(step{name: name}, err)
-		}
-		out.text = append(out.text, ',')
-	}
-	return out.end('}')
 }

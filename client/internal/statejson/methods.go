@@ -39,11 +39,6 @@ func ownFormWriter(t reflect.Type) writer {
 	return func(out *output, v reflect.Value) error {
 		pointer := pointerTo(v)
 		switch value := pointer.(type) {
-		case *time.Time:
-			if text, err := value.AppendText(append(out.text, '"')); err == nil {
-				out.text = append(text, '"')
-				return nil
-			}
 		case *time.Duration:
 			return out.string(value.String())
 		case *stdjson.Number:

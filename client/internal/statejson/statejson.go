@@ -17,39 +17,28 @@ const Unknown = "UNKNOWN"
 type output struct {
 	text  []byte
 	depth int
-	open  map[reference]bool // what is being written at a great depth, where a cycle would be
+	mark  reference // what is being written at markDepth
 }
 
-var outputs = sync.Pool{New: func() any { return &output{} }}
-
 // Marshal returns state as JSON. A string or a []byte is JSON already. An error says where the fault is,
-// but names nothing beneath a place that one of the patterns in hidden may match.
-func Marshal(state any, hidden ...string) (string, error) {
+// but if the caller hides some of the state, it names no key beneath the top level, since that may be a secret.
+func Marshal(state any, hides bool) (string, error) {
 	switch text := state.(type) {
 	case []byte:
-		return Marshal(string(text))
+		return Marshal(string(text), hides)
 	case string:
 		return EscapeInvalid(strings.TrimPrefix(text, "\uFEFF")), nil
 	}
-	out := outputs.Get().(*output)
+	out := &output{text: make([]byte, 0, 4<<10)}
 	if err := out.value(state); err != nil {
-		return "", describe(err, hidden)
+		return "", describe(err, hides)
 	}
-	text := EscapeInvalid(string(out.text)) // a MarshalJSON method may have written invalid bytes
-	*out = output{text: out.text[:0]}
-	outputs.Put(out)
-	return text, nil
+	return EscapeInvalid(string(out.text)), nil // a MarshalJSON method may have written invalid bytes
 }
 
-// value spares the commonest members of decoded JSON the cost of reflection.
 func (out *output) value(value any) error {
-	switch value := value.(type) {
-	case nil:
+	if value == nil {
 		return out.literal("null")
-	case string:
-		return out.string(value)
-	case float64:
-		return out.float(value, 64)
 	}
 	v := reflect.ValueOf(value)
 	return writerOf(v.Type())(out, v)

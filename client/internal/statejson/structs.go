@@ -55,7 +55,7 @@ func (out *output) fields(v reflect.Value, fields []field) error {
 		}
 		out.text = append(out.text, f.key...)
 		if err := f.writer()(out, value); err != nil {
-			return beneath(step{name: f.name}, err)
+			return beneath("."+Name(f.name), err)
 		}
 		out.text = append(out.text, ',')
 	}

@@ -2,6 +2,7 @@ package statejson
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -13,7 +14,15 @@ func EscapeInvalid(text string) string {
 	if utf8.ValidString(text) {
 		return text
 	}
-	return string(appendEscaped(nil, text, func(dst []byte, valid string) []byte { return append(dst, valid...) }))
+	var escaped []byte
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], "\uFFFD") {
+			escaped = fmt.Appendf(escaped, `\udc%02x`, text[i])
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return string(escaped)
 }
 
 // Quote writes text as a JSON string, with the escapes of EscapeInvalid.
@@ -23,21 +32,10 @@ func appendQuoted(dst []byte, text string) []byte {
 	if quoted, err := jsontext.AppendQuote(dst, text); err == nil {
 		return quoted
 	}
-	quoted := appendEscaped(append(dst, '"'), text, func(dst []byte, valid string) []byte {
-		part, _ := jsontext.AppendQuote(nil, valid) // only invalid UTF-8 fails
-		return append(dst, part[1:len(part)-1]...)
-	})
-	return append(quoted, '"')
+	// The library would replace the invalid bytes. The backslashes of their escapes must not be escaped in turn.
+	return append(dst, `"`+EscapeInvalid(special.ReplaceAllStringFunc(text, escapeSpecial))+`"`...)
 }
 
-// appendEscaped appends an escape for each invalid byte, and leaves the text between them to appendValid.
-func appendEscaped(dst []byte, text string, appendValid func([]byte, string) []byte) []byte {
-	start := 0
-	for i, r := range text {
-		if r == utf8.RuneError && !strings.HasPrefix(text[i:], "\uFFFD") {
-			dst = fmt.Appendf(appendValid(dst, text[start:i]), `\udc%02x`, text[i])
-			start = i + 1
-		}
-	}
-	return appendValid(dst, text[start:])
-}
+var special = regexp.MustCompile(`["\\\x00-\x1f]`)
+
+func escapeSpecial(character string) string { return strings.TrimSuffix(Quote(character)[1:], `"`) }

@@ -76,31 +76,20 @@ func bedrockForm(v reflect.Value) (form any, err error) {
 
 // fitBedrock makes one of Bedrock's structs, or a member of one of its unions.
 func fitBedrock(t reflect.Type, fields Object) (reflect.Value, error) {
-	if t.Kind() == reflect.Struct {
-		made := Value{reflect.Zero(t)}
-		for name, field := range fields {
-			i, known := layoutOf(t).fields[name]
-			if !known {
-				return reflect.Value{}, cannotHold(t)
-			}
-			fitted, err := Of(field).As(t.Field(i).Type)
-			if err != nil {
-				return reflect.Value{}, err
-			}
-			made = made.With(name, fitted)
-		}
-		return made.v, nil
+	if len(members) == 0 {
+		return reflect.Value{}, ErrNoAdapter
 	}
+	made := Value{reflect.Zero(t)}
 	for _, member := range members {
-		if value, ok := fields[layoutOf(member.Elem()).member]; ok && member.AssignableTo(t) {
-			made := reflect.New(member.Elem())
-			field := made.Elem().FieldByName("Value")
-			fitted, err := Of(value).As(field.Type())
-			if err == nil {
-				field.Set(fitted)
-			}
-			return made, err
+		if _, ok := fields[layoutOf(member.Elem()).member]; ok && member.AssignableTo(t) {
+			made = Value{reflect.New(member.Elem())}
 		}
 	}
-	return reflect.Value{}, ErrNoAdapter
+	for name, field := range fields {
+		made = made.With(name, field)
+	}
+	if !made.v.Type().AssignableTo(t) {
+		return reflect.Value{}, cannotHold(t)
+	}
+	return made.v, nil
 }

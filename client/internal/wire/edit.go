@@ -47,7 +47,7 @@ func withTyped(object reflect.Value, name string, value Value) (reflect.Value, b
 		layout, edited := layoutOf(object.Type()), copyOf(object)
 		i, isField := layout.field(name)
 		// Anthropic's and OpenAI's SDKs send an extra field in place of their own, and as one that they do not know.
-		if extras := layout.extras(object); extras[name] != nil || !isField && layout.metadata >= 0 {
+		if extras, _, _ := layout.extensions(object); extras[name] != nil || !isField && layout.metadata >= 0 {
 			extras, _ = Of(extras).With(name, value).v.Interface().(Object)
 			edited.Addr().Interface().(interface{ SetExtraFields(map[string]any) }).SetExtraFields(extras)
 			return edited, true
@@ -136,10 +136,6 @@ func (v Value) As(t reflect.Type) (reflect.Value, error) {
 		return v.asList(t)
 	case from.Type() == reflect.TypeFor[Object]() && isBedrock(t):
 		return fitBedrock(t, from.Interface().(Object))
-	case from.Kind() == reflect.String && from.Len() > 0 && isOptionalString(t):
-		optional := reflect.New(t).Elem()
-		optional.FieldByName("Value").SetString(from.String())
-		return optional, nil
 	case t.Kind() == reflect.Struct:
 		for _, i := range layoutOf(t).variants {
 			if variant := t.Field(i).Type; variant.Kind() == reflect.Slice && v.IsList() || isOptionalString(variant) && from.Kind() == reflect.String {

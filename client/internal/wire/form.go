@@ -3,8 +3,11 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -22,6 +25,45 @@ func (v Value) JSON() (string, error) {
 		text = cutBase64(text)
 	}
 	return strings.ToValidUTF8(string(text), "\uFFFD"), err
+}
+
+// Settings returns a request as JSON, without its list of messages and without any credentials.
+func (v Value) Settings(history string) (string, error) {
+	form, err := v.decode()
+	if err != nil {
+		return "", fmt.Errorf("the request has no JSON form: %w", err)
+	}
+	fields, _ := form.(Object)
+	settings := Object{}
+	for name, field := range fields {
+		if name != "" && resolve(v.v).Kind() == reflect.Struct {
+			name = lowerFirst(name) // for a field with no tag
+		}
+		settings[name] = field
+	}
+	if settings["config"] == nil && v.Get("config").Interface() != nil {
+		settings["config"] = nil // a struct has a place for it, although its JSON leaves it out
+	}
+	delete(settings, history)
+	dropCredentials(settings)
+	return Of(settings).JSON()
+}
+
+var credentials = []string{"headers", "extraheaders", "extraquery", "httpoptions", "apikey", "authorization", "authorizationtoken"}
+
+// dropCredentials looks at every depth, since an MCP server among the tools has its own.
+func dropCredentials(form any) {
+	switch form := form.(type) {
+	case Object:
+		maps.DeleteFunc(form, func(name string, _ any) bool { return slices.Contains(credentials, fold(name)) })
+		for _, field := range form {
+			dropCredentials(field)
+		}
+	case []any:
+		for _, item := range form {
+			dropCredentials(item)
+		}
+	}
 }
 
 func (v Value) marshal() ([]byte, error) {

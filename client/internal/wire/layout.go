@@ -9,11 +9,11 @@ import (
 
 // layout is how a struct type appears on the wire.
 type layout struct {
-	fields, folded map[string]int
-	hidden         []bool // for each field, whether encoding/json leaves it out
-	variants       []int  // the fields of a union of Anthropic's or OpenAI's SDK, of which one is set
-	metadata       int    // the embedded field in which those SDKs keep extra fields and overrides, or -1
-	member         string // the name of a member of one of Bedrock's unions
+	fields   map[string]int
+	hidden   []bool // for each field, whether encoding/json leaves it out
+	variants []int  // the fields of a union of Anthropic's or OpenAI's SDK, of which one is set
+	metadata int    // the embedded field in which those SDKs keep extra fields and overrides, or -1
+	member   string // the name of a member of one of Bedrock's unions
 }
 
 var layouts sync.Map // reflect.Type to *layout
@@ -22,7 +22,7 @@ func layoutOf(t reflect.Type) *layout {
 	if known, ok := layouts.Load(t); ok {
 		return known.(*layout)
 	}
-	l := &layout{fields: map[string]int{}, folded: map[string]int{}, metadata: -1}
+	l := &layout{fields: map[string]int{}, metadata: -1}
 	if _, member, ok := strings.Cut(t.Name(), "Member"); ok && isBedrock(t) {
 		l.member = lowerFirst(member)
 	}
@@ -47,18 +47,17 @@ func layoutOf(t reflect.Type) *layout {
 			l.fields[tag[0]] = i
 		}
 	}
-	for name, i := range l.fields {
-		l.folded[fold(name)] = i
-	}
 	layouts.Store(t, l)
 	return l
 }
 
 func (l *layout) field(name string) (int, bool) {
-	if i, ok := l.fields[name]; ok {
-		return i, true
+	i, ok := l.fields[name]
+	for own, at := range l.fields {
+		if !ok && fold(own) == fold(name) {
+			return at, true
+		}
 	}
-	i, ok := l.folded[fold(name)]
 	return i, ok
 }
 
@@ -81,26 +80,20 @@ type extensible interface {
 	Overrides() (any, bool)
 }
 
-func (l *layout) extensions(v reflect.Value) (extensible, bool) {
-	if l.metadata < 0 || v.Field(l.metadata).IsZero() {
-		return nil, false
+// extensions returns a struct's extra fields, and any value that is sent in place of the whole of it.
+func (l *layout) extensions(v reflect.Value) (extras Object, override any, isOverridden bool) {
+	if l.metadata >= 0 && !v.Field(l.metadata).IsZero() {
+		if extended, ok := reflect.TypeAssert[extensible](v); ok {
+			extras = extended.ExtraFields()
+			override, isOverridden = extended.Overrides()
+		}
 	}
-	return reflect.TypeAssert[extensible](v)
-}
-
-func (l *layout) extras(v reflect.Value) Object {
-	if e, ok := l.extensions(v); ok {
-		return e.ExtraFields()
-	}
-	return nil
+	return extras, override, isOverridden
 }
 
 func (l *layout) isOverridden(v reflect.Value) bool {
-	e, ok := l.extensions(v)
-	if ok {
-		_, ok = e.Overrides()
-	}
-	return ok
+	_, _, isOverridden := l.extensions(v)
+	return isOverridden
 }
 
 func lowerFirst(name string) string { return strings.ToLower(name[:1]) + name[1:] }

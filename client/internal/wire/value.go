@@ -5,7 +5,6 @@ package wire
 
 import (
 	"encoding/json"
-	"maps"
 	"reflect"
 	"strings"
 )
@@ -29,14 +28,15 @@ func Of(value any) Value {
 
 // Get returns a field of an object. Failing the exact name, letter case and underscores do not count.
 func (v Value) Get(name string) Value {
-	switch object, layout := resolveStruct(v.v); object.Kind() {
+	switch object := resolve(v.v); object.Kind() {
 	case reflect.Map:
 		if object.Type().Key().Kind() == reflect.String {
 			return Value{object.MapIndex(keyIn(object, name))}
 		}
 	case reflect.Struct:
-		if extra, ok := layout.extras(object)[name]; ok {
-			return Of(extra)
+		layout := layoutOf(object.Type())
+		if extras, _, _ := layout.extensions(object); extras[name] != nil {
+			return Of(extras[name])
 		}
 		if i, ok := layout.field(name); ok {
 			return Value{object.Field(i)}
@@ -60,28 +60,9 @@ func keyIn(object reflect.Value, name string) reflect.Value {
 	return exact
 }
 
-// Fields returns the JSON of each field of an object. A struct's field with no tag gets its name on the wire.
-func (v Value) Fields() (map[string]json.RawMessage, error) {
-	var fields map[string]json.RawMessage
-	text, err := v.marshal()
-	if err == nil {
-		err = json.Unmarshal(text, &fields)
-	}
-	for name, field := range maps.Clone(fields) {
-		if name != "" && resolve(v.v).Kind() == reflect.Struct {
-			delete(fields, name)
-			fields[lowerFirst(name)] = field
-		}
-	}
-	return fields, err
-}
-
 // IsSet reports whether the value is there, and is neither null nor a struct's zero field.
 func (v Value) IsSet() bool {
-	if !v.v.IsValid() || v.v.IsZero() {
-		return false
-	}
-	return resolve(v.v).IsValid()
+	return v.v.IsValid() && !v.v.IsZero() && resolve(v.v).IsValid()
 }
 
 // Slice returns the list that the value is. The result is invalid if it is none.
@@ -128,35 +109,23 @@ var rawType = reflect.TypeFor[json.RawMessage]()
 
 // resolve looks through pointers, interfaces, JSON text and unions.
 func resolve(v reflect.Value) reflect.Value {
-	v, _ = resolveStruct(v)
-	return v
-}
-
-// resolveStruct is resolve, and also gives the result's layout if it is a struct.
-func resolveStruct(v reflect.Value) (reflect.Value, *layout) {
 	for range maxDepth {
 		switch kind := v.Kind(); {
 		case kind == reflect.Pointer || kind == reflect.Interface:
 			v = v.Elem()
-		case kind == reflect.Slice && v.Type() == rawType:
-			return open(v), nil
-		case kind != reflect.Struct:
-			return v, nil
-		default:
-			layout := layoutOf(v.Type())
-			if layout.isOverridden(v) {
-				return open(v), nil
-			} else if len(layout.variants) == 0 {
-				return v, layout
-			}
-			i := layout.variant(v)
+		case kind == reflect.Slice && v.Type() == rawType, kind == reflect.Struct && layoutOf(v.Type()).isOverridden(v):
+			return open(v)
+		case kind == reflect.Struct && len(layoutOf(v.Type()).variants) > 0:
+			i := layoutOf(v.Type()).variant(v)
 			if i < 0 {
-				return reflect.Value{}, nil
+				return reflect.Value{}
 			}
 			v = v.Field(i)
+		default:
+			return v
 		}
 	}
-	return reflect.Value{}, nil
+	return reflect.Value{}
 }
 
 // open decodes one level of a value's JSON. Deeper levels stay text, and so keep their digits and key order.
@@ -165,11 +134,8 @@ func open(v reflect.Value) reflect.Value {
 	if err != nil {
 		return reflect.Value{}
 	}
-	var (
-		fields map[string]json.RawMessage
-		items  []json.RawMessage
-		scalar any
-	)
+	var fields map[string]json.RawMessage
+	var items []json.RawMessage
 	switch {
 	case text[0] == '{' && json.Unmarshal(text, &fields) == nil:
 		object := make(Object, len(fields))
@@ -179,10 +145,9 @@ func open(v reflect.Value) reflect.Value {
 		return reflect.ValueOf(object)
 	case text[0] == '[' && json.Unmarshal(text, &items) == nil:
 		return reflect.ValueOf(items)
-	case json.Unmarshal(text, &scalar) == nil:
-		return reflect.ValueOf(scalar)
 	}
-	return reflect.Value{}
+	scalar, _ := Value{v}.decode()
+	return reflect.ValueOf(scalar)
 }
 
 // Interface returns the Go value.
@@ -193,5 +158,5 @@ func (v Value) Interface() any {
 	return v.v.Interface()
 }
 
-// Resolved returns what the value's pointers and unions stand for, which makes several reads of it cheaper.
-func (v Value) Resolved() Value { return Value{resolve(v.v)} }
+// Resolved returns the Go value that the value's pointers and unions stand for.
+func (v Value) Resolved() any { return Value{resolve(v.v)}.Interface() }

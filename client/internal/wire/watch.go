@@ -12,19 +12,17 @@ import (
 type Watch struct {
 	own     []byte
 	regions []region
-	objects []watchedObject
+	fields  []watchedField
 	texts   [][2]map[string]string
 	blind   bool // the message refers to something that cannot be watched
 }
 
 type region struct{ live, saved []byte }
 
-type watchedObject struct {
-	live  Object
-	saved []watchedField
-}
-
+// watchedField is a field of an object that had so many. An empty object has one with no name and no value.
 type watchedField struct {
+	live  Object
+	count int
 	name  string
 	value any
 }
@@ -42,12 +40,10 @@ func (w *Watch) Unchanged(message reflect.Value) bool {
 	for _, r := range w.regions {
 		same = same && bytes.Equal(r.live, r.saved)
 	}
-	for _, object := range w.objects {
-		same = same && len(object.live) == len(object.saved)
-		for _, field := range object.saved {
-			value, found := object.live[field.name]
-			same = same && found && wordsOf(&value) == wordsOf(&field.value)
-		}
+	for i := range w.fields {
+		field := &w.fields[i]
+		value, found := field.live[field.name]
+		same = same && len(field.live) == field.count && (found || field.count == 0) && wordsOf(&value) == wordsOf(&field.value)
 	}
 	for _, pair := range w.texts {
 		same = same && maps.Equal(pair[0], pair[1])
@@ -70,10 +66,6 @@ func (w *Watch) follow(v reflect.Value, hidden bool, depth int) {
 	case w.blind, kind <= reflect.Complex128, kind == reflect.String, v.IsZero():
 	case kind == reflect.Struct:
 		w.followFields(v, hidden, depth)
-	case kind == reflect.Array:
-		for i := range v.Len() {
-			w.follow(v.Index(i), hidden, depth)
-		}
 	case hidden || depth > maxDepth:
 		w.blind = true
 	case kind == reflect.Interface:
@@ -93,10 +85,9 @@ func (w *Watch) followFields(v reflect.Value, hidden bool, depth int) {
 	for i, isHidden := range layout.hidden {
 		if i != layout.metadata || hidden {
 			w.follow(v.Field(i), hidden || isHidden, depth)
-		} else if extended, ok := layout.extensions(v); ok {
-			override, _ := extended.Overrides()
+		} else if extras, override, _ := layout.extensions(v); extras != nil || override != nil {
 			w.follow(reflect.ValueOf(override), false, depth+1)
-			w.follow(reflect.ValueOf(extended.ExtraFields()), false, depth+1)
+			w.follow(reflect.ValueOf(extras), false, depth+1)
 		}
 	}
 }
@@ -120,12 +111,13 @@ func (w *Watch) followMap(value any, depth int) {
 	case map[string]string:
 		w.texts = append(w.texts, [2]map[string]string{live, maps.Clone(live)})
 	case Object:
-		saved := make([]watchedField, 0, len(live))
+		if len(live) == 0 {
+			w.fields = append(w.fields, watchedField{live: live})
+		}
 		for name, field := range live {
-			saved = append(saved, watchedField{name, field})
+			w.fields = append(w.fields, watchedField{live, len(live), name, field})
 			w.follow(reflect.ValueOf(field), false, depth)
 		}
-		w.objects = append(w.objects, watchedObject{live, saved})
 	default:
 		w.blind = true
 	}
