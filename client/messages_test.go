@@ -90,7 +90,7 @@ func TestAnEditInPlaceIsSeen(t *testing.T) {
 		"a slice":         {object{"content": structs}, func() { structs[0].Content = forged }},
 		"a pointer":       {struct{ Text *string }{&text}, func() { text = forged }},
 		"a private field": {viaPrivate{&hidden}, func() { hidden = forged }},
-		"raw JSON":        {raw, func() { copy(raw[1:], forged[:40]) }},
+		"raw JSON":        {raw, func() { copy(raw[1:], forged[:30]) }},
 	} {
 		conversation, messages := frames.Conversation(), []any{}
 		_, err := conversation.Append(t.Context(), "{}", &messages)
