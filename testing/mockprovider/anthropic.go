@@ -1,7 +1,6 @@
 package mockprovider
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -213,13 +212,4 @@ func anthropicDeltas(b block) (blank object, deltas []object) {
 		return object{"content": nil}, []object{{"type": "compaction_delta", "content": b.text}}
 	}
 	return nil, nil
-}
-
-func failAnthropic(w http.ResponseWriter, status int, why Refusal) {
-	name := map[int]string{400: "invalid_request_error", 404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error"}[status]
-	problem := object{"type": cmp.Or(name, "api_error"), "message": why.Message}
-	if strings.HasPrefix(why.Rule, "thread_") {
-		problem["details"] = object{"error_code": why.Rule}
-	}
-	writeJSON(w, status, object{"type": "error", "error": problem})
 }

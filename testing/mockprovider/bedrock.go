@@ -1,7 +1,6 @@
 package mockprovider
 
 import (
-	"cmp"
 	"encoding/json"
 	"net/http"
 )
@@ -105,10 +104,4 @@ func writeBedrock(w http.ResponseWriter, r *request, a answer) {
 		"output":     object{"message": object{"role": assistant, "content": content}},
 		"stopReason": stop, "usage": usage, "metrics": object{"latencyMs": 1},
 	})
-}
-
-func failBedrock(w http.ResponseWriter, status int, why Refusal) {
-	name := map[int]string{400: "ValidationException", 429: "ThrottlingException", 503: "ServiceUnavailableException"}[status]
-	w.Header().Set("X-Amzn-Errortype", cmp.Or(name, "InternalServerException"))
-	writeJSON(w, status, object{"message": why.Message})
 }

@@ -81,21 +81,15 @@ func TestASharedSystemPromptOutlastsTheHistory(t *testing.T) {
 	}
 }
 
-func TestClockAndSettingsOverHTTP(t *testing.T) {
+func TestSettingsOverHTTP(t *testing.T) {
 	c, request := newCaller(t), chat("prod-agent", long)
 	status := func(path string, body object) int {
 		response, _ := c.post("/mock/"+path, "", body)
 		return response.StatusCode
 	}
 	equal(t, status("script", object{"aliases": object{"prod-agent": "gpt-5.6"}}), 200)
-	equal(t, status("script", object{"token_scale": 1.2}), 200)
+	equal(t, status("script", object{"lean_log": true}), 200)
 	equal(t, status("script", object{"host": "elsewhere", "aliases": object{"prod-agent": "gpt-4o"}}), 400)
-	equal(t, c.split(request), []int{0, 0, 2400})
-	for _, bad := range []object{{}, {"advance_seconds": -1}, {"seconds": 1}} {
-		equal(t, status("clock", bad), 400)
-	}
-	equal(t, status("another/mock/clock", object{"advance_seconds": 1800}), 200)
-	equal(t, c.split(request), []int{0, 2400, 0})
-	equal(t, status("clock", object{"advance_seconds": 1800}), 200)
-	equal(t, c.split(request), []int{0, 0, 2400})
+	equal(t, status("script", object{"replys": []object{}}), 400)
+	equal(t, c.split(request), []int{0, 0, 2000})
 }

@@ -1,7 +1,6 @@
 package mockprovider
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -101,9 +100,4 @@ func writeGemini(w http.ResponseWriter, r *request, a answer) {
 	} else {
 		writeJSON(w, http.StatusOK, body)
 	}
-}
-
-func failGemini(w http.ResponseWriter, status int, why Refusal) {
-	name := map[int]string{400: "INVALID_ARGUMENT", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}[status]
-	writeJSON(w, status, object{"error": object{"code": status, "status": cmp.Or(name, "INTERNAL"), "message": why.Message}})
 }

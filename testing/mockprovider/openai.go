@@ -1,9 +1,6 @@
 package mockprovider
 
-import (
-	"cmp"
-	"net/http"
-)
+import "cmp"
 
 // This file has what OpenAI's Chat and Responses APIs share.
 
@@ -48,9 +45,4 @@ func openAIResult(r *request, id, content field) block {
 		}
 	}
 	return b
-}
-
-func failOpenAI(w http.ResponseWriter, status int, why Refusal) {
-	name := map[int]string{400: "invalid_request_error", 429: "rate_limit_error"}[status]
-	writeJSON(w, status, object{"error": object{"type": cmp.Or(name, "server_error"), "message": why.Message, "code": why.Rule, "param": nil}})
 }

@@ -1,6 +1,7 @@
 package mockprovider
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -24,15 +25,9 @@ func (r *Refusal) status() int {
 	return http.StatusBadRequest
 }
 
+// check gives the refusal of the first rule that is broken.
 func check(r *request) *Refusal {
-	for _, rule := range []func(*request) *Refusal{
-		checkToolCalls, checkServerTools, checkAlternation, checkUserAfterResult, checkSystemMessages, checkMarkers,
-	} {
-		if refusal := rule(r); refusal != nil {
-			return refusal
-		}
-	}
-	return nil
+	return cmp.Or(checkToolCalls(r), checkServerTools(r), checkAlternation(r), checkUserAfterResult(r), checkSystemMessages(r), checkMarkers(r))
 }
 
 // checkToolCalls holds that each call has one result, and that the results come before anything else.

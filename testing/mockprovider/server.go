@@ -13,24 +13,23 @@ import (
 	"github.com/kernelframe/kernelframe/internal/tokens"
 )
 
-// A dialect is how one provider spells requests, answers and errors.
+// A dialect is how one provider spells requests and answers.
 type dialect struct {
 	read  func(*request, field, *store)
 	write func(http.ResponseWriter, *request, answer)
-	fail  func(http.ResponseWriter, int, Refusal)
 }
 
 var dialects = map[string]dialect{
-	anthropic: {readAnthropic, writeAnthropic, failAnthropic},
-	chat:      {readChat, writeChat, failOpenAI},
-	responses: {readResponses, writeResponses, failOpenAI},
-	gemini:    {readGemini, writeGemini, failGemini},
-	bedrock:   {readBedrock, writeBedrock, failBedrock},
+	anthropic: {readAnthropic, writeAnthropic},
+	chat:      {readChat, writeChat},
+	responses: {readResponses, writeResponses},
+	gemini:    {readGemini, writeGemini},
+	bedrock:   {readBedrock, writeBedrock},
 }
 
 // route matches the prefix, the endpoint, and the model's name if Gemini's or Bedrock's path has it.
 var route = regexp.MustCompile(`^(.*?)(?:/v1(?:alpha|beta1?)?)?(?:(?:/projects/[^/]+/locations/[^/]+)?/publishers/google)?/` +
-	`(mock/(?:script|clock|log)|messages|chat/completions|responses(?:/compact)?|` +
+	`(mock/(?:script|log)|messages|chat/completions|responses(?:/compact)?|` +
 	`models/(.+):(?:generateContent|streamGenerateContent)|model/(.+)/(?:converse|converse-stream|invoke))$`)
 
 // A Server is the mock's http.Handler. From Start, it also listens on a free loopback port.
@@ -56,10 +55,9 @@ func New() *Server {
 func Start() *Server {
 	s := New()
 	s.listener = httptest.NewUnstartedServer(s)
-	protocols := new(http.Protocols)
-	protocols.SetHTTP1(true)
-	protocols.SetUnencryptedHTTP2(true) // for AWS's JavaScript SDK
-	s.listener.Config.Protocols = protocols
+	s.listener.Config.Protocols = new(http.Protocols)
+	s.listener.Config.Protocols.SetHTTP1(true)
+	s.listener.Config.Protocols.SetUnencryptedHTTP2(true) // for AWS's JavaScript SDK
 	s.listener.Start()
 	s.URL = s.listener.URL
 	return s
@@ -75,8 +73,9 @@ func (s *Server) Session(path string) *Session {
 	defer s.mu.Unlock()
 	if s.sessions[path] == nil {
 		s.sessions[path] = &Session{
-			URL: strings.TrimSuffix(s.URL+"/"+path, "/"), cache: cache{}, store: newStore(),
-			memo: memo{tokens.Counter{Vocabulary: s.vocabulary}, map[uint64]int{}, map[prefix]sealedPrefix{}},
+			URL: strings.TrimSuffix(s.URL+"/"+path, "/"), cache: cache{},
+			store: store{histories: map[string][]message{}, items: map[string]block{}, threads: map[string]*thread{}},
+			memo:  memo{tokens.Counter{Vocabulary: s.vocabulary}, map[uint64]int{}, map[prefix]sealedPrefix{}},
 		}
 	}
 	return s.sessions[path]
@@ -99,9 +98,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 	case endpoint == "mock/log":
 		writeJSON(w, http.StatusOK, session.Log())
 	case endpoint == "mock/script":
-		acknowledge(w, "script", session.readScript(body))
-	case endpoint == "mock/clock":
-		acknowledge(w, "clock", session.readClock(body))
+		if err := session.readScript(body); err != nil {
+			http.Error(w, "bad script: "+err.Error(), http.StatusBadRequest)
+		} else {
+			writeJSON(w, http.StatusOK, object{})
+		}
 	case endpoint == "messages":
 		session.serve(w, &request{provider: anthropic, betas: strings.Join(in.Header.Values("anthropic-beta"), ",")}, body)
 	case endpoint == "chat/completions":
@@ -115,12 +116,4 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 	default:
 		session.serve(w, &request{provider: bedrock, asked: match[4], stream: strings.HasSuffix(endpoint, "-stream")}, body)
 	}
-}
-
-func acknowledge(w http.ResponseWriter, what string, err error) {
-	if err != nil {
-		http.Error(w, "bad "+what+": "+err.Error(), http.StatusBadRequest)
-		return
-	}
-	writeJSON(w, http.StatusOK, object{})
 }

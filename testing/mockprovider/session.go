@@ -3,7 +3,6 @@ package mockprovider
 import (
 	"cmp"
 	"encoding/json"
-	"math"
 	"net/http"
 	"sync"
 
@@ -64,7 +63,7 @@ func (s *Session) Last() Entry {
 // measure fills in the blocks' tokens.
 func (s *Session) measure(blocks []block) {
 	for i, b := range blocks {
-		blocks[i].tokens = int(math.Round(cmp.Or(s.settings.TokenScale, 1) * float64(s.memo.count(b.name)+s.memo.count(b.text))))
+		blocks[i].tokens = s.memo.count(b.name) + s.memo.count(b.text)
 	}
 }
 
@@ -75,17 +74,17 @@ func (s *Session) serve(w http.ResponseWriter, r *request, body []byte) {
 	entry := Entry{Provider: r.provider, Betas: r.betas, Body: body, Status: http.StatusOK, Warnings: []string{}, Frames: []string{}}
 	a, refusal := s.answer(r, body, &entry)
 	entry.Model, entry.Refusal = r.asked, refusal
-	switch d := dialects[r.provider]; {
+	switch {
 	case refusal != nil:
 		entry.Status = refusal.status()
-		d.fail(w, entry.Status, *refusal)
+		writeError(w, r.provider, entry.Status, *refusal)
 	case entry.Status != http.StatusOK:
-		d.fail(w, entry.Status, Refusal{"scripted", "a scripted error"})
+		writeError(w, r.provider, entry.Status, Refusal{"scripted", "a scripted error"})
 	case r.compacts:
 		writeCompacted(w, r, a)
 	default:
 		s.store.keep(r, a)
-		d.write(w, r, a)
+		dialects[r.provider].write(w, r, a)
 	}
 	if n := len(s.log); n > 0 && s.settings.LeanLog {
 		s.log[n-1].Body, s.log[n-1].Frames, s.log[n-1].Kernel = nil, nil, ""

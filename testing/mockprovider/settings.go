@@ -24,8 +24,7 @@ type Settings struct {
 	Aliases      map[string]string `json:"aliases"`       // from a name in a request to the real model
 	SharedSystem bool              `json:"shared_system"` // once cached, the tools and system prompt never expire
 	NoCache      bool              `json:"no_cache"`
-	TokenScale   float64           `json:"token_scale"` // the model's tokens for each of cl100k's; 0 means 1
-	LeanLog      bool              `json:"lean_log"`    // only the newest entry keeps its body, frames and kernel
+	LeanLog      bool              `json:"lean_log"` // only the newest entry keeps its body, frames and kernel
 }
 
 // Configure replaces the session's settings.
@@ -56,26 +55,6 @@ func (s *Session) Advance(d time.Duration) {
 	s.store.now += d
 }
 
-func decodeStrictly(body []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
-}
-
-func (s *Session) readClock(body []byte) error {
-	var clock struct {
-		Seconds *float64 `json:"advance_seconds"`
-	}
-	if err := decodeStrictly(body, &clock); err != nil {
-		return err
-	}
-	if clock.Seconds == nil || *clock.Seconds < 0 || *clock.Seconds > forever.Seconds() {
-		return errors.New("advance_seconds must be from 0 to a hundred years")
-	}
-	s.Advance(time.Duration(*clock.Seconds * float64(time.Second)))
-	return nil
-}
-
 // readScript changes only the settings that the script names, and none if it is bad.
 func (s *Session) readScript(body []byte) error {
 	s.mu.Lock()
@@ -86,14 +65,13 @@ func (s *Session) readScript(body []byte) error {
 		ContextTokens int     `json:"context_tokens"`
 	}{Settings: s.settings, ContextTokens: s.window}
 	script.Aliases = maps.Clone(script.Aliases)
-	if err := decodeStrictly(body, &script); err != nil {
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&script); err != nil {
 		return err
 	}
 	if !slices.Contains([]string{"", OpenRouter, LiteLLM, VLLM, Ollama}, script.Host) {
 		return errors.New("host must be openrouter, litellm, vllm or ollama")
-	}
-	if script.TokenScale < 0 {
-		return errors.New("token_scale must not be negative")
 	}
 	for i, reply := range script.Replies {
 		if !slices.Contains([]string{"", "done", "pending", "paused", "web_search", "code_execution"}, reply.ServerTool) {

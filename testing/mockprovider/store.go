@@ -14,10 +14,6 @@ type store struct {
 	threads   map[string]*thread   // Anthropic's, by the id of a reply
 }
 
-func newStore() store {
-	return store{histories: map[string][]message{}, items: map[string]block{}, threads: map[string]*thread{}}
-}
-
 func (s *store) keep(r *request, a answer) {
 	if r.threadFixed != "" {
 		s.keepThread(r, a)
@@ -29,16 +25,17 @@ func (s *store) keep(r *request, a answer) {
 		b.path = itemID(a, i)
 		s.items[b.path] = b
 	}
-	history := kept(append(slices.Clone(r.messages), a.message), responseID(a))
+	history := kept(r, a, responseID(a))
 	s.histories[responseID(a)] = history
 	if r.conversation != "" {
 		s.histories[r.conversation] = history
 	}
 }
 
-// kept gives the blocks of messages new paths, under an id. A path names one block, so those of this request
-// must not be taken for the next request's.
-func kept(messages []message, id string) []message {
+// kept returns a request's messages and its answer, with new paths for their blocks, under an id. A path names one
+// block, so those of this request must not be taken for the next request's.
+func kept(r *request, a answer, id string) []message {
+	messages := append(slices.Clone(r.messages), a.message)
 	for i, m := range messages {
 		if m.stored {
 			continue

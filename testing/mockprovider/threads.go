@@ -60,7 +60,7 @@ func (s *store) keepThread(r *request, a answer) {
 	if r.continues != nil {
 		*r.continues = thread{continued: true, expires: r.continues.expires}
 	}
-	messages := kept(append(slices.Clone(r.messages), a.message), messageID(a))
+	messages := kept(r, a, messageID(a))
 	for _, m := range messages {
 		for i := range m.blocks {
 			m.blocks[i].marker, m.blocks[i].inner = "", nil
