@@ -108,7 +108,7 @@ bench-tokens:
 
 bench-frames: build
 	go -C bench run ./frames --server ../bin/frame-server $(abspath $(TRACES))
-	go -C bench run ./frames --server ../bin/frame-server --streams 32 --no-stock --rounds 6 --time 4s --only '^[^,]*$$' $(abspath $(TRACES))
+	go -C bench run ./frames --server ../bin/frame-server --streams 32 --rounds 6 --time 4s --only '^[^,]*$$' $(abspath $(TRACES))
 
 bench-core:
 	go test ./service -run '^$$' -bench Cores -cpu 1,2 -count 3

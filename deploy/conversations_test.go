@@ -39,7 +39,7 @@ func (s *site) expectNewStreams(frames *client.Client, r *replica.Replica) {
 	eventually(s.t, "a new replica to get streams", func() error {
 		_, err := frames.Keyframe(s.t.Context(), `{"visitor":1}`)
 		must(s.t, err)
-		if s.counts(r).Frames() == 0 {
+		if s.count(r, "frames_total") == 0 {
 			return fmt.Errorf("%s has made no frame", r.GRPC)
 		}
 		return nil

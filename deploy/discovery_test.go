@@ -44,7 +44,7 @@ func TestAgeingBringsStreamsToAnAddedReplica(t *testing.T) {
 	added := site.start(ageing...)
 	list(first, added)
 	eventually(t, "the open conversation to move", func() error {
-		if wake(); site.counts(added).Frames() == 0 {
+		if wake(); site.count(added, "frames_total") == 0 {
 			return fmt.Errorf("%s has made no frame", added.GRPC)
 		}
 		return nil

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -25,7 +26,7 @@ func TestFailoverBehindHAProxy(t *testing.T) {
 	crowd := f.startCrowd(f.address, 200)
 	f.awaitFrames(crowd)
 	for _, r := range f.replicas {
-		if streams := f.counts(r).Streams; streams < 50 {
+		if streams := f.count(r, "streams_active"); streams < 50 {
 			t.Errorf("a replica has only %d of 200 streams", streams)
 		}
 	}
@@ -44,7 +45,7 @@ func TestFailoverBehindHAProxy(t *testing.T) {
 		}
 		switch event {
 		case "kill":
-			victim := slices.MaxFunc(f.replicas, func(a, b *replica.Replica) int { return f.counts(a).Streams - f.counts(b).Streams })
+			victim := slices.MaxFunc(f.replicas, func(a, b *replica.Replica) int { return f.count(a, "streams_active") - f.count(b, "streams_active") })
 			displaced += f.retire(victim, crowd, victim.Kill)
 		case "addition":
 			f.add()
@@ -52,7 +53,7 @@ func TestFailoverBehindHAProxy(t *testing.T) {
 		case "rolling restart":
 			for _, old := range slices.Clone(f.replicas) {
 				f.add()
-				displaced += f.retire(old, crowd, func() { must(t, old.Drain()) })
+				displaced += f.retire(old, crowd, func() { drain(t, old) })
 			}
 		}
 		events[event]++
@@ -145,24 +146,31 @@ func (f *fleet) add() {
 	f.expectNewStreams(f.visitor, r)
 }
 
+func drain(t *testing.T, r *replica.Replica) {
+	must(t, r.Cmd.Process.Signal(syscall.SIGTERM))
+	if <-r.Exited; !r.Cmd.ProcessState.Success() {
+		t.Errorf("a drained replica ended with %v", r.Cmd.ProcessState)
+	}
+}
+
 // retire returns the streams that the replica had. DNS lists it until all have moved, as a stale cache would.
 func (f *fleet) retire(r *replica.Replica, crowd *crowd, end func()) int {
-	counts := f.counts(r)
-	if counts.GuardTrips > 0 {
-		f.t.Errorf("guards tripped %d times", counts.GuardTrips)
+	streams := f.count(r, "streams_active")
+	if trips := f.count(r, "guard_trips_total"); trips > 0 {
+		f.t.Errorf("guards tripped %d times", trips)
 	}
 	end()
 	f.awaitFrames(crowd)
 	f.dns.replicas.Delete(r.GRPC)
 	f.replicas = slices.DeleteFunc(f.replicas, func(other *replica.Replica) bool { return other == r })
-	return counts.Streams
+	return streams
 }
 
 func (f *fleet) awaitNoStreams() {
 	f.t.Helper()
 	for _, r := range f.replicas {
 		eventually(f.t, "the streams of departed clients to end", func() error {
-			if streams := f.counts(r).Streams; streams > 0 {
+			if streams := f.count(r, "streams_active"); streams > 0 {
 				return fmt.Errorf("%s still has %d", r.GRPC, streams)
 			}
 			return nil

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -91,9 +90,7 @@ func TestAWastefulCallerIsNamedThoughMostFramesAreDeltas(t *testing.T) {
 		file += name + " " + token + "\n"
 	}
 	server := servertest.Start(t, service.Config{Security: service.Security{TokensFile: servertest.File(t, file)}})
-	admin := httptest.NewServer(server.AdminHandler())
-	defer admin.Close()
-	prometheus := startPrometheus(t, admin.Listener.Addr().String(), "for: 5m", "for: 2s")
+	prometheus := startPrometheus(t, server.MetricsAddr, "for: 5m", "for: 2s")
 	eventually(t, "the first scrape", func() error { return prometheus.hasData("kernelframe_caller_frames_total") })
 
 	open := func(name string) *servertest.Stream {
@@ -122,9 +119,7 @@ func TestAWastefulCallerIsNamedThoughMostFramesAreDeltas(t *testing.T) {
 
 func TestALossRaisesAnAlert(t *testing.T) {
 	server := servertest.Start(t, service.Config{})
-	admin := httptest.NewServer(server.AdminHandler())
-	defer admin.Close()
-	prometheus := startPrometheus(t, admin.Listener.Addr().String(), "for: 15m", "for: 1s")
+	prometheus := startPrometheus(t, server.MetricsAddr, "for: 15m", "for: 1s")
 	frames, err := client.New(server.Addr)
 	must(t, err)
 	// The user insists on keeping every frame, with a keyframe at every other turn.

@@ -149,9 +149,10 @@ func (s *site) start(flags ...string) *replica.Replica {
 	return r
 }
 
-func (s *site) counts(r *replica.Replica) replica.Counts {
+// count adds up a replica's series that start so.
+func (s *site) count(r *replica.Replica, series string) int {
 	s.t.Helper()
-	counts, err := replica.Scrape(s.t.Context(), r.Metrics)
+	metrics, err := replica.Scrape(r.Metrics)
 	must(s.t, err)
-	return counts
+	return metrics.Count(series)
 }

@@ -3,68 +3,51 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"math/rand/v2"
-	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/testing/replica"
 )
 
-// result adds up one server's turns on one workload.
+// result adds up one server's turns on one workload. The CPU and the allocations are by the server's own account.
 type result struct {
-	server    *server
-	used      usage
-	elapsed   time.Duration
-	latencies []time.Duration
+	cpuSeconds, allocations float64
+	elapsed                 time.Duration
+	latencies               []time.Duration
 }
+
+func (r *result) cpuPerFrame() float64 { return r.cpuSeconds * 1e6 / float64(len(r.latencies)) }
 
 // measure takes one turn. Every server gets the same laps for the same round.
-func (r *result) measure(w *workload, round, streams int, turn time.Duration) error {
+func (r *result) measure(s *server, w *workload, round, streams int, turn time.Duration) {
 	random := rand.New(rand.NewPCG(uint64(round), uint64(crc32.ChecksumIEEE([]byte(w.name)))))
-	clients := make([]lockStep, streams)
-	before, err := r.server.usage()
-	if err != nil {
-		return err
-	}
+	clients, laps := make([]lockStep, streams), make([][]*pb.FrameStreamRequest, streams)
+	before := must(replica.Scrape(s.Metrics))
 	for until := r.elapsed + turn; r.elapsed < until; {
-		if err := r.runLaps(w, random, clients); err != nil {
-			return err
+		for i := range laps { // this is not timed
+			laps[i] = w.lap(random)
 		}
-	}
-	for i := range clients {
-		r.latencies = append(r.latencies, clients[i].latencies...)
-		if err := clients[i].close(); err != nil {
-			return err
+		var running errgroup.Group
+		start := time.Now()
+		for i, lap := range laps {
+			running.Go(func() error { return clients[i].run(s.client, w.reopen, lap...) })
 		}
+		must(0, running.Wait())
+		r.elapsed += time.Since(start)
 	}
-	after, err := r.server.usage()
-	r.used.cpuSeconds += after.cpuSeconds - before.cpuSeconds
-	r.used.allocations += after.allocations - before.allocations
-	return err
-}
-
-// runLaps gives each client a lap of its own. Making the laps is not timed.
-func (r *result) runLaps(w *workload, random *rand.Rand, clients []lockStep) (err error) {
-	laps := make([][]*pb.FrameStreamRequest, len(clients))
-	for i := range laps {
-		if laps[i], err = w.lap(random); err != nil {
-			return err
-		}
+	for _, client := range clients {
+		r.latencies = append(r.latencies, client.latencies...)
+		must(0, client.close())
 	}
-	var running errgroup.Group
-	start := time.Now()
-	for i, lap := range laps {
-		running.Go(func() error { return clients[i].run(r.server.client, lap, w.reopen) })
-	}
-	err = running.Wait()
-	r.elapsed += time.Since(start)
-	return err
+	const cpu, allocations = "process_cpu_seconds_total", "go_memstats_mallocs_total"
+	after := must(replica.Scrape(s.Metrics))
+	r.cpuSeconds += after[cpu] - before[cpu]
+	r.allocations += after[allocations] - before[allocations]
 }
 
 type lockStep struct {
@@ -72,11 +55,20 @@ type lockStep struct {
 	latencies []time.Duration
 }
 
-func (c *lockStep) run(service pb.FrameServiceClient, lap []*pb.FrameStreamRequest, reopen bool) error {
+func (c *lockStep) run(service pb.FrameServiceClient, reopen bool, lap ...*pb.FrameStreamRequest) (err error) {
 	for _, request := range lap {
 		start := time.Now()
-		err := c.exchange(service, request)
-		if c.latencies = append(c.latencies, time.Since(start)); err == nil && reopen {
+		if c.stream == nil {
+			if c.stream, err = service.FrameStream(context.Background()); err != nil {
+				return err
+			}
+		}
+		_ = c.stream.Send(request) // Recv reports whatever went wrong
+		response, err := c.stream.Recv()
+		c.latencies = append(c.latencies, time.Since(start))
+		if response.GetReason() == pb.KeyframeReason_KEYFRAME_REASON_GUARD_TRIPPED {
+			err = errors.New("a guard tripped")
+		} else if err == nil && reopen {
 			err = c.close()
 		}
 		if err != nil {
@@ -84,20 +76,6 @@ func (c *lockStep) run(service pb.FrameServiceClient, lap []*pb.FrameStreamReque
 		}
 	}
 	return nil
-}
-
-func (c *lockStep) exchange(service pb.FrameServiceClient, request *pb.FrameStreamRequest) (err error) {
-	if c.stream == nil {
-		if c.stream, err = service.FrameStream(context.Background()); err != nil {
-			return err
-		}
-	}
-	_ = c.stream.Send(request) // Recv reports whatever went wrong
-	response, err := c.stream.Recv()
-	if response.GetReason() == pb.KeyframeReason_KEYFRAME_REASON_GUARD_TRIPPED {
-		return errors.New("a guard tripped")
-	}
-	return err
 }
 
 func (c *lockStep) close() error {
@@ -110,21 +88,4 @@ func (c *lockStep) close() error {
 		return err
 	}
 	return nil
-}
-
-func (r *result) cpuPerFrame() float64 { return r.used.cpuSeconds * 1e6 / float64(len(r.latencies)) }
-
-const tableHeader = "| Workload | Server | CPU, µs | Ours ÷ this | Frames/s | p50, µs | p99, µs | Allocations |\n|---|---|--:|--:|--:|--:|--:|--:|\n"
-
-// tableRows expects frame-server's result first.
-func tableRows(workload string, results []*result) string {
-	var rows strings.Builder
-	for _, r := range results {
-		slices.Sort(r.latencies)
-		frames := len(r.latencies)
-		fmt.Fprintf(&rows, "| %s | %s | %.1f | %.3f | %.0f | %d | %d | %.0f |\n", workload, r.server.name,
-			r.cpuPerFrame(), results[0].cpuPerFrame()/r.cpuPerFrame(), float64(frames)/r.elapsed.Seconds(),
-			r.latencies[frames/2].Microseconds(), r.latencies[frames*99/100].Microseconds(), r.used.allocations/float64(frames))
-	}
-	return rows.String()
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -26,28 +25,22 @@ type workload struct {
 	panes    bool // each wake has a pane of prose that the server has not seen
 	reopen   bool // each wake is the first of a new stream
 	resumed  bool // each wake resumes from a keyframe and 30 deltas
-	compared bool // the two diffing servers do the same job, and are timed too
+	compared bool // a merge patch does the same job, and is timed too
 }
 
-func loadWorkloads(paths []string) (workloads []*workload, err error) {
+func loadWorkloads(paths []string) (workloads []*workload) {
 	for i, path := range paths {
-		name := strings.TrimSuffix(filepath.Base(path), ".jsonl")
-		wakes, err := readWakes(path)
-		if err != nil {
-			return nil, err
-		}
+		name, wakes := strings.TrimSuffix(filepath.Base(path), ".jsonl"), readWakes(path)
 		workloads = append(workloads, &workload{name: name, wakes: wakes, compared: true})
 		if i == 0 {
 			workloads = append(workloads, variants(name, wakes)...)
 		}
-		typed, err := readWakes(strings.TrimSuffix(path, ".jsonl") + ".requests.jsonl")
-		if err == nil {
-			workloads = append(workloads, &workload{name: name + ", typed", wakes: typed, typed: true})
-		} else if !errors.Is(err, os.ErrNotExist) {
-			return nil, err
+		typed := strings.TrimSuffix(path, ".jsonl") + ".requests.jsonl"
+		if _, err := os.Stat(typed); err == nil {
+			workloads = append(workloads, &workload{name: name + ", typed", wakes: readWakes(typed), typed: true})
 		}
 	}
-	return append(workloads, nearlyStill()), nil
+	return append(workloads, nearlyStill())
 }
 
 // nearlyStill is 1 MB of rows, in which one field moves at each wake. A lap is a keyframe and the deltas
@@ -83,25 +76,24 @@ func variants(name string, wakes []string) []*workload {
 }
 
 // readWakes leaves typed requests as text too, so that each lap can disguise them.
-func readWakes(path string) (wakes []string, err error) {
-	values, err := traces.ReadAll(path, false)
-	for _, value := range values {
+func readWakes(path string) (wakes []string) {
+	for _, value := range must(traces.ReadAll(path, false)) {
 		wakes = append(wakes, value.GetStateJson())
 	}
-	return wakes, err
+	return wakes
 }
 
 // lap returns the trace's requests with their digits and capitals swapped at random. A lap has the
 // trace's shape and changes, but numbers and names that no memo has met.
-func (w *workload) lap(random *rand.Rand) ([]*pb.FrameStreamRequest, error) {
+func (w *workload) lap(random *rand.Rand) []*pb.FrameStreamRequest {
 	disguise := newDisguise(random)
 	requests := make([]*pb.FrameStreamRequest, len(w.wakes))
 	for i, wake := range w.wakes {
 		request := &pb.FrameStreamRequest{}
 		if !w.typed {
 			request.State = &pb.FrameStreamRequest_StateJson{StateJson: disguise.apply(wake)}
-		} else if err := protojson.Unmarshal([]byte(disguise.apply(wake)), request); err != nil {
-			return nil, err
+		} else {
+			must(0, protojson.Unmarshal([]byte(disguise.apply(wake)), request))
 		}
 		if w.panes {
 			request.Panes = []*pb.Pane{{Title: "news", Body: prose(random, 1000)}}
@@ -114,26 +106,23 @@ func (w *workload) lap(random *rand.Rand) ([]*pb.FrameStreamRequest, error) {
 	if w.resumed {
 		return withTranscripts(requests)
 	}
-	return requests, nil
+	return requests
 }
 
 // withTranscripts gives each request a keyframe and 30 deltas that its stream did not write, and drops
 // those that come too early for that.
-func withTranscripts(requests []*pb.FrameStreamRequest) (later []*pb.FrameStreamRequest, err error) {
+func withTranscripts(requests []*pb.FrameStreamRequest) (later []*pb.FrameStreamRequest) {
 	const frames = 31
 	for at := frames; at < len(requests); at += 4 {
 		var session kernelframe.Session
 		requests[at].Transcript, requests[at].Options = &pb.Transcript{}, requests[0].GetOptions()
 		for _, earlier := range requests[at-frames : at] {
-			frame, err := session.Next(context.Background(), kernelframe.Wake{State: earlier.GetStateJson()})
-			if err != nil {
-				return nil, err
-			}
+			frame := must(session.Next(context.Background(), kernelframe.Wake{State: earlier.GetStateJson()}))
 			requests[at].Transcript.Frames = append(requests[at].Transcript.Frames, frame.Text)
 		}
 		later = append(later, requests[at])
 	}
-	return later, nil
+	return later
 }
 
 type disguise [256]byte

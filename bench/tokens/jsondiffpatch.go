@@ -20,19 +20,16 @@ func jsonDiffPatch(before, after []byte) ([]byte, error) {
 	for i, text := range [][]byte{before, after} {
 		decoder := json.NewDecoder(bytes.NewReader(text))
 		decoder.UseNumber()
-		if err := decoder.Decode(&states[i]); err != nil {
-			return nil, err
-		}
+		must(0, decoder.Decode(&states[i]))
 	}
 	if reflect.DeepEqual(states[0], states[1]) {
 		return []byte("{}"), nil
 	}
-	byContent, err := minify(json.Marshal(differ{}.deltaOf(states[0], states[1])))
-	byPosition, positionErr := minify(json.Marshal(differ{byPosition: true}.deltaOf(states[0], states[1])))
-	if len(byPosition) < len(byContent) {
-		return byPosition, positionErr
+	byContent := minify(must(json.Marshal(differ{}.deltaOf(states[0], states[1]))))
+	if byPosition := minify(must(json.Marshal(differ{byPosition: true}.deltaOf(states[0], states[1])))); len(byPosition) < len(byContent) {
+		return byPosition, nil
 	}
-	return byContent, err
+	return byContent, nil
 }
 
 // differ matches rows that have no id by their position, or else by their content.
@@ -82,8 +79,12 @@ func (f differ) objectDelta(before, after map[string]any) delta {
 func (f differ) arrayDelta(before, after []any) delta {
 	const moved = 3
 	d, oldIDs, newIDs := delta{"_t": "a"}, f.identities(before), f.identities(after)
-	origins := commonSubsequence(oldIDs, newIDs)
-	gone := map[string][]int{}
+	// Each new member's old place, if it is in the longest common subsequence.
+	origins := slices.Repeat([]int{-1}, len(after))
+	for _, pair := range lcs.New(oldIDs, newIDs).IndexPairs() {
+		origins[pair.Right] = pair.Left
+	}
+	gone := map[any][]int{}
 	for from, id := range oldIDs {
 		if !slices.Contains(origins, from) {
 			gone[id], d["_"+strconv.Itoa(from)] = append(gone[id], from), removed
@@ -104,7 +105,7 @@ func (f differ) arrayDelta(before, after []any) delta {
 }
 
 // identities returns what each member is matched by: its id, its position, or all of it.
-func (f differ) identities(members []any) (ids []string) {
+func (f differ) identities(members []any) (ids []any) {
 	for position, member := range members {
 		row, _ := member.(map[string]any)
 		if metadata, ok := row["metadata"].(map[string]any); ok && metadata["name"] != nil {
@@ -115,25 +116,7 @@ func (f differ) identities(members []any) (ids []string) {
 		} else if row != nil && f.byPosition {
 			member = map[string]any{"": position}
 		}
-		id, _ := json.Marshal(member) // it was read from JSON
-		ids = append(ids, string(id))
+		ids = append(ids, string(must(json.Marshal(member))))
 	}
 	return ids
-}
-
-// commonSubsequence returns, for each of after, its place in before, or -1 if it is not in their
-// longest common subsequence.
-func commonSubsequence(before, after []string) []int {
-	origins := slices.Repeat([]int{-1}, len(after))
-	for _, pair := range lcs.New(asAny(before), asAny(after)).IndexPairs() {
-		origins[pair.Right] = pair.Left
-	}
-	return origins
-}
-
-func asAny(ids []string) (values []any) {
-	for _, id := range ids {
-		values = append(values, id)
-	}
-	return values
 }

@@ -4,9 +4,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"log"
 	"math"
 	"os"
@@ -19,46 +17,39 @@ import (
 )
 
 func main() {
-	log.SetFlags(0)
-	if len(os.Args) < 2 {
+	paths := os.Args[1:]
+	if len(paths) == 0 {
 		log.Fatal("usage: tokens TRACE...")
 	}
-	if err := run(os.Args[1:], os.Stdout); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func run(paths []string, out io.Writer) error {
-	lines := []string{"trace\tfull JSON\tJSON Patch\twith LCS\tmerge patch\tjsondiffpatch\tours, fields\tours, compact\tJSON Patch / ours\tbest / ours\t"}
-	var logToPatch, logToBest float64
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
+	must(fmt.Fprintln(table, "trace\tfull JSON\tJSON Patch\twith LCS\tmerge patch\tjsondiffpatch\tours, fields\tours, compact\tJSON Patch / ours\tbest / ours\t"))
+	meanToPatch, meanToBest, share := 1.0, 1.0, 1/float64(len(paths))
 	for _, path := range paths {
-		others, err := alternatives(path)
-		fields, fieldsErr := ours(path, kernelframe.Fields)
-		compact, compactErr := ours(path, kernelframe.Compact)
-		if err := errors.Join(err, fieldsErr, compactErr); err != nil {
-			return err
+		var states []string
+		for _, wake := range must(traces.ReadAll(path, false)) {
+			states = append(states, wake.GetStateJson())
 		}
+		others, fields, compact := alternatives(states), ours(states, kernelframe.Fields), ours(states, kernelframe.Compact)
 		toPatch, toBest := float64(others.patch)/float64(compact), float64(min(others.full, others.patch, others.patchLCS, others.merge, others.diffPatch))/float64(compact)
-		logToPatch, logToBest = logToPatch+math.Log(toPatch), logToBest+math.Log(toBest)
-		lines = append(lines, fmt.Sprintf("%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%.2f\t%.2f\t", strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
+		meanToPatch, meanToBest = meanToPatch*math.Pow(toPatch, share), meanToBest*math.Pow(toBest, share)
+		must(fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%.2f\t%.2f\t\n", strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
 			others.full, others.patch, others.patchLCS, others.merge, others.diffPatch, fields, compact, toPatch, toBest))
 	}
-	traces := float64(len(paths))
-	lines = append(lines, fmt.Sprintf("geometric mean\t\t\t\t\t\t\t\t%.2f\t%.2f\t\n", math.Exp(logToPatch/traces), math.Exp(logToBest/traces)))
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
-	if _, err := io.WriteString(table, strings.Join(lines, "\n")); err != nil {
-		return err
-	}
-	return table.Flush()
+	must(fmt.Fprintf(table, "geometric mean\t\t\t\t\t\t\t\t%.2f\t%.2f\t\n", meanToPatch, meanToBest))
+	must(0, table.Flush())
 }
 
-func ours(path string, encoding kernelframe.Encoding) (total int, err error) {
-	wakes, err := traces.ReadAll(path, false)
+func ours(states []string, encoding kernelframe.Encoding) (total int) {
 	session := kernelframe.Session{Options: kernelframe.Options{Encoding: encoding}}
-	for i := 0; i < len(wakes) && err == nil; i++ {
-		var frame kernelframe.Frame
-		frame, err = session.Next(context.Background(), kernelframe.Wake{State: wakes[i].GetStateJson()})
-		total += frame.Tokens.KernelSent
+	for _, state := range states {
+		total += must(session.Next(context.Background(), kernelframe.Wake{State: state})).Tokens.KernelSent
 	}
-	return total, err
+	return total
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
 }

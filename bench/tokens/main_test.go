@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/kernelframe/kernelframe/internal/tokens"
@@ -11,15 +9,7 @@ import (
 
 func TestAlternativesPayForALabelAndTheCheaperText(t *testing.T) {
 	const first, second = `{"a":1,"note":"a text that stands still, and is <long> enough to matter"}`, `{"a":2,"note":"a text that stands still, and is <long> enough to matter"}`
-	path := filepath.Join(t.TempDir(), "trace.jsonl")
-	if err := os.WriteFile(path, []byte(first+"\n"+second+"\n{ \"b\": 1 }\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	vocabulary, err := tokens.CL100K()
-	counter := tokens.Counter{Vocabulary: vocabulary}
-	if err != nil {
-		t.Fatal(err)
-	}
+	counter := tokens.Counter{Vocabulary: must(tokens.CL100K())}
 	cost := func(middle string) (total int) {
 		for _, text := range []string{first, middle, `{"b":1}`} {
 			n, _ := counter.Count(context.Background(), []byte(text))
@@ -29,8 +19,8 @@ func TestAlternativesPayForALabelAndTheCheaperText(t *testing.T) {
 	}
 	patch := cost(`[{"value":2,"op":"replace","path":"/a"}]`)
 	want := totals{full: cost(second), patch: patch, patchLCS: patch, merge: cost(`{"a":2}`), diffPatch: cost(`{"a":[0,2]}`)}
-	if got, err := alternatives(path); got != want || err != nil {
-		t.Errorf("got %+v, %v; want %+v", got, err, want)
+	if got := alternatives([]string{first, second, `{ "b": 1 }`}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 

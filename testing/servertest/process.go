@@ -3,8 +3,6 @@ package servertest
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,7 +25,7 @@ func Main(m *testing.M, binary *Binary) {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	*binary = Binary(filepath.Join(dir, "frame-server"))
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", string(*binary), "github.com/kernelframe/kernelframe/cmd/frame-server")
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", string(*binary), "github.com/kernelframe/kernelframe/cmd/frame-server")
 	if output, err := build.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v\n%s", err, output))
 	}
@@ -38,43 +36,31 @@ func Main(m *testing.M, binary *Binary) {
 type Process struct {
 	Client
 	*os.Process
-	MetricsAddr, HTTPAddr string
+	HTTPAddr string
 	// Log has what the server has logged so far.
 	Log     *Log
-	command *exec.Cmd
-	exited  <-chan struct{}
+	replica *replica.Replica
 }
 
 // Start runs the binary on free loopback ports, and waits until it serves.
 func (b Binary) Start(t testing.TB, flags ...string) *Process {
 	t.Helper()
-	command, log := replica.Command(context.Background(), string(b), flags...), &Log{}
-	server, err := replica.Run(command, log)
+	log := &Log{}
+	server, err := replica.Run(replica.Command(context.Background(), string(b), flags...), log)
 	must(t, err)
 	t.Cleanup(server.Kill)
-	p := &Process{Process: command.Process, MetricsAddr: server.Metrics, HTTPAddr: server.HTTP, Log: log, command: command, exited: server.Exited}
-	p.Client = *Client{Addr: server.GRPC, t: t, get: p.get}.Dial()
-	return p
-}
-
-func (p *Process) get(path string) (status int, body string) {
-	page, err := http.Get("http://" + p.MetricsAddr + path)
-	must(p.t, err)
-	defer func() { _ = page.Body.Close() }()
-	content, err := io.ReadAll(page.Body)
-	must(p.t, err)
-	return page.StatusCode, string(content)
+	return &Process{*Client{Addr: server.GRPC, MetricsAddr: server.Metrics, t: t}.Dial(), server.Cmd.Process, server.HTTP, log, server}
 }
 
 // ExitCode waits for the process to end.
 func (p *Process) ExitCode() int {
 	p.t.Helper()
 	select {
-	case <-p.exited:
+	case <-p.replica.Exited:
 	case <-time.After(patience):
 		p.t.Fatal("frame-server did not exit")
 	}
-	return p.command.ProcessState.ExitCode()
+	return p.replica.Cmd.ProcessState.ExitCode()
 }
 
 // Log collects a server's log, and can be read while it is written.

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"net/http"
 	"net/http/httptest"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +17,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/internal/testing/replica"
 	"github.com/kernelframe/kernelframe/service"
 	"github.com/kernelframe/kernelframe/traces"
 )
@@ -38,20 +37,16 @@ func Start(t testing.TB, config service.Config) *Server {
 	must(t, err)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
-	get := func(path string) (status int, body string) {
-		page := httptest.NewRecorder()
-		server.AdminHandler().ServeHTTP(page, httptest.NewRequest(http.MethodGet, path, nil))
-		return page.Code, page.Body.String()
-	}
-	return &Server{server, *Client{Addr: listener.Addr().String(), t: t, get: get}.Dial()}
+	admin := httptest.NewServer(server.AdminHandler())
+	t.Cleanup(admin.Close)
+	return &Server{server, *Client{Addr: listener.Addr().String(), MetricsAddr: admin.Listener.Addr().String(), t: t}.Dial()}
 }
 
 // Client is a connection to a server, with the server's metrics address at hand.
 type Client struct {
-	Addr string
-	Conn *grpc.ClientConn
-	t    testing.TB
-	get  func(path string) (status int, body string)
+	Addr, MetricsAddr string
+	Conn              *grpc.ClientConn
+	t                 testing.TB
 }
 
 // Connect returns a connection to a server that the test has started by itself.
@@ -71,7 +66,11 @@ func (s Client) Dial(options ...grpc.DialOption) *Client {
 }
 
 // Get returns the status and the body of a page on the metrics address.
-func (s *Client) Get(path string) (status int, body string) { return s.get(path) }
+func (s *Client) Get(path string) (status int, body string) {
+	status, body, err := replica.Get(s.MetricsAddr, path)
+	must(s.t, err)
+	return status, body
+}
 
 // Rejections returns how many times the server has given a cause.
 func (s *Client) Rejections(cause string) int {
@@ -101,16 +100,12 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 // Metric returns the value of a series, spelled as /metrics spells it.
 func (s *Client) Metric(series string) float64 {
 	s.t.Helper()
-	_, page := s.Get("/metrics")
-	for line := range strings.Lines(page) {
-		if text, found := strings.CutPrefix(line, series+" "); found {
-			value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-			must(s.t, err)
-			return value
-		}
+	metrics, err := replica.Scrape(s.MetricsAddr)
+	value, found := metrics[series]
+	if !found {
+		s.t.Fatalf("no series %s (%v)", series, err)
 	}
-	s.t.Fatalf("no series %s", series)
-	return 0
+	return value
 }
 
 // Stream is one conversation, in lock step.

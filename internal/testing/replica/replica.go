@@ -9,7 +9,6 @@ import (
 	"io"
 	"os/exec"
 	"strings"
-	"syscall"
 )
 
 // Replica is a running frame-server.
@@ -19,8 +18,7 @@ type Replica struct {
 	HTTP    string `json:"http"`
 	// Exited is closed when the process has ended.
 	Exited chan struct{} `json:"-"`
-	cmd    *exec.Cmd
-	exit   error
+	Cmd    *exec.Cmd     `json:"-"`
 }
 
 // Command runs the program on free ports. It is killed when ctx ends.
@@ -44,14 +42,14 @@ func Run(cmd *exec.Cmd, log io.Writer) (*Replica, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	r := &Replica{cmd: cmd, Exited: make(chan struct{})}
+	r := &Replica{Cmd: cmd, Exited: make(chan struct{})}
 	var said strings.Builder
 	for lines := bufio.NewScanner(io.TeeReader(stderr, io.MultiWriter(log, &said))); r.GRPC == "" && lines.Scan(); {
 		_ = json.Unmarshal(lines.Bytes(), r) // only the "serving" line has the addresses
 	}
 	go func() {
 		_, _ = io.Copy(log, stderr)
-		r.exit = cmd.Wait()
+		_ = cmd.Wait() // Cmd.ProcessState has the outcome
 		close(r.Exited)
 	}()
 	if r.GRPC == "" {
@@ -63,15 +61,6 @@ func Run(cmd *exec.Cmd, log io.Writer) (*Replica, error) {
 
 // Kill ends the server as a crash would.
 func (r *Replica) Kill() {
-	_ = r.cmd.Process.Kill() // fails only if it has ended already
+	_ = r.Cmd.Process.Kill() // fails only if it has ended already
 	<-r.Exited
-}
-
-// Drain sends SIGTERM and waits for the server to exit, which it should do with status 0.
-func (r *Replica) Drain() error {
-	if err := r.cmd.Process.Signal(syscall.SIGTERM); err != nil {
-		return err
-	}
-	<-r.Exited
-	return r.exit
 }
