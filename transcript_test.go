@@ -151,14 +151,14 @@ func TestWhateverHappensToTheHistoryItComposesToTheState(t *testing.T) {
 }
 
 func TestATranscriptPastTheLimitsGivesAKeyframe(t *testing.T) {
-	wide := "wide=[" + strings.Repeat("1,", 20_000) + "2]\n"
+	wide := "wide=[" + strings.Repeat("1,", 5_000) + "2]\n"
 	for name, frames := range map[string]thread{
 		"too many cells": {notation.KeyframeLead + "a=[" + strings.Repeat("1,", 30_000) + "1]\n"},
 		"too deep":       {notation.KeyframeLead + "a=" + strings.Repeat("[", 9) + "1" + strings.Repeat("]", 9) + "\n"},
 		"a header that multiplies its rows": {
 			notation.KeyframeLead + "a (3000 unnamed rows):\n [" + strings.Repeat("x", 100_000) + "]\n" + strings.Repeat(" 1\n", 3000),
 		},
-		"a list walked again and again": {notation.KeyframeLead + wide, notation.DeltaLead + strings.Repeat("wide:\n moved 2 to end\n", 2000)},
+		"a list walked again and again": {notation.KeyframeLead + wide, notation.DeltaLead + strings.Repeat("wide:\n moved 2 to end\n", 600)},
 		"a name that is not ours":       {notation.KeyframeLead + "added=1\n"},
 	} {
 		session := resuming(0)

@@ -73,6 +73,7 @@ func (a *aligner) unique(from, to match) (found []match) {
 			a.counts[id].now++
 		}
 	}
+	found = make([]match, 0, min(to.held-from.held, to.now-from.now))
 	for j := from.now; j < to.now; j++ {
 		if id := a.now[j]; id >= 0 && a.counts[id].held == 1 && a.counts[id].now == 1 {
 			found = append(found, match{a.counts[id].at, j})

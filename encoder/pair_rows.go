@@ -163,6 +163,7 @@ func overlap(held, now *notation.Node) (shared, total int) {
 }
 
 func (g *pairing) take(pairs []match) {
+	g.pairs = slices.Grow(g.pairs, len(pairs))
 	heldTaken, nowTaken := make([]bool, len(g.held)), make([]bool, len(g.now))
 	for _, m := range pairs {
 		// Only rows can be changed in place, and two other members may share a hash by chance.

@@ -16,7 +16,7 @@ type hunk struct{ from, to match }
 // planText returns the edits of a text's lines, or none if a reader could not find some line. Each
 // step's verb is its whole line. mayReword says that edits by words might cost much less.
 func (p *planner) planText(held, now *notation.Node) (_ []step, mayReword bool) {
-	text, start := newLocator(held.Members), p.steps.mark()
+	text, start := locator{notation.LineFinder{Lines: held.Members}}, p.steps.mark()
 	hunks := p.changedMembers(held.Members, now.Members)
 	resent, cost := 0, 0 // lines that have not changed, and about what the edits come to
 	for _, h := range hunks {
@@ -61,8 +61,6 @@ func (p *planner) changedMembers(held, now []notation.Node) (hunks []hunk) {
 
 // locator finds words that lead a reader to a line of a text.
 type locator struct{ notation.LineFinder }
-
-func newLocator(lines []notation.Node) *locator { return &locator{notation.LineFinder{Lines: lines}} }
 
 // cue quotes as much of a line's start as no other line has, up to the end of a word.
 func (l *locator) cue(line int) string {

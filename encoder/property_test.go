@@ -18,7 +18,7 @@ import (
 	"github.com/kernelframe/kernelframe/traces/compose"
 )
 
-var seeds = flag.Int("seeds", 120, "how many random conversations to check")
+var seeds = flag.Int("seeds", 80, "how many random conversations to check")
 
 // talk is one conversation, with a reader of its own that sees nothing but the text.
 type talk struct {

@@ -17,12 +17,9 @@ func quotesSecret(delta, complete []byte, secrets []string) bool {
 	if len(secrets) == 0 {
 		return false
 	}
-	inDelta, quoted := map[string]bool{}, map[string]bool{}
-	for word := range wordsOf(string(delta)) {
-		inDelta[word] = true
-	}
+	quoted, inDelta := map[string]bool{}, slices.Sorted(wordsOf(string(delta)))
 	for _, secret := range secrets {
-		if inDelta[secret] {
+		if _, found := slices.BinarySearch(inDelta, secret); found {
 			quoted[secret] = true
 		}
 	}

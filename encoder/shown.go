@@ -242,7 +242,7 @@ func (s *shown) addNotes(c *change, unchanged []notation.Node, held, now *notati
 func wordsFor(kind notation.Kind, members []notation.Node) func(position int) string {
 	switch kind {
 	case notation.Lines:
-		text := newLocator(members)
+		text := locator{notation.LineFinder{Lines: members}}
 		return func(line int) string {
 			if !text.canFind(line) {
 				return ""

@@ -114,6 +114,7 @@ func checkLead(text string) error {
 	if !IsKeyframe(text) && !strings.HasPrefix(text, notation.DeltaLead) {
 		return &Error{Lead, 1, "the first line is not a lead line"}
 	}
+	startsWith := func(at int, lead string) bool { return strings.HasPrefix(text[at:], strings.TrimSpace(lead)) }
 	for at := 1; ; at++ {
 		found := strings.Index(text[at:], "KERNEL ")
 		if found < 0 {
@@ -121,15 +122,10 @@ func checkLead(text string) error {
 		}
 		at += found
 		before, _ := utf8.DecodeLastRuneInString(text[:at])
-		if notation.IsLineBreak(before) && startsWithLead(text[at:]) {
+		if notation.IsLineBreak(before) && (startsWith(at, notation.KeyframeLead) || startsWith(at, notation.DeltaLead)) {
 			return &Error{Lead, lineAt(text, at), "a second lead line"}
 		}
 	}
-}
-
-func startsWithLead(s string) bool {
-	return strings.HasPrefix(s, strings.TrimSpace(notation.KeyframeLead)) ||
-		strings.HasPrefix(s, strings.TrimSpace(notation.DeltaLead))
 }
 
 func lineAt(text string, offset int) int { return strings.Count(text[:offset], "\n") + 1 }

@@ -8,9 +8,12 @@ type memo [1 << 18]atomic.Uint64
 
 const mostCount = 1<<16 - 1
 
-func (m *memo) get(key uint64) (count int, known bool) {
-	slot := m[key%uint64(len(m))].Load()
-	return int(slot & mostCount), slot != 0 && slot^key <= mostCount
+// get returns 0 for a text that is not remembered.
+func (m *memo) get(key uint64) (count int) {
+	if slot := m[key%uint64(len(m))].Load(); slot^key <= mostCount {
+		count = int(slot & mostCount)
+	}
+	return count
 }
 
 func (m *memo) put(key uint64, count int) {

@@ -15,8 +15,6 @@ const (
 	maxWord = 1024
 	// partSize is how much of a longer piece is counted at a time.
 	partSize = 128
-	// leastLine is the shortest line that is remembered: a shorter one is as quick to count again.
-	leastLine = 12
 )
 
 // Counter counts for one conversation. It finds only the counts that it has itself remembered, so its
@@ -34,23 +32,14 @@ func (c *Counter) Count(ctx context.Context, text []byte) (count int, approximat
 	}
 	for len(text) > 0 {
 		line := text[:lineEnd(text)]
-		n, inParts := c.recallLine(ctx, line)
+		key := maphash.Bytes(c.seed, line)
+		n, inParts := c.memo.get(key), false // most lines stand from one turn to the next
+		if n == 0 {
+			if n, inParts = c.countLine(ctx, line); !inParts && n <= mostCount && ctx.Err() == nil {
+				c.memo.put(key, n)
+			}
+		}
 		count, approximate, text = count+n, approximate || inParts, text[len(line):]
-	}
-	return count, approximate
-}
-
-// recallLine counts a line only if the memo lacks it. Most lines stand from one turn to the next.
-func (c *Counter) recallLine(ctx context.Context, line []byte) (count int, approximate bool) {
-	if len(line) < leastLine {
-		return c.countLine(ctx, line)
-	}
-	key := maphash.Bytes(c.seed, line)
-	if count, known := c.memo.get(key); known {
-		return count, false
-	}
-	if count, approximate = c.countLine(ctx, line); !approximate && count <= mostCount && ctx.Err() == nil {
-		c.memo.put(key, count)
 	}
 	return count, approximate
 }
@@ -83,9 +72,9 @@ func (c *Counter) countPiece(ctx context.Context, piece []byte) int {
 		return 1
 	}
 	key := maphash.Bytes(c.seed, piece)
-	count, known := c.memo.get(key)
+	count := c.memo.get(key)
 	switch {
-	case known:
+	case count > 0:
 		return count
 	case ctx.Err() != nil:
 		return 0

@@ -26,12 +26,8 @@ func (s Source) edit(value any, reshape bool) any {
 		return v
 	case []any:
 		return s.editAnyList(v, reshape)
-	case string:
-		if strings.Count(v, "\n") > 1 {
-			return s.editDocument(v)
-		}
 	}
-	return s.scalar()
+	return s.tick(value, 0)
 }
 
 func (s Source) editObject(object map[string]any, reshape bool) {

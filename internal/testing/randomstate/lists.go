@@ -16,37 +16,20 @@ var memberForms = map[string]func(i int) string{
 	"repeats": func(i int) string { return fmt.Sprint(i % 7) },
 }
 
-var listEdits = map[string]func(ids []int){
-	"shuffle": func(ids []int) {
-		New(1).Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
-	},
-	"replace": func(ids []int) {
-		for i := range ids {
-			ids[i] += len(ids)
-		}
-	},
-	"slide": func(ids []int) {
-		for i := range ids {
-			ids[i]++
-		}
-	},
-	"swap": func(ids []int) { slices.Reverse(ids[len(ids)/2:][:2]) },
-}
-
 // EditedList returns a state with a long list, before and after an edit: shuffle, replace, slide or
 // swap. Its ballast keeps the delta the smaller frame, so that it is written and composed in full.
 func EditedList(form, edit string, size int) (states [2]string) {
-	ids := make([]int, size)
-	for i := range ids {
-		ids[i] = i
-	}
-	for i := range states {
-		members := make([]string, size)
-		for j, id := range ids {
-			members[j] = memberForms[form](id)
+	order := New(1).Perm(size)
+	shift, swap := map[string]int{"replace": size, "slide": 1}[edit], size/2
+	before, after := make([]string, size), make([]string, size)
+	for i := range size {
+		if before[i], after[i] = memberForms[form](i), memberForms[form](i+shift); edit == "shuffle" {
+			after[i] = memberForms[form](order[i])
 		}
-		states[i] = `{"ballast":"` + strings.Repeat("b", 20*size) + `","list":[` + strings.Join(members, ",") + `]}`
-		listEdits[edit](ids)
 	}
-	return states
+	if edit == "swap" {
+		slices.Reverse(after[swap : swap+2])
+	}
+	start := `{"ballast":"` + strings.Repeat("b", 20*size) + `","list":[`
+	return [2]string{start + strings.Join(before, ",") + `]}`, start + strings.Join(after, ",") + `]}`}
 }
