@@ -17,6 +17,15 @@ func StateJSON(request *pb.FrameStreamRequest) string {
 	return string(text)
 }
 
+// ReadsAsString reports whether a scalar, as a frame writes it, stands for a string.
+func ReadsAsString(text string) bool {
+	switch text {
+	case "", "true", "false", "null", "Infinity", "-Infinity", notation.None, notation.EmptyList, notation.EmptyObject, notation.Redacted, notation.Omitted:
+		return false
+	}
+	return !notation.ReadsAsNumber(text)
+}
+
 // Declaration returns what a request's options say about its state.
 func Declaration(request *pb.FrameStreamRequest) kernel.Declaration {
 	options := request.GetOptions()

@@ -56,23 +56,26 @@ func typedFields(message protoreflect.Message) map[string]any {
 }
 
 func typedMessage(message protoreflect.Message) any {
-	first := message.Descriptor().Fields().Get(0)
-	if !first.IsList() {
+	if entries, ok := message.Interface().(*pb.Entries); ok {
+		items := []any{}
+		for _, item := range entries.GetItems() {
+			items = append(items, item)
+		}
+		return orNone(items, len(items))
+	}
+	rows, byID := message.Descriptor().Fields().ByName("rows"), map[string]any{}
+	if rows == nil {
 		return typedFields(message)
 	}
-	list, items, byID := message.Get(first).List(), []any{}, map[string]any{}
-	for i := range list.Len() {
-		if row, isRow := list.Get(i).Interface().(protoreflect.Message); isRow {
-			byID[row.Get(row.Descriptor().Fields().ByName("id")).String()] = typedFields(row)
-		} else {
-			items = append(items, typedScalar(list.Get(i).Interface()))
-		}
+	for i, list := 0, message.Get(rows).List(); i < list.Len(); i++ {
+		row := list.Get(i).Message()
+		byID[row.Get(row.Descriptor().Fields().ByName("id")).String()] = typedFields(row)
 	}
-	var members any = items
-	if first.Message() != nil {
-		members = byID
-	}
-	if list.Len() == 0 {
+	return orNone(byID, len(byID))
+}
+
+func orNone(members any, count int) any {
+	if count == 0 {
 		return TypedScalar{notation.None, members}
 	}
 	return members

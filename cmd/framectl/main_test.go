@@ -152,6 +152,15 @@ func TestBrokenTextAndDeepNestingArePassedOn(t *testing.T) {
 	framectl(t, state, "replay", "-", "--requests").expect(t, 0, `cut="hi \ud83d"`, `file="caf\udce9"`)
 }
 
+func TestVerifyEveryKindOfTypedValue(t *testing.T) {
+	path := servertest.File(t, `{"kernel":{"wake":{"reason":"none","extra":{"a":{},"b":[],"c":null,"d":[1e-7,true,"none","5","x\ny"]}},"resting":{},
+		"budget":{"limitR":"Infinity","rUsd":"NaN","wakesLeft":3},"owner":{"acts":{"items":["a","none"]}},"engineLog":{"fired":{}}}}`)
+	for _, flags := range [][]string{{"--requests"}, {"--requests", "--round", "**=2"}} {
+		frames := framectl(t, "", append([]string{"replay", path, "--json"}, flags...)...).stdout
+		framectl(t, frames, append([]string{"verify", "-", "--trace", path}, flags...)...).expect(t, 0, "all 1 frames compose")
+	}
+}
+
 func TestVerifyAllowsForSectionsThatReplayDeclared(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "trace.jsonl")
 	if err := os.WriteFile(path, []byte(`{"a":null} {"b":1}`), 0o600); err != nil {

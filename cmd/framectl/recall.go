@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/endpoint"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/recall"
+	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
 )
 
 type recallCommand struct {
@@ -35,65 +35,36 @@ func (c *recallCommand) Validate() error {
 
 func (c *recallCommand) Run(ctx context.Context) error {
 	var quiz *recall.Quiz
-	if err := c.with(func(r run) (err error) {
-		quiz, err = recall.Build(ctx, r.service, r.trace, r.options, r.patterns, c.Quiz)
+	err := c.with(func(r replay.Run) (err error) {
+		quiz, err = recall.Build(ctx, r, c.Quiz)
 		return err
-	}); err != nil {
-		return err
-	}
-	next := "No model was asked. Add --export DIR, or --endpoint URL --model NAME."
+	})
 	switch {
+	case err != nil:
+		return err
 	case c.Endpoint.URL != "":
-		return c.ask(ctx, quiz)
+		err = endpoint.Ask(ctx, c.Endpoint, quiz)
 	case len(c.Grade) > 0:
-		for _, path := range c.Grade {
-			if err := quiz.ReadFile(path); err != nil {
-				return err
-			}
+		err = quiz.ReadFiles(c.Grade)
+	case c.Export == "":
+		_, err = fmt.Println(quiz.Describe() + "No model was asked. Add --export DIR, or --endpoint URL --model NAME.")
+		return err
+	default:
+		if err = quiz.Export(c.Export); err == nil {
+			_, err = fmt.Printf("%sGive each file in %s to a reader, put the replies in one file, and run this again with --grade FILE in place of --export.\n", quiz.Describe(), c.Export)
 		}
-		return c.report(quiz)
-	case c.Export != "":
-		if err := quiz.Export(c.Export); err != nil {
-			return err
-		}
-		next = "Give each file in " + c.Export + " to a reader, put the replies in one file, and run this again with --grade FILE in place of --export."
+		return err
 	}
-	_, err := fmt.Println(quiz.Describe() + next)
-	return err
-}
-
-func (c *recallCommand) ask(ctx context.Context, quiz *recall.Quiz) error {
-	reader, err := endpoint.New(c.Endpoint)
 	if err != nil {
 		return err
 	}
-	fmt.Fprint(os.Stderr, quiz.Describe())
-	if err := reader.Run(ctx, quiz); err != nil {
-		return err
-	}
-	return c.report(quiz)
-}
-
-func (c *recallCommand) report(quiz *recall.Quiz) error {
-	report := quiz.Grade(c.Margin / 100)
-	text, worst := report.Text()
-	if c.Mistakes {
-		text = report.Mistakes() + text
-	}
+	text, worst := quiz.Grade(c.Margin / 100).Text(c.Mistakes)
 	if _, err := fmt.Print(text); err != nil || worst == recall.Pass {
 		return err
 	}
-	return notAPass(worst)
+	return notAPass{worst}
 }
 
-// notAPass gives a verdict an exit status of its own, so that a script can tell it from an error.
-type notAPass recall.Outcome
+type notAPass struct{ recall.Outcome }
 
-func (n notAPass) Error() string { return "the worst verdict is " + recall.Outcome(n).String() }
-
-func (n notAPass) ExitCode() int {
-	if recall.Outcome(n) == recall.Fail {
-		return 2
-	}
-	return 3
-}
+func (n notAPass) Error() string { return "the worst verdict is " + n.String() }

@@ -44,21 +44,21 @@ func (c *replayCommand) Run(ctx context.Context, cli *kong.Context) error {
 	if isPlainStream && !slices.ContainsFunc(cli.Path, func(given *kong.Path) bool { return given.Flag != nil && given.Flag.Name == "compact-every" }) {
 		c.Terms.CompactEvery = 0
 	}
-	return c.with(func(r run) error {
-		proto.Merge(r.options, &pb.Options{
+	return c.with(func(r replay.Run) error {
+		proto.Merge(r.Options, &pb.Options{
 			Encoding: pb.Encoding(pb.Encoding_value["ENCODING_"+strings.ToUpper(c.Encoding)]),
 			Policy:   pb.CachePolicy(pb.CachePolicy_value["CACHE_POLICY_"+strings.ToUpper(strings.ReplaceAll(c.Policy, "-", "_"))]),
 		})
-		costs := bill.New(r.service, c.Terms, c.Requests || isPlainStream)
+		costs := bill.New(r.Service, c.Terms, c.Requests || isPlainStream)
 		defer costs.Close()
 		return c.replay(ctx, r, costs)
 	})
 }
 
-func (c *replayCommand) replay(ctx context.Context, r run, costs *bill.Bill) error {
+func (c *replayCommand) replay(ctx context.Context, r replay.Run, costs *bill.Bill) error {
 	summary, html, recording := replay.NewSummary(), &page.Page{}, &advice.Recording{}
 	defer recording.Close()
-	err := r.trace.Each(r.options, func(turn *pb.FrameStreamRequest) error {
+	err := r.Trace.Each(r.Options, func(turn *pb.FrameStreamRequest) error {
 		if !c.NoAdvice {
 			recording.Add(turn)
 		}
@@ -67,11 +67,11 @@ func (c *replayCommand) replay(ctx context.Context, r run, costs *bill.Bill) err
 			err = html.Add(frame)
 		}
 		if err != nil {
-			return r.trace.AtTurn(err)
+			return r.Trace.AtTurn(err)
 		}
-		r.patterns.Add(turn.GetOptions(), frame)
+		r.Patterns.Add(turn.GetOptions(), frame)
 		summary.Add(frame)
-		return c.View.Show(frame, r.trace)
+		return c.View.Show(frame, r.Trace)
 	})
 	if c.View.Close(); err != nil {
 		return err
@@ -93,7 +93,7 @@ func (c *replayCommand) replay(ctx context.Context, r run, costs *bill.Bill) err
 	if c.HTML == "" {
 		return nil
 	}
-	content, err := html.Render(filepath.Base(traces.Name(c.Trace)), summary, costs, r.patterns.Warnings())
+	content, err := html.Render(filepath.Base(traces.Name(c.Trace)), summary, costs, r.Patterns.Warnings())
 	if err != nil {
 		return err
 	}

@@ -19,16 +19,8 @@ type traceFlags struct {
 	Remote connect.Remote `embed:"" group:"A running server"`
 }
 
-// run is a trace on its way through the service.
-type run struct {
-	service  pb.FrameServiceClient
-	trace    *traces.Trace
-	options  *pb.Options
-	patterns replay.Patterns
-}
-
 // with connects to the service for the length of one call, and then prints the warnings.
-func (f *traceFlags) with(use func(run) error) error {
+func (f *traceFlags) with(use func(replay.Run) error) error {
 	options, err := f.parse()
 	if err != nil {
 		return err
@@ -38,10 +30,10 @@ func (f *traceFlags) with(use func(run) error) error {
 		return err
 	}
 	defer func() { _ = conn.Close() }()
-	r := run{pb.NewFrameServiceClient(conn), &traces.Trace{Path: f.Trace, Requests: f.Requests}, options, replay.Patterns{}}
+	r := replay.Run{Service: pb.NewFrameServiceClient(conn), Trace: &traces.Trace{Path: f.Trace, Requests: f.Requests}, Options: options, Patterns: replay.Patterns{}}
 	err = use(r)
-	if warn(r.trace.Warnings...); err == nil {
-		warn(r.patterns.Warnings()...)
+	if warn(r.Trace.Warnings...); err == nil {
+		warn(r.Patterns.Warnings()...)
 	}
 	return err
 }

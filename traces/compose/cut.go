@@ -30,7 +30,7 @@ func cutSections(sections map[string]any, cuts kernel.Declaration, typed bool) (
 	if err != nil {
 		return nil, "", err
 	}
-	return objectOf(root), root.Text, nil
+	return valueOf(root).(map[string]any), root.Text, nil
 }
 
 func add(builder *kernel.Builder, name string, value any) {
@@ -56,28 +56,22 @@ func add(builder *kernel.Builder, name string, value any) {
 	}
 }
 
-func objectOf(n *notation.Node) map[string]any {
-	object := make(map[string]any, len(n.Members))
-	for i := range n.Members {
-		object[notation.Unquote(n.Members[i].Name)] = valueOf(&n.Members[i])
-	}
-	return object
-}
-
 func valueOf(n *notation.Node) any {
 	switch n = notation.Unnamed(n); {
-	case n.Kind == notation.Object:
-		return objectOf(n)
-	case n.Kind == notation.Lines:
-		return notation.JoinLines(n)
+	case n.Kind == notation.Object || n.Kind == notation.Sections:
+		object := make(map[string]any, len(n.Members))
+		for i := range n.Members {
+			object[notation.Unquote(n.Members[i].Name)] = valueOf(&n.Members[i])
+		}
+		return object
 	case n.Kind == notation.List:
 		list := make([]any, len(n.Members))
 		for i := range list {
 			list[i] = valueOf(&n.Members[i])
 		}
 		return list
-	case readsAsString(n.Text):
-		return notation.Unquote(n.Text)
+	case n.Kind == notation.Lines || traces.ReadsAsString(n.Text):
+		return n.Content()
 	}
 	return literal(n.Text)
 }

@@ -38,7 +38,6 @@ type comparison struct {
 	anySection bool // may be declared
 	format1    bool
 	redacts    bool
-	path       []string
 }
 
 const sameOptions = "give the options that the frames were made with"
@@ -59,7 +58,7 @@ func (c *comparison) state(request *pb.FrameStreamRequest) error {
 		return errors.New("the frames and the options differ in what is left out or rounded: " + sameOptions)
 	}
 	if request.GetKernel() != nil {
-		return c.value(root, sections)
+		return c.value(nil, root, sections)
 	}
 	declared := cuts.Sections
 	if c.anySection {
@@ -75,7 +74,7 @@ func (c *comparison) state(request *pb.FrameStreamRequest) error {
 			sections[name] = notation.Unknown
 		}
 	}
-	return c.value(root, sections)
+	return c.value(nil, root, sections)
 }
 
 func (c *comparison) sections(request *pb.FrameStreamRequest, wholeList bool) (map[string]any, error) {
@@ -96,80 +95,57 @@ func (c *comparison) sections(request *pb.FrameStreamRequest, wholeList bool) (m
 	return sections, nil
 }
 
-func (c *comparison) value(n *notation.Node, want any) error {
+// value compares the node at a path.
+func (c *comparison) value(path []string, n *notation.Node, want any) (err error) {
 	object, isObject := want.(map[string]any)
 	list, isList := want.([]any)
-	switch {
-	case isObject && (n.Kind == notation.Object || n.Kind == notation.Sections):
-		return c.object(n, object)
-	case isList && (n.Kind == notation.List || n.Kind == notation.Rows) && len(list) == len(n.Members):
-		return c.list(n, list)
-	case n.Kind == notation.Lines && want == notation.JoinLines(n), n.Kind == notation.Scalar && c.spells(n.Text, want):
-		return nil
-	case n.Kind == notation.Lines:
-		return c.differs("other text", want)
-	case n.Kind == notation.Scalar:
-		return c.differs(n.Text, want)
-	case n.Kind == notation.List || n.Kind == notation.Rows:
-		return c.differs(describe(make([]any, len(n.Members))), want)
-	}
-	return c.differs("an object", want)
-}
-
-func (c *comparison) object(n *notation.Node, want map[string]any) error {
-	for i := range n.Members {
-		member := &n.Members[i]
-		key := notation.Unquote(member.Name)
-		c.path = append(c.path, "."+member.Name)
-		if err := c.value(member, want[key]); err != nil {
+	switch n.Kind {
+	case notation.Scalar:
+		return c.expect(c.spells(n.Text, want), path, n.Text, want)
+	case notation.Lines:
+		return c.expect(want == notation.JoinLines(n), path, "other text", want)
+	case notation.Object, notation.Sections:
+		err = c.expect(isObject, path, "an object", want)
+		for i := 0; i < len(n.Members) && err == nil; i++ {
+			key := notation.Unquote(n.Members[i].Name)
+			err = c.value(append(path, "."+n.Members[i].Name), &n.Members[i], object[key])
+			delete(object, key)
+		}
+		if err != nil || len(object) == 0 {
 			return err
 		}
-		delete(want, key)
-		c.path = c.path[:len(c.path)-1]
+		key := slices.Min(slices.Collect(maps.Keys(object)))
+		return c.expect(false, append(path, "."+notation.Name(key)), "nothing", object[key])
 	}
-	if len(want) == 0 {
-		return nil
-	}
-	key := slices.Min(slices.Collect(maps.Keys(want)))
-	c.path = append(c.path, "."+notation.Name(key))
-	return c.differs("nothing", want[key])
-}
-
-func (c *comparison) list(n *notation.Node, want []any) (err error) {
-	for i := 0; i < len(want) && err == nil; i++ {
-		if member := &n.Members[i]; n.Kind == notation.Rows {
-			if c.path = append(c.path, "."+member.Name); c.redacts { // frames that were not cut may name a row by a secret
-				c.path[len(c.path)-1] = "[" + strconv.Itoa(i) + "]"
-			}
-			err = c.namedRow(member, notation.ParseField(n.Text), want[i])
-		} else {
-			c.path = append(c.path, "["+strconv.Itoa(i)+"]")
-			err = c.value(member, want[i])
+	err = c.expect(isList && len(list) == len(n.Members), path, "a list of "+strconv.Itoa(len(n.Members)), want)
+	for i := 0; i < len(list) && err == nil; i++ {
+		member, step := &n.Members[i], "["+strconv.Itoa(i)+"]"
+		if n.Kind == notation.List {
+			err = c.value(append(path, step), member, list[i])
+			continue
+		} else if !c.redacts { // frames that were not cut may name a row by a secret
+			step = "." + member.Name
 		}
-		c.path = c.path[:len(c.path)-1]
+		err = c.namedRow(append(path, step), member, notation.ParseField(n.Text), list[i])
 	}
 	return err
 }
 
-func (c *comparison) namedRow(n *notation.Node, field notation.Field, want any) error {
+func (c *comparison) namedRow(path []string, n *notation.Node, field notation.Field, want any) error {
 	row, _ := want.(map[string]any)
 	holder := row
 	if field.Object != "" {
 		holder, _ = row[notation.Unquote(field.Object)].(map[string]any)
 	}
 	name, id := notation.Unquote(n.Name), holder[notation.Unquote(field.Name)]
-	if id != name && (id != literal(name) || !notation.ReadsAsNumber(name)) {
-		return c.differs("this name in the field "+field.String(), id)
+	if err := cmp.Or(c.expect(id == name || id == literal(name) && notation.ReadsAsNumber(name), path, "this name in the field "+field.String(), id),
+		c.expect(c.format1 || n.Kind == notation.Object, path, "a value", row)); err != nil {
+		return err
 	}
-	if delete(holder, notation.Unquote(field.Name)); !c.format1 {
-		if n.Kind != notation.Object {
-			return c.differs("a value", row)
-		}
-		if field.Object != "" && len(holder) == 0 {
-			delete(row, notation.Unquote(field.Object))
-		}
+	if delete(holder, notation.Unquote(field.Name)); !c.format1 && field.Object != "" && len(holder) == 0 {
+		delete(row, notation.Unquote(field.Object))
 	}
-	return c.value(n, row)
+	return c.value(path, n, row)
 }
 
 // spells reports whether a scalar, as written, stands for the state's value.
@@ -187,21 +163,17 @@ func (c *comparison) spells(text string, want any) bool {
 	case literal:
 		return text == string(v)
 	case string:
-		return notation.Unquote(text) == v && (readsAsString(text) || c.format1 && (text == notation.None || notation.ReadsAsNumber(text)))
+		return notation.Unquote(text) == v && (traces.ReadsAsString(text) || c.format1 && (text == notation.None || notation.ReadsAsNumber(text)))
 	}
 	return false
 }
 
-func readsAsString(text string) bool {
-	switch text {
-	case "", "true", "false", "null", "Infinity", "-Infinity", notation.None, notation.EmptyList, notation.EmptyObject, notation.Redacted, notation.Omitted:
-		return false
+// expect says where and how the two differ, unless they are the same.
+func (c *comparison) expect(same bool, path []string, shown string, want any) error {
+	if same {
+		return nil
 	}
-	return !notation.ReadsAsNumber(text)
-}
-
-func (c *comparison) differs(shown string, want any) error {
-	anchor := cmp.Or(strings.TrimPrefix(strings.Join(c.path, ""), "."), "the top level")
+	anchor := cmp.Or(strings.TrimPrefix(strings.Join(path, ""), "."), "the top level")
 	if c.redacts || hasRedacted(c.root) {
 		return fmt.Errorf("%s: the composed kernel and the state differ. Neither is quoted, since it may be redacted; %s", notation.Shorten(anchor), sameOptions)
 	}

@@ -37,7 +37,7 @@ type Choice struct {
 	Saved, Percent float64
 
 	options *pb.Options
-	isLoss  bool // nothing but its cost speaks against the field
+	least   float64 // leastShare, or costlyShare if nothing but its cost speaks against the field
 }
 
 // Seek returns the advice on a run that has ended.
@@ -69,17 +69,13 @@ func Seek(ctx context.Context, turns *Recording, costs *bill.Bill) (*Advice, err
 		replays.Go(func() error { return cuts[i].measure(ctx, turns, costs) })
 	}
 	_ = replays.Wait() // a cut that is refused saves nothing
-	slices.SortStableFunc(cuts, func(a, b Choice) int { return cmp.Compare(b.Saved, a.Saved) })
-	var losses []Choice
+	slices.SortStableFunc(cuts, func(a, b Choice) int { return cmp.Or(cmp.Compare(a.least, b.least), cmp.Compare(b.Saved, a.Saved)) })
 	for _, cut := range cuts {
-		if part := cut.Saved / max(costs.Share(costs.Shown()), cut.Saved, 1); cut.isLoss && part >= costlyShare {
-			cut.About = fmt.Sprintf("the field is %.0f%% of what the state costs, but the model may need it", 100*part)
-			losses = append(losses, cut)
-		} else if !cut.isLoss && part >= leastShare {
+		if part := cut.Saved / max(costs.Share(costs.Shown()), cut.Saved, 1); part >= cut.least {
+			cut.About = cmp.Or(cut.About, fmt.Sprintf("the field is %.0f%% of what the state costs, but the model may need it", 100*part))
 			advice.Cuts = append(advice.Cuts, cut)
 		}
 	}
-	advice.Cuts = append(advice.Cuts, losses...)
 	return advice, nil
 }
 

@@ -54,7 +54,7 @@ func (c copies) areIn(text string) bool {
 
 func eachValue(node *notation.Node, use func(string)) {
 	if node.Kind == notation.Scalar || node.Kind == notation.Lines {
-		use(textOf(node))
+		use(node.Content())
 		return
 	}
 	for _, member := range notation.Unnamed(node).Members {

@@ -20,8 +20,9 @@ const (
 
 var wordPattern = regexp.MustCompile(`[A-Z]+[a-z0-9]*|[a-z0-9]+`)
 
-// A name is known by its last one to three words, joined in lower case.
+// A name is known by its last one to three words, joined in lower case. The plain endings would be taken for a secret's.
 var endings = map[meaning][]string{
+	plain: strings.Fields(`pagetoken nexttoken continuationtoken basetoken quotetoken stoptoken eostoken pullsecrets`),
 	bookkeeping: strings.Fields(`managedfields lastappliedconfiguration selflink resourceversion apiversion schemaversion rowversion
 		lockversion versionid etag hash checksum digest fingerprint md5 sha256 typename traceid spanid traceparent correlationid`),
 	secret: strings.Fields(`password passwd pwd passphrase secret token apikey secretkey privatekey accesskey signingkey encryptionkey
@@ -29,22 +30,15 @@ var endings = map[meaning][]string{
 	secretGroup: strings.Fields(`passwords secrets credentials apikeys cookies`),
 }
 
-// notSecret are the endings that would be taken for a secret's. The shell's PWD is a folder.
-var notSecret = strings.Fields(`pagetoken nexttoken continuationtoken basetoken quotetoken stoptoken eostoken pullsecrets`)
-
 func meaningOf(written string) meaning {
 	const longest = 80
-	if len(written) > longest {
+	name := notation.Unquote(written)
+	if len(written) > longest || name == "PWD" { // the shell's is a folder
 		return plain
 	}
-	name := notation.Unquote(written)
-	words := wordPattern.FindAllString(name, -1)
-	found := plain
-	for count := 1; count <= min(3, len(words)); count++ {
+	words, found := wordPattern.FindAllString(name, -1), plain
+	for count := 1; count <= min(3, len(words)); count++ { // the longest ending decides
 		ending := strings.ToLower(strings.Join(words[len(words)-count:], ""))
-		if slices.Contains(notSecret, ending) || name == "PWD" {
-			return plain
-		}
 		for m, known := range endings {
 			if slices.Contains(known, ending) {
 				found = m

@@ -58,7 +58,7 @@ func (p *precision) rounding() []Choice {
 		return nil
 	}
 	about := fmt.Sprintf("%s becomes %s, and every move in the trace still shows", p.example, rounded.Members[0].Text)
-	return []Choice{{Flag: flag("round", fmt.Sprint(notation.AnyDepth, "=", decimals)), About: about, options: options}}
+	return []Choice{{Flag: flag("round", fmt.Sprint(notation.AnyDepth, "=", decimals)), About: about, least: leastShare, options: options}}
 }
 
 // decimalsOf counts the digits after the point of a number that has no exponent.

@@ -85,7 +85,7 @@ func (f *secretFinder) search(parent *notation.Node) {
 		}
 		f.path = append(f.path, name)
 		if node.Kind == notation.Scalar || node.Kind == notation.Lines {
-			if form := f.in(textOf(node)); form != "" {
+			if form := f.in(node.Content()); form != "" {
 				f.note("it holds what looks like "+form, f.path...)
 			}
 		} else if node.Kind == notation.Object && parent.Kind == notation.List {
@@ -104,13 +104,13 @@ func (f *secretFinder) withoutSecretValue(row *notation.Node) *notation.Node {
 		return row
 	}
 	value := &row.Members[at]
-	form := f.in(textOf(value))
+	form := f.in(value.Content())
 	for i := range row.Members {
 		label := &row.Members[i]
 		if i == at || label.Kind != notation.Scalar || !isText(label) || f.in(label.Text) != "" || f.meaningOf(label.Name) == secret {
 			continue
 		}
-		name, why := notation.Name(textOf(label)), byName
+		name, why := notation.Name(label.Content()), byName
 		if f.meaningOf(name) < secret {
 			if why = "it holds what looks like " + form; form == "" || !slices.Contains([]string{"name", "key"}, strings.ToLower(label.Name)) {
 				continue
@@ -129,31 +129,20 @@ func mayBeSecret(n *notation.Node, name string) bool {
 	if n.Kind == notation.List {
 		return slices.ContainsFunc(n.Members, func(member notation.Node) bool { return mayBeSecret(&member, name) })
 	}
-	if n.Kind == notation.Scalar && placeholder.MatchString(textOf(n)) {
+	if n.Kind == notation.Scalar && placeholder.MatchString(n.Content()) {
 		return false
 	}
 	if strings.HasSuffix(strings.ToLower(notation.Unquote(name)), "token") {
-		return isText(n) && len(textOf(n)) >= shortestToken
+		return isText(n) && len(n.Content()) >= shortestToken
 	}
 	return isText(n) || n.Kind == notation.Scalar && len(n.Text) > 2 && notation.ReadsAsNumber(n.Text)
 }
 
 // isText reports whether a node is a string with something in it.
 func isText(n *notation.Node) bool {
-	switch n.Text {
-	case `""`, "true", "false", "null", notation.Unknown, notation.None, notation.EmptyList, notation.EmptyObject, notation.Redacted, notation.Omitted:
-		return n.Kind == notation.Lines
-	}
-	return n.Kind == notation.Lines || n.Kind == notation.Scalar && !notation.ReadsAsNumber(n.Text)
+	return n.Kind == notation.Lines || n.Kind == notation.Scalar && traces.ReadsAsString(n.Text) && n.Text != `""` && n.Text != notation.Unknown
 }
 
 func hasText(n *notation.Node) bool {
 	return isText(n) || slices.ContainsFunc(n.Members, func(member notation.Node) bool { return hasText(&member) })
-}
-
-func textOf(n *notation.Node) string {
-	if n.Kind == notation.Lines {
-		return notation.JoinLines(n)
-	}
-	return notation.Unquote(n.Text)
 }

@@ -83,7 +83,7 @@ func (s *survey) omits() (choices []Choice) {
 		}
 		if !stoodFor[f] && f.size < s.whole.size && s.share(f) >= least && chosen[f.isBookkeeping] < mostOfAKind {
 			chosen[f.isBookkeeping]++
-			choices = append(choices, Choice{Flag: flag("omit", pattern), About: about, isLoss: !f.isBookkeeping, options: &pb.Options{Omit: []string{pattern}}})
+			choices = append(choices, Choice{Flag: flag("omit", pattern), About: about, least: least, options: &pb.Options{Omit: []string{pattern}}})
 		}
 	}
 	return choices

@@ -20,8 +20,9 @@ type Row struct {
 	Name, About string
 	Total       float64
 
-	called string // in a sentence
-	byHand byHand
+	called string  // in a sentence
+	caches []cache // by marking
+	stored int     // tokens of state in the history
 }
 
 // Bill adds up one run.
@@ -46,15 +47,16 @@ type Bill struct {
 func New(service pb.FrameServiceClient, terms Terms, ofStream bool) *Bill {
 	b := &Bill{
 		Terms:    terms,
-		Auto:     Row{Name: "auto", About: "kernelframe's prepare, its adapters or its gateway"},
-		Last:     Row{Name: "json-last", About: "JSON at the end of each request, never stored", called: "JSON at the end of each request"},
-		InSystem: Row{Name: "json-in-system", About: "JSON in the system prompt", called: "JSON in the system prompt"},
-		Appended: Row{Name: "json-appended", About: "JSON added to the history at every turn", called: "JSON added at every turn"},
-		NoState:  Row{Name: "no-state", About: "the same conversation with no state"},
+		Auto:     terms.row("auto", "kernelframe's prepare, its adapters or its gateway", ""),
+		Last:     terms.row("json-last", "JSON at the end of each request, never stored", "JSON at the end of each request"),
+		InSystem: terms.row("json-in-system", "JSON in the system prompt", "JSON in the system prompt"),
+		Appended: terms.row("json-appended", "JSON added to the history at every turn", "JSON added at every turn"),
+		NoState:  terms.row("no-state", "the same conversation with no state", ""),
+		Named:    terms.row("", "FrameStream with this policy, and the best cache markers", ""),
 		service:  service,
 		named:    replay.NewAgent(service, terms.Workers),
 	}
-	b.auto = autoAgent{Terms: terms, cache: terms.cache(), counter: &b.counter, now: time.Unix(0, 0), workers: make([]pb.Observation, terms.Workers)}
+	b.auto = autoAgent{Terms: terms, cache: b.Auto.caches[usual], counter: &b.counter, now: time.Unix(0, 0), workers: make([]pb.Observation, terms.Workers)}
 	b.auto.Open = service.PromptStream
 	if ofStream {
 		b.Named.Name = "conversation-cached"
@@ -123,14 +125,14 @@ func (b *Bill) addNamed(ctx context.Context, request *pb.FrameStreamRequest) (*p
 	if err != nil {
 		return nil, err
 	}
-	if b.Named.About = "FrameStream with this policy, and the best cache markers"; b.turn == 1 && !b.NoLegend {
+	if b.turn == 1 && !b.NoLegend {
 		b.legend = b.counter.text(ctx, []byte(frame.GetLegend()))
 	}
 	kept := int(frame.GetTokens().GetKernelSent())
 	if r.system += b.legend; frame.GetTransient() {
 		kept, r.passing = 0, kept
 	}
-	b.Named.Total = b.Named.byHand.store(b.Terms, r, kept)
+	b.Named.charge(r, kept)
 	return frame, nil
 }
 
@@ -146,8 +148,10 @@ func (b *Bill) addJSON(ctx context.Context, request *pb.FrameStreamRequest) erro
 	if string(state) != b.lastState {
 		b.lastState, inSystem.same = string(state), 0
 	}
-	b.NoState.Total, b.Last.Total = b.NoState.byHand.charge(b.Terms, r), b.Last.byHand.charge(b.Terms, last)
-	b.InSystem.Total, b.Appended.Total = b.InSystem.byHand.charge(b.Terms, inSystem), b.Appended.byHand.store(b.Terms, r, tokens)
+	b.NoState.charge(r, 0)
+	b.Last.charge(last, 0)
+	b.InSystem.charge(inSystem, 0)
+	b.Appended.charge(r, tokens)
 	return nil
 }
 

@@ -58,38 +58,29 @@ func (c *cache) charge(r request, asked marking) (read, written int) {
 	return read, written
 }
 
-// byHand is a conversation that the user builds, and marks in whichever one way is cheapest.
-type byHand struct {
-	caches []cache // by marking
-	stored int     // tokens of state in the history
+// row returns a row of no turns.
+func (t Terms) row(name, about, called string) Row {
+	c := cache{Terms: t.model(), gap: t.TurnGap}
+	row := Row{Name: name, About: about, called: called, caches: []cache{unmarked: c, usual: c, anHour: c}}
+	if c.HourlyWrite == 0 {
+		row.caches = row.caches[:anHour]
+	}
+	return row
 }
 
-// charge bills a turn, and returns the whole bill so far.
-func (h *byHand) charge(t Terms, r request) float64 {
-	if h.caches == nil {
-		c := t.cache()
-		if h.caches = []cache{unmarked: c, usual: c}; c.HourlyWrite > 0 {
-			h.caches = append(h.caches, c)
-		}
-	}
-	best := math.Inf(1)
-	for asked := range h.caches {
-		h.caches[asked].charge(r, marking(asked))
-		best = min(best, h.caches[asked].total)
-	}
-	return best
-}
-
-// store bills a turn that adds so many tokens of state to the history.
-func (h *byHand) store(t Terms, r request, tokens int) float64 {
+// charge bills a turn that adds so many tokens of state to the history. The user builds the conversation,
+// and marks it in whichever one way is cheapest.
+func (row *Row) charge(r request, tokens int) {
 	if r.same == 0 {
-		h.stored = 0
+		row.stored = 0
 	}
-	r.same, r.history, h.stored = r.same+h.stored, r.history+h.stored+tokens, h.stored+tokens
-	return h.charge(t, r)
+	r.same, r.history, row.stored = r.same+row.stored, r.history+row.stored+tokens, row.stored+tokens
+	row.Total = math.Inf(1)
+	for asked := range row.caches {
+		row.caches[asked].charge(r, marking(asked))
+		row.Total = min(row.Total, row.caches[asked].total)
+	}
 }
-
-func (t Terms) cache() cache { return cache{Terms: t.model(), gap: t.TurnGap} }
 
 // stateless returns the request of a turn, from 1, with no state in it.
 func (t Terms) stateless(turn int) request {

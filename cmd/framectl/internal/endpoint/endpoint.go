@@ -32,23 +32,22 @@ type Config struct {
 	Timeout  time.Duration `default:"10m" help:"The longest wait for one reply."`
 }
 
-// Endpoint is one model at one address. Its MaxCalls counts down.
-type Endpoint struct {
+// endpoint is one model at one address. Its MaxCalls counts down.
+type endpoint struct {
 	Config
 	http   *retryablehttp.Client
 	key    string
 	params map[string]any
 }
 
-// New checks the configuration. It calls nothing.
-func New(config Config) (*Endpoint, error) {
+func newEndpoint(config Config) (*endpoint, error) {
 	base, err := url.Parse(config.URL)
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, errors.New("--endpoint must be a base URL, such as http://127.0.0.1:8080/v1")
 	}
 	base.Path = strings.TrimSuffix(strings.TrimSuffix(base.Path, "/"), "/chat/completions")
 	config.URL = base.JoinPath("chat/completions").String()
-	e := &Endpoint{Config: config, http: retryablehttp.NewClient()}
+	e := &endpoint{Config: config, http: retryablehttp.NewClient()}
 	if e.key, err = keyFor(base, config.KeyEnv); err != nil {
 		return nil, err
 	}
@@ -82,7 +81,7 @@ func keyFor(base *url.URL, variable string) (string, error) {
 }
 
 // ask returns the reply to one prompt, and whether the endpoint's limit on output cut it short.
-func (e *Endpoint) ask(ctx context.Context, prompt *recall.Prompt) (reply recall.Reply, cut bool, err error) {
+func (e *endpoint) ask(ctx context.Context, prompt *recall.Prompt) (reply recall.Reply, cut bool, err error) {
 	response, err := e.post(ctx, prompt.Messages)
 	if err != nil {
 		return reply, false, err
@@ -107,7 +106,7 @@ func (e *Endpoint) ask(ctx context.Context, prompt *recall.Prompt) (reply recall
 	return recall.Reply{Prompt: prompt.Tag, Model: e.Model, Text: choice.Message.Content}, choice.FinishReason == "length", nil
 }
 
-func (e *Endpoint) post(ctx context.Context, messages []recall.Message) (*http.Response, error) {
+func (e *endpoint) post(ctx context.Context, messages []recall.Message) (*http.Response, error) {
 	const mostRetries = 2
 	fields := map[string]any{"model": e.Model, "messages": messages}
 	maps.Copy(fields, e.params)
@@ -123,7 +122,7 @@ func (e *Endpoint) post(ctx context.Context, messages []recall.Message) (*http.R
 	return e.http.Do(request)
 }
 
-func (e *Endpoint) explain(status int, said string) error {
+func (e *endpoint) explain(status int, said string) error {
 	message := fmt.Sprintf("the endpoint answered %d %s", status, http.StatusText(status))
 	if said != "" {
 		if e.key != "" {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/schollz/progressbar/v3"
@@ -16,9 +15,14 @@ import (
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/recall"
 )
 
-// Run asks each prompt that the file of answers has no reply to, and appends every reply as it comes, so
+// Ask asks each prompt that the file of answers has no reply to, and appends every reply as it comes, so
 // that a run that is stopped in any way can resume. Reaching the cap on calls is not an error.
-func (e *Endpoint) Run(ctx context.Context, quiz *recall.Quiz) error {
+func Ask(ctx context.Context, config Config, quiz *recall.Quiz) error {
+	e, err := newEndpoint(config)
+	if err != nil {
+		return err
+	}
+	fmt.Fprint(os.Stderr, quiz.Describe())
 	file, err := os.OpenFile(e.Answers, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
@@ -27,7 +31,7 @@ func (e *Endpoint) Run(ctx context.Context, quiz *recall.Quiz) error {
 	if err := e.resume(file, quiz); err != nil {
 		return err
 	}
-	pending := slices.DeleteFunc(slices.Clone(quiz.Prompts), func(p *recall.Prompt) bool { return p.Replied })
+	pending := quiz.Unanswered()
 	fmt.Fprintf(os.Stderr, "%d of %d prompts have a reply in %s.\n", len(quiz.Prompts)-len(pending), len(quiz.Prompts), e.Answers)
 	bar, cut := progress.Bar("asking", int64(len(pending)), progressbar.OptionShowCount()), 0
 	for ; len(pending) > 0 && e.MaxCalls > 0; pending = pending[1:] {
@@ -54,7 +58,7 @@ func (e *Endpoint) Run(ctx context.Context, quiz *recall.Quiz) error {
 }
 
 // resume reads the replies that are saved, and leaves the file ready for another line.
-func (e *Endpoint) resume(file *os.File, quiz *recall.Quiz) error {
+func (e *endpoint) resume(file *os.File, quiz *recall.Quiz) error {
 	content, err := io.ReadAll(file)
 	if err != nil {
 		return err
@@ -65,13 +69,9 @@ func (e *Endpoint) resume(file *os.File, quiz *recall.Quiz) error {
 			return fmt.Errorf("%s holds something other than saved replies: give --answers a new file", file.Name())
 		}
 	}
+	quiz.Model = e.Model
 	if err := quiz.Read(file.Name(), text); err != nil {
 		return err
-	}
-	for model := range quiz.Models {
-		if model != e.Model {
-			return fmt.Errorf("%s has replies from %q: give --answers a file for each model", file.Name(), model)
-		}
 	}
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		_, err = file.WriteString("\n")

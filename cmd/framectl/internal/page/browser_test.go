@@ -35,7 +35,7 @@ func TestHostileStateStaysTextInABrowser(t *testing.T) {
 	b.want(`["script", "canvas", "img, link, [src]"].map((selector) => all(selector).length)`, []int{2, 1, 0})
 	b.want(`all("*").flatMap((element) => element.getAttributeNames()).filter((name) => name.startsWith("on"))`, []string{})
 	b.want(`$("#frame").textContent`, page.turns[3].Text)
-	b.want(`$("#complete").textContent`, page.complete)
+	b.want(`$("#complete").textContent`, string(page.complete))
 	b.want(`all(".paste code").map((code) => code.textContent)`, []string{attack, attack})
 	b.open("#turn=2")
 	for _, place := range []string{"h1", ".warning:last-child", "li span", "#frame-caption", "#frame"} {

@@ -2,6 +2,8 @@
 package page
 
 import (
+	"bytes"
+
 	"github.com/kernelframe/kernelframe"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/advice"
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
@@ -15,7 +17,7 @@ type Page struct {
 
 	turns    []turn
 	composer compose.Composer
-	complete string // the last complete kernel
+	complete []rune // the last complete kernel
 }
 
 // turn is what the page's script is given of one frame.
@@ -35,7 +37,7 @@ func (p *Page) Add(response *pb.FrameStreamResponse) error {
 	if err := p.composer.Add(response); err != nil {
 		return err
 	}
-	counts, complete := response.GetTokens(), string(p.composer.Complete())
+	counts, complete := response.GetTokens(), bytes.Runes(p.composer.Complete())
 	t := turn{Text: response.GetText(), Sent: counts.GetKernelSent(), Full: counts.GetKernelFull(), Detail: response.GetDetail(), Transient: response.GetTransient()}
 	if response.GetKind() == pb.FrameKind_FRAME_KIND_DELTA {
 		t.Splice = splice(p.complete, complete)

@@ -58,30 +58,16 @@
     chart.over.addEventListener("click", () => chart.cursor.idx != null && visit(nearestPeak(chart, chart.cursor.idx) + 1));
   }
 
-  const encoder = new TextEncoder();
-  const decoder = new TextDecoder();
-  let composed = { index: -1, bytes: null };
-
-  function spliced(before, parts) {
-    const pieces = parts.map((part) => (typeof part === "string" ? encoder.encode(part) : before.subarray(...part)));
-    const bytes = new Uint8Array(pieces.reduce((length, piece) => length + piece.length, 0));
-    let at = 0;
-    for (const piece of pieces) {
-      bytes.set(piece, at);
-      at += piece.length;
-    }
-    return bytes;
-  }
+  let composed = { index: -1, letters: [] };
 
   // Starts from the last keyframe, or from the kernel composed last if that is nearer.
   function completeKernel(index) {
     let from = index;
     while (turns[from].splice && from !== composed.index) from--;
-    let bytes = composed.bytes;
-    if (from !== composed.index) bytes = encoder.encode(turns[from].text.replace(/\n\n[^]*/, "\n"));
-    while (from < index) bytes = spliced(bytes, turns[++from].splice);
-    composed = { index, bytes };
-    return decoder.decode(bytes);
+    let letters = from === composed.index ? composed.letters : [...turns[from].text.replace(/\n\n[^]*/, "\n")];
+    while (from < index) letters = turns[++from].splice.flatMap((part) => (typeof part === "string" ? [...part] : letters.slice(...part)));
+    composed = { index, letters };
+    return letters.join("");
   }
 
   const currentChange = () => byId("complete").querySelector(".current");

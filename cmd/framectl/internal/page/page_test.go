@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/kernelframe/kernelframe"
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/bill"
@@ -72,11 +71,11 @@ func TestSpliceRebuildsTheText(t *testing.T) {
 			after[i] = letters[random.IntN(len(letters))]
 		}
 		rebuilt := ""
-		for _, part := range splice(string(before), string(after)) {
+		for _, part := range splice(before, after) {
 			if span, copied := part.([2]int); copied {
-				rebuilt += string(before)[span[0]:span[1]]
-			} else if rebuilt += part.(string); !utf8.ValidString(part.(string)) {
-				t.Fatalf("a part is %q", part)
+				rebuilt += string(before[span[0]:span[1]])
+			} else {
+				rebuilt += part.(string)
 			}
 		}
 		if rebuilt != string(after) {

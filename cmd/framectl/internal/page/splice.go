@@ -1,42 +1,28 @@
 package page
 
-import "unicode/utf8"
-
-// splice returns text as parts, each a string or a [start, end] range of the bytes of before. A page
-// that held every complete kernel whole would grow with the wakes times the kernel, and not with what
-// changed.
-func splice(before, text string) (parts []any) {
+// splice returns text as parts, each a string or a [start, end] range of the characters of before. A page
+// that held every complete kernel whole would grow with the turns times the kernel, and not with what changed.
+func splice(before, text []rune) (parts []any) {
 	const block = 16
-	blocks := make(map[string]int, len(before)/block)
+	blocks := make(map[[block]rune]int, len(before)/block)
 	for at := len(before) - block - len(before)%block; at >= 0; at -= block {
-		blocks[before[at:at+block]] = at // the first of equal blocks has the most after it to match
+		blocks[[block]rune(before[at:])] = at // the first of equal blocks has the most after it to match
 	}
 	done := 0
-	for at := 0; at+block <= len(text); {
-		from, found := blocks[text[at:at+block]]
+	for at := 0; at+block <= len(text); at++ {
+		from, found := blocks[[block]rune(text[at:])]
 		if !found {
-			at++
 			continue
 		}
-		shift, start, end := from-at, at, at+block
-		for start > done && start+shift > 0 && text[start-1] == before[start+shift-1] {
-			start--
+		for at > done && from > 0 && text[at-1] == before[from-1] {
+			at, from = at-1, from-1
 		}
-		for end < len(text) && end+shift < len(before) && text[end] == before[end+shift] {
-			end++
+		length := block
+		for at+length < len(text) && from+length < len(before) && text[at+length] == before[from+length] {
+			length++
 		}
-		// The strings on either side must be whole UTF-8, to survive JSON.
-		for !utf8.RuneStart(text[start]) {
-			start++
-		}
-		for end < len(text) && !utf8.RuneStart(text[end]) {
-			end--
-		}
-		if start > done {
-			parts = append(parts, text[done:start])
-		}
-		parts = append(parts, [2]int{start + shift, end + shift})
-		at, done = end, end
+		parts = append(parts, string(text[done:at]), [2]int{from, from + length})
+		at, done = at+length-1, at+length
 	}
-	return append(parts, text[done:])
+	return append(parts, string(text[done:]))
 }

@@ -1,7 +1,9 @@
 package recall
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -29,22 +31,30 @@ var (
 	thinking   = regexp.MustCompile(`(?s)<think(?:ing)?>.*?(?:</think(?:ing)?>|$)`)
 )
 
-// ReadFile adds the answers in a file, or in standard input for "-".
-func (z *Quiz) ReadFile(path string) error {
-	text, err := traces.ReadText(path)
-	if err != nil {
-		return err
+// ReadFiles adds the answers in files, or in standard input for "-".
+func (z *Quiz) ReadFiles(paths []string) error {
+	for _, path := range paths {
+		text, err := traces.ReadText(path)
+		if err := cmp.Or(err, z.Read(path, string(text))); err != nil {
+			return err
+		} else if len(z.Unanswered()) == len(z.Prompts) {
+			return fmt.Errorf("%s has no reply to any prompt", path)
+		}
 	}
-	if err := z.Read(path, string(text)); err != nil || slices.ContainsFunc(z.Prompts, func(p *Prompt) bool { return p.Replied }) {
-		return err
-	}
-	return fmt.Errorf("%s has no reply to any prompt", path)
+	return nil
+}
+
+// Unanswered returns the prompts that have had no reply. Questions that a reply left out count as wrong.
+func (z *Quiz) Unanswered() []*Prompt { return slices.DeleteFunc(slices.Clone(z.Prompts), z.hasReply) }
+
+func (z *Quiz) hasReply(p *Prompt) bool {
+	return p.isNamed || slices.ContainsFunc(p.questions, func(q *question) bool { return z.said[p.arm][q.number] != "" })
 }
 
 // Read adds the answers in a text: replies that each begin with their tag, or saved Reply lines.
 func (z *Quiz) Read(name, text string) error {
 	var current *Prompt
-	inThought, untagged := false, 0
+	inThought := false
 	for i, line := range lineBreak.Split(text, -1) {
 		var err error
 		if line = strings.TrimSpace(line); strings.HasPrefix(line, ReplyLead) {
@@ -57,34 +67,29 @@ func (z *Quiz) Read(name, text string) error {
 		} else if number, answer, ok := parseAnswer(line); ok && current != nil {
 			// One tag can serve a whole arm, but a reply that numbers itself wrongly must not spoil another.
 			if _, taken := z.said[current.arm][number]; !taken || current.asks(number) {
-				z.say(current.arm, number, answer)
+				z.said[current.arm][number] = answer
 			}
-		} else if ok && untagged == 0 {
-			untagged = i + 1
-		} else if tag := tagLine.FindStringSubmatch(line); tag != nil {
-			current, err = z.promptOf(tag)
+		} else if ok {
+			err = errors.New(`an answer with no prompt: put a line such as "ANSWERS compact-01" above each reply`)
+		} else if tagLine.MatchString(line) {
+			current, err = z.promptOf(line)
 		}
 		if err != nil {
 			return fmt.Errorf("%s, line %d: %w", name, i+1, err)
 		}
-	}
-	if untagged > 0 {
-		return fmt.Errorf("%s, line %d: an answer with no prompt: put a line such as \"ANSWERS compact-01\" above each reply", name, untagged)
 	}
 	return nil
 }
 
 // Add adds one reply. Nothing in its text can answer for another prompt.
 func (z *Quiz) Add(reply Reply) error {
-	tag := tagLine.FindStringSubmatch(reply.Prompt)
-	if tag == nil {
-		return fmt.Errorf("%q is not the tag of a prompt", reply.Prompt)
+	if z.Model != "" && reply.Model != z.Model {
+		return fmt.Errorf("the file has replies from %q: give --answers a file for each model", reply.Model)
 	}
-	prompt, err := z.promptOf(tag)
+	prompt, err := z.promptOf(reply.Prompt)
 	if err != nil {
 		return err
 	}
-	z.Models[reply.Model] = true
 	first, text := prompt.questions[0].number, strings.TrimSpace(thinking.ReplaceAllString(reply.Text, ""))
 	if len(prompt.questions) == 1 && text != "" {
 		z.said[prompt.arm][first], _, _ = strings.Cut(text, "\n") // a lone answer needs no number
@@ -97,14 +102,6 @@ func (z *Quiz) Add(reply Reply) error {
 	return nil
 }
 
-// say notes an answer, which counts as a reply to the prompt that asks for it.
-func (z *Quiz) say(arm Arm, number int, answer string) {
-	z.said[arm][number] = answer
-	for _, p := range z.Prompts {
-		p.Replied = p.Replied || p.arm == arm && p.asks(number) && answer != ""
-	}
-}
-
 func parseAnswer(line string) (number int, answer string, ok bool) {
 	match := answerLine.FindStringSubmatch(line)
 	if match == nil {
@@ -114,11 +111,15 @@ func parseAnswer(line string) (number int, answer string, ok bool) {
 	return number, match[2], true
 }
 
-func (z *Quiz) promptOf(tag []string) (*Prompt, error) {
+func (z *Quiz) promptOf(text string) (*Prompt, error) {
+	tag := tagLine.FindStringSubmatch(text)
+	if tag == nil {
+		return nil, fmt.Errorf("%q is not the tag of a prompt", text)
+	}
 	number, _ := strconv.Atoi(tag[2])
 	for _, prompt := range z.Prompts {
 		if prompt.name == fmt.Sprintf("%s-%02d", strings.ToLower(tag[1]), number) && strings.HasSuffix(prompt.Tag, strings.ToLower(tag[3])) {
-			prompt.Replied = true
+			prompt.isNamed = true
 			return prompt, nil
 		}
 	}

@@ -44,7 +44,7 @@ func isKeyframe(frame *pb.FrameStreamResponse) bool {
 }
 
 func (s *survey) frame(ctx context.Context, arm Arm, part stretch) (frames conversation, err error) {
-	agent, options := replay.NewAgent(s.service, 1), arm.options(s.turns[part.first].request.GetOptions())
+	agent, options := replay.NewAgent(s.Service, 1), arm.options(s.turns[part.first].request.GetOptions())
 	defer agent.Close()
 	for i, turn := range s.within(part) {
 		frame, err := agent.Frame(ctx, &pb.FrameStreamRequest{State: turn.request.GetState(), Options: options})

@@ -18,6 +18,9 @@ const (
 
 func (o Outcome) String() string { return [...]string{"pass", "inconclusive", "FAIL"}[o] }
 
+// ExitCode lets a script tell a verdict from an error, whose status is 1.
+func (o Outcome) ExitCode() int { return [...]int{Pass: 0, Inconclusive: 3, Fail: 2}[o] }
+
 const (
 	fewestPairs = 10  // answers that a topic needs before any interval is trusted
 	plenty      = 30  // questions that a topic needs before it must pass; with fewer it can only fail
@@ -36,7 +39,7 @@ func (z *Quiz) Grade(margin float64) *Report {
 	r := &Report{z, margin, map[Arm]map[*question]mark{full: {}, fields: {}, compact: {}, checkpointed: {}}}
 	for _, prompt := range z.Prompts {
 		for _, q := range prompt.questions {
-			if prompt.Replied {
+			if z.hasReply(prompt) {
 				r.marks[prompt.arm][q] = q.mark(z.said[prompt.arm][q.number])
 			}
 		}

@@ -14,8 +14,7 @@ import (
 
 func expect(t *testing.T, report *Report, texts ...string) {
 	t.Helper()
-	out, _ := report.Text()
-	out = report.Mistakes() + out
+	out, _ := report.Text(true)
 	for _, text := range texts {
 		if !strings.Contains(strings.Join(strings.Fields(out), " "), text) {
 			t.Errorf("want %q in\n%s", text, out)
@@ -138,7 +137,7 @@ func TestFilesOfReplies(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "replies.txt")
 		must(t, os.WriteFile(path, []byte(text), 0o600))
 		answers := unanswered(quiz)
-		err := answers.ReadFile(path)
+		err := answers.ReadFiles([]string{path})
 		return answers.Grade(0.2), err
 	}
 	chatty := "\ufeff"

@@ -19,13 +19,12 @@ type Prompt struct {
 	Messages []Message
 	// Tag is the prompt's name and a hash of its text, so that a reply cannot be graded against another.
 	Tag string
-	// Replied says that it has had a reply. Questions that the reply left out count as wrong.
-	Replied bool
 
 	name      string // its arm, and its number in the arm
 	arm       Arm
 	questions []*question
-	tokens    int // of the frames
+	tokens    int  // of the frames
+	isNamed   bool // by a reply
 }
 
 // Message is one of a conversation's, as Chat Completions takes it.

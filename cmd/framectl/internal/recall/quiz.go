@@ -10,8 +10,6 @@ import (
 	"slices"
 
 	"github.com/kernelframe/kernelframe/cmd/framectl/internal/replay"
-	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
-	"github.com/kernelframe/kernelframe/traces"
 )
 
 // Settings decide the quiz. The same trace and settings give the same quiz, and saved replies depend on that.
@@ -27,8 +25,8 @@ type Settings struct {
 type Quiz struct {
 	// Prompts has each batch of questions for each arm in turn, so that any prefix can be compared.
 	Prompts []*Prompt
-	// Models has the models that saved replies name.
-	Models map[string]bool
+	// Model, if it is set, is the one that every saved reply must be from.
+	Model string
 
 	arms      []Arm // full, then those that are compared with it
 	questions []*question
@@ -36,8 +34,8 @@ type Quiz struct {
 }
 
 // Build makes the quiz of a trace. The options may name sections, keys, cuts, a tokenizer and cache prices.
-func Build(ctx context.Context, service pb.FrameServiceClient, trace *traces.Trace, options *pb.Options, patterns replay.Patterns, settings Settings) (*Quiz, error) {
-	quiz := &Quiz{Models: map[string]bool{}, said: map[Arm]map[int]string{}}
+func Build(ctx context.Context, run replay.Run, settings Settings) (*Quiz, error) {
+	quiz := &Quiz{said: map[Arm]map[int]string{}}
 	for _, arm := range []Arm{full, fields, compact, checkpointed} {
 		if slices.Contains(settings.Arms, arm) {
 			quiz.arms, quiz.said[arm] = append(quiz.arms, arm), map[int]string{}
@@ -47,8 +45,8 @@ func Build(ctx context.Context, service pb.FrameServiceClient, trace *traces.Tra
 		return nil, errors.New("--arms needs full, and at least one arm to compare with it")
 	}
 	random := rand.New(rand.NewPCG(settings.Seed, 0))
-	s := &survey{service: service, random: random, everSeen: map[string]bool{}}
-	err := s.take(ctx, trace, options, patterns)
+	s := &survey{Run: run, random: random, everSeen: map[string]bool{}}
+	err := s.take(ctx)
 	if err == nil {
 		err = s.chooseAll(ctx, settings.Conversations, slices.Contains(quiz.arms, checkpointed))
 	}

@@ -27,7 +27,7 @@ func must(t *testing.T, err error) {
 func quizOf(t *testing.T, path string, settings Settings) *Quiz {
 	t.Helper()
 	client, trace := pb.NewFrameServiceClient(servertest.Start(t, service.Config{}).Conn), &traces.Trace{Path: path, Requests: strings.Contains(path, ".requests")}
-	quiz, err := Build(t.Context(), client, trace, &pb.Options{}, replay.Patterns{}, settings)
+	quiz, err := Build(t.Context(), replay.Run{Service: client, Trace: trace, Options: &pb.Options{}}, settings)
 	must(t, err)
 	return quiz
 }

@@ -45,7 +45,7 @@ func (r reader) sit(t *testing.T, quiz *Quiz) *Report {
 
 // unanswered returns a copy of a quiz for another reader.
 func unanswered(quiz *Quiz) *Quiz {
-	fresh := &Quiz{arms: quiz.arms, questions: quiz.questions, Models: map[string]bool{}, said: map[Arm]map[int]string{full: {}, fields: {}, compact: {}, checkpointed: {}}}
+	fresh := &Quiz{arms: quiz.arms, questions: quiz.questions, said: map[Arm]map[int]string{full: {}, fields: {}, compact: {}, checkpointed: {}}}
 	for _, prompt := range quiz.Prompts {
 		fresh.Prompts = append(fresh.Prompts, new(*prompt))
 	}

@@ -10,12 +10,15 @@ import (
 )
 
 // Text gives recall by arm and topic, the faults and the verdicts. It also returns the worst verdict on all questions.
-func (r *Report) Text() (text string, worst Outcome) {
+func (r *Report) Text(withMistakes bool) (text string, worst Outcome) {
+	if withMistakes {
+		text = r.mistakes()
+	}
 	var tables strings.Builder
 	aligned := tabwriter.NewWriter(&tables, 0, 0, 2, ' ', 0)
 	_, _ = aligned.Write([]byte(r.recallTable() + "\n" + r.faultTable())) // a Builder takes everything
 	_ = aligned.Flush()
-	text = "Right answers, with 95% intervals in percent; then each delta arm less the full arm, in points.\n\n" + tables.String() + "\n"
+	text += "Right answers, with 95% intervals in percent; then each delta arm less the full arm, in points.\n\n" + tables.String() + "\n"
 	foils := where(r.questions, func(q *question) bool { return q.topic.isFoil() })
 	for _, arm := range r.arms {
 		if n := r.count(arm, foils, invented); n > 0 {
@@ -72,8 +75,8 @@ func (r *Report) faultTable() string {
 		"with no reply (not counted)" + cells(r.arms, func(arm Arm) int { return len(r.questions) - len(r.marks[arm]) }) + "\n"
 }
 
-// Mistakes lists each wrong answer beside the right one.
-func (r *Report) Mistakes() string {
+// mistakes lists each wrong answer beside the right one.
+func (r *Report) mistakes() string {
 	var text strings.Builder
 	for _, prompt := range r.Prompts {
 		for _, q := range prompt.questions {

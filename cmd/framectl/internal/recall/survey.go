@@ -14,7 +14,7 @@ import (
 
 // survey is one pass over the trace, from which the stretches to ask about are chosen.
 type survey struct {
-	service  pb.FrameServiceClient
+	replay.Run
 	random   *rand.Rand
 	turns    []surveyedTurn
 	everSeen map[string]bool // row names
@@ -36,21 +36,21 @@ type surveyedTurn struct {
 // stretch is the turns of one conversation: a keyframe at first, then deltas up to last.
 type stretch struct{ first, last int }
 
-func (s *survey) take(ctx context.Context, trace *traces.Trace, given *pb.Options, patterns replay.Patterns) error {
-	agent, options := replay.NewAgent(s.service, 1), compact.options(given)
+func (s *survey) take(ctx context.Context) error {
+	agent, options := replay.NewAgent(s.Service, 1), compact.options(s.Options)
 	defer agent.Close()
 	options.RefreshAfter = new(uint32(0))
 	var builder kernel.Builder
 	var before map[fact]bool
-	return trace.Each(options, func(request *pb.FrameStreamRequest) error {
+	return s.Trace.Each(options, func(request *pb.FrameStreamRequest) error {
 		// Panes would restate the facts that are asked about, and holds would force keyframes.
 		turn := surveyedTurn{request: &pb.FrameStreamRequest{State: request.GetState(), Options: request.GetOptions()}, changes: map[topic]int{}}
 		frame, frameErr := agent.Frame(ctx, turn.request)
 		root, err := traces.Tree(&builder, turn.request)
 		if err := cmp.Or(frameErr, err); err != nil {
-			return trace.AtTurn(err)
+			return s.Trace.AtTurn(err)
 		}
-		if patterns.Add(request.GetOptions(), frame); !isKeyframe(frame) {
+		if s.Patterns.Add(request.GetOptions(), frame); !isKeyframe(frame) {
 			turn.deltas = s.turns[len(s.turns)-1].deltas + 1
 		}
 		now := readState(root)

@@ -1,4 +1,3 @@
-// Package replay sends turns to a frame service, and reports what came back.
 package replay
 
 import (

@@ -41,7 +41,7 @@ func Run(path string, trace *traces.Trace, options *pb.Options) (count int, comp
 		} else if turn, found := nextTurn(); found {
 			return composer.SameState(turn)
 		}
-		return cmp.Or(traceErr, errors.New("the trace has no turn for it"))
+		return errors.New("the trace has no turn for it")
 	}
 	frames := traces.Values{Path: path}
 	if err := frames.Each(func(line jsontext.Value) error {
@@ -51,7 +51,7 @@ func Run(path string, trace *traces.Trace, options *pb.Options) (count int, comp
 		}
 		return nil
 	}); err != nil || trace.Path == "" {
-		return count, composer.Complete(), err
+		return count, composer.Complete(), cmp.Or(traceErr, err)
 	}
 	if _, found := nextTurn(); found {
 		return count, nil, trace.AtTurn(fmt.Errorf("the frames end after %d, but the trace goes on", count))

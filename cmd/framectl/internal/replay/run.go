@@ -1,3 +1,4 @@
+// Package replay sends turns to a frame service, and reports what came back.
 package replay
 
 import (
@@ -6,7 +7,16 @@ import (
 	"strings"
 
 	pb "github.com/kernelframe/kernelframe/gen/kernelframe/v1"
+	"github.com/kernelframe/kernelframe/traces"
 )
+
+// Run is a trace on its way through a service.
+type Run struct {
+	Service  pb.FrameServiceClient
+	Trace    *traces.Trace
+	Options  *pb.Options
+	Patterns Patterns
+}
 
 // Patterns has how each pattern of a run has fared, by its spelling in a response.
 type Patterns map[string]struct{ matched, lapsed bool }
