@@ -12,7 +12,6 @@ type differ struct {
 	encoding Encoding
 	pending  slab[change] // the changes within the containers being compared
 	changes  slab[change]
-	matches  slab[match] // the rows that the open containers have in common
 	planner  planner
 	lists    int // that the node being compared lies in
 }
@@ -21,7 +20,6 @@ func (d *differ) diffRoot(held, now *notation.Node, encoding Encoding) change {
 	d.encoding = encoding
 	d.pending.reset()
 	d.changes.reset()
-	d.matches.reset()
 	d.planner.reset()
 	root := d.diff(held, now)
 	root.held, root.node = held, now
@@ -54,9 +52,9 @@ func (d *differ) diff(held, now *notation.Node) change {
 			d.diffMember(now, &held.Members[i], &now.Members[i])
 		}
 	default:
-		mark := d.matches.mark()
-		c.steps = d.planner.planNamed(held, now, &d.matches)
-		for _, m := range d.matches.since(mark) {
+		d.planner.findShared(held, now)
+		c.steps = d.planner.planDistinct(held, now)
+		for _, m := range slices.Clone(d.planner.shared) { // the planner is used again within
 			d.diffMember(now, &held.Members[m.held], &now.Members[m.now])
 		}
 	}

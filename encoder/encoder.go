@@ -164,7 +164,7 @@ func (ws *Workspace) draftDelta(changes *change, wake *Wake) (reason Reason, det
 	case reason != NoReason:
 	case ws.draft.Overflowed() || wake.IsCheaper != nil && !wake.IsCheaper(delta, complete):
 		reason = NotSmaller
-	case quotesSecret(delta, complete, wake.Secrets) || editsSecret(changes, complete, wake.Secrets):
+	case len(wake.Secrets) > 0 && (quotesSecret(delta, complete, wake.Secrets) || editsSecret(changes, complete, wake.Secrets)):
 		reason = StructuralChange
 	}
 	if reason != NoReason {

@@ -35,13 +35,6 @@ func (p *planner) reset() {
 	p.members.reset()
 }
 
-// planNamed plans for named rows, and for the members of an object.
-func (p *planner) planNamed(held, now *notation.Node, matches *slab[match]) []step {
-	p.findShared(held, now)
-	matches.items = append(matches.items, p.shared...)
-	return p.planDistinct(held, now)
-}
-
 // planList plans for members without names. It tells them by their whole values, and returns no
 // steps unless they cost less than least.
 func (p *planner) planList(held, now *notation.Node, least int) []step {

@@ -14,9 +14,6 @@ const deltaWords = "KERNEL DELTA unlisted fields unchanged added removed moved r
 // quotesSecret reports whether a delta has a redacted value that the complete kernel does not show. A delta
 // points at things by their old values, and one of those may since have gained a label that hides it.
 func quotesSecret(delta, complete []byte, secrets []string) bool {
-	if len(secrets) == 0 {
-		return false
-	}
 	quoted, inDelta := map[string]bool{}, slices.Sorted(wordsOf(string(delta)))
 	for _, secret := range secrets {
 		if _, found := slices.BinarySearch(inDelta, secret); found {
@@ -34,9 +31,6 @@ func quotesSecret(delta, complete []byte, secrets []string) bool {
 // editsSecret reports whether a text is edited that held a redacted value, which the kernel no longer
 // shows. The edit could quote a part of it.
 func editsSecret(changes *change, complete []byte, secrets []string) bool {
-	if len(secrets) == 0 {
-		return false
-	}
 	var old, now []string
 	var gather func(c *change)
 	gather = func(c *change) {

@@ -72,11 +72,7 @@ type column struct {
 }
 
 func hashOf(values [2]string) uint64 {
-	hash := notation.HashName(0, values[0])
-	if values[1] != "" {
-		hash = notation.HashName(hash, values[1])
-	}
-	return hash
+	return notation.HashName(notation.HashName(0, values[0]), values[1])
 }
 
 func (c *column) hasOnce(values [2]string) bool {

@@ -40,12 +40,12 @@ func (r *Reader) lookUp(root *notation.Node, anchor notation.Anchor) (fact, lack
 			}
 			return present, nil
 		}
-		row := r.find(node, name, depth)
-		if row == nil {
+		position := r.position(node, name, depth)
+		if position < 0 {
 			return nil, node
 		}
 		// A row's id is not among its fields: it is the row's name.
-		id := &notation.Node{Text: notation.ValueOfName(name)}
+		row, id := &node.Members[position], &notation.Node{Text: notation.ValueOfName(name)}
 		switch {
 		case len(rest) == 0:
 		case node.Kind == notation.Rows && len(rest) <= 2 && rest.String() == node.Text:

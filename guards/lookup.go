@@ -61,13 +61,6 @@ func (r *Reader) position(parent *notation.Node, name string, depth int) int {
 	return r.index(parent, depth).Find(&notation.Node{Name: name})
 }
 
-func (r *Reader) find(parent *notation.Node, name string, depth int) *notation.Node {
-	if i := r.position(parent, name, depth); i >= 0 {
-		return &parent.Members[i]
-	}
-	return nil
-}
-
 // mustFind returns a member that the delta means to change. If there is none the frame fails, and
 // the change goes to a throwaway node.
 func (r *Reader) mustFind(parent *notation.Node, name string, depth int) *notation.Node {
