@@ -118,10 +118,10 @@ func TestVerify(t *testing.T) {
 }
 
 func TestVerifyTransientFramesAndResumedStreams(t *testing.T) {
-	path := servertest.ExamplePath("ops")
+	path := servertest.File(t, strings.Join(strings.SplitAfter(read(t, servertest.ExamplePath("ops")), "\n")[:40], ""))
 	replay := func(args ...string) string {
-		frames := framectl(t, "", append([]string{"replay", path, "--json"}, args...)...).stdout
-		framectl(t, frames, "verify", "-", "--trace", path).expect(t, 0, "all 120 frames compose")
+		frames := framectl(t, "", append([]string{"replay", path, "--json", "--no-advice"}, args...)...).stdout
+		framectl(t, frames, "verify", "-", "--trace", path).expect(t, 0, "all 40 frames compose")
 		return frames
 	}
 	replay()

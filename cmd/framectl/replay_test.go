@@ -16,9 +16,9 @@ func TestANamedPolicyIsShownAndPriced(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := framectl(t, string(trace), "replay", "-", "--policy", "checkpointed", "--all")
+	got := framectl(t, string(trace), "replay", "-", "--policy", "checkpointed", "--all", "--no-advice")
 	got.expect(t, 0, "turn 1: keyframe (open)", ": transient delta, ", ": delta, ", "under the policy checkpointed", "\n  auto  ", "\n  checkpointed  ")
-	if long := framectl(t, string(trace), "replay", "-", "--options", `{"policy":"CACHE_POLICY_CHECKPOINTED"}`, "--all"); long != got {
+	if long := framectl(t, string(trace), "replay", "-", "--options", `{"policy":"CACHE_POLICY_CHECKPOINTED"}`, "--all", "--no-advice"); long != got {
 		t.Error("--policy and --options give different runs")
 	}
 	framectl(t, `{"a":1} {"a":2} {"a":3}`, "replay", "-", "--workers", "2", "--policy", "conversation-cached").expect(t, 0, "turn 2: keyframe (open)", "turn 3: keyframe")

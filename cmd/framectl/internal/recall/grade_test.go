@@ -23,9 +23,7 @@ func expect(t *testing.T, report *Report, texts ...string) {
 }
 
 func TestReaders(t *testing.T) {
-	settings := defaults
-	settings.Arms = []Arm{full, fields, compact}
-	quiz := quizOf(t, servertest.ExamplePath("day"), settings)
+	quiz := example(t, "day.requests")
 
 	t.Run("one that invents numbers for foils is flagged", func(t *testing.T) {
 		report := reader{says: func(_ *question, found string) string { return strings.Replace(found, notation.Absent, "7.25", 1) }}.sit(t, quiz)

@@ -10,7 +10,7 @@ import (
 // Each lapse is held against the frames and replies of the prompt itself.
 func TestLapsesAreQuotedFromFramesThatAreGone(t *testing.T) {
 	asked := map[lapseKind]int{}
-	for _, name := range []string{"day", "ops", "coding"} {
+	for _, name := range withLapses {
 		for _, prompt := range example(t, name).Prompts {
 			for _, q := range prompt.questions {
 				if prompt.arm != checkpointed || q.lapse.kind == noLapse {

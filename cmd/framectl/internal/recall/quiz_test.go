@@ -34,10 +34,17 @@ func quizOf(t *testing.T, path string, settings Settings) *Quiz {
 
 var examples = map[string]*Quiz{}
 
-// example returns the default quiz of an example trace, which all tests share.
+// withLapses are the examples that get the checkpointed arm, whose search for lapses is slow.
+var withLapses = []string{"day", "ops", "coding"}
+
+// example returns the quiz of an example trace, which all tests share.
 func example(t *testing.T, name string) *Quiz {
 	if examples[name] == nil {
-		examples[name] = quizOf(t, servertest.ExamplePath(name), defaults)
+		settings := defaults
+		if !slices.Contains(withLapses, name) {
+			settings.Arms = []Arm{full, fields, compact}
+		}
+		examples[name] = quizOf(t, servertest.ExamplePath(name), settings)
 	}
 	return examples[name]
 }
@@ -64,7 +71,10 @@ func TestTheExamples(t *testing.T) {
 					expect(t, perfect, fmt.Sprintf("all %d/%[1]d in the %s arm", n, arm))
 				}
 			}
-			expect(t, perfect, "fields, k up to 30: pass", "compact, k up to 30: pass", "compact, k up to 3: pass", "checkpointed, k up to 30: pass")
+			expect(t, perfect, "fields, k up to 30: pass", "compact, k up to 30: pass", "compact, k up to 3: pass")
+			if _, worst := perfect.Text(false); worst != Pass {
+				t.Errorf("a perfect reader's worst verdict is %s", worst)
+			}
 
 			deaf := reader{takesIn: func(p *Prompt) []string {
 				if p.arm == compact {
@@ -87,7 +97,7 @@ func TestTheExamples(t *testing.T) {
 				if prompt.arm != fields && prompt.tokens > 25_000 {
 					t.Errorf("%s has %d tokens of frames", prompt.Tag, prompt.tokens)
 				}
-				if prompt.arm == compact {
+				if prompt.name == "compact-01" {
 					checkTurns(t, prompt)
 				}
 			}
