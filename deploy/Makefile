@@ -17,13 +17,14 @@ need = @for program in $(1); do command -v $$program >/dev/null || \
 
 .PHONY: test test-long test-kubernetes test-compose load up down prometheus-rule
 
+# The checks mostly wait for scrapes and DNS, so all run at once.
 test: $(ROOT)/bin/ghz ## The quick form of each check
 	$(call need,prometheus promtool haproxy curl openssl)
-	$(GOTEST) $(GOTESTFLAGS) -skip 'Kubernetes|Compose' .
+	$(GOTEST) -parallel 16 $(GOTESTFLAGS) -skip 'Kubernetes|Compose' .
 
-test-long: $(ROOT)/bin/ghz ## Monitoring under load, and failover, at full size
+test-long: $(ROOT)/bin/ghz ## Monitoring under load and failover at full size, and the image's own build
 	$(call need,prometheus haproxy openssl)
-	$(GOTEST) -v -timeout 30m -run 'Monitoring|Failover' . -long
+	$(GOTEST) -v -timeout 30m -run 'Monitoring|Failover|Image' -parallel 1 . -long
 
 test-kubernetes: $(CONDA)/kubernetes ## Dry-run the manifests on a real API server
 	$(call need,openssl)
@@ -51,7 +52,7 @@ prometheus-rule: ## Print the rules as an object for the Prometheus Operator
 	@sed 's/^./  &/' prometheus/rules.yml
 
 $(ROOT)/bin/ghz:
-	GOBIN=$(ROOT)/bin go install $(GHZ)
+	GOBIN=$(ROOT)/bin go install -ldflags='-s -w' $(GHZ)
 
 $(CONDA)/kubernetes: PACKAGES := kubernetes-server kubernetes-client etcd
 $(CONDA)/compose: PACKAGES := docker-compose

@@ -18,6 +18,7 @@ import (
 // This is the Kubernetes base's way of scaling, with no proxy. The resolver stands for a headless
 // Service: like gRPC's DNS resolver, it looks the replicas up only when gRPC asks it to.
 func TestAgeingBringsStreamsToAnAddedReplica(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	ageing := []string{"--max-connection-age=500ms", "--max-stream-age=1s"}
 	var listed atomic.Pointer[resolver.State]

@@ -22,6 +22,7 @@ import (
 )
 
 func TestFailoverBehindHAProxy(t *testing.T) {
+	t.Parallel()
 	f := startFleet(t, 3, "--drain-delay=100ms", "--max-connection-age=5s")
 	crowd := f.startCrowd(f.address, 200)
 	f.awaitFrames(crowd)
@@ -70,6 +71,7 @@ func TestFailoverBehindHAProxy(t *testing.T) {
 }
 
 func TestHAProxyPassesRefusalsAndLargeFrames(t *testing.T) {
+	t.Parallel()
 	f := startFleet(t, 1)
 	for want, try := range map[codes.Code]struct {
 		frames *client.Client
@@ -95,6 +97,7 @@ func TestHAProxyPassesRefusalsAndLargeFrames(t *testing.T) {
 }
 
 func TestHAProxyKeepsStreamsOnAgedConnections(t *testing.T) {
+	t.Parallel()
 	f := startFleet(t, 1, "--max-connection-age=200ms")
 	conversation, messages := f.visitor.Conversation(), []string{}
 	for seq, end := uint64(1), time.Now().Add(2*time.Second); time.Now().Before(end); seq++ {

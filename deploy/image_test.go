@@ -17,29 +17,38 @@ import (
 )
 
 // With no Docker engine, this runs the Dockerfile's build command on the files that .dockerignore lets through.
+// That build shares no cache with any other and takes minutes, so the quick form only plans it, and builds with
+// the usual settings.
 func TestImageHasAStaticServer(t *testing.T) {
-	context := t.TempDir()
+	t.Parallel()
+	context, root := t.TempDir(), os.DirFS("..")
 	for _, allowed := range regexp.MustCompile(`(?m)^!(.+)$`).FindAllStringSubmatch(read(t, "../.dockerignore"), -1) {
-		must(t, fs.WalkDir(os.DirFS(".."), allowed[1], func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && !strings.Contains(path, "/testdata/") {
-				write(t, filepath.Join(context, path), read(t, "../"+path))
-			}
-			return err
-		}))
+		paths, _ := fs.Glob(root, allowed[1])
+		for _, path := range paths {
+			must(t, fs.WalkDir(root, path, func(path string, entry fs.DirEntry, err error) error {
+				if err == nil && !entry.IsDir() && !strings.Contains(path, "/testdata/") {
+					write(t, filepath.Join(context, path), read(t, "../"+path))
+				}
+				return err
+			}))
+		}
 	}
 	dockerfile := read(t, "Dockerfile")
-	compile := command(t, "sh", "-c", regexp.MustCompile(`RUN (.*go build.*)`).FindStringSubmatch(dockerfile)[1])
-	compile.Dir, compile.Env = context, append(os.Environ(), "VERSION=v9.9.9", "TARGETOS=linux", "TARGETARCH="+runtime.GOARCH)
-	output(t, compile)
-
+	build := regexp.MustCompile(`RUN (.*go build.*)`).FindStringSubmatch(dockerfile)[1]
 	program := filepath.Join(context, regexp.MustCompile(`COPY --from=build /src/(\S+)`).FindStringSubmatch(dockerfile)[1])
-	binary, err := elf.Open(program)
-	must(t, err)
-	defer func() { _ = binary.Close() }()
-	for _, segment := range binary.Progs {
-		if segment.Type == elf.PT_INTERP || segment.Type == elf.PT_DYNAMIC {
-			t.Errorf("the server is not static: it has %s", segment.Type)
+	run := func(script string) string {
+		compile := command(t, "sh", "-c", script)
+		compile.Dir, compile.Env = context, append(os.Environ(), "VERSION=v9.9.9", "TARGETOS=linux", "TARGETARCH="+runtime.GOARCH)
+		return output(t, compile)
+	}
+	if *long {
+		run(build)
+		expectStatic(t, program)
+	} else {
+		if plan := run(strings.Replace(build, "go build", "go build -n", 1) + " 2>&1"); strings.Contains(plan, "packagefile runtime/cgo=") {
+			t.Error("the server would be linked with cgo")
 		}
+		run(strings.NewReplacer("CGO_ENABLED=0", "", "-trimpath", "").Replace(build))
 	}
 	if version := output(t, command(t, program, "--version")); !strings.Contains(version, "v9.9.9") {
 		t.Errorf("the version is %s", version)
@@ -52,6 +61,17 @@ func TestImageHasAStaticServer(t *testing.T) {
 	for _, variable := range regexp.MustCompile(`KERNELFRAME_\w+`).FindAllString(dockerfile, -1) {
 		if !strings.Contains(help, "$"+variable+")") {
 			t.Errorf("the server does not read %s", variable)
+		}
+	}
+}
+
+func expectStatic(t *testing.T, program string) {
+	binary, err := elf.Open(program)
+	must(t, err)
+	defer func() { _ = binary.Close() }()
+	for _, segment := range binary.Progs {
+		if segment.Type == elf.PT_INTERP || segment.Type == elf.PT_DYNAMIC {
+			t.Errorf("the server is not static: it has %s", segment.Type)
 		}
 	}
 }

@@ -9,7 +9,8 @@ import (
 )
 
 func TestLoadChecksWhatTheServerMade(t *testing.T) {
-	program, server := build(t, "./load"), build(t, "../cmd/frame-server")
+	t.Parallel()
+	program, server := built("load"), built("frame-server")
 	trace := func(text string) string {
 		return "--trace=" + write(t, filepath.Join(t.TempDir(), "trace.jsonl"), text)
 	}

@@ -26,6 +26,7 @@ import (
 )
 
 func TestMonitoringQueriesHaveDataUnderLoad(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	mock := mockprovider.Start()
 	defer mock.Close()
@@ -34,7 +35,7 @@ func TestMonitoringQueriesHaveDataUnderLoad(t *testing.T) {
 	eventually(t, "the first scrape", func() error { return prometheus.hasData("up == 1") })
 
 	// Paced, so that scrapes see streams while they are open.
-	t.Log(output(t, command(t, build(t, "./load"), "--ghz=../bin/ghz", "--trace=../examples/traces/day.jsonl", "--interval=10ms",
+	t.Log(output(t, command(t, built("load"), "--ghz=../bin/ghz", "--trace=../examples/traces/day.jsonl", "--interval=10ms",
 		"--streams="+strconv.Itoa(size(50, 5000)), "--concurrency="+strconv.Itoa(size(25, 200)),
 		"--addr", server.GRPC, "--metrics", server.Metrics, "--ca", site.secret("ca.crt"), "--token-file", site.secret("token"))))
 
@@ -84,6 +85,7 @@ func TestMonitoringQueriesHaveDataUnderLoad(t *testing.T) {
 }
 
 func TestAWastefulCallerIsNamedThoughMostFramesAreDeltas(t *testing.T) {
+	t.Parallel()
 	tokens := map[string]string{"careful": strings.Repeat("a", 32), "dropping": strings.Repeat("b", 32), "single": strings.Repeat("c", 32)}
 	file := ""
 	for name, token := range tokens {
@@ -118,6 +120,7 @@ func TestAWastefulCallerIsNamedThoughMostFramesAreDeltas(t *testing.T) {
 }
 
 func TestALossRaisesAnAlert(t *testing.T) {
+	t.Parallel()
 	server := servertest.Start(t, service.Config{})
 	prometheus := startPrometheus(t, server.MetricsAddr, "for: 15m", "for: 1s")
 	frames, err := client.New(server.Addr)
@@ -154,6 +157,7 @@ func converse(t *testing.T, p prometheus, frames *client.Client, options ...clie
 }
 
 func TestRules(t *testing.T) {
+	t.Parallel()
 	output(t, command(t, "promtool", "check", "config", "prometheus/prometheus.yml"))
 	output(t, command(t, "promtool", "test", "rules", "prometheus/rules_test.yml"))
 

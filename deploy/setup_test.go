@@ -112,12 +112,22 @@ func freeAddress(t *testing.T) string {
 	return listener.Addr().String()
 }
 
-func build(t *testing.T, pkg string) string {
-	t.Helper()
-	program := filepath.Join(t.TempDir(), filepath.Base(pkg))
-	output(t, command(t, "go", "build", "-o", program, pkg))
-	return program
+// programs is the folder that has frame-server and load.
+var programs string
+
+func TestMain(m *testing.M) {
+	var err error
+	if programs, err = os.MkdirTemp("", "deploy"); err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(programs) }()
+	if said, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", programs, "../cmd/frame-server", "./load").CombinedOutput(); err != nil {
+		panic(string(said))
+	}
+	m.Run()
 }
+
+func built(name string) string { return filepath.Join(programs, name) }
 
 // site is a built server, and the secrets that make-secrets.sh writes for it.
 type site struct {
@@ -127,7 +137,7 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	t.Helper()
-	return &site{t, build(t, "../cmd/frame-server"), makeSecrets(t)}
+	return &site{t, built("frame-server"), makeSecrets(t)}
 }
 
 func makeSecrets(t *testing.T) string {

@@ -27,20 +27,23 @@ type fault struct {
 	causes  []string // each of which the server must give
 }
 
+// scaled gives the quick form a tenth of each size, as its server has a tenth of each limit.
+func scaled(size int) int { return size / quickOrLong(10, 1) }
+
 func faults(day *pb.FrameStreamRequest) []fault {
 	json := servertest.JSON
 	// Structs in a list are the typed request that decodes to the most, and this one is within the limits.
 	member := servertest.Field(servertest.Field(append(servertest.Field([]byte("k"), 1), servertest.Field(nil, 2)...), 5, 1), 1)
-	entry := append(servertest.Field([]byte("l"), 1), servertest.Field(bytes.Repeat(member, 240_000), 2, 6)...)
+	entry := append(servertest.Field([]byte("l"), 1), servertest.Field(bytes.Repeat(member, scaled(240_000)), 2, 6)...)
 	structs := servertest.Encoded(servertest.Field(entry, 1, 1, 15, 1))
 	return []fault{
-		{"oversized", 4, send(json(servertest.Long(5 * mib))), []string{"request_size"}},
-		{"over-deep", 4, send(json(strings.Repeat("[", 4_000_000))), []string{"nesting"}},
-		{"over-wide", 8, send(json(servertest.Wide(2_000_000)), servertest.EmptyRows(2_000_000)), []string{"cells"}},
-		{"largest kernels, kept", 8, send(json(servertest.Wide(500_000)), structs), []string{"memory"}},
-		{"half-sent", 200, sendHalf(json(servertest.Long(4_000_000))), []string{"memory", "slow_request"}},
-		{"stalled on large frames", 8, neverRead(json(`{"a":1}`), strings.Repeat("\n", mib)), []string{"slow_reader"}},
-		{"stalled on small frames", quickOrLong(8, 100), neverRead(day, strings.Repeat("news\n", 200)), []string{"slow_reader"}},
+		{"oversized", 4, send(json(servertest.Long(scaled(5 * mib)))), []string{"request_size"}},
+		{"over-deep", 4, send(json(strings.Repeat("[", scaled(4_000_000)))), []string{"nesting"}},
+		{"over-wide", 8, send(json(servertest.Wide(scaled(2_000_000))), servertest.EmptyRows(scaled(2_000_000))), []string{"cells"}},
+		{"largest kernels, kept", 8, send(json(servertest.Wide(scaled(500_000))), structs), []string{"memory"}},
+		{"half-sent", 200, sendHalf(json(servertest.Long(scaled(4_000_000)))), []string{"memory", "slow_request"}},
+		{"stalled on large frames", quickOrLong(2, 8), neverRead(json(`{"a":1}`), strings.Repeat("\n", scaled(mib))), []string{"slow_reader"}},
+		{"stalled on small frames", quickOrLong(1, 100), neverRead(day, strings.Repeat("news\n", 200)), []string{"slow_reader"}},
 		{"flood of streams", 50, send(day), []string{"streams"}},
 	}
 }
@@ -54,7 +57,7 @@ func send(requests ...*pb.FrameStreamRequest) func(context.Context, *servertest.
 				_, err = stream.Try(request)
 			}
 			if err != nil {
-				time.Sleep(20 * time.Millisecond) // so that refused clients do not take all of the CPU
+				time.Sleep(quickOrLong(200*time.Millisecond, 20*time.Millisecond)) // so that refused clients do not take all of the CPU
 			}
 		}
 	}
@@ -78,7 +81,7 @@ func sendHalf(request *pb.FrameStreamRequest) func(context.Context, *servertest.
 	return func(ctx context.Context, client *servertest.Client) {
 		frozen := client.Dial(grpc.WithContextDialer(func(_ context.Context, addr string) (net.Conn, error) {
 			conn, err := net.Dial("tcp", addr)
-			return &lossyConn{conn, 3_900_000}, err
+			return &lossyConn{conn, scaled(3_900_000)}, err
 		}))
 		send(request)(ctx, frozen)
 		_ = frozen.Conn.Close()
@@ -140,14 +143,16 @@ func behave(ctx context.Context, stream *servertest.Stream, wakes []*pb.FrameStr
 		if err != nil {
 			return frames, fmt.Errorf("frame %d: %w", frames+1, err)
 		}
-		time.Sleep(5 * time.Millisecond)
+		time.Sleep(quickOrLong(50*time.Millisecond, 5*time.Millisecond))
 	}
 	return frames, nil
 }
 
 func TestAbuseIsRefusedWithin1GiB(t *testing.T) {
 	// The long run has every default. The quick one is sooner to give up on clients, and to be full of them.
-	server := binary.Start(t, quickOrLong([]string{"--send-timeout=3s", "--max-streams=5000"}, nil)...)
+	server := binary.Start(t, quickOrLong([]string{
+		"--send-timeout=2s", "--max-streams=500", "--max-memory-bytes=70MiB", "--max-request-bytes=410KiB", "--max-cells=50000",
+	}, nil)...)
 	wakes, stream := servertest.Example(t, "day"), server.Open(t)
 	ctx, stop := context.WithCancel(t.Context())
 	var behaved sync.WaitGroup
@@ -170,7 +175,7 @@ func TestAbuseIsRefusedWithin1GiB(t *testing.T) {
 		inflict(t, server, quickOrLong(0, 10*time.Second), f.causes, f)
 		report(f.name)
 	}
-	inflict(t, server, quickOrLong(3*time.Second, time.Minute), []string{"memory"}, all...)
+	inflict(t, server, quickOrLong(0, time.Minute), []string{"memory"}, all...)
 	report("all at once")
 
 	_, page := server.Get("/metrics")
@@ -179,8 +184,8 @@ func TestAbuseIsRefusedWithin1GiB(t *testing.T) {
 			t.Log(strings.TrimSpace(line))
 		}
 	}
-	if peakResident(t, server) > 1024*mib {
-		t.Error("the peak is over 1 GiB")
+	if most := quickOrLong[float64](70*9/8+128, 1024); peakResident(t, server) > most*mib {
+		t.Errorf("the peak is over %v MiB", most)
 	}
 	if failures := server.Rejections("internal"); failures > 0 {
 		t.Errorf("%d streams ended with INTERNAL", failures)

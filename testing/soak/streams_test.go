@@ -14,9 +14,9 @@ import (
 )
 
 func TestTenThousandStreamsFitIn64KiBEach(t *testing.T) {
-	const connections, perConnection = 100, 100
-	const streams = connections * perConnection
-	wakes := quickOrLong(3, 50)
+	const perConnection = 100
+	connections, wakes := quickOrLong(20, 100), quickOrLong(3, 50)
+	streams := float64(connections * perConnection)
 	for _, trace := range quickOrLong([]string{"day"}, []string{"day", "day.requests"}) {
 		t.Run(trace, func(t *testing.T) {
 			server := binary.Start(t)
@@ -41,10 +41,11 @@ func TestTenThousandStreamsFitIn64KiBEach(t *testing.T) {
 			}
 			server.Await("kernelframe_streams_active", streams)
 			peak := peakResident(t, server)
-			t.Logf("%d streams, %d wakes each: resident %.0f MiB before, %.0f MiB at the peak", streams, wakes, before/mib, peak/mib)
+			t.Logf("%.0f streams, %d wakes each: resident %.0f MiB before, %.0f MiB at the peak", streams, wakes, before/mib, peak/mib)
 			t.Logf("for each stream: %.1f KiB more, %.1f KiB of the whole, %.1f KiB charged, %.1f KiB of stack", (peak-before)/streams/kib, peak/streams/kib,
 				server.Metric("kernelframe_memory_held_bytes")/streams/kib, server.Metric("go_memstats_stack_inuse_bytes")/streams/kib)
-			if peak/streams > 64*kib {
+			// The quick form has too few streams to pay for the empty server too.
+			if quickOrLong(peak-before, peak)/streams > 64*kib {
 				t.Error("that is over 64 KiB")
 			}
 		})
@@ -68,13 +69,13 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 
 	var frames, streams atomic.Int64
 	var group errgroup.Group
-	for worker := range uint64(100) {
+	for worker := range quickOrLong[uint64](20, 100) {
 		group.Go(func() (err error) {
 			random := rand.New(rand.NewPCG(1, worker))
-			for frames.Load() < quickOrLong[int64](20_000, 1_000_000) && err == nil {
+			for frames.Load() < quickOrLong[int64](2_000, 1_000_000) && err == nil {
 				client := server.Dial()
 				for i := 0; i < 10 && err == nil; i++ {
-					wakes := random.IntN(quickOrLong(10, 60))
+					wakes := random.IntN(quickOrLong(4, 60))
 					err = converse(t.Context(), client, script, wakes, random)
 					frames.Add(int64(wakes))
 					streams.Add(1)
@@ -93,8 +94,8 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 		frames.Load(), streams.Load(), heapBefore/mib, heap/mib, goroutinesBefore, goroutines)
 	// Go never frees its records of goroutines, and maps do not shrink. Both follow the most streams
 	// that were open at once, not how many came and went.
-	if heap > heapBefore+2*mib {
-		t.Error("the heap has grown by over 2 MiB")
+	if heap > heapBefore+quickOrLong[float64](1, 2)*mib {
+		t.Error("the heap has grown")
 	}
 }
 
