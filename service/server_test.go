@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"context"
+	"flag"
 	"net/http"
 	"strings"
 	"testing"
@@ -15,6 +16,12 @@ import (
 	"github.com/kernelframe/kernelframe/service"
 	"github.com/kernelframe/kernelframe/testing/servertest"
 )
+
+// The parallel tests wait for timeouts, so they need no core each.
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "32")
+	m.Run()
+}
 
 func TestADroppedStreamLeavesNothingBehind(t *testing.T) {
 	server, wake := servertest.Start(t, service.Config{}), servertest.Example(t, "fund")[0]

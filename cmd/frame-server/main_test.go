@@ -145,7 +145,7 @@ func TestTheDrainDelayIsUnreadyButServes(t *testing.T) {
 
 func TestSIGTERMExitsInTimeDespiteStalledClients(t *testing.T) {
 	t.Parallel()
-	server := binary.Start(t, "--drain-timeout=3s", "--send-timeout=1h")
+	server := binary.Start(t, "--drain-timeout=2s", "--send-timeout=1h")
 	quiet := server.Open(t)
 	quiet.Frame(tiny)
 	_ = server.Dial(servertest.SmallWindows()).Open(t).Send(servertest.JSON(servertest.Long(1 << 20)))

@@ -140,7 +140,8 @@ func writtenByLifetime(bill Bill) object {
 func writeAnthropic(w http.ResponseWriter, r *request, a answer) {
 	content := []object{}
 	for _, b := range a.blocks {
-		content = append(content, anthropicPart(b))
+		part, _, _ := anthropicPart(b)
+		content = append(content, part)
 	}
 	stop := object{"stop_reason": "end_turn", "stop_sequence": nil}
 	if a.paused {
@@ -168,8 +169,8 @@ func writeAnthropic(w http.ResponseWriter, r *request, a answer) {
 	}
 	writeEvent(w, "message_start", object{"message": with(head, object{"usage": with(usage, object{"output_tokens": 0})})})
 	for i, b := range a.blocks {
-		blank, deltas := anthropicDeltas(b)
-		writeEvent(w, "content_block_start", object{"index": i, "content_block": with(content[i], blank)})
+		part, blank, deltas := anthropicPart(b)
+		writeEvent(w, "content_block_start", object{"index": i, "content_block": with(part, blank)})
 		for _, delta := range deltas {
 			writeEvent(w, "content_block_delta", object{"index": i, "delta": delta})
 		}
@@ -180,36 +181,22 @@ func writeAnthropic(w http.ResponseWriter, r *request, a answer) {
 	writeEvent(w, "message_stop", object{})
 }
 
-func anthropicPart(b block) object {
+// anthropicPart returns a block, the members that it starts without when it is streamed, and the deltas that fill them in.
+func anthropicPart(b block) (part, blank object, deltas []object) {
 	switch b.kind {
 	case reasoning:
-		return object{"type": "thinking", "thinking": b.text, "signature": b.signature}
-	case toolCall:
-		return object{"type": "tool_use", "id": b.id, "name": b.name, "input": json.RawMessage(b.text)}
-	case serverCall:
-		return object{"type": "server_tool_use", "id": b.id, "name": b.name, "input": json.RawMessage(b.text)}
+		return object{"type": "thinking", "thinking": b.text, "signature": b.signature}, object{"thinking": "", "signature": ""},
+			[]object{{"type": "thinking_delta", "thinking": b.text}, {"type": "signature_delta", "signature": b.signature}}
+	case toolCall, serverCall:
+		name := map[kind]string{toolCall: "tool_use", serverCall: "server_tool_use"}[b.kind]
+		return object{"type": name, "id": b.id, "name": b.name, "input": json.RawMessage(b.text)}, object{"input": object{}},
+			[]object{{"type": "input_json_delta", "partial_json": b.text}}
 	case serverResult:
 		return object{"type": "web_search_tool_result", "tool_use_id": b.id, "content": []object{
 			{"type": "web_search_result", "url": "https://example.com/", "title": "News", "encrypted_content": "bmV3cw==", "page_age": nil},
-		}}
+		}}, nil, nil
 	case compaction:
-		return object{"type": "compaction", "content": b.text}
+		return object{"type": "compaction", "content": b.text}, object{"content": nil}, []object{{"type": "compaction_delta", "content": b.text}}
 	}
-	return object{"type": "text", "text": b.text}
-}
-
-// anthropicDeltas returns the members that a streamed block starts without, and the deltas that fill them in.
-func anthropicDeltas(b block) (blank object, deltas []object) {
-	switch b.kind {
-	case text:
-		return object{"text": ""}, []object{{"type": "text_delta", "text": b.text}}
-	case reasoning:
-		return object{"thinking": "", "signature": ""},
-			[]object{{"type": "thinking_delta", "thinking": b.text}, {"type": "signature_delta", "signature": b.signature}}
-	case toolCall, serverCall:
-		return object{"input": object{}}, []object{{"type": "input_json_delta", "partial_json": b.text}}
-	case compaction:
-		return object{"content": nil}, []object{{"type": "compaction_delta", "content": b.text}}
-	}
-	return nil, nil
+	return object{"type": "text", "text": b.text}, object{"text": ""}, []object{{"type": "text_delta", "text": b.text}}
 }

@@ -60,9 +60,8 @@ type composer struct {
 }
 
 type composed struct {
-	frame          string
-	held           guards.Copy
-	kernel, digest string // only if it was the last
+	frame string
+	held  guards.Copy
 }
 
 // compose fills in the kernel that the entry's frames give, from the last keyframe on.
@@ -81,7 +80,7 @@ func (c *composer) compose(e *Entry) {
 		c.steps = c.steps[:i]
 		next := composed{frame: frame}
 		if i > 0 {
-			c.steps[i-1].kernel, next.held = "", c.steps[i-1].held
+			next.held = c.steps[i-1].held
 		}
 		if err := c.reader.Read(&next.held, strings.TrimSuffix(frame, "\n")+"\n"); err != nil {
 			e.KernelError = err.Error()
@@ -89,14 +88,9 @@ func (c *composer) compose(e *Entry) {
 		}
 		c.steps = append(c.steps, next)
 	}
-	if len(frames) == 0 {
-		return
-	}
-	last := &c.steps[len(frames)-1]
-	if last.kernel == "" {
+	if len(frames) > 0 {
 		writer := notation.Writer{Limit: math.MaxInt32}
-		writer.Keyframe(last.held.Kernel())
-		last.kernel, last.digest = string(writer.Buf), fmt.Sprintf("%x", sha256.Sum256(writer.Buf))
+		writer.Keyframe(c.steps[len(frames)-1].held.Kernel())
+		e.Kernel, e.Digest = string(writer.Buf), fmt.Sprintf("%x", sha256.Sum256(writer.Buf))
 	}
-	e.Kernel, e.Digest = last.kernel, last.digest
 }

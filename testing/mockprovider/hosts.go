@@ -73,7 +73,7 @@ func spelledReasoning(r *request, b block) object {
 		}
 		return object{"reasoning": b.text, "reasoning_details": []object{detail}}
 	case r.traits.claude:
-		return object{"reasoning_content": b.text, "thinking_blocks": []object{anthropicPart(b)}}
+		return object{"reasoning_content": b.text, "thinking_blocks": []object{{"type": "thinking", "thinking": b.text, "signature": b.signature}}}
 	case r.traits.host == Ollama:
 		return object{"reasoning": b.text}
 	}

@@ -3,7 +3,7 @@
 package mockprovider
 
 import (
-	"bytes"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -87,13 +87,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 		http.Error(w, "the mock provider does not serve "+in.URL.Path, http.StatusNotFound)
 		return
 	}
-	var buffer bytes.Buffer
-	buffer.Grow(int(min(max(in.ContentLength, 0), 64<<20)) + bytes.MinRead)
-	if _, err := buffer.ReadFrom(in.Body); err != nil {
+	body, err := io.ReadAll(in.Body)
+	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	body := buffer.Bytes()
 	switch session, endpoint := s.Session(match[1]), match[2]; {
 	case endpoint == "mock/log":
 		writeJSON(w, http.StatusOK, session.Log())

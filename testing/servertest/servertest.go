@@ -90,8 +90,8 @@ const patience = time.Minute
 // Eventually waits until something holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for start := time.Now(); !holds(); time.Sleep(min(5*time.Millisecond+time.Since(start)/2, 200*time.Millisecond)) {
+		if time.Since(start) > patience {
 			t.Fatalf("never true: %s", what)
 		}
 	}

@@ -23,9 +23,9 @@ import (
 func repeat(member string, count, wake int) string {
 	members := make([]string, count)
 	for i := range members {
-		members[i] = strings.NewReplacer("#", fmt.Sprint(i), "@", fmt.Sprint(wake)).Replace(member)
+		members[i] = strings.ReplaceAll(member, "#", fmt.Sprint(i))
 	}
-	return strings.Join(members, ",")
+	return strings.ReplaceAll(strings.Join(members, ","), "@", fmt.Sprint(wake))
 }
 
 // atTheEnd measures the heap when a session last looks at its context, with the whole frame in hand.
