@@ -99,7 +99,7 @@ func takeState(body *prompt.Body, fields [][]byte) (_ *carried, err error) {
 	return found[0], nil
 }
 
-var attribute = regexp.MustCompile(`^\s+(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)')`)
+var attribute = regexp.MustCompile(`^\s+(thread|options|placing)\s*=\s*(?:"([^"]*)"|'([^']*)')`)
 
 // readTag takes the text after a tag's name, and returns what follows its end. Prose that only names the tag gives none.
 func readTag(text string) (tag *carried, rest string, err error) {
@@ -108,22 +108,15 @@ func readTag(text string) (tag *carried, rest string, err error) {
 	if after = strings.TrimLeft(after, space); after == text || isBare && !strings.HasPrefix(after, "{") && !strings.HasPrefix(after, "[") {
 		return nil, "", nil
 	}
-	tag = &carried{}
-	for seen := map[string]bool{}; !strings.HasPrefix(strings.TrimLeft(text, space), ">"); {
+	values := map[string]string{}
+	for !strings.HasPrefix(strings.TrimLeft(text, space), ">") {
 		match := attribute.FindStringSubmatch(text)
-		if match == nil || seen[match[1]] || match[1] != "thread" && match[1] != "options" && match[1] != "placing" {
+		if match == nil || values[match[1]] != "" {
 			return nil, "", invalid("the <%s> tag takes thread, options and placing, each once and in quotes", tagName)
 		}
-		switch value := match[2] + match[3]; match[1] {
-		case "thread":
-			tag.Thread = value
-		case "options":
-			tag.Options = jsontext.Value(value)
-		default:
-			tag.Placing = jsontext.Value(value)
-		}
-		seen[match[1]], text = true, text[len(match[0]):]
+		values[match[1]], text = match[2]+match[3], text[len(match[0]):]
 	}
+	tag = &carried{Thread: values["thread"], given: given{Options: []byte(values["options"]), Placing: []byte(values["placing"])}}
 	// The JSON says where it ends, so a string in the state cannot close the tag.
 	_, text, _ = strings.Cut(text, ">")
 	decoder := jsontext.NewDecoder(bytes.NewBufferString(text), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))

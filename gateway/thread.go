@@ -25,11 +25,11 @@ const memoryLead = "memory "
 type record struct {
 	Version int `json:"v"`
 
-	ID       uint64       `json:"id,string,omitzero"`
-	Parent   uint64       `json:"parent,string,omitzero"`
-	Messages uint64       `json:"messages,string,omitzero"` // the hash chain of the caller's messages
-	Keep     []storedEdit `json:"keep,omitempty"`
-	Lost     []int        `json:"lost,omitempty"` // messages since the parent, whose thinking had lost its frames
+	ID       uint64        `json:"id,string,omitzero"`
+	Parent   uint64        `json:"parent,string,omitzero"`
+	Messages uint64        `json:"messages,string,omitzero"` // the hash chain of the caller's messages
+	Keep     []prompt.Edit `json:"keep,omitempty"`
+	Lost     []int         `json:"lost,omitempty"` // messages since the parent, whose thinking had lost its frames
 
 	Answers   uint64 `json:"answers,string,omitzero"` // the turn that gave the thinking with this signature
 	Signature uint64 `json:"signature,string,omitzero"`
@@ -37,14 +37,7 @@ type record struct {
 	At int64 `json:"at,string"` // in nanoseconds. It is last, so that no two lines end alike
 
 	parent    *record
-	keep      []prompt.Edit
 	keptBytes int
-}
-
-type storedEdit struct {
-	Operation prompt.Operation `json:"op"`
-	Path      []string         `json:"path"`
-	Value     jsontext.Value   `json:"value,omitzero"`
 }
 
 // appendLine starts a new line first, in case the last write was torn.
@@ -113,7 +106,7 @@ func (t *thread) add(r *record) {
 		return
 	}
 	for _, edit := range r.Keep {
-		r.keep, r.keptBytes = append(r.keep, prompt.Edit{Operation: edit.Operation, Path: edit.Path, Value: edit.Value}), r.keptBytes+len(edit.Value)+32
+		r.keptBytes += len(edit.Value) + 32
 	}
 	t.turns[r.ID], t.byMessages[r.Messages], t.order = r, append(t.byMessages[r.Messages], r), append(t.order, r)
 	t.recordBytes += r.bytes()

@@ -44,7 +44,7 @@ func (x *relay) takeTurn(r *http.Request, body *prompt.Body, state *carried, siz
 	path := t.pathTo(next.Parent)
 	var lost []int
 	for _, earlier := range path {
-		if err := body.Restore(earlier.keep); err != nil {
+		if err := body.Restore(earlier.Keep); err != nil {
 			return err
 		}
 		lost, size = append(lost, earlier.Lost...), size+earlier.keptBytes
@@ -71,10 +71,7 @@ func (x *relay) takeTurn(r *http.Request, body *prompt.Body, state *carried, siz
 		return err
 	}
 	if !t.Memory.Quote.IsUnseen { // or else the provider keeps the frame, which means nothing without those before it
-		next.ID = rand.Uint64() | 1
-		for _, edit := range turn.Keep {
-			next.Keep = append(next.Keep, storedEdit{edit.Operation, edit.Path, edit.Value})
-		}
+		next.ID, next.Keep = rand.Uint64()|1, turn.Keep
 	}
 	if err := x.storeError(t.save(ctx, x.store, next, path, now, x.config.TTL)); err != nil {
 		return err

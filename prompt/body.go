@@ -9,7 +9,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Body is a provider's request as a proxy gets it. It is split once, and whatever is not edited stays byte for byte.
@@ -20,111 +19,40 @@ type Body struct {
 	given         []*node // the caller's messages
 }
 
-// ParseBody shares text's memory.
+// ParseBody shares text's memory. Where a provider takes one message or none in place of a list, it makes the list.
 func ParseBody(provider Provider, text []byte) (*Body, error) {
-	text = bytes.TrimSpace(bytes.TrimPrefix(text, byteOrderMark))
-	b := &Body{provider: provider, root: &node{}}
-	if !bytes.HasPrefix(text, []byte("{")) || b.root.split(text, provider.History()) != len(text) {
-		return nil, refuse("the request must be one JSON object, with at most %d messages", MaxMessages)
+	b, err := splitBody(provider, text)
+	if err != nil {
+		return nil, err
 	}
-	b.history, _ = b.root.child(provider.History(), true)
-	if given := b.history.text; provider == OpenAIResponses && given[0] == '"' {
-		b.history.split(slices.Concat([]byte(`[{"role":"user","content":`), given, []byte("}]")), "")
-	} else if provider == OpenAIResponses && string(given) == "{}" {
-		b.history.split([]byte("[]"), "")
-	} else if given[0] != '[' {
-		return nil, refuse("the request's %q must be a list", provider.History())
+	b.history, _ = b.root.child(provider.History(), true) // one that is missing or null is made as {}
+	switch given := b.history.text; {
+	case provider == OpenAIResponses && given[0] == '"':
+		b.history.text = slices.Concat([]byte(`[{"role":"user","content":`), given, []byte("}]"))
+	case provider == OpenAIResponses && string(given) == "{}":
+		b.history.text = []byte("[]")
+	case given[0] != '[':
+		return nil, errNoList(provider)
 	}
 	return b, nil
 }
 
-// split opens the object or list that text starts with, and its member called also. It returns its length, or else -1.
-func (n *node) split(text []byte, also string) int {
-	n.before, n.isOpen = nil, true
-	skipSpace := func(at int) int {
-		for at < len(text) && (text[at] == ' ' || text[at] == '\n' || text[at] == '\r' || text[at] == '\t') {
-			at++
-		}
-		return at
+// splitBody leaves the history nil if the request has none.
+func splitBody(provider Provider, text []byte) (*Body, error) {
+	text = trim(text)
+	b := &Body{provider: provider, root: &node{}}
+	if !bytes.HasPrefix(text, []byte("{")) || b.root.split(text, provider.History()) != len(text) {
+		return nil, refuse("the request must be one JSON object, with at most %d messages", MaxMessages)
 	}
-	next := func(at int, want byte) bool { return at < len(text) && text[at] == want }
-	at, closer := skipSpace(1), text[0]+2
-	var spare []node
-	for more := !next(at, closer); more; spare = spare[1:] {
-		if len(spare) == 0 {
-			spare = make([]node, min(3+len(n.before), 128))
-		}
-		inner, length := &spare[0], lengthOfValue(text[at:])
-		if text[0] == '{' {
-			name, err := jsontext.AppendUnquote(make([]byte, 0, 64), text[at:at+max(length, 0)])
-			if inner.name = string(name); err != nil || !next(skipSpace(at+length), ':') {
-				return -1
-			}
-			if at = skipSpace(skipSpace(at+length) + 1); also != "" && inner.name == also && next(at, '[') {
-				length = inner.split(text[at:], "")
-			} else {
-				length = lengthOfValue(text[at:])
-			}
-		}
-		if length <= 0 || len(n.before) == MaxMessages {
-			return -1
-		}
-		inner.text, n.before, at = text[at:at+length], append(n.before, inner), skipSpace(at+length)
-		if more = next(at, ','); more {
-			at = skipSpace(at + 1)
-		}
-	}
-	if !next(at, closer) {
-		return -1
-	}
-	n.text = text[:at+1]
-	return at + 1
+	b.history, _ = b.root.child(provider.History(), false)
+	return b, nil
 }
 
-// lengthOfValue finds where a JSON value ends, several times as fast as a decoder that checks it.
-func lengthOfValue(text []byte) int {
-	depth := 0
-	for at := 0; at < len(text); at++ {
-		switch text[at] {
-		case '"':
-			for slashes := 1; slashes%2 == 1; {
-				further := bytes.IndexByte(text[at+1:], '"')
-				if further < 0 {
-					return -1
-				}
-				for at, slashes = at+1+further, 0; text[at-1-slashes] == '\\'; {
-					slashes++
-				}
-			}
-		case '{', '[':
-			depth++
-		case '}', ']':
-			if depth--; depth < 0 {
-				return at
-			}
-		case ',', ' ', '\t', '\r', '\n':
-			if depth == 0 {
-				return at
-			}
-		default:
-			continue
-		}
-		if depth == 0 {
-			return at + 1
-		}
-	}
-	return -1
-}
+func trim(text []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))) }
 
-// members returns none for a value that is not a sound object or list.
-func (n *node) members() []*node {
-	_ = n.open()
-	n.moveTo(len(n.before) + len(n.after))
-	return n.before
+func errNoList(provider Provider) error {
+	return refuse("the request's %q must be a list, where frames can be kept", provider.History())
 }
-
-// filter takes out each member that isGone is true for.
-func (n *node) filter(isGone func(*node) bool) { n.before = slices.DeleteFunc(n.members(), isGone) }
 
 // Take removes a top-level field, and returns each value that it had.
 func (b *Body) Take(name string) (values [][]byte) {
@@ -223,9 +151,9 @@ func (b *Body) Restore(keep []Edit) error {
 
 // Settings returns the request without its messages.
 func (b *Body) Settings() []byte {
-	rest := node{text: b.root.text, isOpen: true, before: slices.Clone(b.root.members())}
+	rest := node{text: []byte("{}"), isOpen: true, before: slices.Clone(b.root.members())}
 	rest.filter(func(n *node) bool { return n.name == b.provider.History() })
-	return rest.appendTo(make([]byte, 0, max(0, len(b.root.text)-len(b.history.text))))
+	return rest.appendTo(nil)
 }
 
 // Finish makes a turn's edits, and appends the request to send to buffer.

@@ -1,20 +1,19 @@
 package prompt
 
 import (
-	"bytes"
 	"slices"
-	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Edit is one change to a JSON value. A step of its path is an index where it goes into a list, and otherwise a key.
+// The gateway stores edits as JSON, so that form may not change.
 type Edit struct {
-	Operation Operation
-	Path      []string
-	Value     jsontext.Value
-	Purpose   Purpose
+	Operation Operation      `json:"op"`
+	Path      []string       `json:"path"`
+	Value     jsontext.Value `json:"value,omitzero"`
+	Purpose   Purpose        `json:"-"`
 }
 
 // Operation is what an edit does. The values are those of the API.
@@ -55,95 +54,16 @@ func encode(value any) jsontext.Value {
 // Apply makes the turn's edits to the request that it was prepared from. It returns the request to send, and the
 // list of messages to keep. Whatever it does not edit stays byte for byte.
 func (t *Turn) Apply(request []byte) (send, keep []byte, err error) {
-	root := &node{text: bytes.TrimSpace(bytes.TrimPrefix(request, byteOrderMark))}
-	history, err := root.child(t.provider.History(), false)
+	b, err := ParseBody(t.provider, request)
 	if err != nil {
 		return nil, nil, err
-	}
-	if err := history.apply(t.Keep); err != nil {
+	} else if err := b.history.apply(t.Keep); err != nil {
 		return nil, nil, err
 	}
-	keep = history.appendTo(make([]byte, 0, len(request)+len(t.Frame.Text)*5/4))
-	for _, at := range slices.Backward(t.LeaveOut) {
-		if err := history.applyAt([]string{strconv.Itoa(at)}, Edit{Operation: Remove}); err != nil {
-			return nil, nil, err
-		}
-	}
-	if err := root.apply(t.Send); err != nil {
-		return nil, nil, err
-	}
-	return root.appendTo(make([]byte, 0, len(request)+len(t.Frame.Text)*5/4+2*len(legend))), keep, nil
-}
-
-// node is a JSON value, which is split into its members only when an edit goes into it.
-type node struct {
-	name string
-	text []byte
-	// The members are those before a cursor, and then in reverse those after it. Edits run along a list, so each
-	// costs only its distance from the last.
-	before, after []*node
-	isOpen        bool
-}
-
-func (n *node) open() error {
-	if n.isOpen {
-		return nil
-	} else if len(n.text) == 0 || n.text[0] != '{' && n.text[0] != '[' {
-		return refuse("an edit goes into %q, which is neither an object nor a list", n.name)
-	}
-	if n.split(n.text, "") < 0 {
-		n.before, n.isOpen = nil, false
-		return refuse("an edit goes into %q, which is not valid JSON or has over %d members", n.name, MaxMessages)
-	}
-	return nil
-}
-
-func (n *node) moveTo(at int) {
-	for last := len(n.before) - 1; last >= at; last-- {
-		n.before, n.after = n.before[:last], append(n.after, n.before[last])
-	}
-	for last := len(n.after) - 1; len(n.before) < at; last-- {
-		n.before, n.after = append(n.before, n.after[last]), n.after[:last]
-	}
-}
-
-// seek puts the cursor before a step, or at the end where the step is a new key.
-func (n *node) seek(step string) error {
-	if err := n.open(); err != nil {
-		return err
-	}
-	count := len(n.before) + len(n.after)
-	if n.text[0] == '[' {
-		at, err := strconv.Atoi(step)
-		if err != nil || at < 0 || at > count {
-			return refuse("an edit wants member %s of %q, which has %d", step, n.name, count)
-		}
-		n.moveTo(at)
-	} else if len(n.after) == 0 || n.after[len(n.after)-1].name != step {
-		n.moveTo(count)
-		for at, m := range slices.Backward(n.before) {
-			if m.name == step {
-				n.moveTo(at)
-				break
-			}
-		}
-	}
-	return nil
-}
-
-func (n *node) child(step string, create bool) (*node, error) {
-	if err := n.seek(step); err != nil {
-		return nil, err
-	} else if len(n.after) == 0 && !create {
-		return nil, refuse("the request has no %q", step)
-	} else if len(n.after) == 0 {
-		n.after = append(n.after, &node{name: step, text: []byte("{}")})
-	}
-	found := n.after[len(n.after)-1]
-	if create && string(found.text) == "null" {
-		found.text = []byte("{}")
-	}
-	return found, nil
+	size := len(request) + len(t.Frame.Text)*5/4
+	keep = b.history.appendTo(make([]byte, 0, size))
+	send, err = b.Finish(make([]byte, 0, size+2*len(legend)), &Turn{LeaveOut: t.LeaveOut, Send: t.Send})
+	return send, keep, err
 }
 
 func (n *node) apply(edits []Edit) error {
@@ -185,23 +105,4 @@ func (n *node) applyAt(path []string, edit Edit) error {
 		n.text = slices.Concat([]byte("["), edit.Value[:len(edit.Value)-1], []byte(`,"text":`), n.text, []byte("}]"))
 	}
 	return nil
-}
-
-func (n *node) appendTo(text []byte) []byte {
-	if !n.isOpen {
-		return append(text, n.text...)
-	}
-	n.moveTo(len(n.before) + len(n.after))
-	text = append(text, n.text[0])
-	for i, m := range n.before {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		if n.text[0] == '{' {
-			text, _ = jsontext.AppendQuote(text, m.name) // the name was decoded, so it is valid
-			text = append(text, ':')
-		}
-		text = m.appendTo(text)
-	}
-	return append(text, n.text[len(n.text)-1])
 }

@@ -44,8 +44,8 @@ func FuzzPrepare(f *testing.F) {
 
 func TestABadRequestNamesItsPlace(t *testing.T) {
 	for request, want := range map[string]string{
-		`[]`:                                "must be a JSON object",
-		`{"messages":[]} x`:                 "request: is not valid JSON, at byte 15",
+		`[]`:                                "must be one JSON object",
+		`{"messages":[]} x`:                 "request: is not valid JSON, at byte 16",
 		`{"messages":[],}`:                  "request: is not valid JSON",
 		`{"messages":[{"content":secret}]}`: "request: is not valid JSON, at byte 24",
 		`{"messages":"hi"}`:                 `"messages" must be a list`,

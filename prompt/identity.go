@@ -3,7 +3,6 @@ package prompt
 import (
 	"bytes"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -44,35 +43,22 @@ func roleIn(text []byte) role {
 // hashValues adds up the hashes of the strings and numbers in some JSON, and finds the first that signs thinking.
 func hashValues(text []byte) (sum, signature uint64) {
 	decoder, isRedacted := jsontext.NewDecoder(bytes.NewBuffer(text), lenient), bytes.Contains(text, []byte(`"redacted_thinking"`))
-	var name string
-	var value []byte
-	for {
+	for name := ""; ; {
 		inside, count := decoder.StackIndex(decoder.StackDepth())
-		switch kind := decoder.PeekKind(); {
-		case kind != '"' && kind != '0':
-			if _, err := decoder.ReadToken(); err != nil {
-				return sum, signature
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return sum, signature
+		} else if token.Kind() != '"' && token.Kind() != '0' {
+			continue
+		}
+		if value := token.String(); inside == '{' && count%2 == 0 {
+			if name = value; name == cacheControl || name == cachePoint || name == breakpoint || name == "type" {
+				_ = decoder.SkipValue() // a fault ends the next round
 			}
-		case inside == '{' && count%2 == 0:
-			token, _ := decoder.ReadToken() // a fault ends the next round
-			if token.Kind() != '"' {
-				return sum, signature
-			}
-			if name = token.String(); name == cacheControl || name == cachePoint || name == breakpoint || name == "type" {
-				_ = decoder.SkipValue()
-			}
-		default:
-			raw, err := decoder.ReadValue()
-			if err != nil {
-				return sum, signature
-			} else if value = append(value[:0], raw...); kind == '"' {
-				value, _ = jsontext.AppendUnquote(value[:0], raw)
-			}
-			if len(value) > 0 {
-				hash := xxhash.Sum64(value)
-				if sum += hash; signature == 0 && (name == "signature" || name == "redactedContent" || name == "data" && isRedacted) {
-					signature = hash
-				}
+		} else if value != "" {
+			sum += hashOf(value)
+			if signature == 0 && (name == "signature" || name == "redactedContent" || name == "data" && isRedacted) {
+				signature = hashOf(value)
 			}
 		}
 	}

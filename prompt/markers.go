@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -146,12 +147,7 @@ func (m *marking) goesByHost(result *message) bool {
 	return m.provider == OpenAIChat && m.model.marker == cacheControl && result.role == tool
 }
 
-func (m *marking) host() string {
-	if m.memory.Seen.Host != "" {
-		return m.memory.Seen.Host
-	}
-	return m.model.host
-}
+func (m *marking) host() string { return cmp.Or(m.memory.Seen.Host, m.model.host) }
 
 func (m *marking) blocksBetween(from, to int) (count int) {
 	for _, message := range m.sent.messages[from+1 : to+1] {

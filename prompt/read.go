@@ -1,7 +1,6 @@
 package prompt
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -105,41 +104,6 @@ func (c *Conversation) keepNewestBlocks(last [][]byte) {
 			keyframes++
 		}
 	}
-}
-
-// member is one of an object's, or with no name one of a list's.
-type member struct {
-	name  string
-	value []byte
-}
-
-// membersOf splits a JSON object or list. The values share its memory.
-func membersOf(text []byte) (members []member, err error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), lenient)
-	open, err := decoder.ReadToken()
-	for kind := open.Kind(); err == nil && decoder.PeekKind() != '}' && decoder.PeekKind() != ']'; {
-		var next member
-		if kind == '{' {
-			name, err := decoder.ReadToken()
-			if err != nil {
-				return nil, err
-			}
-			next.name = name.String()
-		}
-		var value jsontext.Value
-		if value, err = decoder.ReadValue(); err == nil {
-			end := int(decoder.InputOffset())
-			next.value = text[end-len(value) : end]
-			members = append(members, next)
-		}
-	}
-	if err == nil {
-		_, err = decoder.ReadToken()
-	}
-	if err == nil && int(decoder.InputOffset()) < len(text) {
-		err = &jsontext.SyntacticError{ByteOffset: decoder.InputOffset()}
-	}
-	return members, err
 }
 
 // reader weighs text, by a sample where it is long.

@@ -1,13 +1,14 @@
 package prompt
 
 import (
-	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -39,60 +40,26 @@ type settings struct {
 
 // readRequest reads the settings, unless they are as before, and the messages if the request has them.
 func (c *Conversation) readRequest(call *Call) error {
-	text := bytes.TrimSpace(bytes.TrimPrefix(call.Request, byteOrderMark))
-	if !bytes.HasPrefix(text, []byte("{")) {
-		return refuse("the request must be a JSON object")
-	}
-	members, err := membersOf(text)
-	if err != nil {
+	if err := json.Unmarshal(trim(call.Request), &struct{}{}, lenient); errors.As(err, new(*jsontext.SyntacticError)) && len(call.Request) > 0 {
 		return notJSON("request", err)
 	}
-	hash := xxhash.New()
-	_, _ = fmt.Fprint(hash, call.Provider, call.PythonSDK, call.NoLegend)
-	var history []member
-	members = slices.DeleteFunc(members, func(m member) bool {
-		if m.name == call.Provider.History() {
-			history = []member{m}
-			return true
-		}
-		_, _ = hash.WriteString(m.name)
-		_, _ = hash.Write(m.value)
-		return false
-	})
-	if history != nil {
-		if err := c.readList(history[0]); err != nil {
+	b, err := splitBody(call.Provider, call.Request)
+	if err != nil {
+		return err
+	} else if b.history != nil && b.history.text[0] != '[' {
+		return errNoList(call.Provider)
+	} else if b.history != nil {
+		if err := c.Read(0, b.Messages()); err != nil {
 			return err
 		}
 	}
-	if c.settings != nil && c.settings.source == hash.Sum64() {
-		return nil
+	text := b.Settings()
+	if source := xxhash.Sum64(fmt.Append(text, call.Provider, call.PythonSDK, call.NoLegend)); c.settings == nil || c.settings.source != source {
+		fields, _ := decode(text) // it was checked above
+		c.settings = c.reader.readSettings(call, fields.(object))
+		c.settings.source = source
 	}
-	fields := object{}
-	for _, m := range members {
-		if fields[m.name], err = decode(m.value); err != nil {
-			return notJSON("request", err)
-		}
-	}
-	c.settings = c.reader.readSettings(call, fields)
-	c.settings.source = hash.Sum64()
 	return nil
-}
-
-var byteOrderMark = []byte("\ufeff")
-
-func (c *Conversation) readList(history member) error {
-	if history.value[0] != '[' {
-		return refuse("the request's %q must be a list, where frames can be kept", history.name)
-	}
-	members, err := membersOf(history.value)
-	if err != nil {
-		return notJSON(history.name, err)
-	}
-	messages := make([][]byte, len(members))
-	for i, m := range members {
-		messages[i] = m.value
-	}
-	return c.Read(0, messages)
 }
 
 func (r *reader) readSettings(call *Call, fields object) *settings {

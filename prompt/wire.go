@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -129,13 +130,7 @@ func (r *Reply) readField(field *node) {
 // End returns what Observe needs of the response.
 func (r *Reply) End() []byte {
 	r.readEvent(r.pending)
-	join := func(fields map[string]jsontext.Value) []byte {
-		all := node{text: []byte("{}"), isOpen: true}
-		for name, value := range fields {
-			all.before = append(all.before, &node{name: name, text: value})
-		}
-		return all.appendTo(nil)
-	}
-	r.fields["usage"] = join(r.usage)
-	return join(r.fields)
+	r.fields["usage"], _ = json.Marshal(r.usage, lenient)
+	response, _ := json.Marshal(r.fields, lenient) // a provider's bad JSON only goes unpriced
+	return response
 }
