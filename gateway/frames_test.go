@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"net/http"
@@ -136,6 +137,21 @@ func TestFramesBelongToTheRequestsThatGoOnFromThem(t *testing.T) {
 			a.expect(a.turn(2+n), n+1, n)
 		}
 	})
+	run("redact-added", func(a *agent) {
+		for n := range 2 {
+			tag := fmt.Sprintf(`<kernel_state thread=%q options='{"redact":["note7"]}'>%s</kernel_state>`, a.thread, stateOf(2+n))
+			path, body := a.request(strings.Repeat(rules, 300)+tag, false)
+			_, reply := send(http.MethodPost, a.url(path), body)
+			if a.expect(a.session.Last(), n+1, n); strings.Contains(string(a.session.Last().Body), "ship 7 ") {
+				a.t.Fatal("an earlier frame shows what is now hidden")
+			}
+			a.answer(reply)
+		}
+	})
+	run("other-token", func(a *agent) {
+		a.headers = []string{"Authorization", "Bearer another"}
+		a.expect(a.turn(2), 1, 0)
+	})
 	run("other-thread", func(a *agent) {
 		a.thread += "2"
 		a.expect(a.turn(2), 1, 0)
@@ -144,6 +160,98 @@ func TestFramesBelongToTheRequestsThatGoOnFromThem(t *testing.T) {
 		a.headers = []string{"X-Api-Key", "another"}
 		a.expect(a.turn(2), 1, 0)
 	})
+}
+
+func TestAThreadMovesToAModelThatBinds(t *testing.T) {
+	mock := startMock(t)
+	a := newAgent(t, start(t, mock.URL), mock, prompt.Anthropic, "claude-sonnet-4-6")
+	a.fields = object{"thinking": object{"type": "enabled", "budget_tokens": 1024}, "max_tokens": 2000}
+	for n := range 8 {
+		a.turn(n)
+	}
+	short := a.fork()
+	short.messages = short.messages[:1]
+	short.turn(0) // another branch, which shares the plan's memory
+	a.model = binding
+	for n := range 2 {
+		if got := thoughts(a.turn(8 + n)); got != n {
+			t.Errorf("%d thoughts were kept", got)
+		}
+	}
+}
+
+func TestATagMayMoveWithTheEndOfTheMessages(t *testing.T) {
+	mock := startMock(t)
+	server := start(t, mock.URL)
+	for fromEnd := range 2 {
+		a := newAgent(t, server, mock, prompt.OpenAIChat, "gpt-5.2")
+		a.thread, a.fields = fmt.Sprint(fromEnd), object{"tools": nil}
+		for n := range 4 {
+			b := a.fork()
+			b.messages = slices.Insert(b.messages, len(b.messages)-fromEnd, any(object{"role": "developer", "content": "Now: " + tagged(a.thread, stateOf(n))}))
+			path, body := b.request(strings.Repeat(rules, 300), false)
+			_, reply := send(http.MethodPost, a.url(path), body)
+			sent := fromJSON(string(a.session.Last().Body))["messages"].([]any)
+			if a.expectState(stateOf(n)); n > 1 && len(a.session.Last().Frames) < 2 || n > 0 && dig(sent[len(sent)-1-fromEnd], "content") != "Now: " {
+				t.Fatalf("turn %d has no delta, or its message has moved: %s", n, toJSON(sent[1:]))
+			}
+			a.answer(reply)
+		}
+	}
+}
+
+func TestAHostThatMayCutTheHistoryGetsKeyframes(t *testing.T) {
+	server := start(t, serve(t, func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(must(io.ReadAll(r.Body))) }))
+	for name, value := range (object{"transforms": []any{"middle-out"}, "truncate_prompt_tokens": 4000}) {
+		a := newAgent(t, server, startMock(t), prompt.OpenAIChat, "gpt-5.2")
+		a.thread, a.fields = name, object{name: value}
+		for n := range 2 {
+			if _, sent := a.post(stateOf(n), false); strings.Count(sent, "ship 7 ") != 1 || strings.Contains(sent, `"KERNEL DELTA`) {
+				t.Errorf("%s: %s", name, sent)
+			}
+			a.answer(`{"choices":[{"message":{"role":"assistant","content":"Noted."}}]}`)
+		}
+	}
+}
+
+// billOf plays 24 turns. Each is changed for its one request, by a function that returns what ends the system prompt.
+func billOf(a *agent, change func(b *agent, n int) string) (cost float64) {
+	a.fields = object{"tools": nil}
+	for n := range 24 {
+		b := a.fork()
+		end := change(b, n)
+		path, body := b.request(strings.Repeat(rules, 400)+end+tagged(a.thread, stateOf(n)), false)
+		a.session.Script(mockprovider.Reply{TextTokens: 300})
+		_, reply := send(http.MethodPost, a.url(path), body)
+		a.expectState(stateOf(n))
+		a.answer(reply)
+		cost += a.session.Last().Bill.Cost
+	}
+	return cost
+}
+
+func TestARequestThatChangesAtEachTurn(t *testing.T) {
+	mock := startMock(t)
+	server := start(t, mock.URL)
+	for provider, model := range map[prompt.Provider]string{prompt.Anthropic: "claude-sonnet-4-6", prompt.OpenAIChat: "gpt-5.6"} {
+		t.Run("question-"+model, func(t *testing.T) {
+			a := newAgent(t, server, mock, provider, model)
+			billOf(a, func(b *agent, n int) string {
+				b.messages[len(b.messages)-1].(object)["content"] = fmt.Sprint("Search result ", n, ". ", question)
+				return ""
+			})
+			if bill := a.session.Last().Bill; bill.Read < bill.Input*3/4 {
+				t.Errorf("the history is not read from the cache: %+v", bill)
+			}
+		})
+		t.Run("system-"+model, func(t *testing.T) {
+			before := billed(server, "baseline")
+			cost := billOf(newAgent(t, server, mock, provider, model), func(_ *agent, n int) string { return fmt.Sprint("It is minute ", n) })
+			if ratio := cost / (billed(server, "baseline") - before); ratio > 1.03 {
+				t.Errorf("the bill is %.3f of JSON's", ratio)
+			}
+		})
+	}
 }
 
 func TestAJoinedFrameComesBackWhereverTheCallersMarkerHasGone(t *testing.T) {

@@ -3,7 +3,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -101,8 +100,8 @@ func (g *Gateway) Close() {
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	provider, model := prompt.Route(r.URL.Path)
-	g.server.Admit(w, r, provider, func(e *service.Exchange) error {
+	endpoint := prompt.Route(r.URL.Path)
+	g.server.Admit(w, r, endpoint.Provider, func(e *service.Exchange) error {
 		if r.Method == http.MethodPost && r.URL.Path == "/v1/prepare" {
 			return g.prepare(e, w, r)
 		}
@@ -124,15 +123,15 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return invalid("the path may not leave the upstream's URL")
 		}
 		e.LogFields = append(e.LogFields, "upstream", name)
-		return (&relay{Gateway: g, Exchange: e, upstream: name, model: model}).serve(w, r)
+		return (&relay{Gateway: g, Exchange: e, upstream: name, endpoint: endpoint}).serve(w, r)
 	})
 }
 
 // keyOf names a thread in the store. Callers whom the server cannot tell apart are told apart by the provider's key.
 func (g *Gateway) keyOf(e *service.Exchange, r *http.Request, upstream, thread string) string {
 	var providerKey string
-	if h := r.Header; e.IsAnonymous {
-		providerKey = cmp.Or(h.Get("X-Api-Key"), h.Get("Api-Key"), h.Get("X-Goog-Api-Key"), strings.TrimPrefix(h.Get("Authorization"), "Bearer "), r.URL.Query().Get("key"))
+	if h := r.Header; e.IsAnonymous { // with two keys, one may be a placeholder
+		providerKey = h.Get("X-Api-Key") + h.Get("Api-Key") + h.Get("X-Goog-Api-Key") + strings.TrimPrefix(h.Get("Authorization"), "Bearer ") + r.URL.Query().Get("key")
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t", e.Caller, providerKey, upstream, thread, g.config.Shadow))
 	return hex.EncodeToString(sum[:])

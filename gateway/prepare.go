@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"net/http"
 
 	"github.com/go-json-experiment/json"
@@ -28,7 +29,7 @@ func (g *Gateway) prepare(e *service.Exchange, w http.ResponseWriter, r *http.Re
 		return err
 	} else if err := body.hold(7 * len(text)); err != nil { // the answer has the messages twice, in three forms
 		return err
-	} else if err := decode("the body", text, &in); err != nil {
+	} else if err := decode("the body", bytes.TrimPrefix(text, []byte("\ufeff")), &in); err != nil {
 		return err
 	}
 	request, err := in.request(in.Provider)

@@ -20,19 +20,22 @@ import (
 type relay struct {
 	*Gateway
 	*service.Exchange
-	upstream, model string
-	body            requestBody
-	outgoing        []byte          // nil if the body streams through, and once the upstream has answered
-	readers         []*bytes.Reader // of outgoing, one for each try
-	written         atomic.Int32    // the tries that are done with it
-	turn            *sentTurn       // nil if the request has no state
+	upstream string
+	endpoint prompt.Endpoint
+	body     requestBody
+	outgoing []byte          // nil if the body streams through, and once the upstream has answered
+	readers  []*bytes.Reader // of outgoing, one for each try
+	written  atomic.Int32    // the tries that are done with it
+	turn     *sentTurn       // nil if the request has no state
 }
 
 var quiet = log.New(io.Discard, "", 0)
 
 func (x *relay) serve(w http.ResponseWriter, r *http.Request) (err error) {
 	x.body.Exchange = x.Exchange
-	if x.Provider != "" && r.Method == http.MethodPost {
+	isJSON := strings.Contains(r.Header.Get("Content-Type"), "json") && r.ContentLength <= int64(x.bodyLimit())
+	isTurn := x.Provider != "" && !x.endpoint.Counts
+	if r.Method == http.MethodPost && (isTurn || !x.config.Shadow && (isJSON || x.endpoint.Counts)) {
 		if err := x.rewrite(r); err != nil {
 			return err
 		}
@@ -50,9 +53,9 @@ func (x *relay) serve(w http.ResponseWriter, r *http.Request) (err error) {
 	}
 	proxy.ModifyResponse = func(response *http.Response) error {
 		x.letGo()
-		if x.LogFields = append(x.LogFields, "status", response.StatusCode); x.turn != nil && response.StatusCode == http.StatusOK {
+		if x.LogFields = append(x.LogFields, "status", response.StatusCode); x.turn != nil && !x.endpoint.Counts && response.StatusCode == http.StatusOK {
 			reply := &prompt.Reply{ContentType: response.Header.Get("Content-Type")}
-			response.Body = &listener{response.Body, x, context.WithoutCancel(r.Context()), reply}
+			response.Body = &listener{response.Body, x, context.WithoutCancel(r.Context()), reply, response.ContentLength}
 		}
 		return nil
 	}
@@ -61,34 +64,31 @@ func (x *relay) serve(w http.ResponseWriter, r *http.Request) (err error) {
 	return err
 }
 
-// rewrite reads a call to a model, and sets what goes upstream.
+// rewrite reads a request that may have a state, and sets what goes upstream.
 func (x *relay) rewrite(r *http.Request) error {
 	raw, text, err := x.body.read(r, x.bodyLimit())
 	if err != nil {
 		return err
 	}
-	x.outgoing = raw
+	if x.outgoing = raw; x.Provider == "" {
+		return refuseIfHidden(text)
+	}
 	const perValue = 256 // for each message, of which there are no more than commas
 	if err := x.body.hold(len(text) + perValue*min(bytes.Count(text, []byte(",")), 2*prompt.MaxMessages)); err != nil {
 		return err
 	}
-	var state *carried
 	body, err := prompt.ParseBody(x.Provider, text)
-	if err != nil && !bytes.Contains(text, []byte(tagName)) && !bytes.Contains(text, []byte(`"`+fieldName+`"`)) {
+	switch {
+	case err != nil && x.endpoint.Counts: // Gemini can wrap the request
+		return refuseIfHidden(text)
+	case err != nil && !bytes.Contains(text, []byte(tagName)) && !bytes.Contains(text, []byte(`"`+fieldName+`"`)):
 		return nil // the provider will say what is wrong with it
-	} else if err == nil {
+	case err == nil:
 		fields := body.Take(fieldName)
 		if x.config.Shadow && fields != nil {
 			return invalid("in shadow mode a request goes as it came, so the model would not see the field %s: use the <%s> tag", fieldName, tagName)
 		}
-		state, err = takeState(body, fields)
-	}
-	switch {
-	case state == nil:
-	case strings.HasPrefix(r.Header.Get("Authorization"), "AWS4-"):
-		err = invalid("a request that is signed with SigV4 cannot be changed: use a Bedrock API key")
-	default:
-		err = x.takeTurn(r, body, state, len(text))
+		err = x.takeTurn(r, body, fields, len(text))
 	}
 	if err != nil && x.config.Shadow {
 		x.LogFields, err = append(x.LogFields, "shadow_skipped", true), nil
@@ -144,6 +144,7 @@ type listener struct {
 	*relay
 	ctx   context.Context
 	reply *prompt.Reply // nil once it is done with
+	left  int64         // bytes, or negative if that is not known. Over HTTP/2, io.EOF comes only after the last of them
 }
 
 func (l *listener) Read(into []byte) (int, error) {
@@ -153,7 +154,7 @@ func (l *listener) Read(into []byte) (int, error) {
 	}
 	wasSigned := l.reply.Signature != 0
 	held := l.reply.Add(into[:n])
-	if errors.Is(err, io.EOF) || held > l.bodyLimit() || held > l.body.held && l.body.hold(held-l.body.held) != nil {
+	if l.left -= int64(n); l.left == 0 || errors.Is(err, io.EOF) || held > l.bodyLimit() || held > l.body.held && l.body.hold(held-l.body.held) != nil {
 		l.finish()
 	} else if !wasSigned && l.reply.Signature != 0 {
 		l.note(l.ctx, nil, l.reply.Signature)

@@ -6,12 +6,15 @@ import (
 	"compress/gzip"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -40,6 +43,8 @@ func gzipped(text string) string {
 	return packed.String()
 }
 
+const hiding = `<kernel_state thread="r" options='{"redact":["card"]}'>{"card":"4111-1111"}</kernel_state>`
+
 func TestWhatHasNoStatePassesByteForByte(t *testing.T) {
 	server := start(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body := must(io.ReadAll(r.Body))
@@ -55,10 +60,10 @@ func TestWhatHasNoStatePassesByteForByte(t *testing.T) {
 		{"/v1/chat/completions", toJSON(object{"user": "kernelframe", "messages": []any{object{"role": "tool", "content": tag}, object{"role": "assistant", "content": tag}}})},
 		{"/v1/chat/completions", chat("Your state is between <kernel_state> and </kernel_state>, not <kernel_states>.")},
 		{"/v1/chat/completions", gzipped(chat(rules)), "gzip"},
-		{"/v1/messages/count_tokens", toJSON(object{"system": tag})},
+		{"/v1/messages/batches", toJSON(object{"requests": []any{object{"params": object{"system": tag, "messages": []any{object{"role": "user", "content": hiding}}}}}})},
 		{"/model/arn%3Aaws%2Fprofile/converse", `{"messages":[]}`},
 	} {
-		response := open(http.MethodPost, "http://"+server.HTTPAddr+"/proxy/up"+c[0], c[1], "Anthropic-Beta", "a,b", "Kernelframe-Token", "ours", "Content-Encoding", c[2])
+		response := open(http.MethodPost, "http://"+server.HTTPAddr+"/proxy/up"+c[0], c[1], "Anthropic-Beta", "a,b", "Kernelframe-Token", "ours", "Content-Type", "application/json", "Content-Encoding", c[2])
 		got, want := string(must(io.ReadAll(response.Body))), fmt.Sprintf("/base%s[a,b] [%s] [] [%s]%s", c[0], providerKey, c[2], c[1])
 		if got != want || response.StatusCode != http.StatusTeapot || response.Header.Get("Request-Id") != "7" {
 			t.Errorf("got %d %q, want %q", response.StatusCode, got, want)
@@ -71,6 +76,10 @@ func TestTheWaysToGiveAState(t *testing.T) {
 	a := newAgent(t, start(t, mock.URL), mock, prompt.OpenAIChat, "gpt-5.2")
 	const state = `{"note":"</kernel_state> <kernel_state thread=\"x\">{}","price":1.50}`
 	user, tag := object{"role": "user", "content": question}, tagged("t", state)
+	const nova = "/model/amazon.nova-pro-v1:0/converse"
+	point, converse := object{"cachePoint": object{"type": "default"}}, func(system ...any) string {
+		return toJSON(object{"system": system, "messages": []any{object{"role": "user", "content": []any{object{"text": question}}}}})
+	}
 	for _, c := range [][3]string{
 		{"/v1/chat/completions", chat("See <kernel_state>.\r\n<kernel_state\r\n thread='t' >\r\n" + state + "\r\n</kernel_state>\r\nGo.")},
 		{"/v1/chat/completions", gzipped(chat(tag)), "gzip"},
@@ -79,7 +88,9 @@ func TestTheWaysToGiveAState(t *testing.T) {
 		{"/v1/chat/completions", `{"kernelframe":{"thread":"t","state":` + state + `,"panes":[{"title":"News","body":"None."}]},` + chat(rules)[1:]},
 		{"/v1/messages", toJSON(object{"model": binding, "max_tokens": 9, "messages": []any{user}, "system": []any{object{"type": "text", "text": rules}, object{"type": "text", "text": tag + "\n"}}})},
 		{"/v1/responses", toJSON(object{"model": "gpt-5.5", "instructions": tag})},
-		{"/model/amazon.nova-pro-v1:0/converse", toJSON(object{"system": []any{object{"text": tag}, object{"cachePoint": object{"type": "default"}}}, "messages": []any{object{"role": "user", "content": []any{object{"text": question}}}}})},
+		{nova, converse(object{"text": tag}, point)},
+		{nova, converse(object{"text": tag}, point, object{"text": rules})},
+		{nova, converse(object{"text": rules}, point, object{"text": tag}, point)},
 	} {
 		if status, body := send(http.MethodPost, a.url(c[0]), c[1], "Content-Encoding", c[2]); status != http.StatusOK {
 			t.Fatalf("%s: %s", c[1], body)
@@ -88,9 +99,45 @@ func TestTheWaysToGiveAState(t *testing.T) {
 			t.Errorf("the field went upstream")
 		}
 	}
-	send(http.MethodPost, a.url("/v1/chat/completions"), chat(`<kernel_state thread="r" options='{"redact":["card"]}'>{"card":"4111-1111"}</kernel_state>`))
-	if entry := a.session.Last(); !strings.Contains(entry.Kernel, "<redacted>") || bytes.Contains(entry.Body, []byte("4111")) {
-		t.Errorf("not redacted: %s", entry.Body)
+}
+
+func TestWhatIsRedactedGoesUpstreamByNoPath(t *testing.T) {
+	server := start(t, serve(t, func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(must(io.ReadAll(r.Body))) }))
+	user, part := []any{object{"role": "user", "content": question}}, object{"parts": object{"text": hiding}}
+	claude, responses := object{"system": hiding, "messages": user}, object{"instructions": hiding, "input": user}
+	gemini := object{"system_instruction": part, "contents": object{"parts": object{"text": question}}}
+	const vertex = "/v1/projects/p/locations/l"
+	for path, c := range map[string]struct {
+		body   any
+		status int
+	}{
+		"/v1/chat/completions":      {fromJSON(chat(hiding)), 200},
+		"/messages":                 {claude, 200},
+		"/v1/messages/count_tokens": {claude, 200},
+		vertex + "/publishers/anthropic/models/count-tokens:rawPredict": {claude, 200},
+		vertex + "/endpoints/7:generateContent":                         {gemini, 200},
+		vertex + "/publishers/google/models/m:countTokens":              {gemini, 200},
+		"/v1/responses/input_tokens":                                    {responses, 200},
+
+		"/v1/responses/compact":        {responses, 400},
+		"/v1beta/models/m:countTokens": {object{"generateContentRequest": gemini}, 400},
+		"/v1/messages/batches":         {object{"requests": []any{object{"params": claude}}}, 400},
+		"/model/m/invoke":              {object{"messages": user, "kernelframe": object{"thread": "t", "state": object{"card": "4111"}}}, 400},
+		"/api/chat":                    {fromJSON(chat(hiding)), 400},
+	} {
+		status, got := send(http.MethodPost, "http://"+server.HTTPAddr+"/proxy/up"+path, toJSON(c.body), "Content-Type", "application/json")
+		if status != c.status || strings.Contains(got, "4111") || status == http.StatusOK && !strings.Contains(got, "<redacted>") {
+			t.Errorf("%s: %d %s", path, status, got)
+		}
+	}
+}
+
+func TestCountingTokensStoresNothing(t *testing.T) {
+	dir := t.TempDir()
+	server := start(t, serve(t, func(http.ResponseWriter, *http.Request) {}), "--store="+dir)
+	status, _ := send(http.MethodPost, "http://"+server.HTTPAddr+"/proxy/up/v1/messages/count_tokens", toJSON(object{"system": hiding, "messages": []any{}}))
+	if status != http.StatusOK || len(logsIn(dir)) > 0 {
+		t.Error(status, logsIn(dir))
 	}
 }
 
@@ -115,7 +162,7 @@ func TestABadRequestIsRefusedAndGoesNowhere(t *testing.T) {
 		{chat(tagged("a", `{"a":1,"a":2}`)), 400, "state_json", nil},
 		{chat(`<kernel_state thread="a" redact="b">{}</kernel_state>`), 400, "takes thread", nil},
 		{chat(`<kernel_state thread="a" options='{"redcat":[]}'>{}</kernel_state>`), 400, "redcat", nil},
-		{chat(tagged("a", "{}")) + "}", 400, "one JSON object", nil},
+		{chat(tagged("a", "{}")) + "}", 400, "a JSON object", nil},
 		{strings.Replace(chat(tagged("a", "{}")), `"user"`, "user", 1), 400, "messages[0]", nil},
 		{chat(tagged("a", "{}")), 400, "SigV4", []string{"Authorization", "AWS4-HMAC-SHA256 Credential=x"}},
 		{chat(tagged("a", "[[[[[[[[[[1]]]]]]]]]]")), 413, "nesting limit", nil},
@@ -250,6 +297,36 @@ func TestTokensAndTLS(t *testing.T) {
 	}
 }
 
+func TestAReplyIsNotedBeforeItsLastByteIsPassedOn(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("this needs SSL_CERT_FILE")
+	}
+	mock, done := startMock(t), make(chan struct{})
+	defer close(done)
+	upstream := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reply := httptest.NewRecorder()
+		mock.ServeHTTP(reply, r)
+		body := reply.Body.String() + strings.Repeat(" ", 8<<10) // too long to wait in a buffer
+		w.Header().Set("Content-Length", fmt.Sprint(len(body)))
+		_, _ = io.WriteString(w, body)
+		_ = http.NewResponseController(w).Flush()
+		<-done // HTTP/2 ends a response only now
+	}))
+	upstream.EnableHTTP2 = true
+	upstream.StartTLS()
+	t.Cleanup(upstream.Close)
+	t.Setenv("SSL_CERT_FILE", servertest.File(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: upstream.Certificate().Raw}))))
+	a := newAgent(t, start(t, upstream.URL), mock, prompt.Anthropic, binding)
+	for n := range 2 {
+		path, body := a.request(tagged("t", stateOf(n)), false)
+		response := open(http.MethodPost, a.url(path), body, "Connection", "close")
+		var reply json.RawMessage
+		must(0, json.NewDecoder(response.Body).Decode(&reply))
+		a.expect(a.session.Last(), n+1, n)
+		a.answer(string(reply))
+	}
+}
+
 func TestPrepareOverHTTP(t *testing.T) {
 	mock, server := startMock(t), binary.Start(t, "--http-listen=127.0.0.1:0")
 	a, url := newAgent(t, server, mock, prompt.Anthropic, binding), "http://"+server.HTTPAddr+"/v1/prepare"
@@ -257,7 +334,7 @@ func TestPrepareOverHTTP(t *testing.T) {
 	for n := range 3 {
 		path, request := a.request(rules, false)
 		call["request"], call["state"] = fromJSON(request), fromJSON(stateOf(n))
-		_, body := send(http.MethodPost, url, toJSON(call))
+		_, body := send(http.MethodPost, url, "\ufeff"+toJSON(call))
 		prepared := fromJSON(body)
 		_, reply := send(http.MethodPost, a.session.URL+path, toJSON(prepared["request"]))
 		a.expectState(stateOf(n))

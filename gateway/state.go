@@ -99,6 +99,16 @@ func takeState(body *prompt.Body, fields [][]byte) (_ *carried, err error) {
 	return found[0], nil
 }
 
+var hidingTag = regexp.MustCompile(tagName + `[^>]*options\s*=[^>]*(?:redact|omit)`)
+
+// refuseIfHidden guards a request that cannot take frames, such as a batch. A plain tag may go as it is.
+func refuseIfHidden(text []byte) error {
+	if prompt.Holds(text, fieldName, hidingTag) {
+		return invalid("this path takes no frames, so the state would go as it is: leave out the field %s, and any tag with redact or omit", fieldName)
+	}
+	return nil
+}
+
 var attribute = regexp.MustCompile(`^\s+(thread|options|placing)\s*=\s*(?:"([^"]*)"|'([^']*)')`)
 
 // readTag takes the text after a tag's name, and returns what follows its end. Prose that only names the tag gives none.

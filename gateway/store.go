@@ -40,9 +40,6 @@ func openStore(where string, ttl time.Duration, log *slog.Logger) (store, error)
 		where = filepath.Join(base, "kernelframe", "frames")
 	}
 	s := fileStore{where, ttl}
-	if err := os.MkdirAll(where, 0o700); err != nil {
-		return nil, err
-	}
 	return s, cmp.Or(s.append(context.Background(), "probe", nil, true), s.replace(context.Background(), "probe", nil))
 }
 
@@ -92,6 +89,11 @@ func (s fileStore) append(_ context.Context, key string, lines []byte, create bo
 		flags |= os.O_CREATE
 	}
 	file, err := os.OpenFile(s.path(key), flags, 0o600)
+	if create && errors.Is(err, fs.ErrNotExist) { // the directory is new, or went with the user's caches
+		if err = os.MkdirAll(s.dir, 0o700); err == nil {
+			file, err = os.OpenFile(s.path(key), flags, 0o600)
+		}
+	}
 	if err != nil && !create {
 		return unlessMissing(err)
 	} else if err != nil {

@@ -99,6 +99,9 @@ func TestTheEmbeddedStoreIsPrivateAndOutlivesACrash(t *testing.T) {
 	a.expect(a.turn(3), 4, 3)
 	a.expect(a.turn(4), 5, 4)
 
+	must(0, os.RemoveAll(dir))
+	a.expect(a.turn(5), 1, 0)
+
 	old := time.Now().Add(-169 * time.Hour)
 	must(0, os.Chtimes(file, old, old))
 	a.expect(a.turn(5), 1, 0)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -116,8 +117,9 @@ func (r *record) bytes() int { return 512 + r.keptBytes*9/8 + 8*len(r.Lost) }
 
 // locate starts the record of a request. Its parent is the latest turn whose messages it has, followed by a reply.
 // Where those messages were sent more than once, the reply's signature says which turn gave it, or else it is the last.
-func (t *thread) locate(provider prompt.Provider, messages [][]byte, isPrefill bool) (next record, _ bool) {
-	chain := xxhash.Sum64String(string(provider))
+// Frames that were made with another redact are not found, since they may show what is now hidden.
+func (t *thread) locate(provider prompt.Provider, redact []string, messages [][]byte, isPrefill bool) (next record, _ bool) {
+	chain := xxhash.Sum64String(string(provider) + strings.Join(slices.Sorted(slices.Values(redact)), "\n"))
 	t.given = append(t.given, make([]known, max(0, len(messages)-len(t.given)))...)[:len(messages)]
 	for i, text := range messages {
 		m := &t.given[i]

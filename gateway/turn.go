@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -17,7 +18,7 @@ import (
 // sentTurn is what is needed of a turn when its response comes.
 type sentTurn struct {
 	key    string
-	id     uint64
+	id     uint64 // 0 if its thinking may not go to a model that binds it
 	memory prompt.Memory
 	betas  []string
 
@@ -26,21 +27,31 @@ type sentTurn struct {
 	sameSystem bool
 }
 
-// takeTurn puts a thread's frames back in a request, adds this turn's, and stores that before anything is sent.
-func (x *relay) takeTurn(r *http.Request, body *prompt.Body, state *carried, size int) error {
+// takeTurn does nothing unless the request has a tag or fields. It puts the thread's frames back, adds this turn's, and
+// stores that before anything is sent.
+func (x *relay) takeTurn(r *http.Request, body *prompt.Body, fields [][]byte, size int) error {
+	state, err := takeState(body, fields)
+	if state == nil {
+		return err
+	} else if strings.HasPrefix(r.Header.Get("Authorization"), "AWS4-") {
+		return invalid("a request that is signed with SigV4 cannot be changed: use a Bedrock API key")
+	}
 	ctx, key, now := r.Context(), x.keyOf(x.Exchange, r, x.upstream, state.Thread), x.config.Now()
 	request, err := state.request(x.Provider)
 	if err != nil {
 		return err
 	}
-	t := x.threads.take(key)
+	t := &thread{key: key}
+	if !x.endpoint.Counts { // counting leaves the thread as it is
+		t = x.threads.take(key)
+	}
 	if err := x.storeError(t.load(ctx, x.store)); err != nil {
 		return err
 	} else if err := x.body.hold(2 * t.recordBytes); err != nil {
 		return err
 	}
 	messages := body.Messages()
-	next, isPrefill := t.locate(x.Provider, messages, request.Placing.Prefill)
+	next, isPrefill := t.locate(x.Provider, request.Turn.Options.Redact, messages, request.Placing.Prefill)
 	path := t.pathTo(next.Parent)
 	var lost []int
 	for _, earlier := range path {
@@ -52,7 +63,7 @@ func (x *relay) takeTurn(r *http.Request, body *prompt.Body, state *carried, siz
 	messages = body.Messages()
 	unchanged, placing := t.countUnchanged(messages), request.Placing
 	request.Unchanged, request.RequestJson, request.Turn.Clock = uint32(unchanged), string(body.Settings()), &pb.Clock{Vantage: timestamppb.New(now)}
-	placing.Model, placing.Prefill, placing.PythonSdk, placing.Unbound = cmp.Or(placing.Model, x.model), isPrefill, false, nil
+	placing.Model, placing.Prefill, placing.PythonSdk, placing.Unbound = cmp.Or(placing.Model, x.endpoint.Model), isPrefill, false, nil
 	for _, at := range body.Moved(append(lost, next.Lost...)) {
 		placing.Unbound = append(placing.Unbound, uint32(at))
 	}
@@ -73,18 +84,24 @@ func (x *relay) takeTurn(r *http.Request, body *prompt.Body, state *carried, siz
 	if !t.Memory.Quote.IsUnseen { // or else the provider keeps the frame, which means nothing without those before it
 		next.ID, next.Keep = rand.Uint64()|1, turn.Keep
 	}
-	if err := x.storeError(t.save(ctx, x.store, next, path, now, x.config.TTL)); err != nil {
-		return err
+	sent := &sentTurn{key: key, memory: t.Memory, sameSystem: t.around == state.around}
+	if turn.MayBind {
+		sent.id = next.ID
 	}
-	x.turn = &sentTurn{key: key, id: next.ID, memory: t.Memory, sameSystem: t.around == state.around}
-	t.around = state.around
-	if x.threads.put(t); x.config.Shadow {
+	if !x.endpoint.Counts {
+		if err := x.storeError(t.save(ctx, x.store, next, path, now, x.config.TTL)); err != nil {
+			return err
+		}
+		t.around = state.around
+		x.threads.put(t)
+	}
+	if x.turn = sent; x.config.Shadow {
 		buffers.Put(send)
-		x.turn.state = string(state.State)
-		return x.Hold(len(x.turn.state))
+		sent.state = string(state.State)
+		return x.Hold(len(sent.state))
 	}
 	buffers.Put(x.outgoing)
-	x.turn.betas, x.outgoing = turn.Betas, send
+	sent.betas, x.outgoing = turn.Betas, send
 	return x.body.hold(cap(send) - x.body.held)
 }
 

@@ -28,6 +28,8 @@ func (w *work) makeCopy(p place, how outcome, from, lasting int) error {
 	w.mark(sent, end, isLent || lasting >= 0)
 	if isLent {
 		w.put(sent, final, how, true)
+	}
+	if isLent || len(w.call.Unbound) > 0 && !w.model.mayBind { // for a model that binds, that thinking would vanish too
 		w.memory.VanishedAt = w.history.replies + 1
 	}
 	if p.needsSwitch && (p.loopHasFrame || how == asUser) {

@@ -105,6 +105,22 @@ func TestThinkingThatHasLostItsFramesIsLeftOut(t *testing.T) {
 	}
 }
 
+func TestThinkingThatFollowedLostThinkingIsLeftOutOnceItBinds(t *testing.T) {
+	const reply = `{"role":"assistant","content":[{"type":"thinking","thinking":"Hm.","signature":"s"},{"type":"text","text":"Yes."}]}`
+	var c prompt.Conversation
+	messages := `{"role":"user","content":"Hi"},` + reply + `,{"role":"user","content":"And?"}`
+	for _, model := range []string{"claude-sonnet-4-6", "claude-opus-5-5"} {
+		request := []byte(`{"model":"` + model + `","messages":[` + messages + `]}`)
+		turn, err := c.Prepare(t.Context(), prompt.Call{Wake: kernelframe.Wake{State: desk(0)}, Provider: anthropic, Request: request, Placing: prompt.Placing{Unbound: []int{1}}})
+		must(t, err)
+		sent, kept, err := turn.Apply(request)
+		if must(t, err); bytes.Contains(sent, []byte(`"signature"`)) == turn.MayBind {
+			t.Errorf("%s got %s", model, sent)
+		}
+		messages = string(kept[1:len(kept)-1]) + "," + reply + `,{"role":"user","content":"So?"}`
+	}
+}
+
 func TestWhyAFrameIsNoDelta(t *testing.T) {
 	for name, test := range map[string]struct {
 		change func(frames []string) []string

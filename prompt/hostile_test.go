@@ -44,7 +44,7 @@ func FuzzPrepare(f *testing.F) {
 
 func TestABadRequestNamesItsPlace(t *testing.T) {
 	for request, want := range map[string]string{
-		`[]`:                                "must be one JSON object",
+		`[]`:                                "must be a JSON object",
 		`{"messages":[]} x`:                 "request: is not valid JSON, at byte 16",
 		`{"messages":[],}`:                  "request: is not valid JSON",
 		`{"messages":[{"content":secret}]}`: "request: is not valid JSON, at byte 24",

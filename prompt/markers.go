@@ -56,28 +56,39 @@ func (w *work) mark(sent *list, end int, hasTail bool) {
 	if isOpenAI {
 		sent.edits = append(sent.edits, Edit{Set, append(slices.Clip(s.cacheOptionsAt), "mode"), encode("explicit"), ForMarker})
 	}
-	last, automatic := m.lastMarkable(end), s.automatic
-	if w.model.marker != cacheControl {
-		automatic = nil
-	}
-	switch {
-	case automatic != nil && hasTail && last >= 0: // the provider would put it on the frame, and never read it again
-		m.count(weight{hourly: strings.Count(string(s.automatic), `"1h"`)}, last)
+	last, hourly := m.lastMarkable(end), strings.Count(string(s.automatic), `"1h"`)
+	switch isAutomatic := s.automatic != nil && w.model.marker == cacheControl; {
+	case isAutomatic && hasTail && last >= 0: // the provider would put it on the frame, and never read it again
+		m.count(weight{hourly: hourly}, last)
 		sent.edits = append(sent.edits, Edit{Remove, s.automaticAt, nil, ForMarker})
 		m.add(sent, last, s.automatic)
-	case automatic != nil:
-		m.count(weight{markers: 1, hourly: strings.Count(string(s.automatic), `"1h"`)}, len(sent.messages))
-	case w.outlook.lifetime != unmarked && last >= 0:
-		m.add(sent, last, m.marker(last))
+	case isAutomatic:
+		m.count(weight{markers: 1, hourly: hourly}, len(sent.messages))
+	default:
+		m.markHistory(last)
 	}
 	// A marker finds only what an earlier one wrote nearby, or on OpenAI at the very same place. One that stands before
-	// a new keyframe saves the history, in case that keyframe is soon left out in its turn.
-	if previous := m.lastMarkable(startOfLastReply(sent.messages, last+1)); w.outlook.lifetime != unmarked && previous >= 0 &&
-		(isOpenAI || w.replacesFrames && !hasTail || m.blocksBetween(previous, last) >= lookBack) {
-		m.add(sent, previous, m.marker(previous))
+	// a new keyframe saves the history, in case that keyframe is soon left out in its turn. So it does where reads
+	// have failed, as when the caller adds search results to its last message and later takes them out.
+	previous, hasFailed := m.endOfRequestBefore(last), w.memory.Unread > 0
+	if isOpenAI || hasFailed || w.replacesFrames && !hasTail || m.blocksBetween(previous, last) >= lookBack {
+		m.markHistory(previous)
+	}
+	if isOpenAI && hasFailed {
+		m.markHistory(m.endOfRequestBefore(previous))
 	}
 	if w.outlook.lifetime != unmarked || w.memory.SystemUnread < 0.8 {
 		m.markSystem()
+	}
+}
+
+func (m *marking) endOfRequestBefore(at int) int {
+	return m.lastMarkable(startOfLastReply(m.sent.messages, at+1))
+}
+
+func (m *marking) markHistory(at int) {
+	if at >= 0 && m.outlook.lifetime != unmarked {
+		m.add(m.sent, at, m.marker(at))
 	}
 }
 

@@ -117,7 +117,7 @@ const briefLegendTokens = 60
 // shortenLegend swaps the legend that the edits add for the brief one, where it is billed in full at every turn and
 // there are no deltas to explain. Nothing may be bound to it.
 func (w *work) shortenLegend(edits []Edit) (isBrief bool) {
-	if !w.plans || !w.replacesFrames || !w.redraws || w.model.mayBind || w.model.marker != "" || w.memory.SystemUnread < 0.7 {
+	if !w.plans || !w.replacesFrames || !w.redraws || w.model.mayBind || w.memory.SystemUnread < 0.7 {
 		return false
 	}
 	inside := func(text string) []byte { return bytes.Trim(encode(text), `"`) }

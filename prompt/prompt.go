@@ -97,6 +97,7 @@ type Turn struct {
 	Send     []Edit
 	Betas    []string // for the anthropic-beta header
 	Stale    bool     // AllowStale let the request go without the frame
+	MayBind  bool     // the request suits a model that binds its thinking. If not, such a model may refuse the reply's
 	Miss     Miss
 	Holding  []int // the messages, after Keep, whose frames the model needs
 	Warnings []Warning
@@ -214,7 +215,7 @@ func (w *work) finish(err error) (*Turn, error) {
 	if err != nil {
 		return &Turn{Frame: kernelframe.Frame{Trips: w.Frame.Trips}}, err
 	}
-	w.c.Memory, w.Keep = w.memory, w.kept.edits
+	w.c.Memory, w.Keep, w.MayBind = w.memory, w.kept.edits, w.model.mayBind
 	if w.Holding, w.c.unseen = scan(w.kept.messages).holding, (unseen{}); w.chain.Digest != "" && !w.Stale {
 		w.c.unseen = unseen{w.Frame.Digest, hashOfMarks(w.kept.messages)}
 	}

@@ -90,7 +90,8 @@ func (r *reader) readSettings(call *Call, fields object) *settings {
 	s.previous, s.isThread = cmp.Or(text("previous_response_id"), text("thread", "previous_message_id")), get("thread") != nil
 	s.isContinued = s.previous != "" || get("conversation") != nil
 	s.keepsAll = s.isContinued || s.isThread
-	s.truncates = text("truncation") == "auto" || s.isContinued && first(get("context_management")) != nil
+	isCutByHost := first(get("transforms")) != nil || get("truncate_prompt_tokens") != nil // OpenRouter's and vLLM's
+	s.truncates = isCutByHost || text("truncation") == "auto" || s.isContinued && first(get("context_management")) != nil
 
 	context := text("reasoning", "context")
 	s.dropsReasoning = context == "current_turn"

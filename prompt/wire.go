@@ -10,25 +10,39 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Route returns the API that a URL's path calls a model by, and the model if the path names it. It returns no
-// provider for any other path.
-func Route(path string) (_ Provider, model string) {
-	for _, route := range []struct {
-		provider      Provider
-		before, after string // the model's name
-	}{
-		{Anthropic, "", "/v1/messages"}, {OpenAIChat, "", "/chat/completions"}, {OpenAIResponses, "", "/responses"},
-		{Anthropic, "/anthropic/models/", ":rawPredict"}, {Anthropic, "/anthropic/models/", ":streamRawPredict"},
-		{Gemini, "/models/", ":generateContent"}, {Gemini, "/models/", ":streamGenerateContent"},
-		{Bedrock, "/model/", "/converse"}, {Bedrock, "/model/", "/converse-stream"},
-	} {
-		if start, found := strings.CutSuffix(path, route.after); found && route.before == "" {
-			return route.provider, ""
-		} else if _, model, named := strings.Cut(start, route.before); found && named && model != "count-tokens" {
-			return route.provider, model
+// Endpoint is what a URL's path says. It has no Provider unless it takes a request of one of the five shapes.
+type Endpoint struct {
+	Provider Provider
+	Model    string // if the path names it
+	Counts   bool   // it only counts the request's tokens
+}
+
+var endpoints = map[string]Endpoint{
+	"/messages": {Provider: Anthropic}, "/messages/count_tokens": {Provider: Anthropic, Counts: true},
+	":rawPredict": {Provider: Anthropic}, ":streamRawPredict": {Provider: Anthropic},
+	"/chat/completions": {Provider: OpenAIChat},
+	"/responses":        {Provider: OpenAIResponses}, "/responses/input_tokens": {Provider: OpenAIResponses, Counts: true},
+	":generateContent": {Provider: Gemini}, ":streamGenerateContent": {Provider: Gemini}, ":countTokens": {Provider: Gemini, Counts: true},
+	"/converse": {Provider: Bedrock}, "/converse-stream": {Provider: Bedrock},
+}
+
+// Route goes by the end of a path, since hosts differ in the rest.
+func Route(path string) Endpoint {
+	for end, e := range endpoints {
+		start, found := strings.CutSuffix(path, end)
+		if !found || strings.HasSuffix(end, "Predict") && !strings.Contains(start, "/anthropic/") { // Vertex has other publishers
+			continue
+		} else if end[0] == ':' {
+			_, e.Model, _ = strings.Cut(start, "/models/")
+		} else if e.Provider == Bedrock {
+			_, e.Model, _ = strings.Cut(start, "/model/")
 		}
+		if e.Model == "count-tokens" { // Vertex's way to count for Claude
+			e.Model, e.Counts = "", true
+		}
+		return e
 	}
-	return "", ""
+	return Endpoint{}
 }
 
 // ErrorResponse is an HTTP error as the provider would give it, so that its SDKs show the message. With no provider the
