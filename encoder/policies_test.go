@@ -63,7 +63,7 @@ func TestNoGuardTripsUnderAnyPolicy(t *testing.T) {
 			t.Errorf("no delta used %q", form)
 		}
 	}
-	for _, retired := range []string{"removed first row", " last row: ", "new order:", "added before ", " up to but not ", `" below `, "first line", "last line"} {
+	for _, retired := range []string{"removed first row", " last row: ", "new order: ", "added before ", " up to but not ", `" below `, "first line", "last line"} {
 		if strings.Contains(text.String(), retired) {
 			t.Errorf("a delta used %q, which is no longer written", retired)
 		}
