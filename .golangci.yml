@@ -18,5 +18,6 @@ formatters:
         - github.com/kernelframe/kernelframe
 run:
   build-tags:
+    - browser
     - deploy
   allow-parallel-runners: true

@@ -16,7 +16,7 @@ SDKS := sdk/python sdk/typescript
 # The providers' SDKs and the benchmarks' peers are in modules of their own, out of users' builds.
 GO_MODULES := . bench client/providers examples/go
 
-.PHONY: demo build dist release test test-go test-sdks test-frameworks race lint lint-go generate check-generated fuzz load soak \
+.PHONY: demo build dist release test test-go test-sdks test-slow race lint lint-go generate check-generated fuzz load soak \
 	bench bench-bill bench-gateway bench-proxy bench-tokens bench-frames bench-core bench-commands bench-clients
 
 demo: build ## Replay a trace through the real server
@@ -50,12 +50,16 @@ test-sdks: build
 	go build -o bin/mockprovider ./testing/mockprovider/cmd
 	$(MAKE) -C sdk/python test & python=$$!; $(MAKE) -C sdk/typescript test; typescript=$$?; wait $$python && exit $$typescript
 
-test-frameworks: ## Run others' SDKs, frameworks and LiteLLM through the gateway
-	$(MAKE) -C testing/frameworks test
+test-slow: ## Run the tests that install packages, or need Chromium, Java, Prometheus or HAProxy
+	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) test-install &&) true
+	go test -tags browser ./cmd/framectl/internal/page
+	$(foreach folder,testing/frameworks examples/java deploy,$(MAKE) -C $(folder) test &&) true
 
+# GOFLAGS reaches the server that the gateway's tests build.
 race: ## Run the race detector on the packages that share memory between goroutines
 	go test -race ./service/... ./client/... ./cmd/frame-server ./cmd/framectl/internal/endpoint ./internal/tokens
 	go test -race ./cmd/framectl -run Advi
+	GOFLAGS="$$(go env GOFLAGS) -race" GORACE=halt_on_error=1 go test ./gateway -run 'Forks|Replicas|ToolLoops|ByteForByte'
 
 lint: lint-go ## Run every linter and type checker
 	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) lint &&) true
@@ -63,7 +67,7 @@ lint: lint-go ## Run every linter and type checker
 lint-go: bin/buf bin/golangci-lint
 	bin/buf lint
 	bin/buf format --diff --exit-code
-	$(foreach module,$(GO_MODULES),(cd $(module) && go vet -tags deploy ./... && $(CURDIR)/bin/golangci-lint run) &&) true
+	$(foreach module,$(GO_MODULES),(cd $(module) && go vet -tags browser,deploy ./... && $(CURDIR)/bin/golangci-lint run) &&) true
 
 generate: bin/buf bin/protoc-gen-go bin/protoc-gen-go-grpc ## Write each language's code from proto/ and sdk/
 	bin/buf generate
@@ -83,7 +87,7 @@ fuzz: ## Run each fuzz target for FUZZTIME
 	go test ./prompt -run '^$$' -fuzz FuzzPrepare -fuzztime $(FUZZTIME)
 	go test ./internal/tokens -run '^$$' -fuzz FuzzCount -fuzztime $(FUZZTIME)
 
-load: ## Send multi-wake streams with ghz
+load: ## Send streams of many turns with ghz
 	$(MAKE) -C deploy load
 
 soak: ## Hold the server to its memory figures, at full length

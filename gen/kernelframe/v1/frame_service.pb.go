@@ -1089,8 +1089,8 @@ type FrameStreamResponse struct {
 	FormatVersion uint32 `protobuf:"varint,10,opt,name=format_version,json=formatVersion,proto3" json:"format_version,omitempty"`
 	// Send this frame last, in this request only, and do not store it. False: keep it in the history.
 	Transient bool `protobuf:"varint,11,opt,name=transient,proto3" json:"transient,omitempty"`
-	// The patterns in keys, omit, redact and round that have matched nothing on this stream so far, as in
-	// "redact: env.*.vaule". A misspelt one hides nothing, so report them. Empty: each has matched.
+	// The patterns in keys, omit, redact and round that match nothing in this state, as in
+	// "redact: env.*.vaule". A misspelt one hides nothing, so report them. Empty: each matches.
 	Unmatched     []string `protobuf:"bytes,12,rep,name=unmatched,proto3" json:"unmatched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

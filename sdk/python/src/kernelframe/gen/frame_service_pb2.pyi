@@ -649,8 +649,8 @@ class FrameStreamResponse(google.protobuf.message.Message):
 
     @property
     def unmatched(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """The patterns in keys, omit, redact and round that have matched nothing on this stream so far, as in
-        "redact: env.*.vaule". A misspelt one hides nothing, so report them. Empty: each has matched.
+        """The patterns in keys, omit, redact and round that match nothing in this state, as in
+        "redact: env.*.vaule". A misspelt one hides nothing, so report them. Empty: each matches.
         """
 
     def __init__(

@@ -389,8 +389,8 @@ export type FrameStreamResponse = Message<"kernelframe.v1.FrameStreamResponse"> 
   transient: boolean;
 
   /**
-   * The patterns in keys, omit, redact and round that have matched nothing on this stream so far, as in
-   * "redact: env.*.vaule". A misspelt one hides nothing, so report them. Empty: each has matched.
+   * The patterns in keys, omit, redact and round that match nothing in this state, as in
+   * "redact: env.*.vaule". A misspelt one hides nothing, so report them. Empty: each matches.
    *
    * @generated from field: repeated string unmatched = 12;
    */
