@@ -21,7 +21,7 @@ type Frame struct {
 	Seq       uint64    // the frame's number in its stream, from 1
 
 	FormatVersion int      // of the notation that Text is in
-	Unmatched     []string // the patterns that have matched nothing so far, or no longer match, as in "redact: env.*.vaule"
+	Unmatched     []string // the patterns that match nothing in this state, as in "redact: env.*.vaule"
 }
 
 // Tokens are counts in the conversation's tokenizer.

@@ -16,10 +16,10 @@ export PYTHONPYCACHEPREFIX := $(BUILD)/bytecode
 .PHONY: test test-install lint dist bench generate check-generated lock programs stubs
 
 test: .venv/ready programs ## Run the tests and the examples
-	.venv/bin/pytest -q --ignore tests/test_install.py $(PYTESTFLAGS)
+	.venv/bin/pytest -q -m "not slow" $(PYTESTFLAGS)
 
-test-install: .venv/ready programs ## Install from a wheel, a git URL and a clone, and run the result
-	.venv/bin/pytest -q tests/test_install.py $(PYTESTFLAGS)
+test-install: .venv/ready programs ## Install from a wheel, a git URL and a clone, and run LiteLLM and deepagents
+	.venv/bin/pytest -q -m slow tests/test_install.py tests/test_gateways.py $(PYTESTFLAGS)
 
 lint: .venv/ready ## Run ruff and mypy
 	$(RUFF) check $(OURS)

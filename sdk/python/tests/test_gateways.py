@@ -52,6 +52,7 @@ def assert_cached(workers):
     return log
 
 
+@pytest.mark.slow
 @POLICIES
 @pytest.mark.parametrize("kind", [ChatLiteLLM, LitellmModel])
 def test_litellms_sdk(workers, mock, kind, policy):
@@ -74,6 +75,7 @@ def test_a_gateway_that_speaks_chat_completions(workers, mock, kind, host, model
     assert_cached(workers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "policy"), [("claude-opus-5-5", None), ("claude-sonnet-4-6", "stateless_redraw")])
 def test_deepagents_with_memory(workers, mock, model, policy):
     mock.script(*[{"tool_calls": [{"name": "ls", "arguments": {"path": "/"}}]}, {"text_tokens": 300}] * 2)

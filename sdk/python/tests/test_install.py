@@ -11,6 +11,7 @@ import pytest
 
 from support import ROOT, kinds
 
+pytestmark = pytest.mark.slow
 TOOLS = Path(sys.executable).parent
 
 

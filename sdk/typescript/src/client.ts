@@ -23,7 +23,7 @@ export class Client {
   constructor(address: string | undefined, options?: ClientOptions);
   constructor(first?: string | ClientOptions, second: ClientOptions = {}) {
     const [address, options] = isOptions(first) ? [undefined, first] : [first, second];
-    const { poolSize = 256, idleMs = 10 * 60_000, onWarning = emitWarning } = options;
+    const { poolSize = 256, idleMs = 10 * 60_000, onWarning } = options;
     this.#pool = new Pool(
       poolSize,
       idleMs,
@@ -104,15 +104,13 @@ function isOptions(value: unknown): value is ClientOptions {
   return Object.prototype.toString.call(value) === "[object Object]";
 }
 
-function oncePerCause(onWarning: (message: string) => void): Host["warn"] {
+function oncePerCause(onWarning: ClientOptions["onWarning"]): Host["warn"] {
   const counts = new Map<string, number>();
   return (cause, message, after = 1) => {
     const count = (counts.get(cause) ?? 0) + 1;
     counts.set(cause, count);
-    if (count === Math.max(after, 1)) onWarning(message);
+    if (count !== Math.max(after, 1)) return;
+    if (onWarning) onWarning(message);
+    else process.emitWarning(message, "KernelframeWarning");
   };
-}
-
-function emitWarning(message: string): void {
-  process.emitWarning(message, "KernelframeWarning");
 }

@@ -39,15 +39,13 @@ export interface Frame {
   readonly unmatched: readonly string[];
 }
 
-/** @internal */
-export function toMiss(miss: pb.Miss): Miss | "" {
-  return miss === pb.Miss.UNSPECIFIED ? "" : (nameOf(pb.Miss, miss) as Miss);
+/** An unspecified value has no name. One that a newer server has added goes by its number. */
+function nameOf(names: Partial<Record<number, string>>, value: number): string {
+  return value === 0 ? "" : (names[value]?.toLowerCase() ?? String(value));
 }
 
-/** A newer server may give a value that has no name here. */
-function nameOf(names: Partial<Record<number, string>>, value: number): string {
-  return names[value]?.toLowerCase() ?? String(value);
-}
+/** @internal */
+export const toMiss = (miss: pb.Miss) => nameOf(pb.Miss, miss) as Miss | "";
 
 /** @internal */
 export function toFrame(response: pb.FrameStreamResponse, miss: pb.Miss): Frame {

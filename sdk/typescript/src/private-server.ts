@@ -10,6 +10,9 @@ import { findServer, HOW_TO_GET_PROGRAMS } from "./programs.js";
 
 const SCHEME = "unix:";
 const IS_WINDOWS = process.platform === "win32";
+const NO_SERVER =
+  `is needed, since no frame-server was found in the kernelframe package. Pass one, or ${HOW_TO_GET_PROGRAMS}. ` +
+  "In a bundle, mark kernelframe as external (serverExternalPackages in Next.js), or set KERNELFRAME_SERVER to the program's path";
 
 interface Child {
   target: string;
@@ -39,21 +42,12 @@ export async function privateTarget(): Promise<string> {
 }
 
 function running(): Promise<Child> {
-  const program = (chosen ??= chooseProgram());
+  const program = (chosen ??= process.env.KERNELFRAME_SERVER || findServer());
+  if (!program) throw new InputError("address", NO_SERVER);
   return (current ??= start(program).catch((cause: unknown) => {
     current = undefined;
     throw new UnavailableError(`${program} did not start: ${(cause as Error).message}`, { cause });
   }));
-}
-
-function chooseProgram(): string {
-  const program = process.env.KERNELFRAME_SERVER || findServer();
-  if (program) return program;
-  throw new InputError(
-    "address",
-    `is needed, since no frame-server was found in the kernelframe package. Pass one, or ${HOW_TO_GET_PROGRAMS}. ` +
-      "In a bundle, mark kernelframe as external (serverExternalPackages in Next.js), or set KERNELFRAME_SERVER to the program's path",
-  );
 }
 
 function start(program: string): Promise<Child> {

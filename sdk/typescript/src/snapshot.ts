@@ -27,22 +27,18 @@ export class Snapshot {
     this.#trace.length = this.#ends[unchanged - 1] ?? 0;
     this.#ends.length = unchanged;
     const added = Array.from(messages.slice(unchanged), (message, i) => {
-      const json = writeMessage(this.#essenceOf(message), this.#trace, `messages[${unchanged + i}]`);
+      const json = writeMessage(translator?.essenceOf(message) ?? message, this.#trace, `messages[${unchanged + i}]`);
       this.#ends.push(this.#trace.length);
       return translator ? JSON.stringify(translator.translate(message)) : json;
     });
     return { unchanged, added };
   }
 
-  #essenceOf(message: unknown): unknown {
-    return this.#translator ? this.#translator.essenceOf(message) : message;
-  }
-
   #commonStart(messages: readonly unknown[]): number {
     const most = Math.min(messages.length, this.#ends.length);
     let count = 0;
     for (let at = 0; count < most; count++)
-      if ((at = follow(this.#essenceOf(messages[count]), this.#trace, at)) < 0) break;
+      if ((at = follow(this.#translator?.essenceOf(messages[count]) ?? messages[count], this.#trace, at)) < 0) break;
     return count;
   }
 }

@@ -98,14 +98,14 @@ class Adapter(Generic[Context]):
         lineage: str = "",
         **placing: Any,
     ) -> Steps[Step]:
-        """history is as Transcript.of takes it. placing has what the framework cannot do."""
+        """history is as Transcript takes it. placing has what the framework cannot do."""
         client, scoped, (state, panes) = self._client, (self._scope, id), moment
-        conversation = client._pool.get(scoped, lambda: BaseConversation(client, scoped, self._options), lambda _: True)
+        conversation = client._pool.get(scoped, None, lambda _: BaseConversation(client, scoped, self._options))
         given = self._given | {"panes": panes}
         request = conversation._request(pb.ACTION_PREPARE, state, provider, given, PrepareArguments)
         for name, value in {"no_legend": True, "no_clear_at": True, **placing}.items():
             setattr(request.placing, name, value)
-        transcript = Transcript.of(conversation._link.memos["read", provider], *history)
+        transcript = Transcript(conversation._link.memos["read", provider], *history)
         request.placing.unbound.extend(transcript.unbound())
         response = yield from conversation._ask(request, transcript.texts(), None, settings)
 

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 from kernelframe._errors import UnwritableError
 
@@ -51,12 +51,12 @@ def is_hidden(name: str, field: object) -> bool:
 def public_attributes(value: object) -> dict[str, object]:
     """Raises where sending an attribute could leak it, and leaving it out could lose state."""
     kind: type = type(value)
-    plan = _plan(kind, tuple(getattr(value, "__dict__", ())))
-    pickled = value.__getstate__() if plan.has_own_getstate else None
-    shown = repr(value) if plan.has_own_repr else None
+    names, has_own_getstate, has_own_repr = _plan(kind, tuple(getattr(value, "__dict__", ())))
+    pickled = value.__getstate__() if has_own_getstate else None
+    shown = repr(value) if has_own_repr else None
     attributes = {}
-    for name in plan.names:
-        if isinstance(pickled, dict) and name not in pickled and name in getattr(value, "__dict__", plan.names):
+    for name in names:
+        if isinstance(pickled, dict) and name not in pickled and name in getattr(value, "__dict__", names):
             continue
         try:
             member = getattr(value, name)
@@ -69,14 +69,9 @@ def public_attributes(value: object) -> dict[str, object]:
     return attributes
 
 
-class _Plan(NamedTuple):
-    names: tuple[str, ...]
-    has_own_getstate: bool
-    has_own_repr: bool
-
-
 @lru_cache(maxsize=1024)
-def _plan(kind: type, in_dict: tuple[str, ...]) -> _Plan:
+def _plan(kind: type, in_dict: tuple[str, ...]) -> tuple[tuple[str, ...], bool, bool]:
+    """The names to read, and whether the class has a __getstate__ and a __repr__ that may hide some."""
     fields = declared_fields(kind)
     stored = (*in_dict, *slots_of(kind))
     names = [name for name in fields or (*stored, *_defaults(kind)) if not is_hidden(name, (fields or {}).get(name))]
@@ -86,11 +81,8 @@ def _plan(kind: type, in_dict: tuple[str, ...]) -> _Plan:
     if not names and (fields or fields is None):
         raise UnwritableError(f"cannot serialise a value of type {kind.__qualname__}")
     formats_a_field = any(callable(getattr(field, "repr", None)) for field in (fields or {}).values())
-    return _Plan(
-        tuple(dict.fromkeys(names)),
-        _is_hand_written(kind, "__getstate__"),
-        _is_hand_written(kind, "__repr__") or formats_a_field,
-    )
+    has_own_repr = _is_hand_written(kind, "__repr__") or formats_a_field
+    return tuple(dict.fromkeys(names)), _is_hand_written(kind, "__getstate__"), has_own_repr
 
 
 def _doubts(kind: type, fields: dict[str, Any] | None, stored: tuple[str, ...]) -> Iterator[str]:

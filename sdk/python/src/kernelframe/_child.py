@@ -23,20 +23,14 @@ class Child:
         self.target.set_running_or_notify_cancel()  # so that one caller who gives up cannot cancel it for all
         self.is_over = False
         self._program = find_server()
-        # Python has no Unix sockets on Windows. A session of its own spares it a signal to the whole process group,
-        # which would leave its directory behind.
         try:
-            if sys.platform == "win32":
-                flag, flags = "--private-pipe", subprocess.CREATE_NO_WINDOW
-            else:
-                flag, flags = "--private", 0
             self._process = subprocess.Popen(
-                [self._program, flag],
+                [self._program, "--private-pipe" if sys.platform == "win32" else "--private"],  # no Unix sockets there
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                start_new_session=True,
-                creationflags=flags,
+                start_new_session=True,  # a signal to our whole process group would leave its directory behind
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         except OSError as error:
             raise NoServerError(f"cannot start {self._program}: {error}") from error

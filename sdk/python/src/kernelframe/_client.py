@@ -57,7 +57,7 @@ class BaseClient(Generic[C]):
         _fork.notice()
         if id is None:
             return self._kind(self, None, options)
-        return cast(C, self._pool.get_for_user(id, options, partial(self._kind, self, id)))
+        return cast(C, self._pool.get(id, options, partial(self._kind, self, id)))
 
     def _after_fork(self) -> None:
         self._pool.renew_lock()

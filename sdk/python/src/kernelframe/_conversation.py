@@ -199,20 +199,20 @@ class BaseConversation:
                 response = await self._link.exchange(request, texts, timeout)
         finally:
             if self._id is not None:
-                self._client._pool.touch(self._id, self)
+                self._client._pool.touch(self)
         self._client._ledger.take_note(response)
         return response
 
     def _observer(self, response: pb.PromptStreamResponse) -> Callable[[object], None]:
         memory, is_new = response.memory, True
 
-        def observe(answer: object) -> None:
+        def observe(usage: object) -> None:
             nonlocal is_new
-            if is_new and (usage := usage_json(answer)):
+            if is_new and (text := usage_json(usage)):
                 is_new = False
-                self._client._ledger.waiting.append(pb.Observation(memory=memory, response_json=usage))
+                self._client._ledger.waiting.append(pb.Observation(memory=memory, response_json=text))
                 if self._memory == memory:
-                    self._response = usage
+                    self._response = text
 
         return observe
 

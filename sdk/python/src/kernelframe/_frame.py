@@ -56,11 +56,8 @@ class Turn:
     frame: Frame
     stale: bool
     """The frame had no safe place, and the request goes without it, as allow_stale permits."""
-    _observe: Callable[[object], None] = field(repr=False, compare=False)
-
-    def observe(self, usage: object) -> None:
-        """Takes the provider's response, or only its usage. Later turns are planned by it, and savings counts it."""
-        self._observe(usage)
+    observe: Callable[[object], None] = field(repr=False, compare=False)
+    """Takes the provider's response, or only its usage. Later turns are planned by it, and savings counts it."""
 
 
 @dataclass(frozen=True, slots=True)

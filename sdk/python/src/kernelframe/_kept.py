@@ -63,28 +63,25 @@ class Row:
 class Transcript:
     """A framework's messages as the model saw them. A frame whose answer has gone, as by a summary, goes with it."""
 
-    def __init__(self, rows: list[Row]) -> None:
-        self.rows = rows
-
-    @classmethod
-    def of(
-        cls, memo: Memo, messages: Sequence[Any], read: Callable[[Any], Read], is_answer: Callable[[Any], bool]
-    ) -> "Transcript":
+    def __init__(
+        self, memo: Memo, messages: Sequence[Any], read: Callable[[Any], Read], is_answer: Callable[[Any], bool]
+    ) -> None:
         """read gets one exchange at a time, up to the end of its answer, and only if it is new or has changed."""
 
         def convert(exchange: Sequence[Any]) -> list[Row]:
-            made, form = cls([]), memo.results[-1].form if memo.results else ""
+            rows: list[Row] = []
+            form = memo.results[-1].form if memo.results else ""
             for own, wire, kept in read(exchange):
                 form = kept["form"] if kept else form
                 while kept and kept["text"]:
-                    made._restore(kept)
+                    _restore(rows, kept)
                     kept = kept.get("then")
-                made.rows.append(Row(wire, own, False, form, object()))
-            for row in made.rows:
+                rows.append(Row(wire, own, False, form, object()))
+            for row in rows:
                 row.text = text_of(row.wire, "a message")
-            return made.rows
+            return rows
 
-        return cls(memo.converted(messages, convert, lambda one, after: is_answer(after) or not is_answer(one)))
+        self.rows: list[Row] = memo.converted(messages, convert, lambda a, b: is_answer(b) or not is_answer(a))
 
     def texts(self) -> Texts:
         return Texts(map(attrgetter("text"), self.rows))
@@ -116,25 +113,22 @@ class Transcript:
     def edit(self, edit: pb.Edit, path: Any) -> None:
         index = int(path[0])
         if len(path) > 1:
-            self.rewrite(index, edited(self.rows[index].wire, edit, path[1:]))
+            row = self.rows[index]  # later turns share it, so it is replaced
+            self.rows[index] = replace(row, wire=edited(row.wire, edit, path[1:]), is_edited=True)
         elif edit.operation == pb.OPERATION_INSERT:
             self.rows.insert(index, Row(json.loads(edit.value_json)))
         else:
             del self.rows[index]
 
-    def rewrite(self, index: int, wire: Wire) -> None:
-        """Later turns share the row, so it is replaced."""
-        self.rows[index] = replace(self.rows[index], wire=wire, is_edited=True)
 
-    def _restore(self, kept: Kept) -> None:
-        rows, text, form = self.rows, kept["text"], kept["form"]
-        index = max(len(rows) - kept["before"], 0)
-        if index < len(rows) and rows[index].wire.get("role") not in ("user", "system", "developer"):
-            index = len(rows)  # the words that it came before have gone, and it must not part a call from its result
-        if form == "part" and index and (last := rows[index - 1].wire).get("role") == "user":
-            key = "parts" if "parts" in last else "content"
-            self.rewrite(index - 1, last | {key: [*parts_of(last), {"type": "text", "text": text}]})
-        elif form == "clear_at":
-            rows.insert(index, Row({"role": "system", "content": text, "clear_at": "next_user_message"}))
-        else:
-            rows.insert(index, Row({"role": "system" if form == "system" else "user", "content": text}))
+def _restore(rows: list[Row], kept: Kept) -> None:
+    text, form, index = kept["text"], kept["form"], max(len(rows) - kept["before"], 0)
+    if index < len(rows) and rows[index].wire.get("role") not in ("user", "system", "developer"):
+        index = len(rows)  # the words that it came before have gone, and it must not part a call from its result
+    if form == "part" and index and (last := rows[index - 1]).wire.get("role") == "user":
+        key = "parts" if "parts" in last.wire else "content"
+        last.wire, last.is_edited = {**last.wire, key: [*parts_of(last.wire), {"type": "text", "text": text}]}, True
+    elif form == "clear_at":
+        rows.insert(index, Row({"role": "system", "content": text, "clear_at": "next_user_message"}))
+    else:
+        rows.insert(index, Row({"role": "system" if form == "system" else "user", "content": text}))

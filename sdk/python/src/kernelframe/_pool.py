@@ -3,6 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from itertools import islice
 from weakref import WeakValueDictionary
 
 from kernelframe._conversation import BaseConversation as Member
@@ -16,7 +17,7 @@ class Pool:
         self._size = size
         self._lock = threading.RLock()
         self._by_id: dict[Hashable, Member] = {}
-        self._recent: OrderedDict[Member, Hashable] = OrderedDict()
+        self._recent = OrderedDict[Member, None]()
         # The options that hide something outlive their conversations. Ids with equal options share one object.
         self._hiding: dict[Hashable, Options] = {}
         self._shared = WeakValueDictionary[str, Options]()
@@ -25,41 +26,28 @@ class Pool:
         """For a forked child, which lacks any thread that held the lock."""
         self._lock = threading.RLock()
 
-    def get_for_user(self, id: Hashable, options: Options | None, start: Callable[[Options | None], Member]) -> Member:
+    def get(self, id: Hashable, options: Options | None, start: Callable[[Options | None], Member]) -> Member:
         """With no options, an id hides what it was last told to hide, however long ago."""
         with self._lock:
-            options = options or self._hiding.get(id)
-            if options is None:
-                return self.get(id, lambda: start(None), lambda kept: not kept._options._hides)
-            if options._hides:
-                self._hiding[id] = self._shared.setdefault(repr(options), options)
-            else:
-                self._hiding.pop(id, None)
-            return self.get(id, lambda: start(options), lambda kept: kept._options == options)
-
-    def get(self, id: Hashable, start: Callable[[], Member], fits: Callable[[Member], bool]) -> Member:
-        with self._lock:
             member = self._by_id.get(id)
-            if member is None or not fits(member):
+            if member is None or options not in (None, member._options):
                 if member is not None and member._evict():
                     del self._recent[member]
-                member = self._by_id[id] = start()
-            self.touch(id, member)
+                if options and options._hides:
+                    self._hiding[id] = self._shared.setdefault(repr(options), options)
+                elif options:
+                    self._hiding.pop(id, None)
+                member = self._by_id[id] = start(self._hiding.get(id, options))
+            self.touch(member)
             return member
 
-    def touch(self, id: Hashable, member: Member) -> None:
-        """Marks a member as just used. One that was evicted but is still in use rejoins, so that its stream counts."""
+    def touch(self, member: Member) -> None:
+        """Marks a member as just used. If it was evicted, its stream counts again, but its id does not lead to it."""
         with self._lock:
-            self._by_id.setdefault(id, member)
-            self._recent[member] = id
+            self._recent[member] = None
             self._recent.move_to_end(member)
-            evicted: list[Member] = []
-            for oldest in self._recent:
-                if len(self._recent) - len(evicted) <= self._size or oldest is member:
-                    break
-                if oldest._evict():
-                    evicted.append(oldest)
-            for oldest in evicted:
-                oldest_id = self._recent.pop(oldest)
-                if self._by_id.get(oldest_id) is oldest:
-                    del self._by_id[oldest_id]
+            evicted = (oldest for oldest in self._recent if oldest is not member and oldest._evict())
+            for oldest in list(islice(evicted, max(len(self._recent) - self._size, 0))):
+                del self._recent[oldest]
+                if self._by_id.get(oldest._id) is oldest:
+                    del self._by_id[oldest._id]

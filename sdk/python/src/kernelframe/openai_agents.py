@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial, wraps
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from uuid import uuid4
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -55,16 +55,17 @@ class KernelframeAdapter(Adapter[RunContextWrapper[Any]]):
         """
         if isinstance(agent.model, _FramedModel):
             raise UserError(f"kernelframe is attached to the agent {agent.name!r} already")
-        original = copy(agent)
-        model = _FramedModel(self, agent.model, model_provider or MultiProvider(), thread)
+        given, prompter, provider = agent.model, agent.instructions, model_provider or MultiProvider()
+        model = _FramedModel(self, lambda: given if isinstance(given, Model) else provider.get_model(given), thread)
 
         async def instructions(context: RunContextWrapper[Any], current: Agent[Any]) -> str:
             asked = copy(current)
-            asked.instructions = original.instructions
+            asked.instructions = prompter
             prompt = await asked.get_system_prompt(context)
-            text = await wait_async(self._with_legend(prompt))
+            text = _Instructions(await wait_async(self._with_legend(prompt)) or "")
+            text.context = context
             model.unframed.add(context)
-            return _Instructions(text or "", context)
+            return text
 
         if not isinstance(agent.model, Model):  # the SDK gives its default settings only to a model given by name
             agent.model_settings = replace(agent.model_settings)
@@ -75,12 +76,7 @@ class KernelframeAdapter(Adapter[RunContextWrapper[Any]]):
 class _Instructions(str):
     """The SDK does not show a model the run's context, so the instructions carry it there."""
 
-    context: RunContextWrapper[Any] | None
-
-    def __new__(cls, text: str, context: RunContextWrapper[Any] | None = None) -> "_Instructions":
-        instructions = super().__new__(cls, text)
-        instructions.context = context
-        return instructions
+    context: RunContextWrapper[Any]
 
     def __reduce__(self) -> tuple[type[str], tuple[str]]:
         return str, (str(self),)
@@ -105,27 +101,11 @@ class _Guard(AgentHooks[Any]):
         await self._hooks.on_llm_end(context, agent, response)
 
 
-class _Call(NamedTuple):
-    instructions: str | None
-    items: list[Any]
-    settings: ModelSettings
-    step: Step
-    sealed: str
-
-
 class _FramedModel(Model):
-    def __init__(
-        self,
-        adapter: KernelframeAdapter,
-        model: Model | str | None,
-        provider: ModelProvider,
-        thread: Callable[[RunContextWrapper[Any]], str],
-    ) -> None:
-        self._thread = thread
+    def __init__(self, adapter: KernelframeAdapter, resolve: Callable[[], Model], thread: Callable[[Any], str]) -> None:
+        self._adapter, self._resolve, self._thread = adapter, resolve, thread
         self.unframed = WeakSet[RunContextWrapper[Any]]()
         """The runs that have instructions for a call, and no frame for it yet."""
-        self._adapter = adapter
-        self._resolve: Callable[[], Model] = lambda: model if isinstance(model, Model) else provider.get_model(model)
         self._lineages = WeakKeyDictionary[RunContextWrapper[Any], str]()
         self._answered = OrderedDict[object, str]()  # by response id, for a run that is given only that
 
@@ -133,22 +113,22 @@ class _FramedModel(Model):
         self, system_instructions: str | None, input: Any, model_settings: ModelSettings, *args: Any, **kwargs: Any
     ) -> ModelResponse:
         model = self._resolve()
-        call = await self._prepare(model, system_instructions, input, model_settings, args, kwargs)
-        response = await model.get_response(call.instructions, call.items, call.settings, *args, **kwargs)
-        self._finish(call, response.output, response.usage, id=response.response_id)
+        sent, finish = await self._prepare(model, system_instructions, input, model_settings, args, kwargs)
+        response = await model.get_response(*sent, *args, **kwargs)
+        finish(response.output, response.usage, id=response.response_id)
         return response
 
     async def stream_response(
         self, system_instructions: str | None, input: Any, model_settings: ModelSettings, *args: Any, **kwargs: Any
     ) -> AsyncIterator[TResponseStreamEvent]:
         model = self._resolve()
-        call = await self._prepare(model, system_instructions, input, model_settings, args, kwargs)
-        events = model.stream_response(call.instructions, call.items, call.settings, *args, **kwargs)
+        sent, finish = await self._prepare(model, system_instructions, input, model_settings, args, kwargs)
+        events = model.stream_response(*sent, *args, **kwargs)
         try:
             async for event in events:
                 if event.type == "response.completed":
                     done = event.response
-                    self._finish(call, done.output, done.usage, id=done.id, model=done.model)
+                    finish(done.output, done.usage, id=done.id, model=done.model)
                 yield event
         finally:
             if close := getattr(events, "aclose", None):
@@ -172,14 +152,9 @@ class _FramedModel(Model):
         return bool(supports and supports())
 
     async def _prepare(
-        self,
-        model: Model,
-        instructions: str | None,
-        input: Any,
-        settings: ModelSettings,
-        args: Any,
-        kwargs: dict[str, Any],
-    ) -> _Call:
+        self, model: Model, instructions: str | None, input: Any, settings: ModelSettings, args: Any, kwargs: Any
+    ) -> tuple[Any, Callable[..., None]]:
+        """Returns the instructions, items and settings to send, and what to call with the answer."""
         context = getattr(instructions, "context", None)
         if context is None:
             raise UserError(
@@ -227,19 +202,19 @@ class _FramedModel(Model):
         if changes or extra:
             settings = replace(settings, extra_args={**(settings.extra_args or {}), **extra} or None, **changes)
         self.unframed.discard(context)
-        return _Call(text, items, settings, step, adapter._sealer.seal(step.kept, thread))
+        return (text, items, settings), partial(self._finish, step, adapter._sealer.seal(step.kept, thread))
 
-    def _finish(self, call: _Call, output: Sequence[Any], usage: Any, **response: object) -> None:
+    def _finish(self, step: Step, sealed: str, output: Sequence[Any], usage: Any, **response: object) -> None:
         if response["id"]:
-            self._answered[response["id"]] = call.step.kept["conversation"]
+            self._answered[response["id"]] = step.kept["conversation"]
         if len(self._answered) > _MOST_RESPONSE_IDS:
             self._answered.popitem(last=False)
         if usage and usage.input_tokens:
             read, written = map(fields_of(usage.input_tokens_details).get, ("cached_tokens", "cache_write_tokens"))
-            call.step.observe_counts(usage.input_tokens, read, written, **response)
+            step.observe_counts(usage.input_tokens, read, written, **response)
         # The SDK drops a reasoning item that has provider_data, so the frame goes on the first item of another kind.
         if answer := next((item for item in output if item.type != "reasoning"), None):
-            answer.provider_data = {**(getattr(answer, "provider_data", None) or {}), KEY: call.sealed}
+            answer.provider_data = {**(getattr(answer, "provider_data", None) or {}), KEY: sealed}
 
 
 def _is_answer(item: Any) -> bool:

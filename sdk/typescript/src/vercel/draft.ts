@@ -6,7 +6,7 @@ import type { Provider } from "../turn.js";
 import { type Marker, setMarker } from "./markers.js";
 import { asMessage, type Message, partsOf } from "./message.js";
 import type { StoredFrame } from "./stamp.js";
-import { claudeMarker, type Source, sourcesOf, textOf } from "./wire.js";
+import { ownMarker, type Source, sourcesOf, textOf } from "./wire.js";
 
 /** Copies of the messages that are one to the server, and the source of each block that it counts in them. */
 class Opened {
@@ -112,7 +112,7 @@ export class Draft {
   #join({ messages, sources }: Opened, text: string, back: number): StoredFrame {
     const message = messages.at(-1) ?? misfit();
     // A message's own marker stands for its last part, which must not become the frame.
-    if (!this.joins || claudeMarker(message, this.provider)) {
+    if (!this.joins || ownMarker(message, this.provider)) {
       const frame = { role: "user", text, back: back - 1 } as const;
       const next = asMessage(frame);
       messages.push(next);

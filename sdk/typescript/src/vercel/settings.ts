@@ -4,7 +4,7 @@ import type { Edit } from "../gen/kernelframe/v1/frame_service_pb.js";
 import { isItem, type Item } from "../json.js";
 import type { Provider } from "../turn.js";
 import { type Call, type Message, optionOf, partsOf, withOption } from "./message.js";
-import { claudeMarker, type Source, toBlock } from "./wire.js";
+import { ownMarker, type Source, toBlock } from "./wire.js";
 
 /** Other options stay here, since some hold credentials. */
 const SHOWN_OPTIONS =
@@ -51,7 +51,7 @@ export function toSettings(provider: Provider, call: Call, model: string | undef
     const { name, description, inputSchema, id } = tool;
     // Only a provider's own tool has an id, such as "anthropic.web_search_20250305".
     const type = id?.split(".").at(-1);
-    return { type, name, description, input_schema: inputSchema, cache_control: claudeMarker(tool, provider) };
+    return { type, name, description, input_schema: inputSchema, cache_control: ownMarker(tool, provider) };
   });
   settings[provider === "gemini" ? "systemInstruction" : "system"] = system.map((source) => toBlock(source, provider));
   return settings;

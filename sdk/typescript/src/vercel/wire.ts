@@ -18,8 +18,8 @@ export function sourcesOf(message: Message): Source[] {
   return typeof message.content === "string" ? [{ message }] : message.content.map((part) => ({ message, part }));
 }
 
-/** Returns the caller's own cache marker for Claude, in the form that this provider takes. */
-export function claudeMarker(holder: Holder, provider: Provider): unknown {
+/** Returns the caller's own cache marker, in the form that this provider takes. */
+export function ownMarker(holder: Holder, provider: Provider): unknown {
   if (provider === "bedrock") return optionOf(holder, "cachePoint");
   return optionOf(holder, "cacheControl") ?? optionOf(holder, "cache_control");
 }
@@ -77,7 +77,7 @@ function contentOf(source: Source, provider: Provider): Item {
 export function toBlock(source: Source, provider: Provider): Item {
   return {
     ...contentOf(source, provider),
-    cache_control: markerOf(source, (holder) => claudeMarker(holder, provider)),
+    cache_control: markerOf(source, (holder) => ownMarker(holder, provider)),
     prompt_cache_breakpoint: markerOf(source, (holder) => optionOf(holder, "promptCacheBreakpoint")),
   };
 }
