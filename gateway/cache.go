@@ -13,13 +13,7 @@ type cache struct {
 	mu     sync.Mutex
 	room   int
 	byKey  map[string]*list.Element
-	recent list.List // of cached, the newest first
-}
-
-type cached struct {
-	*thread
-	size int
-	used time.Time
+	recent list.List // of threads, the newest first
 }
 
 // take returns an empty thread if it has none.
@@ -33,36 +27,34 @@ func (c *cache) take(key string) *thread {
 }
 
 func (c *cache) put(t *thread) {
-	size := t.bytes()
+	t.size, t.used = t.bytes(), time.Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.byKey == nil {
-		c.byKey = map[string]*list.Element{}
-	} else if other := c.byKey[t.key]; other != nil {
+	if other := c.byKey[t.key]; other != nil {
 		c.drop(other)
 	}
-	for size > c.room || !c.reserve(size) {
+	for t.size > c.room || !c.reserve(t.size) {
 		if c.recent.Len() == 0 {
 			return
 		}
 		c.drop(c.recent.Back())
 	}
-	c.byKey[t.key], c.room = c.recent.PushFront(cached{t, size, time.Now()}), c.room-size
+	c.byKey[t.key], c.room = c.recent.PushFront(t), c.room-t.size
 }
 
 func (c *cache) dropUnusedFor(age time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for c.recent.Len() > 0 && time.Since(c.recent.Back().Value.(cached).used) >= age {
+	for c.recent.Len() > 0 && time.Since(c.recent.Back().Value.(*thread).used) >= age {
 		c.drop(c.recent.Back())
 	}
 }
 
 // drop needs c.mu.
 func (c *cache) drop(e *list.Element) *thread {
-	old := c.recent.Remove(e).(cached)
+	old := c.recent.Remove(e).(*thread)
 	delete(c.byKey, old.key)
 	c.room += old.size
 	c.reserve(-old.size)
-	return old.thread
+	return old
 }

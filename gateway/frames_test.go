@@ -214,10 +214,10 @@ func TestAHostThatMayCutTheHistoryGetsKeyframes(t *testing.T) {
 	}
 }
 
-// billOf plays 24 turns. Each is changed for its one request, by a function that returns what ends the system prompt.
+// billOf plays 40 turns. Each is changed for its one request, by a function that returns what ends the system prompt.
 func billOf(a *agent, change func(b *agent, n int) string) (cost float64) {
 	a.fields = object{"tools": nil}
-	for n := range 24 {
+	for n := range 40 {
 		b := a.fork()
 		end := change(b, n)
 		path, body := b.request(strings.Repeat(rules, 400)+end+tagged(a.thread, stateOf(n)), false)
@@ -235,13 +235,16 @@ func TestARequestThatChangesAtEachTurn(t *testing.T) {
 	server := start(t, mock.URL)
 	for provider, model := range map[prompt.Provider]string{prompt.Anthropic: "claude-sonnet-4-6", prompt.OpenAIChat: "gpt-5.6"} {
 		t.Run("question-"+model, func(t *testing.T) {
-			a := newAgent(t, server, mock, provider, model)
-			billOf(a, func(b *agent, n int) string {
+			a, before := newAgent(t, server, mock, provider, model), billed(server, "baseline")
+			cost := billOf(a, func(b *agent, n int) string {
 				b.messages[len(b.messages)-1].(object)["content"] = fmt.Sprint("Search result ", n, ". ", question)
 				return ""
 			})
 			if bill := a.session.Last().Bill; bill.Read < bill.Input*3/4 {
 				t.Errorf("the history is not read from the cache: %+v", bill)
+			}
+			if ratio := cost / (billed(server, "baseline") - before); ratio > 1.06 {
+				t.Errorf("the bill is %.3f of JSON's", ratio)
 			}
 		})
 		t.Run("system-"+model, func(t *testing.T) {

@@ -3,6 +3,7 @@
 package gateway
 
 import (
+	"container/list"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -60,18 +61,17 @@ func New(server *service.Server, config Config) (_ *Gateway, err error) {
 		}
 		g.upstreams[name] = to
 	}
-	if len(g.upstreams) > 0 {
-		if g.store, err = openStore(config.Store, config.TTL, g.limits.Log); err != nil {
+	var open context.Context
+	if open, g.stop = context.WithCancel(context.Background()); len(g.upstreams) > 0 {
+		if g.store, err = openStore(open, config.Store, config.TTL, g.limits.Log); err != nil {
 			return nil, fmt.Errorf("--store: %w", err)
 		}
 	}
 	g.transport = http.DefaultTransport.(*http.Transport).Clone()
 	g.transport.DisableCompression, g.transport.MaxIdleConnsPerHost = true, g.transport.MaxIdleConns
 	g.transport.WriteBufferSize = 32 << 10 // a small request then goes in one write
-	g.threads = cache{reserve: server.Reserve, room: g.limits.Limits.MemoryBytes / 4}
-	var background context.Context
-	background, g.stop = context.WithCancel(context.Background())
-	go g.expire(background)
+	g.threads = cache{reserve: server.Reserve, room: g.limits.Limits.MemoryBytes / 4, byKey: map[string]*list.Element{}}
+	go g.expire(open)
 	return g, nil
 }
 
@@ -87,7 +87,6 @@ func (g *Gateway) expire(ctx context.Context) {
 		case <-time.After(min(g.config.TTL, 10*time.Minute)):
 		case <-ctx.Done():
 			g.threads.dropUnusedFor(0)
-			g.store.close()
 			return
 		}
 	}
@@ -100,8 +99,8 @@ func (g *Gateway) Close() {
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	endpoint := prompt.Route(r.URL.Path)
-	g.server.Admit(w, r, endpoint.Provider, func(e *service.Exchange) error {
+	provider, model, counts := prompt.Route(r.URL.Path)
+	g.server.Admit(w, r, provider, func(e *service.Exchange) error {
 		if r.Method == http.MethodPost && r.URL.Path == "/v1/prepare" {
 			return g.prepare(e, w, r)
 		}
@@ -123,7 +122,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return invalid("the path may not leave the upstream's URL")
 		}
 		e.LogFields = append(e.LogFields, "upstream", name)
-		return (&relay{Gateway: g, Exchange: e, upstream: name, endpoint: endpoint}).serve(w, r)
+		return (&relay{Gateway: g, requestBody: requestBody{Exchange: e}, upstream: name, model: model, counts: counts}).serve(w, r)
 	})
 }
 

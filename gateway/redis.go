@@ -18,7 +18,7 @@ type redisStore struct {
 
 const redisPrefix, redisTimeout, redisConnections = "kernelframe:frames:", 5 * time.Second, 32
 
-func openRedis(where string, ttl time.Duration, log *slog.Logger) (store, error) {
+func openRedis(ctx context.Context, where string, ttl time.Duration, log *slog.Logger) (store, error) {
 	if to, err := url.Parse(where); err != nil || to.Scheme != "redis" && to.Scheme != "rediss" { // err would quote the password
 		return nil, errors.New("want a directory, or a URL such as redis://:PASSWORD@HOST:6379/0, or rediss:// for TLS")
 	}
@@ -34,7 +34,8 @@ func openRedis(where string, ttl time.Duration, log *slog.Logger) (store, error)
 			return err
 		},
 	}}
-	if _, err := s.do(context.Background(), "PING"); err != nil { // it may only be starting later than we are
+	context.AfterFunc(ctx, func() { _ = s.pool.Close() })
+	if _, err := s.do(ctx, "PING"); err != nil { // it may only be starting later than we are
 		log.Error("the frame store failed", "error", err)
 	}
 	return s, nil
@@ -75,5 +76,3 @@ func (s redisStore) replace(ctx context.Context, key string, log []byte) (err er
 }
 
 func (redisStore) sweep() {}
-
-func (s redisStore) close() { _ = s.pool.Close() }

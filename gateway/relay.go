@@ -19,30 +19,26 @@ import (
 // relay is one request on its way to an upstream, and the response on its way back.
 type relay struct {
 	*Gateway
-	*service.Exchange
-	upstream string
-	endpoint prompt.Endpoint
-	body     requestBody
-	outgoing []byte          // nil if the body streams through, and once the upstream has answered
-	readers  []*bytes.Reader // of outgoing, one for each try
-	written  atomic.Int32    // the tries that are done with it
-	turn     *sentTurn       // nil if the request has no state
+	requestBody
+	upstream, model string
+	counts          bool            // the request only asks how many tokens it has
+	outgoing        []byte          // nil if the body streams through, and once the upstream has answered
+	readers         []*bytes.Reader // of outgoing, one for each try
+	written         atomic.Int32    // the tries that are done with it
+	turn            *sentTurn       // nil if the request has no state
 }
 
-var quiet = log.New(io.Discard, "", 0)
-
 func (x *relay) serve(w http.ResponseWriter, r *http.Request) (err error) {
-	x.body.Exchange = x.Exchange
 	isJSON := strings.Contains(r.Header.Get("Content-Type"), "json") && r.ContentLength <= int64(x.bodyLimit())
-	isTurn := x.Provider != "" && !x.endpoint.Counts
-	if r.Method == http.MethodPost && (isTurn || !x.config.Shadow && (isJSON || x.endpoint.Counts)) {
+	isTurn := x.Provider != "" && !x.counts
+	if r.Method == http.MethodPost && (isTurn || !x.config.Shadow && (isJSON || x.counts)) {
 		if err := x.rewrite(r); err != nil {
 			return err
 		}
 	}
 	writer := patientWriter{w, x.limits.Timeouts.Send}
 	defer writer.renew() // for whatever is written once the handler returns
-	proxy := httputil.ReverseProxy{Rewrite: x.direct, Transport: x.transport, BufferPool: buffers, ErrorLog: quiet}
+	proxy := httputil.ReverseProxy{Rewrite: x.direct, Transport: x.transport, BufferPool: buffers, ErrorLog: log.New(io.Discard, "", 0)}
 	proxy.ErrorHandler = func(_ http.ResponseWriter, _ *http.Request, why error) {
 		if r.Context().Err() == nil {
 			x.LogFields = append(x.LogFields, "error", why)
@@ -53,7 +49,7 @@ func (x *relay) serve(w http.ResponseWriter, r *http.Request) (err error) {
 	}
 	proxy.ModifyResponse = func(response *http.Response) error {
 		x.letGo()
-		if x.LogFields = append(x.LogFields, "status", response.StatusCode); x.turn != nil && !x.endpoint.Counts && response.StatusCode == http.StatusOK {
+		if x.LogFields = append(x.LogFields, "status", response.StatusCode); x.turn != nil && !x.counts && response.StatusCode == http.StatusOK {
 			reply := &prompt.Reply{ContentType: response.Header.Get("Content-Type")}
 			response.Body = &listener{response.Body, x, context.WithoutCancel(r.Context()), reply, response.ContentLength}
 		}
@@ -66,7 +62,7 @@ func (x *relay) serve(w http.ResponseWriter, r *http.Request) (err error) {
 
 // rewrite reads a request that may have a state, and sets what goes upstream.
 func (x *relay) rewrite(r *http.Request) error {
-	raw, text, err := x.body.read(r, x.bodyLimit())
+	raw, text, err := x.read(r, x.bodyLimit())
 	if err != nil {
 		return err
 	}
@@ -74,12 +70,12 @@ func (x *relay) rewrite(r *http.Request) error {
 		return refuseIfHidden(text)
 	}
 	const perValue = 256 // for each message, of which there are no more than commas
-	if err := x.body.hold(len(text) + perValue*min(bytes.Count(text, []byte(",")), 2*prompt.MaxMessages)); err != nil {
+	if err := x.hold(len(text) + perValue*min(bytes.Count(text, []byte(",")), 2*prompt.MaxMessages)); err != nil {
 		return err
 	}
 	body, err := prompt.ParseBody(x.Provider, text)
 	switch {
-	case err != nil && x.endpoint.Counts: // Gemini can wrap the request
+	case err != nil && x.counts: // Gemini can wrap the request
 		return refuseIfHidden(text)
 	case err != nil && !bytes.Contains(text, []byte(tagName)) && !bytes.Contains(text, []byte(`"`+fieldName+`"`)):
 		return nil // the provider will say what is wrong with it
@@ -135,7 +131,7 @@ func (x *relay) letGo() {
 		buffers.Put(x.outgoing)
 	}
 	x.outgoing = nil
-	x.body.free()
+	x.free()
 }
 
 // listener reads a response as it passes. What it learns is stored before the caller gets the bytes that showed it.
@@ -154,7 +150,7 @@ func (l *listener) Read(into []byte) (int, error) {
 	}
 	wasSigned := l.reply.Signature != 0
 	held := l.reply.Add(into[:n])
-	if l.left -= int64(n); l.left == 0 || errors.Is(err, io.EOF) || held > l.bodyLimit() || held > l.body.held && l.body.hold(held-l.body.held) != nil {
+	if l.left -= int64(n); l.left == 0 || errors.Is(err, io.EOF) || held > l.bodyLimit() || held > l.held && l.hold(held-l.held) != nil {
 		l.finish()
 	} else if !wasSigned && l.reply.Signature != 0 {
 		l.note(l.ctx, nil, l.reply.Signature)
@@ -171,6 +167,6 @@ func (l *listener) finish() {
 	if l.reply != nil {
 		l.observe(l.ctx, l.reply)
 		l.reply = nil
-		l.body.free()
+		l.free()
 	}
 }

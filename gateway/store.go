@@ -25,12 +25,12 @@ type store interface {
 	replace(ctx context.Context, key string, log []byte) error
 	// sweep deletes the logs that have expired.
 	sweep()
-	close()
 }
 
-func openStore(where string, ttl time.Duration, log *slog.Logger) (store, error) {
+// openStore returns a store that is open until ctx ends.
+func openStore(ctx context.Context, where string, ttl time.Duration, log *slog.Logger) (store, error) {
 	if strings.Contains(where, "://") {
-		return openRedis(where, ttl, log)
+		return openRedis(ctx, where, ttl, log)
 	}
 	if where == "" {
 		base, err := os.UserCacheDir()
@@ -40,7 +40,7 @@ func openStore(where string, ttl time.Duration, log *slog.Logger) (store, error)
 		where = filepath.Join(base, "kernelframe", "frames")
 	}
 	s := fileStore{where, ttl}
-	return s, cmp.Or(s.append(context.Background(), "probe", nil, true), s.replace(context.Background(), "probe", nil))
+	return s, cmp.Or(s.append(ctx, "probe", nil, true), s.replace(ctx, "probe", nil))
 }
 
 // fileStore has a file for each log. A write outlives the process at once. It is not flushed to the disk, since
@@ -76,27 +76,20 @@ func (s fileStore) read(ctx context.Context, key string, from int) ([]byte, erro
 	} else if time.Since(info.ModTime()) > s.ttl {
 		return nil, s.replace(ctx, key, nil)
 	}
-	log := make([]byte, max(0, int(info.Size())-from))
-	if n, err := file.ReadAt(log, int64(from)); !errors.Is(err, io.EOF) {
-		return log[:n], err
-	}
-	return nil, nil
+	return io.ReadAll(io.NewSectionReader(file, int64(from), max(0, info.Size()-int64(from))))
 }
 
 func (s fileStore) append(_ context.Context, key string, lines []byte, create bool) error {
-	flags := os.O_WRONLY | os.O_APPEND | unpolled
-	if create {
-		flags |= os.O_CREATE
-	}
-	file, err := os.OpenFile(s.path(key), flags, 0o600)
-	if create && errors.Is(err, fs.ErrNotExist) { // the directory is new, or went with the user's caches
-		if err = os.MkdirAll(s.dir, 0o700); err == nil {
-			file, err = os.OpenFile(s.path(key), flags, 0o600)
+	const flags = os.O_WRONLY | os.O_APPEND | unpolled
+	file, err := os.OpenFile(s.path(key), flags, 0)
+	if errors.Is(err, fs.ErrNotExist) && create {
+		if err = os.MkdirAll(s.dir, 0o700); err == nil { // it may have gone with the user's other caches
+			file, err = os.OpenFile(s.path(key), flags|os.O_CREATE, 0o600)
 		}
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	if err != nil && !create {
-		return unlessMissing(err)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	_, err = file.Write(lines)
@@ -126,5 +119,3 @@ func (s fileStore) sweep() {
 		}
 	}
 }
-
-func (fileStore) close() {}

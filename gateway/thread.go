@@ -52,6 +52,8 @@ func (r record) appendLine(log []byte) []byte {
 type thread struct {
 	service.Thread
 	key  string
+	size int // as the cache was charged
+	used time.Time
 	read int    // bytes of the log
 	tail []byte // the last of those
 

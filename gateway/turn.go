@@ -42,12 +42,12 @@ func (x *relay) takeTurn(r *http.Request, body *prompt.Body, fields [][]byte, si
 		return err
 	}
 	t := &thread{key: key}
-	if !x.endpoint.Counts { // counting leaves the thread as it is
+	if !x.counts { // counting leaves the thread as it is
 		t = x.threads.take(key)
 	}
 	if err := x.storeError(t.load(ctx, x.store)); err != nil {
 		return err
-	} else if err := x.body.hold(2 * t.recordBytes); err != nil {
+	} else if err := x.hold(2 * t.recordBytes); err != nil {
 		return err
 	}
 	messages := body.Messages()
@@ -63,7 +63,7 @@ func (x *relay) takeTurn(r *http.Request, body *prompt.Body, fields [][]byte, si
 	messages = body.Messages()
 	unchanged, placing := t.countUnchanged(messages), request.Placing
 	request.Unchanged, request.RequestJson, request.Turn.Clock = uint32(unchanged), string(body.Settings()), &pb.Clock{Vantage: timestamppb.New(now)}
-	placing.Model, placing.Prefill, placing.PythonSdk, placing.Unbound = cmp.Or(placing.Model, x.endpoint.Model), isPrefill, false, nil
+	placing.Model, placing.Prefill, placing.PythonSdk, placing.Unbound = cmp.Or(placing.Model, x.model), isPrefill, false, nil
 	for _, at := range body.Moved(append(lost, next.Lost...)) {
 		placing.Unbound = append(placing.Unbound, uint32(at))
 	}
@@ -74,7 +74,7 @@ func (x *relay) takeTurn(r *http.Request, body *prompt.Body, fields [][]byte, si
 	}
 	x.warn(turn)
 	size = roundUp(size + len(turn.Frame.Text)*5/4 + 4<<10)
-	if err := x.body.hold(size); err != nil {
+	if err := x.hold(size); err != nil {
 		return err
 	}
 	send, err := body.Finish(buffers.empty(size), turn)
@@ -88,7 +88,7 @@ func (x *relay) takeTurn(r *http.Request, body *prompt.Body, fields [][]byte, si
 	if turn.MayBind {
 		sent.id = next.ID
 	}
-	if !x.endpoint.Counts {
+	if !x.counts {
 		if err := x.storeError(t.save(ctx, x.store, next, path, now, x.config.TTL)); err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func (x *relay) takeTurn(r *http.Request, body *prompt.Body, fields [][]byte, si
 	}
 	buffers.Put(x.outgoing)
 	sent.betas, x.outgoing = turn.Betas, send
-	return x.body.hold(cap(send) - x.body.held)
+	return x.hold(cap(send) - x.held)
 }
 
 // warn logs each cause once for each caller, who sees nothing of it.

@@ -10,21 +10,21 @@ import (
 
 func (w *work) append(ctx context.Context) error {
 	isBound := func(m *message) bool { return m.isSigned || m.isItem && w.model.mayBind }
-	if w.canVanish = !w.model.binds && !slices.ContainsFunc(w.kept.messages, isBound); w.canVanish {
+	if w.canVanish = !w.model.Binds && !slices.ContainsFunc(w.kept.messages, isBound); w.canVanish {
 		w.takeOutTransient()
 	}
 	p, err := w.findPlace(&w.kept)
 	if err != nil {
 		return err
 	}
-	if err := w.makeFrame(ctx, scan(w.kept.messages), w.chooseByPolicy); err != nil {
+	if err := w.makeFrame(ctx, w.chooseByPolicy); err != nil {
 		return err
 	}
 	how, err := w.settle(p, w.kept.before(p.at).hasResult)
 	if err != nil {
 		return err
 	}
-	if w.memory.Appended = (transient{}); how == asUser || how == asSystem {
+	if w.memory.Appended = (transient{}); how.isPlaced() {
 		if w.model.alternates {
 			p = w.open(p)
 		}

@@ -187,23 +187,15 @@ func (b *Body) Moved(indexes []int) (moved []int) {
 // Restore makes an earlier turn's Keep again. The caller may since have moved its markers, or changed a string into a part.
 func (b *Body) Restore(keep []Edit) error {
 	for _, edit := range keep {
-		if len(edit.Path) == 1 {
-			if err := b.history.applyAt(edit.Path, edit); err != nil {
-				return err
-			}
-		} else if len(edit.Path) == 3 {
-			message, err := b.history.child(edit.Path[0], false)
-			if err != nil {
-				return err
-			}
-			content, _ := message.child(edit.Path[1], false)
-			if content != nil && content.text[0] == '"' {
-				_ = content.applyAt(nil, Edit{Operation: Wrap, Value: encode(textPart(b.provider, ""))}) // it is a string
-			}
-			if content == nil || content.text[0] != '[' || content.members() == nil {
-				return refuse("a message that had a frame now has no %q", edit.Path[1])
-			}
-			content.before = append(content.before, &node{text: edit.Value})
+		switch len(edit.Path) {
+		case 2: // it made a string into parts
+			continue
+		case 3: // it joined a frame to them
+			_ = b.history.applyAt(edit.Path[:2], Edit{Operation: Wrap, Value: encode(textPart(b.provider, ""))}) // unless they are parts
+			edit.Path = []string{edit.Path[0], edit.Path[1], atEnd}
+		}
+		if err := b.history.applyAt(edit.Path, edit); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -225,12 +217,10 @@ func (b *Body) Finish(buffer []byte, t *Turn) ([]byte, error) {
 	if err := cmp.Or(b.history.apply(edits), b.root.apply(t.Send)); err != nil {
 		return nil, err
 	}
-	if b.aside != nil {
-		at := slices.Index(b.history.members(), b.afterAside)
-		if at < 0 {
-			at = len(b.history.before)
-		}
+	if at := slices.Index(b.history.members(), b.afterAside); at >= 0 {
 		b.history.before = slices.Insert(b.history.before, at, b.aside)
+	} else if b.aside != nil {
+		b.history.before = append(b.history.before, b.aside)
 	}
 	return b.root.appendTo(buffer), nil
 }

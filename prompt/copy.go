@@ -13,7 +13,7 @@ const ClearAtBeta = "mid-conversation-system-clear-at-2026-08-21"
 func (w *work) makeCopy(p place, how outcome, from, lasting int) error {
 	sent := &list{provider: w.provider, reader: &w.c.reader, root: []string{w.provider.History()}}
 	w.leaveOut(sent, from)
-	isLent := (how == asUser || how == asSystem) && w.Frame.Transient && !w.clearAt
+	isLent := how.isPlaced() && w.Frame.Transient && !w.clearAt
 	w.addLegend(sent)
 	final, err := w.findPlace(sent)
 	if err != nil {
@@ -84,7 +84,7 @@ func (w *work) leaveOut(sent *list, from int) {
 
 // openTurn takes the place of a frame that was all of the user's turn.
 func (l *list) openTurn() {
-	if at := len(l.messages); (place{at: at}).isWholeTurn(l) {
+	if at := len(l.messages); l.awaitsUser(at) {
 		l.insert(at, newMessage(l.provider, "user", opener), ForLeavingOut)
 	}
 }

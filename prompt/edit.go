@@ -99,10 +99,10 @@ func (n *node) applyAt(path []string, edit Edit) error {
 		return refuse("an edit wants %q to be a string", n.name)
 	case edit.Operation == Extend:
 		n.text = slices.Concat(n.text[:len(n.text)-1], edit.Value[1:])
-	case len(edit.Value) == len("{}"):
-		n.text = slices.Concat([]byte(`[{"text":`), n.text, []byte("}]"))
 	default:
-		n.text = slices.Concat([]byte("["), edit.Value[:len(edit.Value)-1], []byte(`,"text":`), n.text, []byte("}]"))
+		part := &node{text: edit.Value}
+		part.before = append(part.members(), &node{name: "text", text: n.text})
+		n.text = append(part.appendTo([]byte("[")), ']')
 	}
 	return nil
 }

@@ -10,16 +10,13 @@ func (m *Memory) Foretell(answer []byte, state string, sameSystem bool) Savings 
 	if real.prompt == 0 {
 		return m.Observe(answer)
 	}
-	asCame := float64(q.Whole - q.Legend - q.Old - q.Kept - q.Passing + (&reader{}).count([]byte(state)))
-	scale := min(max(real.prompt/asCame, 0.9), 1.5)
-	if q.IsOpaque {
-		scale = 1
-	}
-	uncounted, r := real.prompt-scale*asCame, real
+	asCame := q.Whole - q.Legend - q.Old - q.Kept - q.Passing + (&reader{}).count([]byte(state))
+	scale := q.scale(real, asCame)
+	uncounted, r := real.prompt-scale*float64(asCame), real
 	r.prompt, r.read, r.written, r.hasHourly = scale*float64(q.Whole)+uncounted, 0, 0, false
 	// Where only a real request could show whether the cache would be there, it is taken not to be.
 	isSoon := m.Gap <= 4*time.Minute
-	isSure := isSoon || q.IsExact || modelOf(OpenAIResponses, q.Model).lasts > 10*time.Minute
+	isSure := isSoon || q.IsExact || modelOf(OpenAIResponses, q.Model).Lasts > 10*time.Minute
 	if q.Model != "" || real.read+real.written > 0 {
 		switch {
 		case q.IsWarm && isSure && q.Reusable >= q.Least:

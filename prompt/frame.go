@@ -10,8 +10,8 @@ import (
 )
 
 // makeFrame has the session make the frame that choose wants, from the frames that the model holds.
-func (w *work) makeFrame(ctx context.Context, held transcript, choose func(encoder.Draft) encoder.Choice) (err error) {
-	c, wake := w.c, w.call.Wake
+func (w *work) makeFrame(ctx context.Context, choose func(encoder.Draft) encoder.Choice) (err error) {
+	c, wake, held := w.c, w.call.Wake, scan(w.kept.messages)
 	w.held, w.redraws = held, w.redraws || w.policy == kernelframe.StatelessRedraw || w.model.truncates
 	wake.Holds, wake.Transcript = nil, &kernelframe.Transcript{Frames: held.blocks}
 	if w.redraws && w.canVanish {
@@ -86,6 +86,9 @@ func (w *work) noteMiss() {
 	if w.memory.Keyframe != 0 {
 		if w.memory.Misses++; w.memory.Misses >= inARow {
 			w.warn(cause, advice)
+		}
+		if w.memory.Misses > 2*inARow && w.memory.Misses%2 == 0 { // storing is a loss. It takes two turns to try it again
+			w.memory.RedrawFor = redrawTurns
 		}
 	} else if cause != "not_kept" { // each turn may have a new conversation, so the client has to count
 		w.Warnings = append(w.Warnings, Warning{cause, advice, inARow})

@@ -64,13 +64,6 @@ func (l *list) insertPart(at, index int, value object, p part, purpose Purpose) 
 	return m
 }
 
-// join makes a frame the last part of a message.
-func (l *list) join(at int, text string) {
-	index := len(l.messages[at].parts)
-	m := l.insertPart(at, index, textPart(l.provider, text), part{canCarry: true}, ForFrame)
-	m.marks = slices.Insert(m.marks, 0, l.reader.readFrame(text, index))
-}
-
 // removeParts takes out each part that gone is true for.
 func (l *list) removeParts(at int, gone []bool) {
 	if !slices.Contains(gone, true) {

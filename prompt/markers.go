@@ -127,7 +127,7 @@ func (m *marking) marker(at int) jsontext.Value {
 	case cachePoint:
 		marker["type"] = "default"
 	}
-	if at < m.lastLong || m.outlook.lifetime == anHour && at < m.firstShort && m.model.hourly {
+	if at < m.lastLong || m.outlook.lifetime == anHour && at < m.firstShort && m.model.HourlyWrite > 0 {
 		marker["ttl"] = "1h"
 	}
 	return encode(marker)

@@ -93,11 +93,11 @@ func DecodeMemory(data []byte) (m Memory, err error) {
 func (w *work) remember(how outcome, isPassing bool) {
 	m, h, frame := &w.memory, w.history, w.Frame
 	sent := 0
-	if how == asUser || how == asSystem {
+	if how.isPlaced() {
 		sent = frame.Tokens.KernelSent
 	}
 	q := quote{
-		Model: w.model.family, Prices: w.model.prices(w.c.Options), Least: w.model.least,
+		Model: w.model.family, Prices: w.model.prices(w.c.Options), Least: w.model.Least,
 		IsHourly: w.outlook.lifetime == anHour, IsWarm: !w.outlook.isCold && m.Turns > 1, IsOpaque: h.isOpaque,
 		IsExact: w.model.marker != "" && !w.call.NoMarkers,
 		System:  h.system, Reusable: h.system + h.words - h.fresh, JSON: w.tokensAsJSON(), Hindsight: w.outlook.hindsight,
@@ -120,7 +120,7 @@ func (w *work) remember(how outcome, isPassing bool) {
 	q.Reusable += q.Old
 	q.Whole = h.system + h.words + q.Old + sent
 	m.MeanJSON += (float64(q.JSON) - m.MeanJSON) / float64(max(1, min(m.Turns, h.replies+1)))
-	isAppended := w.model.binds || w.model.mayBind && !w.canLeaveOut && !w.clearAt
+	isAppended := w.model.Binds || w.model.mayBind && !w.canLeaveOut && !w.clearAt
 	if q.IsAppended = isAppended && !w.clearAt || w.settings.keepsAll; q.IsAppended {
 		q.OldJSON = int(m.MeanJSON * float64(h.replies))
 	}

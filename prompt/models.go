@@ -16,10 +16,8 @@ type model struct {
 	key    string // the provider and the name that this was worked out from
 	family string // with its version, as in "claude-sonnet-4.6"; empty if the name is not known
 
-	binds          bool // its reasoning is refused or dropped if anything before it has gone
 	mayBind        bool // it binds, or its name does not say
-	clearAt        bool // it takes Anthropic's transient system message
-	systemTurns    bool // it takes a system message in mid-conversation
+	systemTurns    bool // it takes a system message in mid-conversation, and on Anthropic's API a transient one
 	alternates     bool // roles must alternate
 	resultsAlone   bool // it refuses user text straight after a tool result
 	dropsReasoning bool // a user message erases the reasoning before it
@@ -27,13 +25,28 @@ type model struct {
 	small          bool // it misreads deltas
 	truncates      bool // its server drops the oldest messages unseen
 
-	marker      string // the field that marks its cache, if it has one
-	host        string // the gateway that the name shows, if it shows one
-	mayBeNova   bool   // which takes no marker in a message that uses a tool
-	hourly      bool   // a marker can last an hour
-	read, write float64
-	least       int           // the shortest prefix that is cached, in tokens
-	lasts       time.Duration // exact with markers, and otherwise a guess that usage corrects
+	Terms
+	marker    string // the field that marks its cache, if it has one
+	host      string // the gateway that the name shows, if it shows one
+	mayBeNova bool   // which takes no marker in a message that uses a tool
+}
+
+// Terms are what a model's name says of its cache. Prices are multiples of the input price.
+type Terms struct {
+	kernelframe.Prices
+	IsKnown     bool
+	HasMarkers  bool          // it caches only where a request says
+	HourlyWrite float64       // the price of a marker that lasts an hour, or 0 if it has none
+	Least       int           // the shortest prefix that is cached, in tokens
+	Lasts       time.Duration // exact with markers, and otherwise a guess that usage corrects
+	Binds       bool          // its reasoning is refused or dropped if anything before it has changed
+}
+
+// TermsOf returns the terms that Prepare plans with, until responses show others.
+func TermsOf(provider Provider, name string) Terms { return modelOf(provider, name).Terms }
+
+func usualTerms(write float64, least int, lasts time.Duration) Terms {
+	return Terms{Prices: kernelframe.Prices{Read: 0.1, Write: write}, Least: least, Lasts: lasts}
 }
 
 // The fields that mark a cache.
@@ -45,12 +58,7 @@ const (
 
 const hourlyWrite = 2
 
-func (m model) prices(options kernelframe.Options) kernelframe.Prices {
-	if options.Prices != nil {
-		return *options.Prices
-	}
-	return kernelframe.Prices{Read: m.read, Write: m.write}
-}
+func (m model) prices(o kernelframe.Options) kernelframe.Prices { return *cmp.Or(o.Prices, &m.Prices) }
 
 // Hosts write the point of a version as ".", "-" or "p". A date or a size after it is no part of it.
 const version = `-?v?(\d{1,2})(?:[-.p](\d{1,2}))?(?:[^0-9a-z]|[ac-oq-z]|$)`
@@ -85,7 +93,7 @@ func versionIn(match []string) (hundredths int, text string) {
 
 func modelOf(provider Provider, name string) model {
 	name = strings.ToLower(name[:min(len(name), 256)])
-	m := model{read: 0.1, write: 1, least: 4096, lasts: time.Hour, dropsReasoning: provider != Anthropic && provider != Gemini}
+	m := model{Terms: usualTerms(1, 4096, time.Hour), dropsReasoning: provider != Anthropic && provider != Gemini}
 	switch other := otherName.FindString(name); {
 	case claudeName.MatchString(name):
 		m = claude(provider, name)
@@ -94,13 +102,14 @@ func modelOf(provider Provider, name string) model {
 	case gptVer.MatchString(name) || oSeries.MatchString(name):
 		m = gpt(provider, name)
 	case provider == Anthropic:
-		m.marker, m.hourly, m.write, m.lasts = cacheControl, true, 1.25, 5*time.Minute
+		m.HourlyWrite, m.Write, m.Lasts = hourlyWrite, 1.25, 5*time.Minute
 	}
 	if provider == Anthropic {
 		m.marker = cacheControl
 	}
 	m.alternates = m.alternates || provider == Bedrock
 	m.systemTurns = m.systemTurns && provider != Bedrock && provider != Gemini
+	m.IsKnown, m.HasMarkers = m.family != "", m.marker != ""
 	m.small, m.truncates = isSmall(name), ollamaName.MatchString(name)
 	return m
 }
@@ -133,17 +142,18 @@ func claude(provider Provider, name string) model {
 		v = 9900 // the latest
 	}
 	fable := kind == "fable" || kind == "mythos"
-	m := model{family: strings.TrimSuffix("claude-"+kind, "-") + text, read: 0.1, write: 1.25, least: 1024, lasts: 5 * time.Minute}
-	m.binds = v >= 505 || fable && v >= 501
+	m := model{family: strings.TrimSuffix("claude-"+kind, "-") + text, Terms: usualTerms(1.25, 1024, 5*time.Minute)}
+	m.Binds = v >= 505 || fable && v >= 501
 	m.systemTurns = isDated && (v >= 505 && v < 600 || (fable || kind == "opus") && v >= 408 && v < 600) && provider == Anthropic
-	m.clearAt = m.systemTurns
 	m.dropsReasoning = v < 405 || v == 405 && kind != "opus"
 	if m.host = liteLLM; openRouterName.MatchString(name) {
 		m.host = openRouter
 	} else if eitherName.MatchString(name) {
 		m.host = ""
 	}
-	m.hourly = provider != Bedrock || v >= 405 && isDated
+	if provider != Bedrock || v >= 405 && isDated {
+		m.HourlyWrite = hourlyWrite
+	}
 	switch {
 	case provider != Bedrock && provider != OpenAIResponses && provider != Gemini:
 		m.marker = cacheControl
@@ -152,39 +162,39 @@ func claude(provider Provider, name string) model {
 	}
 	switch {
 	case fable && v >= 501:
-		m.read = 0.025
+		m.Read = 0.025
 	case v >= 505 && isDated && kind != "haiku":
-		m.read = 0.05
+		m.Read = 0.05
 	}
 	switch {
 	case v >= 505 || v >= 500 && kind != "sonnet":
-		m.least = 512
+		m.Least = 512
 	case kind == "haiku" && v == 405 || kind == "opus" && (v == 405 || v == 406):
-		m.least = 4096
+		m.Least = 4096
 	case kind == "haiku" || v == 407:
-		m.least = 2048
+		m.Least = 2048
 	}
 	return m
 }
 
 func gpt(provider Provider, name string) model {
 	v, text := versionIn(gptVer.FindStringSubmatch(name))
-	m := model{family: "gpt" + text, systemTurns: true, read: 0.1, write: 1, least: 1024, lasts: 24 * time.Hour}
+	m := model{family: "gpt" + text, systemTurns: true, Terms: usualTerms(1, 1024, 24*time.Hour)}
 	switch {
 	case v == 0:
-		m.family, m.dropsReasoning, m.read, m.lasts = "o"+oSeries.FindStringSubmatch(name)[1], true, 0.25, 10*time.Minute
+		m.family, m.dropsReasoning, m.Read, m.Lasts = "o"+oSeries.FindStringSubmatch(name)[1], true, 0.25, 10*time.Minute
 	case v == 401:
-		m.read = 0.25
+		m.Read = 0.25
 	case v < 500 || v == 3500:
-		m.read, m.lasts = 0.5, 10*time.Minute
+		m.Read, m.Lasts = 0.5, 10*time.Minute
 	case v < 506:
 		m.dropsReasoning, m.allTurns = true, v >= 504 && provider == OpenAIResponses
 	default:
-		if m.binds, m.write, m.lasts = provider == OpenAIResponses, 1.25, 30*time.Minute; provider == OpenAIChat {
+		if m.Binds, m.Write, m.Lasts = provider == OpenAIResponses, 1.25, 30*time.Minute; provider == OpenAIChat {
 			m.marker = breakpoint
 		}
 		if v >= 601 {
-			m.read = 0.05
+			m.Read = 0.05
 		}
 	}
 	return m
@@ -192,35 +202,35 @@ func gpt(provider Provider, name string) model {
 
 func otherModel(provider Provider, name, family string) model {
 	v, text := versionIn(otherVer.FindStringSubmatch(name))
-	m := model{family: family + text, read: 0.1, write: 1, least: 1024, lasts: 10 * time.Minute}
+	m := model{family: family + text, Terms: usualTerms(1, 1024, 10*time.Minute)}
 	switch {
 	case family == "gemini":
-		if m.least = 4096; v >= 400 {
-			m.read = 0.05
+		if m.Least = 4096; v >= 400 {
+			m.Read = 0.05
 		} else if v > 0 && v < 300 {
-			m.least = 2048
+			m.Least = 2048
 		}
 	case family == "gemma":
 		m.dropsReasoning, m.alternates = v == 0 || v >= 400, v > 0 && v < 400
 	case family == "qwen":
 		m.dropsReasoning, m.systemTurns = v >= 300 && v <= 306, v == 300 && provider == OpenAIChat
 		if alibaba.MatchString(name) && provider == OpenAIChat {
-			m.marker, m.host, m.write, m.lasts = cacheControl, openRouter, 1.25, 5*time.Minute
+			m.marker, m.host, m.Write, m.Lasts = cacheControl, openRouter, 1.25, 5*time.Minute
 		}
 	case family == "glm":
-		m.dropsReasoning, m.systemTurns, m.read = v >= 407, v >= 407 && provider == OpenAIChat, 0.186
+		m.dropsReasoning, m.systemTurns, m.Read = v >= 407, v >= 407 && provider == OpenAIChat, 0.186
 	case family == "minimax":
 		m.dropsReasoning = true
 	case family == "kimi":
-		m.dropsReasoning, m.read = true, 0.17
+		m.dropsReasoning, m.Read = true, 0.17
 	case family == "grok":
-		m.read = 0.25
+		m.Read = 0.25
 	case family == "deepseek" && strings.Contains(name, "v4"):
-		if m.read, m.lasts = 0.02, 12*time.Hour; strings.Contains(name, "pro") {
-			m.read = 0.033
+		if m.Read, m.Lasts = 0.02, 12*time.Hour; strings.Contains(name, "pro") {
+			m.Read = 0.033
 		}
 	case family == "amazon.nova" && provider == Bedrock:
-		m.marker, m.mayBeNova, m.read, m.lasts = cachePoint, true, 0.25, 5*time.Minute
+		m.marker, m.mayBeNova, m.Read, m.Lasts = cachePoint, true, 0.25, 5*time.Minute
 	case family == "llama" || family == "palmyra":
 		m.resultsAlone = provider == Bedrock
 	case strings.HasSuffix(family, "tral"):
@@ -249,14 +259,14 @@ func (w *work) findModel() {
 	// Bedrock's usage shows that an unnamed model takes markers, but not whether it is Claude.
 	w.model.mayBeNova = w.model.mayBeNova || w.provider == Bedrock && w.model.family == "claude" && !isSigned && !w.settings.showsClaude
 	// A thread that has fallen back to another model may return.
-	w.memory.HasBound = w.memory.HasBound || w.model.binds
+	w.memory.HasBound = w.memory.HasBound || w.model.Binds
 	w.model.mayBind = w.model.mayBind || w.memory.HasBound
 	w.model.truncates = w.model.truncates || w.memory.Seen.Truncates
 }
 
 func identify(provider Provider, asked, answered string, showsClaude bool) model {
 	m := modelOf(provider, asked)
-	isAlias, binds := m.family == "", m.binds
+	isAlias, binds := m.family == "", m.Binds
 	if named := modelOf(provider, answered); named.family != "" {
 		named.small, named.truncates, m = named.small || m.small, m.truncates, named
 	}
@@ -264,6 +274,6 @@ func identify(provider Provider, asked, answered string, showsClaude bool) model
 		m, isAlias = modelOf(provider, "claude"), true
 	}
 	// An alias may lead to another model at the next turn, so nothing is done that a binding one would refuse.
-	m.binds, m.mayBind = m.binds || binds, m.binds || binds || isAlias && provider != Gemini
+	m.Binds, m.mayBind = m.Binds || binds, m.Binds || binds || isAlias && provider != Gemini
 	return m
 }

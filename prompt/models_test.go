@@ -8,12 +8,12 @@ import (
 
 // describe gives a model's family, price of a read and least cached size, and then its traits.
 func describe(m model) string {
-	words := fmt.Sprint(m.family, " ", m.read, " ", m.least, " ", m.marker)
+	words := fmt.Sprint(m.family, " ", m.Read, " ", m.Least, " ", m.marker)
 	for _, trait := range []struct {
 		name string
 		has  bool
 	}{
-		{"binds", m.binds}, {"system", m.systemTurns}, {"alternates", m.alternates}, {"strict", m.resultsAlone},
+		{"binds", m.Binds}, {"system", m.systemTurns}, {"alternates", m.alternates}, {"strict", m.resultsAlone},
 		{"forgets", m.dropsReasoning}, {"switch", m.allTurns}, {"small", m.small}, {"truncates", m.truncates},
 	} {
 		if trait.has {

@@ -19,16 +19,11 @@ type node struct {
 }
 
 func (n *node) open() error {
-	if n.isOpen {
+	if n.isOpen || len(n.text) > 0 && (n.text[0] == '{' || n.text[0] == '[') && n.split(n.text, "") >= 0 {
 		return nil
-	} else if len(n.text) == 0 || n.text[0] != '{' && n.text[0] != '[' {
-		return refuse("an edit goes into %q, which is neither an object nor a list", n.name)
 	}
-	if n.split(n.text, "") < 0 {
-		n.before, n.isOpen = nil, false
-		return refuse("an edit goes into %q, which is not valid JSON or has over %d members", n.name, MaxMessages)
-	}
-	return nil
+	n.before, n.isOpen = nil, false
+	return refuse("an edit goes into %q, which is not an object or a list of at most %d members", n.name, MaxMessages)
 }
 
 func (n *node) moveTo(at int) {
@@ -40,13 +35,16 @@ func (n *node) moveTo(at int) {
 	}
 }
 
+// atEnd is a step to the end of a list, as in a JSON Pointer.
+const atEnd = "-"
+
 // seek puts the cursor before a step, or at the end where the step is a new key.
 func (n *node) seek(step string) error {
 	if err := n.open(); err != nil {
 		return err
 	}
 	count := len(n.before) + len(n.after)
-	if n.text[0] == '[' {
+	if n.text[0] == '[' && step != atEnd {
 		at, err := strconv.Atoi(step)
 		if err != nil || at < 0 || at > count {
 			return refuse("an edit wants member %s of %q, which has %d", step, n.name, count)
@@ -171,9 +169,8 @@ func (n *node) appendTo(text []byte) []byte {
 	if !n.isOpen {
 		return append(text, n.text...)
 	}
-	n.moveTo(len(n.before) + len(n.after))
 	text = append(text, n.text[0])
-	for i, m := range n.before {
+	for i, m := range n.members() {
 		if i > 0 {
 			text = append(text, ',')
 		}

@@ -52,8 +52,8 @@ func (w *work) foresee() {
 	m, h, prices := &w.memory, w.history, w.model.prices(w.c.Options)
 	isOurs := w.model.marker != "" && !w.call.NoMarkers
 	short, long := w.callersMarkers()
-	mayChooseHour := isOurs && w.model.hourly && !w.settings.isThread && !short
-	lasts := w.model.lasts
+	mayChooseHour := isOurs && w.model.HourlyWrite > 0 && !w.settings.isThread && !short
+	lasts := w.model.Lasts
 	if !isOurs {
 		lasts = cmp.Or(m.Lasts, lasts)
 	}
@@ -91,7 +91,7 @@ func (w *work) foresee() {
 	if w.outlook = o; isOurs && m.Turns > 1 && !short && !long && m.Unread < 0.5 && !w.settings.isContinued {
 		w.compareWithFixedMarkers(isWarm)
 	}
-	if !o.framesPay && m.Turns > 4 && h.system+h.words >= w.model.least {
+	if !o.framesPay && m.Turns > 4 && h.system+h.words >= w.model.Least {
 		w.warnOfCache(lasts)
 	}
 }
@@ -147,7 +147,7 @@ func (w *work) warnOfCache(lasts time.Duration) {
 	case m.Moves >= max(m.Recent.Late, m.Unread):
 		cause, why = "cache_moves", "the system prompt, the tools or the oldest messages change from turn to turn; keep them fixed, and trim the history in rare, large cuts"
 	case m.Recent.Late >= m.Unread:
-		if w.model.hourly {
+		if w.model.HourlyWrite > 0 {
 			lasts = time.Hour
 		}
 		cause, why = "cache_expires", fmt.Sprintf("turns are further apart than its cache lasts, which is about %.0f minutes", lasts.Minutes())

@@ -97,10 +97,8 @@ func (w *work) reasoningSwitch() *Edit {
 	return nil
 }
 
-// isWholeTurn reports whether a frame at this place would be all that the user says.
-func (p place) isWholeTurn(l *list) bool {
-	return l.before(p.at).role != user && !l.before(p.at).hasResult
-}
+// awaitsUser reports whether a frame at an index would be all that the user says.
+func (l *list) awaitsUser(at int) bool { return l.before(at).role != user && !l.before(at).hasResult }
 
 // outcome is what becomes of a frame.
 type outcome int
@@ -111,6 +109,8 @@ const (
 	needless // the messages say as much already
 	stale    // it has no safe place, and the caller goes on without it
 )
+
+func (o outcome) isPlaced() bool { return o == asUser || o == asSystem }
 
 // settle decides what becomes of the frame. mayRest says that no frame is needed here if nothing has changed.
 func (w *work) settle(p place, mayRest bool) (outcome, error) {
@@ -163,33 +163,31 @@ func (w *work) put(l *list, p place, how outcome, wordsLast bool) int {
 	canJoin := before.role == user && before.field != "" && (w.provider != Gemini || !before.hasResult)
 	hasWords := wordsLast && canJoin && !before.isOnlyFrame() && (before.hasText || !before.hasResult)
 	mustFollow := w.Frame.Transient || before.hasResult || len(before.marks) > 0
+	at, frame := p.at, any(newMessage(w.provider, "user", text))
 	switch {
 	case w.Frame.Transient && w.clearAt:
-		l.insert(p.end, object{"role": "system", "content": text, "clear_at": "next_user_message"}, ForFrame)
-		return p.end
+		at, frame = p.end, object{"role": "system", "content": text, "clear_at": "next_user_message"}
 	case how == asSystem && w.provider == OpenAIResponses:
-		l.insert(p.end, newMessage(w.provider, "developer", text), ForFrame)
-		return p.end
+		at, frame = p.end, newMessage(w.provider, "developer", text)
 	case how == asSystem:
-		l.insert(p.end, newMessage(w.provider, "system", text), ForFrame)
-		return p.end
+		at, frame = p.end, newMessage(w.provider, "system", text)
 	case before.isString:
-		l.insert(p.at, text, ForFrame)
+		frame = text
 	case canJoin && w.model.alternates || hasWords && mustFollow:
-		l.join(p.at-1, text)
-		return p.at - 1
+		index := len(before.parts)
+		joined := l.insertPart(at-1, index, textPart(w.provider, text), part{canCarry: true}, ForFrame)
+		joined.marks = slices.Insert(joined.marks, 0, l.reader.readFrame(text, index))
+		return at - 1
 	case hasWords:
-		l.insert(p.at-1, newMessage(w.provider, "user", text), ForFrame)
-		return p.at - 1
-	default:
-		l.insert(p.at, newMessage(w.provider, "user", text), ForFrame)
+		at--
 	}
-	return p.at
+	l.insert(at, frame, ForFrame)
+	return at
 }
 
 // open adds the opener to the caller's list, if a transient frame needs it here.
 func (w *work) open(p place) place {
-	if w.Frame.Transient && p.hazard == "" && p.isWholeTurn(&w.kept) {
+	if w.Frame.Transient && p.hazard == "" && w.kept.awaitsUser(p.at) {
 		w.kept.insert(p.at, newMessage(w.provider, "user", opener), ForFrame)
 		p.at, p.end = p.at+1, p.end+1
 	}

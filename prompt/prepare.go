@@ -11,6 +11,70 @@ import (
 const supersedingPane = "\nPANE \"Earlier KERNEL blocks no longer apply\"\n"
 
 func (w *work) prepare(ctx context.Context) error {
+	w.tidy()
+	if !w.settings.isContinued {
+		w.memory.HasServerTool = w.settings.hasServerTool
+	}
+	p, err := w.findPlace(&w.kept)
+	if err != nil {
+		return err
+	}
+	w.findFreedom()
+	// Thinking that followed a frame which has since vanished cannot go to a model that binds it. A superseding
+	// keyframe says in the messages that it is left out, now and in every later request.
+	w.memory.VanishedAt = min(w.memory.VanishedAt, w.history.replies)
+	signed := w.history.firstSigned
+	w.startsAfresh = w.model.Binds && 0 < signed && signed <= w.memory.VanishedAt && !w.settings.keepsAll && p.hazard == ""
+	if err := w.makeFrame(ctx, w.choose); err != nil {
+		return err
+	}
+	sendsOneKeyframe := w.redraws && w.canLeaveOut
+	w.replacesFrames = w.replacesFrames || sendsOneKeyframe && (w.Frame.Transient || !w.showsState())
+	how, err := w.settle(p, !w.kept.awaitsUser(p.at) && !w.model.truncates && !w.settings.truncates)
+	if err != nil {
+		return err
+	}
+	w.replacesFrames = (w.replacesFrames || sendsOneKeyframe) && how.isPlaced() && !w.Frame.IsDelta()
+	if how.isPlaced() {
+		p = w.open(p)
+	}
+	from, lasting := w.history.liveFrom, -1
+	if how.isPlaced() && (!w.Frame.Transient || w.clearAt) {
+		supersedes := w.replacesFrames && (w.history.hasFrames || w.startsAfresh)
+		if supersedes {
+			w.Frame.Text += supersedingPane
+			w.Frame.Tokens.Text += supersedingTokens
+		}
+		at := w.put(&w.kept, p, how, true)
+		if supersedes {
+			from = at
+		}
+		if w.Frame.Transient || sendsOneKeyframe {
+			lasting = at
+		}
+	} else if w.replacesFrames {
+		from = len(w.kept.messages)
+	}
+	return w.makeCopy(p, how, from, lasting)
+}
+
+func (w *work) choose(draft encoder.Draft) encoder.Choice {
+	switch {
+	case w.startsAfresh:
+		w.replacesFrames = true
+		return encoder.Choice{Keyframe: encoder.Refresh, Keep: true}
+	case w.plans:
+		return w.chooseCheapest(draft)
+	}
+	return w.chooseByPolicy(draft)
+}
+
+// barred stands in a list for a frame that this model would refuse. The copy goes without it, so nothing is built on it.
+var barred = &message{}
+
+// tidy finds what the request must go without: thinking that has lost its frames, frames that a failed call left at
+// the end, and frames that were placed for another model in a way that this one does not take.
+func (w *work) tidy() {
 	for _, at := range w.call.Unbound {
 		if at >= 0 && at < len(w.kept.messages) && w.model.mayBind {
 			w.unbound[w.kept.messages[at]] = true
@@ -23,70 +87,8 @@ func (w *work) prepare(ctx context.Context) error {
 		}
 	}
 	w.kept.remove(unanswered)
-	w.barFrames()
-	if !w.settings.isContinued {
-		w.memory.HasServerTool = w.settings.hasServerTool
-	}
-	p, err := w.findPlace(&w.kept)
-	if err != nil {
-		return err
-	}
-	w.findFreedom()
-	choose := w.chooseByPolicy
-	if w.plans {
-		choose = w.chooseCheapest
-	}
-	// Thinking that followed a frame which has since vanished cannot go to a model that binds it. A superseding
-	// keyframe says in the messages that it is left out, now and in every later request.
-	w.memory.VanishedAt = min(w.memory.VanishedAt, w.history.replies)
-	signed := w.history.firstSigned
-	startsAfresh := w.model.binds && 0 < signed && signed <= w.memory.VanishedAt && !w.settings.keepsAll && p.hazard == ""
-	if startsAfresh {
-		choose = func(encoder.Draft) encoder.Choice {
-			w.replacesFrames = true
-			return encoder.Choice{Keyframe: encoder.Refresh, Keep: true}
-		}
-	}
-	if err := w.makeFrame(ctx, scan(w.kept.messages), choose); err != nil {
-		return err
-	}
-	w.replacesFrames = w.replacesFrames || w.redraws && w.canLeaveOut && (w.Frame.Transient || !w.showsState())
-	how, err := w.settle(p, !p.isWholeTurn(&w.kept) && !w.model.truncates && !w.settings.truncates)
-	if err != nil {
-		return err
-	}
-	isPlaced := how == asUser || how == asSystem
-	w.replacesFrames = (w.replacesFrames || w.redraws && w.canLeaveOut) && isPlaced && !w.Frame.IsDelta()
-	from, lasting := w.history.liveFrom, -1
-	if isPlaced {
-		p = w.open(p)
-	}
-	if isPlaced && (!w.Frame.Transient || w.clearAt) {
-		supersedes := w.replacesFrames && (w.history.hasFrames || startsAfresh)
-		if supersedes {
-			w.Frame.Text += supersedingPane
-			w.Frame.Tokens.Text += supersedingTokens
-		}
-		at := w.put(&w.kept, p, how, true)
-		if supersedes {
-			from = at
-		}
-		if w.Frame.Transient || w.redraws && w.canLeaveOut {
-			lasting = at
-		}
-	} else if w.replacesFrames {
-		from = len(w.kept.messages)
-	}
-	return w.makeCopy(p, how, from, lasting)
-}
-
-// barred stands in a list for a frame that this model would refuse. The copy goes without it, so nothing is built on it.
-var barred = &message{}
-
-// barFrames finds the frames that were placed for another model, in a way that this one does not take.
-func (w *work) barFrames() {
 	m, all, before := w.model, w.kept.messages, &message{}
-	if m.binds || m.family == "" {
+	if m.Binds || m.family == "" {
 		return
 	}
 	for i, this := range all {
@@ -105,15 +107,15 @@ func (w *work) findFreedom() {
 	s, m := w.settings, w.model
 	w.plans, w.resume = w.policy == 0 || w.policy == Auto, !w.call.NoResume
 	w.history = w.survey()
-	isOllama := m.truncates && !m.binds && !w.history.isBound
-	w.clearAt = m.binds && m.clearAt && w.call.AllowSystem && !w.call.NoClearAt && !s.keepsAll
+	isOllama := m.truncates && !m.Binds && !w.history.isBound
+	w.clearAt = m.Binds && m.systemTurns && w.provider == Anthropic && w.call.AllowSystem && !w.call.NoClearAt && !s.keepsAll
 	w.canVanish = w.clearAt || !s.keepsAll && (!m.mayBind || isOllama)
 	w.canLeaveOut = !s.keepsAll && !w.clearAt && (!m.mayBind || !w.history.isBound)
 	// Where a tool loop may leave no place for a frame, an unchanged state must need none.
 	mayReason := w.history.reasons || w.history.replies == 0
 	mayHaveNoPlace := s.hasServerTool || s.tools.tokens > 0 && (m.resultsAlone || w.dropsReasoning() && w.reasoningSwitch() == nil && mayReason)
 	w.canVanish = w.canVanish && (!w.plans || !mayHaveNoPlace || m.truncates)
-	if s.isContinued && !s.truncates && s.previous != "" && hashOf(s.previous) == w.memory.Answered.ID && !w.history.hasMarks {
+	if s.isContinued && !s.truncates && s.previous != "" && hashOf(s.previous) == w.memory.Answered.ID && hashOfMarks(w.kept.messages) == 0 {
 		w.chain = w.memory.Answered
 	}
 	w.foresee()

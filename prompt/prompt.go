@@ -126,32 +126,22 @@ func (c *Conversation) Prepare(ctx context.Context, call Call) (*Turn, error) {
 	if err := c.readRequest(&call); err != nil {
 		return nil, err
 	}
-	w, err := c.begin(call, c.settings)
-	if err != nil {
-		return nil, err
-	}
-	return w.finish(w.prepare(ctx))
+	return c.take(ctx, call, c.settings, (*work).prepare)
 }
 
 // Append returns the edits that add the frame to the end of the messages that were last given to Read, and that
 // take out the transient frame which it added before. It adds no legend and no markers.
 func (c *Conversation) Append(ctx context.Context, call Call) (*Turn, error) {
 	call.Provider = cmp.Or(call.Provider, shapeOf(c.messages))
-	w, err := c.begin(call, &settings{})
-	if err != nil {
-		return nil, err
-	}
-	return w.finish(w.append(ctx))
+	return c.take(ctx, call, &settings{}, (*work).append)
 }
 
 // Frame returns only the frame, for the messages that were last given to Read.
 func (c *Conversation) Frame(ctx context.Context, call Call) (*Turn, error) {
-	w, err := c.begin(call, &settings{})
-	if err != nil {
-		return nil, err
-	}
-	w.canVanish = true
-	return w.finish(w.makeFrame(ctx, scan(w.kept.messages), w.chooseByPolicy))
+	return c.take(ctx, call, &settings{}, func(w *work, ctx context.Context) error {
+		w.canVanish = true
+		return w.makeFrame(ctx, w.chooseByPolicy)
+	})
 }
 
 // Footprint returns what the conversation keeps between turns.
@@ -190,10 +180,12 @@ type work struct {
 	canLeaveOut    bool // nothing is bound to the stored frames
 	redraws        bool // only a keyframe will do
 	replacesFrames bool // the stored frames are left out from this turn on
+	startsAfresh   bool // and so is the thinking that followed them
 	isUnchanged    bool // the state is that of the kept frames
 }
 
-func (c *Conversation) begin(call Call, s *settings) (*work, error) {
+// take checks a call, and has act do its work.
+func (c *Conversation) take(ctx context.Context, call Call, s *settings, act func(*work, context.Context) error) (*Turn, error) {
 	if call.Provider != "" && !slices.Contains(providers, call.Provider) {
 		return nil, refuse("unknown provider %q: want one of %q", call.Provider, providers)
 	}
@@ -201,23 +193,17 @@ func (c *Conversation) begin(call Call, s *settings) (*work, error) {
 	if policy < 0 || policy > Auto {
 		return nil, &kernel.InputError{Place: "options.policy", Problem: fmt.Sprint("unknown value ", int(policy))}
 	}
-	if call.Time.IsZero() {
-		call.Time = time.Now()
-	}
+	call.Time = cmp.Or(call.Time, time.Now())
 	w := &work{c: c, call: call, settings: s, memory: c.Memory, policy: policy, resume: c.Options.Resume || policy == Auto, unbound: map[*message]bool{}}
 	w.provider, w.kept = call.Provider, list{provider: call.Provider, messages: slices.Clone(c.messages), reader: &c.reader}
 	w.findModel()
 	w.outlook = outlook{Prices: w.model.prices(c.Options), turnsLeft: usualRun}
-	return w, nil
-}
-
-func (w *work) finish(err error) (*Turn, error) {
-	if err != nil {
+	if err := act(w, ctx); err != nil {
 		return &Turn{Frame: kernelframe.Frame{Trips: w.Frame.Trips}}, err
 	}
-	w.c.Memory, w.Keep, w.MayBind = w.memory, w.kept.edits, w.model.mayBind
-	if w.Holding, w.c.unseen = scan(w.kept.messages).holding, (unseen{}); w.chain.Digest != "" && !w.Stale {
-		w.c.unseen = unseen{w.Frame.Digest, hashOfMarks(w.kept.messages)}
+	w.Keep, w.Holding, w.MayBind = w.kept.edits, scan(w.kept.messages).holding, w.model.mayBind
+	if c.Memory, c.unseen = w.memory, (unseen{}); w.chain.Digest != "" && !w.Stale {
+		c.unseen = unseen{w.Frame.Digest, hashOfMarks(w.kept.messages)}
 	}
 	return &w.Turn, nil
 }

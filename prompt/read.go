@@ -110,12 +110,7 @@ func (c *Conversation) keepNewestBlocks(last [][]byte) {
 type reader struct{ counter tokens.Counter }
 
 func (r *reader) count(text []byte) int {
-	if r.counter.Vocabulary == nil {
-		var err error
-		if r.counter.Vocabulary, err = tokens.CL100K(); err != nil {
-			panic(err) // it is embedded, and tested
-		}
-	}
+	r.counter.Vocabulary, _ = tokens.CL100K() // it is embedded, and loaded once
 	count, _ := r.counter.Count(context.Background(), text)
 	return count
 }

@@ -1,11 +1,9 @@
 package prompt
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
-	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kernelframe/kernelframe"
@@ -23,18 +21,6 @@ type Savings struct {
 // Add adds other turns.
 func (s *Savings) Add(other Savings) {
 	s.Billed, s.Baseline, s.Turns = s.Billed+other.Billed, s.Baseline+other.Baseline, s.Turns+other.Turns
-}
-
-func (s Savings) String() string {
-	if s.Turns == 0 {
-		return "No turn has been observed yet."
-	}
-	change, word := 100*(1-s.Billed/s.Baseline), "less"
-	if change < 0 {
-		word = "more"
-	}
-	return fmt.Sprintf("Over %d turns the input cost %.0f%% %s than with the state as JSON (%s against %s price-weighted tokens).",
-		s.Turns, math.Abs(change), word, humanize.Comma(int64(s.Billed)), humanize.Comma(int64(s.Baseline)))
 }
 
 // Model names the family and version of the last turn's model, as in "claude-sonnet-4.6". It is empty if that is not known.
@@ -91,7 +77,7 @@ func (w *work) compareWithFixedMarkers(isWarm [anHour + 1]bool) {
 		}
 		return write * float64(h.words)
 	}
-	if !w.model.hourly {
+	if w.model.HourlyWrite == 0 {
 		totals = totals[:anHour]
 	}
 	before := slices.Min(totals)
@@ -101,17 +87,17 @@ func (w *work) compareWithFixedMarkers(isWarm [anHour + 1]bool) {
 	w.outlook.hindsight = slices.Min(totals) - before - cost(w.outlook.lifetime, !w.outlook.isCold && w.memory.Turns > 1)
 }
 
-// scale is the provider's tokens for one of ours.
-func (q quote) scale(r response) float64 {
-	if q.IsOpaque || q.Whole <= 0 {
+// scale is the provider's tokens for one of ours, given our count of its prompt.
+func (q quote) scale(r response, counted int) float64 {
+	if q.IsOpaque || counted <= 0 {
 		return 1
 	}
-	return min(max(r.prompt/float64(q.Whole), 0.9), 1.5)
+	return min(max(r.prompt/float64(counted), 0.9), 1.5)
 }
 
 // shareRead is how much of the reusable history came from the cache.
 func (q quote) shareRead(r response) float64 {
-	share := (r.read/q.scale(r) - float64(q.System)) / float64(max(q.Reusable-q.System, 1))
+	share := (r.read/q.scale(r, q.Whole) - float64(q.System)) / float64(max(q.Reusable-q.System, 1))
 	if q.IsUnseen {
 		share = 2*r.read/r.prompt - 0.5
 	}
@@ -137,7 +123,7 @@ func (q quote) price(r response) Savings {
 	}
 	read := q.Prices.Read
 	billed, writing := q.bill(r)
-	write, scale, share := 1.0, q.scale(r), q.shareRead(r)
+	write, scale, share := 1.0, q.scale(r, q.Whole), q.shareRead(r)
 	if r.written > 0 {
 		write = writing / r.written
 	}

@@ -6,7 +6,6 @@ import "slices"
 type history struct {
 	liveFrom    int  // frames before this message are superseded
 	hasFrames   bool // from there on
-	hasMarks    bool
 	isBound     bool // thinking that could be bound follows one of them
 	reasons     bool
 	isOpaque    bool
@@ -53,7 +52,7 @@ func (w *work) survey() (h history) {
 		}
 		followsFrame = followsFrame || i >= h.liveFrom && (m == barred || m.hasFrame())
 		h.isBound = h.isBound || followsFrame && (m.isSigned || m.isItem)
-		h.hasMarks, h.reasons, h.isOpaque = h.hasMarks || len(m.marks) > 0, h.reasons || m.reasons, h.isOpaque || m.isOpaque
+		h.reasons, h.isOpaque = h.reasons || m.reasons, h.isOpaque || m.isOpaque
 	}
 	if h.lacksLegend = !hasLegend || w.settings.legend != nil || w.call.NoLegend; !hasLegend {
 		h.system += legendTokens

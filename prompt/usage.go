@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -40,12 +41,7 @@ func readResponse(text []byte) (r response) {
 		return text
 	}
 	r.id, r.model, r.isOllama = name("id"), name("model")+name("modelversion"), name("systemfingerprint") == "fp_ollama"
-	usage := value
-	for _, key := range []string{"usage", "usagemetadata"} {
-		if inner := find(value, key); inner != nil {
-			usage = inner
-		}
-	}
+	usage := cmp.Or(find(value, "usagemetadata"), find(value, "usage"), value)
 	count := func(path ...string) float64 {
 		number, _ := find(usage, path...).(float64)
 		return min(max(number, 0), 1e9)
@@ -94,9 +90,7 @@ func (m *Memory) learn(r response) {
 	if r.model != "" {
 		m.Seen.Model = strings.ToValidUTF8(r.model[:min(len(r.model), 256)], "")
 	}
-	if r.host != "" {
-		m.Seen.Host = r.host
-	}
+	m.Seen.Host = cmp.Or(r.host, m.Seen.Host)
 	if r.id != "" {
 		m.Answered = m.Sent
 		m.Answered.ID = hashOf(r.id)

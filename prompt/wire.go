@@ -4,45 +4,32 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Endpoint is what a URL's path says. It has no Provider unless it takes a request of one of the five shapes.
-type Endpoint struct {
-	Provider Provider
-	Model    string // if the path names it
-	Counts   bool   // it only counts the request's tokens
+// routes go by the end of a path, since hosts differ in the rest. Each one's group is the model, if the path names it.
+var routes = map[Provider]*regexp.Regexp{
+	Anthropic:       regexp.MustCompile(`/(?:messages|messages/count_tokens|anthropic/models/(?:count-tokens|(.+)):(?:r|streamR)awPredict)$`),
+	OpenAIChat:      regexp.MustCompile(`/chat/completions()$`),
+	OpenAIResponses: regexp.MustCompile(`/responses(?:/input_tokens)?()$`),
+	Gemini:          regexp.MustCompile(`/(?:models/(.+)|[^/]+):(?:generateContent|streamGenerateContent|countTokens)$`),
+	Bedrock:         regexp.MustCompile(`/model/(.+)/converse(?:-stream)?$`),
 }
 
-var endpoints = map[string]Endpoint{
-	"/messages": {Provider: Anthropic}, "/messages/count_tokens": {Provider: Anthropic, Counts: true},
-	":rawPredict": {Provider: Anthropic}, ":streamRawPredict": {Provider: Anthropic},
-	"/chat/completions": {Provider: OpenAIChat},
-	"/responses":        {Provider: OpenAIResponses}, "/responses/input_tokens": {Provider: OpenAIResponses, Counts: true},
-	":generateContent": {Provider: Gemini}, ":streamGenerateContent": {Provider: Gemini}, ":countTokens": {Provider: Gemini, Counts: true},
-	"/converse": {Provider: Bedrock}, "/converse-stream": {Provider: Bedrock},
-}
+var countingPath = regexp.MustCompile(`(?:_tokens|:countTokens|/count-tokens:rawPredict)$`)
 
-// Route goes by the end of a path, since hosts differ in the rest.
-func Route(path string) Endpoint {
-	for end, e := range endpoints {
-		start, found := strings.CutSuffix(path, end)
-		if !found || strings.HasSuffix(end, "Predict") && !strings.Contains(start, "/anthropic/") { // Vertex has other publishers
-			continue
-		} else if end[0] == ':' {
-			_, e.Model, _ = strings.Cut(start, "/models/")
-		} else if e.Provider == Bedrock {
-			_, e.Model, _ = strings.Cut(start, "/model/")
+// Route returns the API whose request a URL's path takes, or none. counts says that it only counts the request's tokens.
+func Route(path string) (_ Provider, model string, counts bool) {
+	for provider, route := range routes {
+		if match := route.FindStringSubmatch(path); match != nil {
+			return provider, match[1], countingPath.MatchString(path)
 		}
-		if e.Model == "count-tokens" { // Vertex's way to count for Claude
-			e.Model, e.Counts = "", true
-		}
-		return e
 	}
-	return Endpoint{}
+	return "", "", false
 }
 
 // ErrorResponse is an HTTP error as the provider would give it, so that its SDKs show the message. With no provider the

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kernelframe/kernelframe/prompt"
 )
@@ -31,15 +30,11 @@ func (a api) path() string {
 	}[a.provider]
 }
 
-// markings are the ways that a user could mark the history by hand: not at all, as usual, or for an hour.
-func (a api) markings() []object {
-	switch a.marker {
-	case "cache_control":
-		return []object{nil, {"type": "ephemeral"}, {"type": "ephemeral", "ttl": "1h"}}
-	case "prompt_cache_breakpoint":
-		return []object{nil, {"mode": "explicit"}}
-	}
-	return []object{nil}
+// markings are the ways that a user could mark the history by hand, for each field: as usual, for an hour, or not at all.
+var markings = map[string][]object{
+	"cache_control":           {{"type": "ephemeral"}, {"type": "ephemeral", "ttl": "1h"}, nil},
+	"prompt_cache_breakpoint": {{"mode": "explicit"}, nil},
+	"":                        {nil},
 }
 
 func (a api) parts(text string, marker object) []object {
@@ -91,31 +86,28 @@ func (a api) request(messages []any, marker object, previous string) []byte {
 	if marker["mode"] != nil {
 		request["prompt_cache_options"] = marker
 	}
-	return must(json.Marshal(request))
+	return must(json.Marshal(request, json.Deterministic(true)))
 }
 
 // reply returns the id of a response, and what it adds to the history.
 func (a api) reply(response []byte) (id string, messages []any) {
 	var r struct {
-		ID         string           `json:"id"`
-		Content    jsontext.Value   `json:"content"`
-		Output     []jsontext.Value `json:"output"`
-		Choices    []object         `json:"choices"`
-		Candidates []object         `json:"candidates"`
+		ID         string   `json:"id"`
+		Content    any      `json:"content"`
+		Output     []any    `json:"output"`
+		Choices    []object `json:"choices"`
+		Candidates []object `json:"candidates"`
 	}
 	must(0, json.Unmarshal(response, &r))
 	switch a.provider {
 	case prompt.Anthropic:
-		messages = []any{object{"role": "assistant", "content": r.Content}}
+		return r.ID, []any{object{"role": "assistant", "content": r.Content}}
 	case prompt.OpenAIChat:
-		messages = []any{r.Choices[0]["message"]}
+		return r.ID, []any{r.Choices[0]["message"]}
 	case prompt.Gemini:
-		messages = []any{r.Candidates[0]["content"]}
+		return r.ID, []any{r.Candidates[0]["content"]}
 	}
-	for _, item := range r.Output {
-		messages = append(messages, item)
-	}
-	return r.ID, messages
+	return r.ID, r.Output
 }
 
 func must[T any](value T, err error) T {

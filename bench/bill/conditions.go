@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"time"
 
 	"github.com/kernelframe/kernelframe/prompt"
@@ -11,7 +12,7 @@ import (
 type condition struct {
 	name          string
 	only          *api // in place of the one that is being measured
-	gap           func(turn int) time.Duration
+	gap           pauses
 	neverEmptied  bool
 	window        int // the turns that are kept
 	forgets       bool
@@ -30,19 +31,13 @@ var (
 	}
 )
 
-func every(turns int, pause time.Duration) func(int) time.Duration {
-	return between(0, 1<<30, turns, pause)
+// pauses come before every so many turns, from one turn up to another.
+type pauses struct {
+	every, from, to int
+	lasts           time.Duration
 }
 
-// between pauses before every so many turns, from one turn up to another.
-func between(from, to, turns int, pause time.Duration) func(int) time.Duration {
-	return func(turn int) time.Duration {
-		if turn >= from && turn < to && turn%turns == 0 {
-			return pause
-		}
-		return 10 * time.Second
-	}
-}
+func every(turns int, pause time.Duration) pauses { return pauses{turns, 0, math.MaxInt, pause} }
 
 // nine are run on every API, unless they name their own.
 var nine = []condition{
@@ -68,8 +63,8 @@ var further = []condition{
 	{name: "An unknown model with a cache", only: &api{provider: prompt.OpenAIChat, model: "house-model"}},
 	{name: "Replies of 3,000 tokens", replyTokens: 3000},
 	{name: "Questions of 3,000 tokens", questionWords: 3000},
-	{name: "Ten minutes apart from turn 30", gap: between(30, 1<<30, 1, 10*time.Minute)},
-	{name: "Two hours apart from turn 20 to 40", gap: between(20, 40, 1, 2*time.Hour)},
-	{name: "Two hours apart until turn 25", gap: between(0, 25, 1, 2*time.Hour)},
+	{name: "Ten minutes apart from turn 30", gap: pauses{1, 30, math.MaxInt, 10 * time.Minute}},
+	{name: "Two hours apart from turn 20 to 40", gap: pauses{1, 20, 40, 2 * time.Hour}},
+	{name: "Two hours apart until turn 25", gap: pauses{1, 0, 25, 2 * time.Hour}},
 	{name: "Ten minutes' pause every eight turns", gap: every(8, 10*time.Minute)},
 }

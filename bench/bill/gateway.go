@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -15,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kernelframe/kernelframe"
 	"github.com/kernelframe/kernelframe/gateway"
 	"github.com/kernelframe/kernelframe/prompt"
 	"github.com/kernelframe/kernelframe/service"
@@ -32,30 +30,25 @@ func throughGateway(c condition, a api, states []string, marker object, shadow b
 	}))
 	defer upstream.Close()
 	server, listener := must(service.NewServer(service.Config{})), must(net.Listen("tcp", "127.0.0.1:0"))
+	config := gateway.Config{Upstreams: map[string]string{"up": upstream.URL}, Store: store, TTL: 24 * 365 * time.Hour, Shadow: shadow}
+	config.Now = func() time.Time { return r.now }
 	var replica atomic.Pointer[gateway.Gateway]
-	restart := func() {
-		config := gateway.Config{Upstreams: map[string]string{"up": upstream.URL}, Store: store, TTL: 24 * 365 * time.Hour, Shadow: shadow}
-		config.Now = func() time.Time { return r.now }
-		if old := replica.Swap(must(gateway.New(server, config))); old != nil {
-			old.Close()
-		}
-	}
-	restart()
-	go func() {
-		_ = server.ServeWeb(listener, http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) { replica.Load().ServeHTTP(w, in) }))
-	}()
+	replica.Store(must(gateway.New(server, config)))
+	handler := http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) { replica.Load().ServeHTTP(w, in) })
+	go func() { _ = server.ServeWeb(listener, handler) }()
 	url := "http://" + listener.Addr().String() + "/proxy/up/v1" + a.path()
 	cost = r.play(states, func(state string, history []any, previous string) ([]byte, []any) {
 		if c.forgets {
-			restart()
+			replica.Swap(must(gateway.New(server, config))).Close()
 		}
 		a.tag = `<kernel_state thread="run">` + state + "</kernel_state>"
 		answer := must(http.Post(url, "application/json", bytes.NewReader(a.request(append(a.start(marker), history...), marker, previous))))
 		defer func() { _ = answer.Body.Close() }()
-		response, entry := must(io.ReadAll(answer.Body)), r.session.Last()
-		digest := must((&kernelframe.Session{}).Next(context.Background(), kernelframe.Wake{State: state})).Digest
-		if answer.StatusCode != http.StatusOK || !shadow && (entry.Digest != digest || entry.DroppedReasoning > 0) {
-			panic(fmt.Sprintf("%s, %s: a request did not show its state, or lost reasoning: %s %s", c.name, a.model, entry.KernelError, response))
+		response := must(io.ReadAll(answer.Body))
+		if answer.StatusCode != http.StatusOK {
+			panic(string(response))
+		} else if !shadow {
+			r.check(state)
 		}
 		return response, history
 	})
@@ -75,19 +68,10 @@ func throughGateway(c condition, a api, states []string, marker object, shadow b
 
 var billSeries = regexp.MustCompile(`(?m)^kernelframe_caller_billed_tokens_total.*form="(\w+)".* (\S+)$`)
 
-// withGateway is withPrepare for a caller who has only a base URL and the tag.
-func withGateway(c condition, a api, states []string) (cost float64, said prompt.Savings) {
-	return throughGateway(c, a, states, nil, false)
-}
-
 // measureShadow compares the gateway with the same requests sent as they came, and with what shadow mode foretold.
 func measureShadow(c condition, a api, states []string) result {
-	var marker object
-	if a.marker != "" {
-		marker = a.markings()[1]
-	}
-	asCame, foretold := throughGateway(c, a, states, marker, true)
-	cost, _ := throughGateway(c, a, states, marker, false)
+	asCame, foretold := throughGateway(c, a, states, markings[a.marker][0], true)
+	cost, _ := throughGateway(c, a, states, markings[a.marker][0], false)
 	none := byHand(c, a, states, false)
 	return result{(asCame - none) / (cost - none), cost / asCame, 100 * (cost/asCame - foretold.Billed/foretold.Baseline)}
 }

@@ -3,16 +3,17 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/alecthomas/kong"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/kernelframe/kernelframe/prompt"
 	"github.com/kernelframe/kernelframe/traces"
 )
 
@@ -23,21 +24,19 @@ type result struct {
 	error float64 // of the saving that the product reports, in points
 }
 
-func measure(c condition, a api, states []string) result { return measureBy("prepare", c, a, states) }
-
-func measureBy(way string, c condition, a api, states []string) result {
-	if c.only != nil {
-		a = *c.only
-	}
-	send := withPrepare
-	switch way {
+// measure prices one way to give the states: prepare, gateway or shadow.
+func measure(way string, c condition, a api, states []string) result {
+	var cost float64
+	var said prompt.Savings
+	switch a = *cmp.Or(c.only, &a); way {
 	case "shadow":
 		return measureShadow(c, a, states)
 	case "gateway":
-		send = withGateway
+		cost, said = throughGateway(c, a, states, nil, false)
+	default:
+		cost, said = withPrepare(c, a, states)
 	}
 	none, baseline := byHand(c, a, states, false), byHand(c, a, states, true)
-	cost, said := send(c, a, states)
 	return result{(baseline - none) / (cost - none), cost / baseline, 100 * (cost/baseline - said.Billed/said.Baseline)}
 }
 
@@ -62,20 +61,17 @@ func main() {
 		all = append(all, statesOf(path, flags.Turns))
 	}
 	row := func(c condition, a api) {
-		if c.only != nil {
-			a = *c.only
-		}
+		a = *cmp.Or(c.only, &a)
 		// A model that binds its thinking refuses a system prompt that changes, so there is nothing to shadow.
 		if !flags.Only.MatchString(a.model+" "+c.name) || flags.Way == "shadow" && a.appends && !a.chains {
 			return
 		}
 		results := make([]result, len(all))
-		var group errgroup.Group
-		group.SetLimit(runtime.GOMAXPROCS(0))
+		var group sync.WaitGroup
 		for i, states := range all {
-			group.Go(func() error { results[i] = measureBy(flags.Way, c, a, states); return nil })
+			group.Go(func() { results[i] = measure(flags.Way, c, a, states) })
 		}
-		must(0, group.Wait())
+		group.Wait()
 		var share, whole, worst, furthest float64
 		each := ""
 		for i, r := range results {

@@ -33,7 +33,7 @@ func TestReplayForetellsTheMocksBill(t *testing.T) {
 		replay := exec.CommandContext(t.Context(), filepath.Join(folder, "framectl"), strings.Fields("replay - --no-advice --model "+c.api.model+" "+c.flags)...)
 		replay.Stdin = strings.NewReader(strings.Join(states, "\n"))
 		row := regexp.MustCompile(`\n  auto +\d+ +([\d.]+)x`).FindSubmatch(must(replay.Output()))
-		if foretold, billed := must(strconv.ParseFloat(string(row[1]), 64)), measure(c.condition, c.api, states).whole; math.Abs(foretold-billed) > 0.05 {
+		if foretold, billed := must(strconv.ParseFloat(string(row[1]), 64)), measure("prepare", c.condition, c.api, states).whole; math.Abs(foretold-billed) > 0.05 {
 			t.Errorf("%s %s: replay foretells %.2f of JSON's bill, and the mock bills %.2f", c.api.model, c.flags, foretold, billed)
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kernelframe/kernelframe"
 	"github.com/kernelframe/kernelframe/prompt"
@@ -29,9 +28,6 @@ type run struct {
 	now     time.Time
 	cost    float64
 }
-
-// turn sends the history, which ends in the question. It returns the response, and the history to keep.
-type turn func(state string, history []any, previous string) (response []byte, kept []any)
 
 func newRun(c condition, a api) *run {
 	r := &run{condition: c, api: a, mock: mockprovider.New(), now: time.Unix(1_800_000_000, 0)}
@@ -51,25 +47,30 @@ func (r *run) post(request []byte) []byte {
 	return recorder.Body.Bytes()
 }
 
-func (r *run) question(turn int) string {
-	return fmt.Sprintf("Turn %d.", turn) + strings.Repeat(" word", r.questionWords)
+// check stops the benchmark unless the last request showed the state, and kept its reasoning.
+func (r *run) check(state string) {
+	want := must((&kernelframe.Session{}).Next(context.Background(), kernelframe.Wake{State: state})).Digest
+	if entry := r.session.Last(); entry.Digest != want || entry.DroppedReasoning > 0 {
+		panic(fmt.Sprintf("%s, %s: a request did not show its state, or lost reasoning: %s", r.name, r.model, entry.KernelError))
+	}
 }
 
-// play returns the bill of the whole conversation.
-func (r *run) play(states []string, take turn) float64 {
+// play returns the bill of the whole conversation. take sends the history, which ends in the question.
+func (r *run) play(states []string, take func(state string, history []any, previous string) (response []byte, kept []any)) float64 {
 	var history []any
 	var ends []int // of each turn in the history
 	previous := ""
 	for i, state := range states {
 		gap := 10 * time.Second
-		if r.gap != nil {
-			gap = r.gap(i)
+		if i >= r.gap.from && i < r.gap.to && i%r.gap.every == 0 {
+			gap = r.gap.lasts
 		}
 		r.session.Advance(gap)
 		if r.now = r.now.Add(gap); i%50 == 0 && !r.neverEmptied {
 			history, ends, previous = nil, nil, ""
 		}
-		response, kept := take(state, append(history, r.user(r.question(i), nil)), previous)
+		question := fmt.Sprintf("Turn %d.", i) + strings.Repeat(" word", r.questionWords)
+		response, kept := take(state, append(history, r.user(question, nil)), previous)
 		id, reply := r.reply(response)
 		if history, ends = append(kept, reply...), append(ends, len(kept)+len(reply)-len(history)); r.chains {
 			history, previous = nil, id
@@ -83,10 +84,10 @@ func (r *run) play(states []string, take turn) float64 {
 // byHand returns the bill with the best way of marking, with the states as JSON or with none.
 func byHand(c condition, a api, states []string, withJSON bool) float64 {
 	best := math.Inf(1)
-	for _, marker := range a.markings() {
+	for _, marker := range markings[a.marker] {
 		r, onSystem := newRun(c, a), marker
-		if marker == nil && a.marker != "" {
-			onSystem = a.markings()[1]
+		if marker == nil {
+			onSystem = markings[a.marker][0]
 		}
 		best = min(best, r.play(states, func(state string, history []any, previous string) ([]byte, []any) {
 			text := a.user("The current state is this JSON:\n"+state, nil)
@@ -118,22 +119,14 @@ func withPrepare(c condition, a api, states []string) (cost float64, said prompt
 		start := a.start(nil)
 		request := a.request(append(start, history...), nil, previous)
 		call := prompt.Call{Wake: kernelframe.Wake{State: state}, Provider: a.provider, Request: request, Time: r.now}
-		if a.provider == prompt.Gemini {
-			call.Model = a.model
-		}
+		call.Model = a.model // Gemini's request does not name it
 		prepared := must(conversation.Prepare(context.Background(), call))
 		send, keep, err := prepared.Apply(request)
 		response := r.post(must(send, err))
-		if entry := r.session.Last(); entry.Digest != prepared.Frame.Digest || entry.DroppedReasoning > 0 {
-			panic(fmt.Sprintf("%s, %s: a request did not show its state, or lost reasoning: %s", c.name, a.model, entry.KernelError))
-		}
+		r.check(state)
 		said.Add(conversation.Observe(response))
-		var messages []jsontext.Value
-		must(0, json.Unmarshal(keep, &messages))
-		kept := make([]any, len(messages)-len(start))
-		for i := range kept {
-			kept[i] = messages[len(start)+i]
-		}
-		return response, kept
+		var kept []any
+		must(0, json.Unmarshal(keep, &kept))
+		return response, kept[len(start):]
 	}), said
 }

@@ -102,7 +102,7 @@ func measure(proxies []*proxy, size, threads int, states []string) []float64 {
 
 func main() {
 	if len(os.Args) == 4 && os.Args[1] == "bare" {
-		panic(http.ListenAndServe(os.Args[2], httputil.NewSingleHostReverseProxy(must(url.Parse(os.Args[3])))))
+		panic(http.ListenAndServe(os.Args[3], httputil.NewSingleHostReverseProxy(must(url.Parse(os.Args[2])))))
 	}
 	var flags struct {
 		Trace   string   `arg:"" help:"A trace of JSON states."`

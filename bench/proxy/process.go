@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -30,12 +31,13 @@ func (p *proxy) cpu() time.Duration {
 	return time.Duration(now.Nano())
 }
 
-func start(name string, command func(port string) *exec.Cmd) *proxy {
+// start runs a command, whose last argument ends where a free port is to follow.
+func start(name string, command ...string) *proxy {
 	free := must(net.Listen("tcp", "127.0.0.1:0"))
 	address := free.Addr().String()
 	must(0, free.Close())
-	_, port, _ := net.SplitHostPort(address)
-	process := command(port)
+	command[len(command)-1] += strings.TrimPrefix(address, "127.0.0.1:")
+	process := exec.Command(command[0], command[1:]...)
 	process.Env = os.Environ()
 	for _, table := range []string{"MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES"} {
 		process.Env = append(process.Env, "LITELLM_LOCAL_"+table+"=True") // or it would fetch them
@@ -52,13 +54,9 @@ func start(name string, command func(port string) *exec.Cmd) *proxy {
 }
 
 func startAll(server string, flags []string, liteLLM, upstream, folder string) []*proxy {
-	bare := start("A bare `httputil.ReverseProxy`", func(port string) *exec.Cmd {
-		return exec.Command(must(os.Executable()), "bare", "127.0.0.1:"+port, upstream)
-	})
-	ours := start("The gateway", func(port string) *exec.Cmd {
-		return exec.Command(server, append([]string{"--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0", "--http-listen=127.0.0.1:" + port,
-			"--upstream=up=" + upstream, "--store=" + folder}, flags...)...)
-	})
+	bare := start("A bare `httputil.ReverseProxy`", must(os.Executable()), "bare", upstream, "127.0.0.1:")
+	command := append([]string{server, "--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0", "--upstream=up=" + upstream, "--store=" + folder}, flags...)
+	ours := start("The gateway", append(command, "--http-listen=127.0.0.1:")...)
 	ours.url += "/proxy/up"
 	passing := *ours
 	ours.keepsFrames, passing.omitsTag, passing.name = true, true, "The gateway, with no state"
@@ -68,9 +66,7 @@ func startAll(server string, flags []string, liteLLM, upstream, folder string) [
 	config := filepath.Join(folder, "litellm.yaml")
 	must(0, os.WriteFile(config, fmt.Appendf(nil, `{model_list: [{model_name: gpt-5.6, litellm_params: {model: openai/gpt-5.6, api_base: %q, api_key: %q}}],
   general_settings: {master_key: %[2]q}}`, upstream+"/v1", key), 0o600))
-	theirs := start("LiteLLM's proxy", func(port string) *exec.Cmd {
-		return exec.Command(liteLLM, "--host", "127.0.0.1", "--port", port, "--config", config)
-	})
+	theirs := start("LiteLLM's proxy", liteLLM, "--config", config, "--host=127.0.0.1", "--port=")
 	theirs.isSlow = true
 	return []*proxy{bare, ours, &passing, theirs}
 }
