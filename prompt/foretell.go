@@ -14,6 +14,9 @@ func (m *Memory) Foretell(answer []byte, state string, sameSystem bool) Savings 
 	scale := q.scale(real, asCame)
 	uncounted, r := real.prompt-scale*float64(asCame), real
 	r.prompt, r.read, r.written, r.hasHourly = scale*float64(q.Whole)+uncounted, 0, 0, false
+	if real.read > 0 { // so it caches a prompt this short, whatever its name suggests
+		q.Least = min(q.Least, int(real.read/scale))
+	}
 	// Where only a real request could show whether the cache would be there, it is taken not to be.
 	isSoon := m.Gap <= 4*time.Minute
 	isSure := isSoon || q.IsExact || modelOf(OpenAIResponses, q.Model).Lasts > 10*time.Minute

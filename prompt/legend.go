@@ -78,8 +78,7 @@ func geminiSystem(call *Call, fields object) []string {
 			return path
 		}
 	}
-	_, hasConfig := fields["config"]
-	switch {
+	switch _, hasConfig := fields["config"]; {
 	case !hasConfig && (fields["model"] == nil || fields["generationConfig"] != nil || fields["tools"] != nil):
 		return []string{camel}
 	case call.PythonSDK:

@@ -53,10 +53,9 @@ func (a api) system(marker object) []object {
 }
 
 func (a api) user(text string, marker object) any {
-	switch {
-	case a.provider == prompt.Gemini:
+	if a.provider == prompt.Gemini {
 		return object{"role": "user", "parts": []object{{"text": text}}}
-	case marker != nil:
+	} else if marker != nil {
 		return object{"role": "user", "content": a.parts(text, marker)}
 	}
 	return object{"role": "user", "content": text}

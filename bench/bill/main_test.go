@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"math"
+	"slices"
 	"testing"
 	"time"
 )
@@ -32,6 +33,10 @@ func TestTheGatewayCostsWhatPrepareDoesAndShadowModeForetellsIt(t *testing.T) {
 		if r := measure("shadow", c, claude, states); math.Abs(r.error) > 5 {
 			t.Errorf("%s: shadow mode is out by %.1f points", c.name, r.error)
 		}
+	}
+	still := slices.Repeat(statesOf("../../examples/traces/day.jsonl", 1), 18)
+	if r := measure("shadow", further[6], claude, still); math.Abs(r.error) > 5 {
+		t.Errorf("%s: shadow mode is out by %.1f points", further[6].name, r.error)
 	}
 	if r := measure("shadow", condition{}, claude, statesOf("../../examples/traces/coding.jsonl", 50)); r.whole > 0.25 {
 		t.Errorf("coding costs %.2f of its JSON in the system prompt", r.whole)
