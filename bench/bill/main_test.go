@@ -3,10 +3,16 @@ package main
 import (
 	"cmp"
 	"math"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // the mock's garbage would otherwise take much of the time
+	m.Run()
+}
 
 // The bill depends on no clock, so its targets can be held exactly. One trace keeps this quick.
 func TestNeverDearerAndTrulyReported(t *testing.T) {
