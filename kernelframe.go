@@ -105,7 +105,7 @@ type Footprint struct {
 // Footprint returns what the session keeps now.
 func (s *Session) Footprint() (kept Footprint) {
 	if kept.Cells, kept.Bytes = s.conversation.Size(); s.applied != nil {
-		kept.Bytes += s.applied.bytes
+		kept.Bytes += s.applied.bytes + s.counter.Bytes()
 	}
 	return kept
 }
@@ -146,6 +146,7 @@ func (s *Session) next(ctx context.Context, ws *workspace, wake Wake, options *c
 	if plan := wake.Plan; plan != nil {
 		job.Plan, job.Resume, job.Checkpoints = plan, plan.Resume, plan.Prices
 	}
+	s.counter.MostBuckets = 1 << 15 // 1 MiB
 	counts := counting{counter: &s.counter}
 	job.IsCheaper = func(delta, complete []byte) bool { return counts.isCheaper(ctx, delta, complete) }
 	made, err := s.conversation.Next(ctx, &ws.encoder, job)

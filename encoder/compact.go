@@ -108,30 +108,22 @@ func (w *compactWriter) entry(c *change, indent int) {
 	} else {
 		c = w.chain(c)
 	}
-	noun := nounFor(c.node)
-	sized := c.restyled || noun != "" && c.selector == nil && (c.sized || changesMembers(c.steps))
+	// An object of fields has no size worth stating.
+	holdsRows := c.node.HoldsRows()
+	sized := c.restyled || (holdsRows || c.node.Kind == notation.List) && c.selector == nil && (c.sized || changesMembers(c.steps))
 	if sized {
 		if w.Text(" (now "); c.restyled {
 			w.FullSize(c.node)
+		} else if holdsRows {
+			w.Size(len(c.node.Members), "row")
 		} else {
-			w.Size(len(c.node.Members), noun)
+			w.Size(len(c.node.Members), "item")
 		}
 		w.Text("):\n")
 	} else {
 		w.Byte(':')
 	}
 	w.edits(c, indent, everyChange, sized)
-}
-
-// nounFor says what a collection is made of. An object of fields has no size worth stating.
-func nounFor(n *notation.Node) string {
-	switch {
-	case n.HoldsRows():
-		return "row"
-	case n.Kind == notation.List:
-		return "item"
-	}
-	return ""
 }
 
 func changesMembers(steps []step) bool {

@@ -78,7 +78,7 @@ func (w *compactWriter) findTables(c *change, scope scope) (rows []tableRow, tab
 			size++
 		}
 		for _, row := range candidates[:size] {
-			if worthAHeader(size, first.width) {
+			if worthAHeader := size > 1 && size*first.width >= 4; worthAHeader {
 				row.table, tabled[row.position] = first.position, true
 				rows = append(rows, row)
 			}
@@ -88,8 +88,6 @@ func (w *compactWriter) findTables(c *change, scope scope) (rows []tableRow, tab
 	slices.SortFunc(rows, func(a, b tableRow) int { return cmp.Or(a.table-b.table, a.position-b.position) })
 	return rows, tabled
 }
-
-func worthAHeader(rows, columns int) bool { return rows > 1 && rows*columns >= 4 }
 
 func (w *compactWriter) tables(rows []tableRow, collection *change, indent int) {
 	sinceHeader := 0

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"context"
 	"hash/maphash"
+	"math/bits"
 	"unicode/utf8"
 )
 
@@ -21,8 +22,15 @@ const (
 // speed says nothing of what other conversations hold.
 type Counter struct {
 	*Vocabulary
-	seed maphash.Seed
+	// MostBuckets bounds the memo of lines, most of which stand from one turn to the next. It may be 0.
+	MostBuckets int
+	seed        maphash.Seed
+	lines       memo
+	linesIn     *Vocabulary
 }
+
+// Bytes returns the memory that the counter keeps.
+func (c *Counter) Bytes() int { return 32 * len(c.lines) }
 
 // Count returns the number of tokens in text, which must be UTF-8. It is approximate only if an
 // unbroken word of over 1 KiB had to be counted in parts. Once ctx has ended, it stops short.
@@ -30,13 +38,17 @@ func (c *Counter) Count(ctx context.Context, text []byte) (count int, approximat
 	if c.seed == (maphash.Seed{}) {
 		c.seed = maphash.MakeSeed()
 	}
+	least := min(bytes.Count(text, []byte("\n"))*3/4, len(text)/16, max(c.MostBuckets-1, 0)) // about a bucket for each line
+	if buckets := 1 << bits.Len(uint(least)); buckets > len(c.lines) || c.linesIn != c.Vocabulary {
+		c.lines, c.linesIn = make(memo, buckets), c.Vocabulary
+	}
 	for len(text) > 0 {
 		line := text[:lineEnd(text)]
 		key := maphash.Bytes(c.seed, line)
-		n, inParts := c.memo.get(key), false // most lines stand from one turn to the next
+		n, inParts := c.lines.get(key), false
 		if n == 0 {
 			if n, inParts = c.countLine(ctx, line); !inParts && n <= mostCount && ctx.Err() == nil {
-				c.memo.put(key, n)
+				c.lines.put(key, n)
 			}
 		}
 		count, approximate, text = count+n, approximate || inParts, text[len(line):]

@@ -32,7 +32,7 @@ var counters = sync.OnceValue(func() map[string]*tested {
 		if err := errors.Join(err, referenceErr); err != nil {
 			panic(err)
 		}
-		all[name] = &tested{Counter{Vocabulary: vocabulary}, reference}
+		all[name] = &tested{Counter{Vocabulary: vocabulary, MostBuckets: 8}, reference}
 	}
 	return all
 })
@@ -86,7 +86,7 @@ func TestCountsEqualTiktokenOnRandomWordsAndSigns(t *testing.T) {
 // Text that is found in the memo is counted faster, so finding another's would show what they sent.
 func TestOneCounterFindsNothingThatAnotherCounted(t *testing.T) {
 	loaded := counters()["cl100k_base"].Vocabulary
-	shared, secret := &Vocabulary{ranks: loaded.ranks, tokenizer: loaded.tokenizer}, []byte("пароль")
+	shared, secret := &Vocabulary{ranks: loaded.ranks, tokenizer: loaded.tokenizer, memo: make(memo, 1)}, []byte("пароль")
 	counter := Counter{Vocabulary: shared}
 	counter.Count(t.Context(), secret)
 	shared.tokenizer = nil // from here on, counting anew panics

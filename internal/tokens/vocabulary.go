@@ -68,7 +68,7 @@ func readVocabulary(file, pattern string) (*Vocabulary, error) {
 	for rank, end := range starts[1:] {
 		ranks[all[starts[rank]:end]] = rank
 	}
-	return &Vocabulary{ranks: ranks, tokenizer: tiktoken.NewTiktoken(core, nil, nil)}, nil
+	return &Vocabulary{ranks: ranks, memo: make(memo, 1<<14), tokenizer: tiktoken.NewTiktoken(core, nil, nil)}, nil
 }
 
 const noRank = math.MaxInt32
