@@ -20,7 +20,8 @@ func (d *differ) diffRoot(held, now *notation.Node, encoding Encoding) change {
 	d.encoding = encoding
 	d.pending.reset()
 	d.changes.reset()
-	d.planner.reset()
+	d.planner.steps.reset()
+	d.planner.members.reset()
 	root := d.diff(held, now)
 	root.held, root.node = held, now
 	for i := range root.steps {

@@ -30,11 +30,6 @@ const (
 	stays
 )
 
-func (p *planner) reset() {
-	p.steps.reset()
-	p.members.reset()
-}
-
 // planList plans for members without names. It tells them by their whole values, and returns no
 // steps unless they cost less than least.
 func (p *planner) planList(held, now *notation.Node, least int) []step {
