@@ -18,6 +18,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -306,11 +307,15 @@ func TestAReplyIsNotedBeforeItsLastByteIsPassedOn(t *testing.T) {
 	upstream := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reply := httptest.NewRecorder()
 		mock.ServeHTTP(reply, r)
-		body := reply.Body.String() + strings.Repeat(" ", 8<<10) // too long to wait in a buffer
+		// It is too long to wait in a buffer, and the caller needs its last byte.
+		body := strings.Repeat(" ", 8<<10) + strings.TrimSpace(reply.Body.String())
 		w.Header().Set("Content-Length", fmt.Sprint(len(body)))
 		_, _ = io.WriteString(w, body)
 		_ = http.NewResponseController(w).Flush()
-		<-done // HTTP/2 ends a response only now
+		select { // HTTP/2 ends a response only after this
+		case <-done:
+		case <-time.After(time.Second): // the last bytes came apart from the rest, and wait in a buffer for the end
+		}
 	}))
 	upstream.EnableHTTP2 = true
 	upstream.StartTLS()
