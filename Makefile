@@ -1,9 +1,9 @@
 # Each target installs the tools that it needs under bin/.
-BUF := github.com/bufbuild/buf/cmd/buf@v1.76.0
+BUF := @bufbuild/buf@1.76.0
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 PROTOC_GEN_GO_GRPC := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
-INSTALL := GOBIN=$(CURDIR)/bin go install
+INSTALL := GOBIN=$(CURDIR)/bin go install -ldflags='-s -w'
 
 FUZZTIME ?= 20s
 TRACES ?= $(foreach name,pat day book fund ops coding page elements cluster,examples/traces/$(name).jsonl)
@@ -56,6 +56,7 @@ test-slow: ## Run the tests that install packages, or need Chromium, Java, Prome
 	$(foreach folder,testing/frameworks examples/java deploy,$(MAKE) -C $(folder) test &&) true
 
 # GOFLAGS reaches the server that the gateway's tests build.
+race: export CGO_ENABLED := 1
 race: ## Run the race detector on the packages that share memory between goroutines
 	go test -race ./service/... ./client/... ./cmd/frame-server ./cmd/framectl/internal/endpoint ./internal/tokens
 	go test -race ./cmd/framectl -run Advi
@@ -125,8 +126,11 @@ bench-clients:
 	go -C client/providers test -run '^$$' -bench Turn
 	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) bench &&) true
 
+# Its makers' build, since compiling it takes over a minute.
 bin/buf:
-	$(INSTALL) $(BUF)
+	mkdir -p bin build/buf
+	npm install --prefix build/buf --ignore-scripts --no-audit --no-fund --loglevel=error $(BUF)
+	ln -sf ../build/buf/node_modules/.bin/buf $@
 bin/golangci-lint:
 	$(INSTALL) $(GOLANGCI_LINT)
 bin/protoc-gen-go:

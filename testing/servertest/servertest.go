@@ -7,9 +7,10 @@ import (
 	"math"
 	"net"
 	"net/http/httptest"
+	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -148,10 +149,14 @@ func JSON(state string) *pb.FrameStreamRequest {
 	return &pb.FrameStreamRequest{State: &pb.FrameStreamRequest_StateJson{StateJson: state}}
 }
 
+var moduleDir = sync.OnceValue(func() string {
+	dir, _ := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/kernelframe/kernelframe").Output() // or the trace is not found
+	return strings.TrimSpace(string(dir))
+})
+
 // ExamplePath returns the path of a trace in examples/traces, such as "day" or "day.requests".
 func ExamplePath(name string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "..", "..", "examples", "traces", name+".jsonl")
+	return filepath.Join(moduleDir(), "examples", "traces", name+".jsonl")
 }
 
 // Example returns the wakes of a trace in examples/traces.
