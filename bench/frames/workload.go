@@ -16,6 +16,8 @@ import (
 	"github.com/kernelframe/kernelframe/traces"
 )
 
+const resumedFrames = 31 // a keyframe and its deltas
+
 // workload is a trace, and a way to send it.
 type workload struct {
 	name     string
@@ -29,11 +31,12 @@ type workload struct {
 }
 
 func loadWorkloads(paths []string) (workloads []*workload) {
-	for i, path := range paths {
+	hasVariants := false
+	for _, path := range paths {
 		name, wakes := strings.TrimSuffix(filepath.Base(path), ".jsonl"), readWakes(path)
 		workloads = append(workloads, &workload{name: name, wakes: wakes, compared: true})
-		if i == 0 {
-			workloads = append(workloads, variants(name, wakes)...)
+		if !hasVariants && len(wakes) > resumedFrames {
+			workloads, hasVariants = append(workloads, variants(name, wakes)...), true
 		}
 		typed := strings.TrimSuffix(path, ".jsonl") + ".requests.jsonl"
 		if _, err := os.Stat(typed); err == nil {
@@ -61,7 +64,7 @@ func nearlyStill() *workload {
 	return w
 }
 
-// variants are the other things that users ask for. They are timed on the first trace.
+// variants are the other things that users ask for. They are timed on the first trace that is long enough to resume.
 func variants(name string, wakes []string) []*workload {
 	return []*workload{
 		{name: name + ", fields", wakes: wakes, options: &pb.Options{Encoding: pb.Encoding_ENCODING_FIELDS}},
@@ -112,11 +115,10 @@ func (w *workload) lap(random *rand.Rand) []*pb.FrameStreamRequest {
 // withTranscripts gives each request a keyframe and 30 deltas that its stream did not write, and drops
 // those that come too early for that.
 func withTranscripts(requests []*pb.FrameStreamRequest) (later []*pb.FrameStreamRequest) {
-	const frames = 31
-	for at := frames; at < len(requests); at += 4 {
+	for at := resumedFrames; at < len(requests); at += 4 {
 		var session kernelframe.Session
 		requests[at].Transcript, requests[at].Options = &pb.Transcript{}, requests[0].GetOptions()
-		for _, earlier := range requests[at-frames : at] {
+		for _, earlier := range requests[at-resumedFrames : at] {
 			frame := must(session.Next(context.Background(), kernelframe.Wake{State: earlier.GetStateJson()}))
 			requests[at].Transcript.Frames = append(requests[at].Transcript.Frames, frame.Text)
 		}
