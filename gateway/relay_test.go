@@ -18,7 +18,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -307,15 +306,11 @@ func TestAReplyIsNotedBeforeItsLastByteIsPassedOn(t *testing.T) {
 	upstream := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reply := httptest.NewRecorder()
 		mock.ServeHTTP(reply, r)
-		// It is too long to wait in a buffer, and the caller needs its last byte.
-		body := strings.Repeat(" ", 8<<10) + strings.TrimSpace(reply.Body.String())
+		body := reply.Body.String() + strings.Repeat(" ", 8<<10) // too long to wait in a buffer
 		w.Header().Set("Content-Length", fmt.Sprint(len(body)))
-		_, _ = io.WriteString(w, body)
+		_, _ = w.Write([]byte(body)) // as one HTTP/2 frame, so that the gateway reads it at once. WriteString would split it
 		_ = http.NewResponseController(w).Flush()
-		select { // HTTP/2 ends a response only after this
-		case <-done:
-		case <-time.After(time.Second): // the last bytes came apart from the rest, and wait in a buffer for the end
-		}
+		<-done // HTTP/2 ends a response only now
 	}))
 	upstream.EnableHTTP2 = true
 	upstream.StartTLS()
