@@ -16,7 +16,7 @@ import (
 	"github.com/kernelframe/kernelframe/traces"
 )
 
-const resumedFrames = 31 // a keyframe and its deltas
+const chainFrames = 1 + encoder.DefaultRefreshAfter // a keyframe and its deltas
 
 // workload is a trace, and a way to send it.
 type workload struct {
@@ -35,7 +35,7 @@ func loadWorkloads(paths []string) (workloads []*workload) {
 	for _, path := range paths {
 		name, wakes := strings.TrimSuffix(filepath.Base(path), ".jsonl"), readWakes(path)
 		workloads = append(workloads, &workload{name: name, wakes: wakes, compared: true})
-		if !hasVariants && len(wakes) > resumedFrames {
+		if !hasVariants && len(wakes) > chainFrames {
 			workloads, hasVariants = append(workloads, variants(name, wakes)...), true
 		}
 		typed := strings.TrimSuffix(path, ".jsonl") + ".requests.jsonl"
@@ -56,7 +56,7 @@ func nearlyStill() *workload {
 	for i := range rows {
 		rows[i] = row(i, 1+i%9)
 	}
-	for wake := range 1 + encoder.DefaultRefreshAfter {
+	for wake := range chainFrames {
 		moved := wake * 353
 		rows[moved] = row(moved, 10+wake)
 		w.wakes = append(w.wakes, `{"orders":[`+strings.Join(rows, ",")+`]}`)
@@ -115,10 +115,10 @@ func (w *workload) lap(random *rand.Rand) []*pb.FrameStreamRequest {
 // withTranscripts gives each request a keyframe and 30 deltas that its stream did not write, and drops
 // those that come too early for that.
 func withTranscripts(requests []*pb.FrameStreamRequest) (later []*pb.FrameStreamRequest) {
-	for at := resumedFrames; at < len(requests); at += 4 {
+	for at := chainFrames; at < len(requests); at += 4 {
 		var session kernelframe.Session
 		requests[at].Transcript, requests[at].Options = &pb.Transcript{}, requests[0].GetOptions()
-		for _, earlier := range requests[at-resumedFrames : at] {
+		for _, earlier := range requests[at-chainFrames : at] {
 			frame := must(session.Next(context.Background(), kernelframe.Wake{State: earlier.GetStateJson()}))
 			requests[at].Transcript.Frames = append(requests[at].Transcript.Frames, frame.Text)
 		}
