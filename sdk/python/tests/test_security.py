@@ -10,6 +10,8 @@ from h2.events import RequestReceived
 
 import kernelframe
 from kernelframe import TLS
+from kernelframe._connection import Replica
+from kernelframe._transport import TRANSPORT
 from support import desk
 
 TOKEN = "0123456789abcdef0123456789abcdef"
@@ -42,6 +44,22 @@ def test_tls_and_a_token(connect, serve, tls_flags, tmp_path):
     for wrong in (None, TLS(ca=trustme.CA().cert_pem.bytes()), TLS(ca=tmp_path / "ca.pem", server_name="other.test")):
         with pytest.raises(kernelframe.UnavailableError):
             connect(addr, tls=wrong, token=TOKEN).keyframe(desk(0), timeout=0.2)
+
+
+def test_a_connection_that_missed_a_ping_gets_no_new_stream(connect, serve, tls_flags, tmp_path):
+    server = serve(*tls_flags)
+    client = connect(server.addr, tls=TLS(ca=tmp_path / "ca.pem"))
+    client.keyframe(desk(0))
+    channel = TRANSPORT._channels[Replica(server.addr, "127.0.0.1"), client._connection.tls]
+
+    async def miss_a_ping():
+        channel._protocol.connection.close()  # TLS now waits for the server's goodbye
+
+    with server.frozen():
+        TRANSPORT.run(miss_a_ping()).result()
+        with pytest.raises(kernelframe.UnavailableError):
+            client.keyframe(desk(1), timeout=0.2)
+    assert "turn=2" in client.keyframe(desk(2)).text
 
 
 def test_mutual_tls(connect, serve, authority, tls_flags, tmp_path):

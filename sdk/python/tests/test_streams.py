@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import re
+import socket
 import subprocess
 import sys
 import threading
@@ -12,6 +13,7 @@ from contextlib import closing
 
 import grpc
 import pytest
+from grpclib.protocol import H2Protocol
 
 import kernelframe
 from kernelframe.gen import frame_service_pb2 as pb
@@ -35,6 +37,17 @@ def test_a_server_that_is_down(connect, serve):
         eventually(lambda: is_in_flight(conversation))
         server.start()
         assert waiting.result().reason == "open"
+
+
+def test_a_connection_that_is_lost_as_it_opens_is_replaced(connect, serve, monkeypatch):
+    def lose(protocol, transport):
+        monkeypatch.undo()
+        transport.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+        protocol.connection_made(transport)
+
+    monkeypatch.setattr(H2Protocol, "connection_made", lose)
+    assert connect(serve().addr).keyframe(desk(0)).seq == 1
+    assert H2Protocol.connection_made is not lose
 
 
 @both_clients

@@ -53,6 +53,11 @@ class _Channel(client.Channel):
         name = connection.tls and connection.tls.server_name
         super().__init__(name or host, port, ssl=connection.tls_context(), config=Configuration(**pings))
 
+    @property
+    def _connected(self) -> bool:
+        """grpclib goes on using a connection that it has begun to close, as after a missed ping."""
+        return super()._connected and not (self._protocol and self._protocol.connection.is_closing())
+
     async def _create_connection(self) -> H2Protocol:
         loop: Any = self._loop
         target, ip = self._replica
@@ -74,6 +79,8 @@ class _Channel(client.Channel):
                 if child:  # something that cleans the temporary directory took the socket
                     child.stop()
                 raise
+        if protocol.connection.is_closing():
+            raise ConnectionResetError("the connection was lost as it opened")
 
         def retire(_: GoAwayFrame) -> tuple[list[Any], list[Any]]:
             protocol.handler.close()  # new streams take a new connection, and the server closes this one after its last
