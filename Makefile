@@ -16,8 +16,8 @@ SDKS := sdk/python sdk/typescript
 # The providers' SDKs and the benchmarks' peers are in modules of their own, out of users' builds.
 GO_MODULES := . bench client/providers examples/go
 
-.PHONY: demo build dist release test test-go test-sdks test-slow race lint lint-go generate check-generated fuzz load soak \
-	bench bench-bill bench-gateway bench-proxy bench-tokens bench-frames bench-core bench-commands bench-clients
+.PHONY: demo build dist release test test-go test-sdks test-slow race lint lint-go lint-sdks generate check-generated fuzz \
+	load soak bench bench-bill bench-gateway bench-proxy bench-tokens bench-frames bench-core bench-commands bench-clients
 
 demo: build ## Replay a trace through the real server
 	bin/framectl replay examples/traces/pat.jsonl
@@ -62,7 +62,9 @@ race: ## Run the race detector on the packages that share memory between gorouti
 	go test -race ./cmd/framectl -run Advi
 	GOFLAGS="$$(go env GOFLAGS) -race" GORACE=halt_on_error=1 go test ./gateway -run 'Forks|Replicas|ToolLoops|ByteForByte'
 
-lint: lint-go ## Run every linter and type checker
+lint: lint-go lint-sdks ## Run every linter and type checker
+
+lint-sdks:
 	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) lint &&) true
 
 lint-go: bin/buf bin/golangci-lint

@@ -2,6 +2,12 @@ module github.com/kernelframe/kernelframe
 
 go 1.26.0
 
+ignore (
+	./build
+	./dist
+	node_modules
+)
+
 require (
 	github.com/Microsoft/go-winio v0.6.4
 	github.com/alecthomas/kong v1.17.0
