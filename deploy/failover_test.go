@@ -24,13 +24,20 @@ import (
 func TestFailoverBehindHAProxy(t *testing.T) {
 	t.Parallel()
 	f := startFleet(t, 3, "--drain-delay=100ms", "--max-connection-age=5s")
-	crowd := f.startCrowd(f.address, 200)
-	f.awaitFrames(crowd)
-	for _, r := range f.replicas {
-		if streams := f.count(r, "streams_active"); streams < 50 {
-			t.Errorf("a replica has only %d of 200 streams", streams)
+	var crowd *crowd
+	// Streams stay where they start, so a replica that was slow at that moment has too few until the next crowd.
+	eventually(t, "a crowd to spread evenly", func() error {
+		crowd = f.startCrowd(f.address, 200)
+		f.awaitFrames(crowd)
+		for _, r := range f.replicas {
+			if streams := f.count(r, "streams_active"); streams < 50 {
+				crowd.stop()
+				f.awaitNoStreams()
+				return fmt.Errorf("a replica has only %d of 200 streams", streams)
+			}
 		}
-	}
+		return nil
+	})
 
 	random, events := rand.New(rand.NewPCG(5, 0)), map[string]int{}
 	var displaced int // the streams of replicas as they were killed or drained
