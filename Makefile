@@ -3,7 +3,7 @@ BUF := @bufbuild/buf@1.76.0
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 PROTOC_GEN_GO_GRPC := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
-INSTALL := GOBIN=$(CURDIR)/bin go install -ldflags='-s -w'
+INSTALL := GOGC=400 GOBIN=$(CURDIR)/bin go install -ldflags='-s -w'
 
 FUZZTIME ?= 20s
 TRACES ?= $(foreach name,pat day book fund ops coding page elements cluster,examples/traces/$(name).jsonl)
@@ -15,8 +15,11 @@ PLATFORMS := $(foreach os,linux darwin windows,$(os)_amd64 $(os)_arm64)
 SDKS := sdk/python sdk/typescript
 # The providers' SDKs and the benchmarks' peers are in modules of their own, out of users' builds.
 GO_MODULES := . bench client/providers examples/go
+# Two of those SDKs are huge, and compile twice as fast with no inlining or debug data.
+test-go lint-go: export GOFLAGS := $(shell go env GOFLAGS) \
+	$(foreach owner,anthropics openai,'-gcflags=github.com/$(owner)/...=-l -dwarf=false')
 
-.PHONY: demo build dist release test test-go test-sdks test-slow race lint lint-go lint-sdks generate check-generated fuzz \
+.PHONY: demo build dist release test test-go test-sdks test-slow race lint lint-go lint-python lint-typescript generate check-generated fuzz \
 	load soak bench bench-bill bench-gateway bench-proxy bench-tokens bench-frames bench-core bench-commands bench-clients
 
 demo: build ## Replay a trace through the real server
@@ -62,10 +65,10 @@ race: ## Run the race detector on the packages that share memory between gorouti
 	go test -race ./cmd/framectl -run Advi
 	GOFLAGS="$$(go env GOFLAGS) -race" GORACE=halt_on_error=1 go test ./gateway -run 'Forks|Replicas|ToolLoops|ByteForByte'
 
-lint: lint-go lint-sdks ## Run every linter and type checker
+lint: lint-go lint-python lint-typescript ## Run every linter and type checker
 
-lint-sdks:
-	$(foreach sdk,$(SDKS),$(MAKE) -C $(sdk) lint &&) true
+lint-python lint-typescript:
+	$(MAKE) -C $(@:lint-%=sdk/%) lint
 
 lint-go: bin/buf bin/golangci-lint
 	bin/buf lint

@@ -52,7 +52,7 @@ prometheus-rule: ## Print the rules as an object for the Prometheus Operator
 	@sed 's/^./  &/' prometheus/rules.yml
 
 $(ROOT)/bin/ghz:
-	GOBIN=$(ROOT)/bin go install -ldflags='-s -w' $(GHZ)
+	GOGC=400 GOBIN=$(ROOT)/bin go install -ldflags='-s -w' $(GHZ)
 
 $(CONDA)/kubernetes: PACKAGES := kubernetes-server kubernetes-client etcd
 $(CONDA)/compose: PACKAGES := docker-compose
